@@ -1,0 +1,22 @@
+"""Turn TensorFlow 1 checkpoints into verified, deployable models."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tfzoo.errors import TfzooError
+
+if TYPE_CHECKING:
+    from tfzoo.api import convert
+    from tfzoo.runtime import load
+
+__version__ = "0.1.0"
+__all__ = ["TfzooError", "__version__", "convert", "load"]
+
+# Resolved on first use, so that `load` does not bring in Hydra, nor `--help` NumPy.
+_HOMES = {"convert": "tfzoo.api", "load": "tfzoo.runtime"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tfzoo' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

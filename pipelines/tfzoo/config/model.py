@@ -1,0 +1,53 @@
+"""The `model` group: all that restore, fix and freeze read."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from tfzoo.config.detector import DetectorConfig
+from tfzoo.config.source import SourceConfig
+
+
+@dataclass
+class ScopeRule:
+    graph: str
+    checkpoint: str
+
+
+@dataclass
+class InputConfig:
+    tensor: str  # here and below, "a|b" is the first of these that the graph has
+    shape: list[int] | None = None
+    device_shape: list[int] | None = None
+    range: list[float] | None = None
+    fill: Any = None
+    optional: bool = False
+
+
+@dataclass
+class ConstantConfig:
+    tensor: str
+    value: Any
+    optional: bool = False
+
+
+@dataclass
+class ModelConfig:
+    family: str | None = None
+    description: str = ""
+    sample: str | None = None  # a folder under zoo/, converted when no source is given
+    source: SourceConfig = field(default_factory=SourceConfig)
+    graph: str | None = None
+    scope_map: list[ScopeRule] = field(default_factory=list)
+    inputs: list[InputConfig] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)
+    constants: list[ConstantConfig] = field(default_factory=list)
+    batch_norm: Literal["auto", "moving", "batch"] = "auto"
+    weights: Literal["raw", "ema", "master"] = "raw"
+    compare: Literal["elements", "rows", "detections"] = "elements"
+    processing: str | None = None  # a module of tfzoo.processing
+    processing_options: dict[str, Any] = field(default_factory=dict)
+    detector: DetectorConfig | None = None
+    # Read only through a family file's interpolations.
+    direction: str | None = None
+    directions: dict[str, Any] = field(default_factory=dict)
+    window: int | None = None

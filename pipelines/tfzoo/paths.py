@@ -1,0 +1,15 @@
+"""Where the bundled data and the user's cache are."""
+
+from pathlib import Path
+
+import platformdirs
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel holds conf/ and zoo/ inside the package; a checkout holds them at its top.
+_DATA = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1]
+CONF = _DATA / "conf"
+ZOO = _DATA / "zoo"
+
+
+def user_cache() -> Path:
+    return platformdirs.user_cache_path("tfzoo")
