@@ -1,8 +1,27 @@
 """Settings of an Object Detection API model."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass
 class DetectorConfig:
-    pipeline_config: str | None = None
+    """`model.detector`: what the detector is, on every target."""
+
+    pipeline_config: str | None = None  # by default the one beside the checkpoint
+    label_map: str | None = None  # by default the one beside the checkpoint
+    score_threshold: float | None = None  # by default the model's own
+    # A training checkpoint's network takes (pixel - mean) / scale. By default its backbone's own.
+    mean: list[float] | None = None
+    scale: float | None = None
+
+
+@dataclass
+class ImageConfig:
+    """`target.image`: how a detector's blob takes its image. `tfzoo.load` adapts to it."""
+
+    size: list[int] | None = None  # height and width; by default those of the model's input
+    dtype: Literal["uint8", "float16"] = "uint8"
+    channels: Literal["rgb", "bgr"] = "rgb"
+    layout: Literal["planar", "interleaved"] = "planar"
+    normalise: bool = True  # the model's mean and scale are inside the blob
