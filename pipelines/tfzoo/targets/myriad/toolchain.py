@@ -1,0 +1,116 @@
+"""Environments for Intel's old tools, which need a Python and libraries of their own.
+
+Each is set up on first use in the user's cache folder, from conda-forge and PyPI.
+"""
+
+import asyncio
+import hashlib
+import os
+import platform
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from tfzoo import console, paths
+from tfzoo.errors import TfzooError
+
+_CONDA_PACKAGES = ("python=3.8", "libusb", "pip")
+_FINISHED = "tfzoo-finished"  # written last: conda environments cannot be moved into place
+
+
+def platform_has_toolchain() -> bool:
+    return platform.system() == "Linux" and platform.machine() == "x86_64"
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    name: str
+    packages: tuple[str, ...]
+    packages_without_dependencies: tuple[str, ...] = ()
+
+    @property
+    def folder(self) -> Path:
+        recipe = repr((_CONDA_PACKAGES, self.packages, self.packages_without_dependencies))
+        digest = hashlib.sha256(recipe.encode()).hexdigest()[:12]
+        return paths.user_cache() / "toolchains" / f"{self.name}-{digest}"
+
+    def run(
+        self, arguments: list[str], seconds: float | None = None
+    ) -> subprocess.CompletedProcess[str]:
+        """Runs the environment's Python, with both of its streams in `stdout`.
+
+        Raises `subprocess.TimeoutExpired` after `seconds`, which do not count the set-up.
+        """
+        self.set_up()
+        return self._python(arguments, seconds)
+
+    def set_up(self) -> None:
+        if (self.folder / _FINISHED).exists():
+            return
+        self.folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{self.folder}.lock"):
+            if (self.folder / _FINISHED).exists():
+                return
+            console.say(f"Setting up the {self.name} toolchain, once, in {self.folder}")
+            shutil.rmtree(self.folder, ignore_errors=True)
+            try:
+                self._install()
+            except BaseException:
+                shutil.rmtree(self.folder, ignore_errors=True)
+                raise
+            (self.folder / _FINISHED).touch()
+
+    def _install(self) -> None:
+        import rattler
+
+        async def create() -> None:
+            virtual = rattler.VirtualPackage.detect()
+            records = await rattler.solve(
+                ["conda-forge"], _CONDA_PACKAGES, virtual_packages=virtual
+            )
+            await rattler.install(records, self.folder, show_progress=False)
+
+        try:
+            asyncio.run(create())
+        except Exception as error:  # rattler's errors share no base class
+            raise self._failure("conda-forge", str(error)) from error
+        for flags, packages in (
+            ([], self.packages),
+            (["--no-deps"], self.packages_without_dependencies),
+        ):
+            if packages:
+                done = self._python(["-m", "pip", "install", "--quiet", *flags, *packages])
+                if done.returncode:
+                    raise self._failure("PyPI", done.stdout.strip()[-600:])
+
+    def _failure(self, origin: str, reason: str) -> TfzooError:
+        return TfzooError(
+            f"The {self.name} toolchain could not be set up from {origin}: {reason}\n"
+            "It needs the network once. target.compile=false writes the IR without a blob."
+        )
+
+    def _python(
+        self, arguments: list[str], seconds: float | None = None
+    ) -> subprocess.CompletedProcess[str]:
+        # The caller's Python settings would bring in packages built for another version.
+        environment = {
+            name: value for name, value in os.environ.items() if not name.startswith("PYTHON")
+        }
+        environment |= {"LD_LIBRARY_PATH": str(self.folder / "lib"), "PYTHONNOUSERSITE": "1"}
+        return subprocess.run(
+            [str(self.folder / "bin" / "python"), *arguments],
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            timeout=seconds,
+            check=False,
+        )
+
+
+COMPILER = Toolchain("myriad", ("openvino==2021.4.2",))
