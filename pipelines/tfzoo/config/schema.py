@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from tfzoo.config.model import ModelConfig
+from tfzoo.config.source import DownloadConfig
 from tfzoo.config.target import TargetConfig
 
 
@@ -27,6 +28,9 @@ class Config:
     target: TargetConfig = field(default_factory=TargetConfig)
     verify: VerifyConfig = field(default_factory=VerifyConfig)
     benchmark: BenchmarkConfig = field(default_factory=BenchmarkConfig)
+    download: DownloadConfig = field(default_factory=DownloadConfig)
     checkpoint: str | None = None
     out: str | None = None
     cache: str | None = None
+    offline: bool = False
+    timeout: float | None = None  # seconds for one job

@@ -1,0 +1,2 @@
+# One GraphDef with its weights as constants.
+name: frozen_pb

@@ -1,0 +1,2 @@
+# A SavedModel with a serving_default signature.
+name: saved_model

@@ -1,0 +1,52 @@
+"""The command line as a function."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from tfzoo import cli
+from tfzoo.config.compose import Composer
+from tfzoo.config.overrides import GROUPS
+from tfzoo.errors import TfzooError, VerificationError
+from tfzoo.jobs import isolation, runner, summary
+from tfzoo.jobs.job import Result, plan
+
+
+def convert(
+    *overrides: str | Iterable[str],
+    config_dir: str | os.PathLike[str] | None = None,
+    **settings: Any,
+) -> Result:
+    """Converts one model, and returns the result's `folder` and `manifest`.
+
+        convert("model=ssd", "target=ir", "verify.seed=1")
+        convert(model="ssd", target="ir", verify={"seed": 1})
+
+    Keywords win over override strings. The job runs in this process, unless it has a `timeout`.
+    Raises TfzooError if it fails.
+    """
+    words = [word for each in overrides for word in ([each] if isinstance(each, str) else each)]
+    arguments = cli.parser().parse_intermixed_args([str(word) for word in words])
+    if arguments.multirun or arguments.cfg:
+        raise TfzooError("convert() runs one job, and takes no -m or --cfg. Call it for each job.")
+    choices = {group: settings[group] for group in GROUPS if isinstance(settings.get(group), str)}
+    values = {k: _plain(v) for k, v in settings.items() if k not in choices and v is not None}
+    composer = Composer([*arguments.config_dir, *([config_dir] if config_dir else [])])
+    chosen = [f"{group}={name}" for group, name in choices.items()]
+    job = plan(composer.compose([*arguments.overrides, *chosen], values))
+
+    result = runner.run(job) if job.config.timeout is None else isolation.run(job)
+    if result.ok:
+        summary.show(result)
+        return result
+    if (result.manifest["verify"] or {}).get("verdict") == "failed":
+        raise VerificationError(summary.failure(result), result.manifest)
+    raise TfzooError(summary.failure(result))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -1,0 +1,96 @@
+"""Hydra's view of the config files: the user's folders first, then the bundled one."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra.core.object_type import ObjectType
+from hydra.plugins.config_source import ConfigResult, ConfigSource
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from tfzoo import paths
+from tfzoo.errors import TfzooError
+
+_SUFFIXES = (".yaml", ".yml")
+# How a user's file that replaces a bundled one, and extends it, refers to that one.
+_BUNDLED = "_bundled_"
+
+
+class ConfigFiles(ConfigSource):
+    """Unlike Hydra's own source, it reads `.yml` and a BOM, and lets the user's file win."""
+
+    def __init__(self, provider: str, path: str) -> None:
+        super().__init__(provider=provider, path=path)
+        self.folders = [*map(Path, json.loads(self.path)), paths.CONF]
+
+    @staticmethod
+    def scheme() -> str:
+        return "tfzoo"
+
+    @classmethod
+    def address(cls, user_folders: list[Path]) -> str:
+        return f"{cls.scheme()}://{json.dumps([str(folder) for folder in user_folders])}"
+
+    def find(self, config_path: str) -> list[Path]:
+        """The files of that name; the first is the one in force."""
+        name = config_path.removesuffix(".yaml")
+        folders = [paths.CONF] if _BUNDLED in name else self.folders
+        name = name.replace(_BUNDLED, "")
+        found = []
+        for folder in folders:
+            files = [file for end in _SUFFIXES if (file := folder / f"{name}{end}").is_file()]
+            if len(files) > 1:
+                raise TfzooError(f"Both {files[0]} and {files[1].name} exist. Remove one.")
+            found += files
+        # A config.yaml in the user's folder is some other program's.
+        return found[-1:] if name == "config" else found
+
+    def load_config(self, config_path: str) -> ConfigResult:
+        file, *replaced = self.find(config_path)
+        text, config = _read(file)
+        defaults = config.get("defaults")
+        if isinstance(defaults, str):
+            config.defaults = defaults = [defaults]
+        if replaced and defaults and file.stem in defaults:
+            config.defaults = [_BUNDLED + each if each == file.stem else each for each in defaults]
+        return ConfigResult(
+            config=config,
+            path=f"{self.scheme()}://{self.path}",
+            provider=self.provider,
+            header=self._get_header_dict(text[:512]),
+        )
+
+    def available(self) -> bool:
+        return True
+
+    def is_group(self, config_path: str) -> bool:
+        return any((folder / config_path).is_dir() for folder in self.folders)
+
+    def is_config(self, config_path: str) -> bool:
+        return bool(self.find(config_path))
+
+    def list(self, config_path: str, results_filter: ObjectType | None = None) -> Any:
+        entries = [entry for folder in self.folders for entry in (folder / config_path).glob("*")]
+        entries = [entry for entry in entries if not entry.name.startswith(".")]
+        if results_filter == ObjectType.GROUP:
+            return sorted({entry.name for entry in entries if entry.is_dir()})
+        return sorted({entry.stem for entry in entries if entry.suffix in _SUFFIXES})
+
+
+def _read(file: Path) -> tuple[str, DictConfig]:
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+        if not isinstance(yaml.compose(text), yaml.MappingNode | None):
+            raise TfzooError(f"{file} must hold `key: value` lines.")
+        config = OmegaConf.create(text)
+    except UnicodeDecodeError as error:
+        raise TfzooError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}," if error.problem_mark else ""
+        raise TfzooError(f"{file}{line} is not valid YAML: {error.problem}.") from error
+    except (yaml.YAMLError, OmegaConfBaseException, OSError, ValueError) as error:
+        raise TfzooError(f"{file} cannot be read: {str(error).splitlines()[0]}") from error
+    assert isinstance(config, DictConfig)
+    return text, config

@@ -1,0 +1,34 @@
+"""All that the pipeline prints."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+
+def say(text: str = "") -> None:
+    print(text, flush=True)
+
+
+def complain(text: str) -> None:
+    print(f"error: {text}", file=sys.stderr, flush=True)
+
+
+def progress(items: Iterable[Any] | None = None, description: str = "", **options: Any) -> Any:
+    """A tqdm bar, shown only on a terminal and once the work has taken a second."""
+    from tqdm import tqdm
+
+    settings = {"desc": description, "delay": 1, "leave": False, "disable": None} | options
+    return tqdm(items, file=sys.stdout, **settings)
+
+
+def table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        say("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def size(count: float) -> str:
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if count >= scale:
+            return f"{count / scale:.1f} {unit}"
+    return f"{count:.0f} B"

@@ -1,0 +1,98 @@
+"""Runs a job in a process of its own, so that a crash, a kill or a time limit ends only it."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from tfzoo import storage
+from tfzoo.jobs import manifest as manifests
+from tfzoo.jobs import runner
+from tfzoo.jobs.job import Job, Result
+
+_WORKER = (sys.executable, "-P", "-m", "tfzoo.jobs.isolation")
+
+
+def run(job: Job, quiet: bool = False) -> Result:
+    # The worker's stderr, where native libraries chatter, is kept only to explain a crash.
+    with tempfile.TemporaryDirectory(prefix="tfzoo-") as scratch:
+        report, log = Path(scratch, "report.json"), Path(scratch, "stderr")
+        with log.open("wb") as stderr:
+            worker = subprocess.Popen(
+                _WORKER,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL if quiet else None,
+                stderr=None if runner.debugging() else stderr,
+                start_new_session=True,
+            )
+        code = _wait(worker, pickle.dumps((job, report)), job.config.timeout)
+        manifest = storage.read_json(report) or manifests.new(job)
+        if manifest["status"] == "ok" or manifest["error"]:
+            return Result(job.out, manifest)
+        chatter = log.read_bytes()[-4000:].decode(errors="replace")
+    place = f"The {manifest['failed_stage']} stage" if manifest["failed_stage"] else "The job"
+    manifest.update(error=f"{place} {_ending(code, job)}", traceback=chatter)
+    return runner.failed(job, manifest)
+
+
+def _wait(worker: subprocess.Popen[bytes], order: bytes, seconds: float | None) -> int | None:
+    """The exit code, or None at the time limit. Nothing that the worker started outlives this."""
+    assert worker.stdin
+    try:
+        with suppress(BrokenPipeError):
+            worker.stdin.write(order)
+            worker.stdin.flush()
+        return worker.wait(seconds)
+    except subprocess.TimeoutExpired:
+        return None
+    finally:
+        _kill_with_children(worker.pid)
+        worker.wait()
+        with suppress(BrokenPipeError):
+            worker.stdin.close()
+
+
+def _kill_with_children(leader: int) -> None:
+    with suppress(OSError):  # they have ended already
+        if sys.platform == "win32":
+            os.kill(leader, signal.SIGTERM)
+        else:
+            os.killpg(leader, signal.SIGKILL)
+
+
+def _ending(code: int | None, job: Job) -> str:
+    if code is None:
+        return f"was stopped at the time limit of {job.config.timeout:g} s. Raise timeout=."
+    if code == -9:
+        return (
+            "was killed (SIGKILL), most likely for lack of memory. "
+            "Use a smaller input shape, fewer jobs at once, or more memory."
+        )
+    cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
+    return f"crashed ({cause}). Please report it, with the `traceback` of the run's manifest."
+
+
+def _end_with_parent() -> None:
+    """The parent holds the other end of stdin, which closes however the parent dies."""
+    os.read(0, 1)
+    _kill_with_children(os.getpid())
+
+
+def _work() -> None:
+    import faulthandler
+
+    faulthandler.enable()
+    job, report = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    result = runner.run(job, lambda manifest: storage.write_json(report, manifest))
+    storage.write_json(report, result.manifest)
+    os._exit(0)  # TensorFlow takes most of a second to shut down
+
+
+if __name__ == "__main__":
+    _work()

@@ -1,0 +1,41 @@
+"""JSON files that are whole or absent."""
+
+import json
+import uuid
+from pathlib import Path
+from typing import Any
+
+
+def to_json(data: Any) -> str:
+    """Strict JSON: NumPy values become plain ones, and NaN and the infinities become null."""
+    text = json.dumps(data, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
+    return json.dumps(json.loads(text, parse_constant=lambda _: None), indent=2) + "\n"
+
+
+def write_text(file: Path, text: str) -> None:
+    partial = file.with_name(f".{file.name}.{uuid.uuid4().hex}.tfzoo-partial")
+    try:
+        partial.write_text(text, encoding="utf-8", errors="backslashreplace")
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def remove_partial_files(folder: Path) -> None:
+    """What a killed `write_text` left. The caller holds the folder's lock."""
+    for partial in folder.glob(".*.*.tfzoo-partial"):
+        if partial.is_file():
+            partial.unlink()
+
+
+def write_json(file: Path, data: Any) -> None:
+    write_text(file, to_json(data))
+
+
+def read_json(file: Path) -> dict[str, Any]:
+    """Empty where the file is missing or damaged."""
+    try:
+        data = json.loads(file.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return data if isinstance(data, dict) else {}
