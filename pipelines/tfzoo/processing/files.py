@@ -1,0 +1,29 @@
+"""Reading the user's pictures, and choosing where a prediction goes."""
+
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from tfzoo.errors import TfzooError
+
+
+def read_image(file: Path, mode: str = "RGB") -> Image.Image:
+    try:
+        with Image.open(file) as image:
+            return ImageOps.exif_transpose(image).convert(mode)
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise TfzooError(f"Cannot read {file} as an image: {error}. Give a PNG or JPEG.") from error
+
+
+def destination(file: Path, out: Path | None, suffix: str) -> Path:
+    """The path for what was made from `file`: `out` itself, or a new name in that folder."""
+    if out is not None and names_a_file(out):
+        path = out
+    else:
+        path = (out or Path()) / f"{file.stem}.predicted{suffix}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def names_a_file(out: Path) -> bool:
+    return bool(out.suffix) and not out.is_dir()

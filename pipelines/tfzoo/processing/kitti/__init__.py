@@ -1,0 +1,89 @@
+"""A KITTI frame to AVOD's inputs, and AVOD's outputs to labelled 3D boxes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tfzoo.errors import TfzooError
+from tfzoo.ports import Input, Port
+from tfzoo.processing.files import destination
+from tfzoo.processing.kitti.boxes import face
+from tfzoo.processing.kitti.encode import encode_frame
+from tfzoo.processing.kitti.frame import Frame, frame_files, read_frame
+from tfzoo.processing.kitti.labels import Detection, draw, label_line
+from tfzoo.processing.kitti.street import make_street
+
+if TYPE_CHECKING:
+    from tfzoo.runtime import Model
+
+_OUTPUT_COUNT = 5
+
+
+def make_inputs(
+    inputs: list[Input], rng: np.random.Generator, options: dict[str, Any]
+) -> dict[str, np.ndarray]:
+    shapes = {_role(port): port.shape for port in inputs}
+    if not shapes.get("bev_input_pl"):
+        return {}
+    size = (shapes.get("img_input_pl") or [-1])[:2]
+    frame, _ = make_street(rng, *size) if min(size) > 0 else make_street(rng)
+    return _feeds(inputs, frame, options)
+
+
+def predict(model: "Model", files: list[Path], out: Path | None) -> None:
+    for paths in _frames(files):
+        frame = read_frame(*paths)
+        detections = detect(model, frame)
+        labels = "".join(label_line(detection, frame) + "\n" for detection in detections)
+        picture = destination(paths[0], out, ".png")
+        draw(detections, frame).save(picture.with_suffix(".png"))
+        picture.with_suffix(".txt").write_text(labels, "utf-8")
+        print(labels, end="")
+
+
+def detect(model: "Model", frame: Frame) -> list[Detection]:
+    options = model.processing_options
+    feeds = _feeds(model.inputs, frame, options)
+    if len(feeds) != len(model.inputs) or len(model.outputs) != _OUTPUT_COUNT:
+        raise TfzooError(
+            "This result does not have AVOD's usual inputs and outputs. "
+            "Convert it without changing them, or give its inputs as an .npz file."
+        )
+    if not all(array.size for array in feeds.values()):
+        return []  # nothing stands on the road, so there is no anchor to score
+    outputs = model(feeds)
+    softmax, _, boxes, _, headings = (outputs[port.tensor] for port in model.outputs)
+    scores = softmax[:, 1:]
+    names = options["classes"]
+    if len(names) != scores.shape[1]:
+        raise TfzooError(
+            f"The model has {scores.shape[1]} classes, but its config names {len(names)}. Convert "
+            "it with model.processing_options.classes and anchor_sizes as they were in training."
+        )
+    return [
+        Detection(names[row.argmax()], float(row.max()), box)
+        for row, box in zip(scores, face(boxes, headings), strict=True)
+        if row.max() >= options["min_score"]
+    ]
+
+
+def _frames(files: list[Path]) -> list[list[Path]]:
+    """Four files of different kinds are one frame; otherwise each file stands for its own."""
+    if len(files) == 4 and [file.suffix for file in files].count(".bin") == 1:
+        return [files]
+    return [frame_files(file) for file in files]
+
+
+def _role(port: Port) -> str:
+    return port.tensor.rpartition("/")[2].partition(":")[0]
+
+
+def _feeds(inputs: Sequence[Port], frame: Frame, options: dict[str, Any]) -> dict[str, np.ndarray]:
+    ports = {_role(port): port for port in inputs}
+    raster = ports.get("bev_input_pl")
+    if raster is None or raster.shape is None:
+        return {}
+    arrays = encode_frame(frame, raster.shape, options["anchor_sizes"])
+    return {port.tensor: arrays[role] for role, port in ports.items() if role in arrays}
