@@ -11,6 +11,7 @@ from tfzoo.config.source import SourceConfig
 class ScopeRule:
     graph: str
     checkpoint: str
+    optional: bool = False  # applies only where the checkpoint has the name that it makes
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""TensorFlow 1's file formats, read without importing TensorFlow."""

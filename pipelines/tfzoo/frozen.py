@@ -1,0 +1,76 @@
+"""The frozen model that every target starts from, and its form in the stage cache."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tfzoo.checkpoint import protos
+from tfzoo.graph import Graph
+from tfzoo.graph.serialise import from_graph_def, large_constants, to_graph_def
+from tfzoo.ports import Input, Port
+
+_GRAPHS = ("graph", "reference", "baked")
+_MAPPED_BYTES = 4096
+_ALIGNMENT = 64  # TensorFlow and OpenVINO share memory only when it is aligned so
+
+
+@dataclass
+class FrozenModel:
+    graph: Graph  # tidied, with constants and batch norms folded
+    reference: Graph  # the source with only the fixes that inference needs
+    inputs: list[Input]
+    outputs: list[Port]
+    fixes: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    unverified: list[str] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)
+    variables: dict[str, bool] = field(default_factory=dict)  # in `reference`; True if trainable
+    parameters: int = 0
+    baked: Graph | None = None  # `reference` at the source's own batch size, where that changed
+
+    @property
+    def output_names(self) -> list[str]:
+        return [port.tensor for port in self.outputs]
+
+    def save(self, folder: Path) -> None:
+        """Weights go into one flat file, once each, however many of the graphs hold them."""
+        folder.mkdir(parents=True, exist_ok=True)
+        offsets: dict[int, int] = {}
+        placed: dict[str, dict[str, int]] = {}
+        with (folder / "weights.bin").open("wb") as weights:
+            for name in _GRAPHS:
+                if (graph := getattr(self, name)) is None:
+                    continue
+                mapped = large_constants(graph, _MAPPED_BYTES)
+                for node in mapped:
+                    if id(node.value) not in offsets:
+                        weights.write(bytes(-weights.tell() % _ALIGNMENT))
+                        offsets[id(node.value)] = weights.tell()
+                        weights.write(np.ascontiguousarray(node.value).data)
+                placed[name] = {node.name: offsets[id(node.value)] for node in mapped}
+                serialised = to_graph_def(graph, mapped).SerializeToString(deterministic=True)
+                (folder / f"{name}.pb").write_bytes(serialised)
+        described = {name: value for name, value in vars(self).items() if name not in _GRAPHS}
+        text = json.dumps({**described, "offsets": placed}, default=asdict)
+        (folder / "frozen.json").write_text(text, encoding="utf-8")
+
+    @classmethod
+    def open(cls, folder: Path) -> "FrozenModel":
+        fields = json.loads((folder / "frozen.json").read_text(encoding="utf-8"))
+        placed = fields.pop("offsets")
+        weights = np.empty(0, np.uint8)
+        if any(placed.values()):
+            weights = np.asarray(np.memmap(folder / "weights.bin", np.uint8, "r"))
+        for name, offsets in placed.items():
+            graph = from_graph_def(protos.GraphDef.FromString((folder / f"{name}.pb").read_bytes()))
+            for node_name, offset in offsets.items():
+                node = graph[node_name]
+                array = np.ndarray(node.attr("shape"), node.attr("dtype").numpy, weights, offset)
+                graph.become_constant(node, array)
+            fields[name] = graph
+        fields["inputs"] = [Input(**port) for port in fields["inputs"]]
+        fields["outputs"] = [Port(**port) for port in fields["outputs"]]
+        return cls(**fields)

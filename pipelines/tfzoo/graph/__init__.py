@@ -1,0 +1,8 @@
+"""An editable view of a GraphDef."""
+
+from tfzoo.checkpoint.tensors import DType
+from tfzoo.graph.attributes import shape_attr
+from tfzoo.graph.graph import Graph
+from tfzoo.graph.node import Node, Tensor
+
+__all__ = ["DType", "Graph", "Node", "Tensor", "shape_attr"]

@@ -1,0 +1,221 @@
+"""The editable graph. An edit only rewires; `prune` tidies up afterwards."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from tfzoo.checkpoint.tensors import DType
+from tfzoo.errors import TfzooError, did_you_mean
+from tfzoo.graph import ops
+from tfzoo.graph.node import Node, Tensor
+
+Root = Node | Tensor
+
+
+def _node(root: Root) -> Node:
+    return root.node if isinstance(root, Tensor) else root
+
+
+class Graph:
+    def __init__(self, producer: int = 134, functions: dict[str, Any] | None = None) -> None:
+        self.nodes: dict[str, Node] = {}
+        self.producer = producer  # the writer's GraphDef version, which decides what old ops mean
+        self.functions = functions or {}
+        self._suffixes: dict[str, int] = {}
+
+    def __iter__(self) -> Iterator[Node]:
+        """Over a snapshot, so that a loop may edit the graph."""
+        return iter(list(self.nodes.values()))
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.nodes
+
+    def __getitem__(self, name: str) -> Node:
+        if name not in self.nodes:
+            raise TfzooError(f"The graph has no node {name!r}.{did_you_mean(name, self.nodes)}")
+        return self.nodes[name]
+
+    def tensor(self, name: str) -> Tensor:
+        node, port = split_name(name)
+        return self[node].out(port)
+
+    def of_op(self, kinds: str | Collection[str]) -> list[Node]:
+        wanted = {kinds} if isinstance(kinds, str) else kinds
+        return [node for node in self.nodes.values() if node.op in wanted]
+
+    def consumers(self, source: Root) -> list[Node]:
+        """The nodes that take this tensor, or any output of this node, as data."""
+        if isinstance(source, Tensor):
+            return [reader for reader in source.node.readers if source in reader.inputs]
+        return [r for r in source.readers if any(t.node is source for t in r.inputs)]
+
+    def add(self, op: str, name: str, inputs: Sequence[Tensor] = (), /, **attrs: Any) -> Tensor:
+        """A new node's first output. A name that is taken gets a number."""
+        unique = name
+        while unique in self.nodes:
+            self._suffixes[name] = self._suffixes.get(name, 0) + 1
+            unique = f"{name}_{self._suffixes[name]}"
+        node = self.nodes[unique] = Node(unique, op, {})
+        node.set(**attrs)
+        self.connect(node, inputs)
+        return node.out()
+
+    def constant(
+        self, name: str, value: Any, dtype: Any = None, *, beside: Tensor | None = None
+    ) -> Tensor:
+        """`beside` puts the constant in that tensor's loop or branch, where it may be in one."""
+        tensor = self.add("Const", name)
+        self.become_constant(tensor.node, np.asarray(value, dtype))
+        if beside is not None:
+            self.connect(tensor.node, controls=[self.anchor(beside)])
+        return tensor
+
+    def anchor(self, tensor: Tensor) -> Node:
+        """A node that runs exactly when the tensor is there. A Switch runs for either port."""
+        if tensor.op not in ops.SWITCHES:
+            return tensor.node
+        return self.add("Identity", f"{tensor.node.name}/taken", [tensor], T=tensor.dtype).node
+
+    def connect(
+        self,
+        node: Node,
+        inputs: Iterable[Tensor] | None = None,
+        controls: Iterable[Node] | None = None,
+    ) -> None:
+        """Replace the node's data inputs, its control inputs, or both."""
+        before = node.parents
+        if inputs is not None:
+            node.inputs = tuple(inputs)
+        if controls is not None:
+            node.controls = tuple(dict.fromkeys(controls))
+        after = node.parents
+        for parent in set(before).difference(after):
+            parent.readers.pop(node, None)
+        for parent in after:
+            parent.readers[node] = None
+
+    def set_input(self, node: Node, index: int, tensor: Tensor) -> None:
+        self.connect(node, [tensor if i == index else old for i, old in enumerate(node.inputs)])
+
+    def become(self, node: Node, op: str, inputs: Sequence[Tensor] = (), /, **attrs: Any) -> None:
+        """Make the node another op. Its name, readers and control inputs stay."""
+        recorded = {k: v for k, v in node.attrs.items() if k == "_output_shapes"}
+        node.op, node.attrs, node.array = op, recorded, None
+        node.set(**attrs)
+        self.connect(node, inputs)
+
+    def become_identity(self, node: Node, source: Tensor) -> None:
+        self.become(node, "Identity", [source], T=source.dtype)
+
+    def become_constant(self, node: Node, value: np.ndarray) -> None:
+        self.become(node, "Const", dtype=DType.of(value.dtype))
+        node.array = value
+
+    def redirect(self, old: Tensor, new: Tensor) -> None:
+        """Every consumer of `old` reads `new`, except the node that makes `new`."""
+        for reader in self.consumers(old):
+            if reader is not new.node:
+                self.connect(reader, [new if tensor == old else tensor for tensor in reader.inputs])
+
+    def rename(self, node: Node, name: str) -> None:
+        if name in self.nodes:
+            raise TfzooError(f"The graph already has a node {name!r}.")
+        del self.nodes[node.name]
+        node.name = name
+        self.nodes[name] = node
+
+    def ancestors(
+        self,
+        roots: Iterable[Root],
+        *,
+        controls: bool = True,
+        stop: Callable[[Node], bool] | None = None,
+    ) -> list[Node]:
+        """The roots and all they depend on, producers first. A `stop` node is the last one taken.
+
+        A loop's back edge comes after the Merge that it feeds. Any other cycle is an error.
+        """
+        order: list[Node] = []
+        finished: dict[Node, bool] = {}
+        starts = [_node(root) for root in roots]
+
+        def parents(node: Node) -> Iterator[Node]:
+            if stop is None or not stop(node):
+                for parent in node.parents if controls else [t.node for t in node.inputs]:
+                    if parent.op in ops.BACK_EDGES:
+                        starts.append(parent)
+                    else:
+                        yield parent
+
+        for start in starts:  # grows as back edges turn up
+            if start in finished:
+                continue
+            finished[start] = False
+            stack = [(start, parents(start))]
+            while stack:
+                node, remaining = stack[-1]
+                parent = next(remaining, None)
+                if parent is None:
+                    stack.pop()
+                    finished[node] = True
+                    order.append(node)
+                elif parent not in finished:
+                    finished[parent] = False
+                    stack.append((parent, parents(parent)))
+                elif not finished[parent]:
+                    raise TfzooError(
+                        f"The graph has a cycle through {parent.name} that is no while loop, so it "
+                        "cannot run. The graph file is damaged or badly edited: get it again."
+                    )
+        return order
+
+    def descendants(
+        self, roots: Iterable[Root], *, through: Callable[[Node], bool] | None = None
+    ) -> set[Node]:
+        """The roots and all that takes data from them, entering only nodes that pass `through`."""
+        found = {_node(root) for root in roots}
+        pending = list(found)
+        while pending:
+            for reader in self.consumers(pending.pop()):
+                if reader not in found and (through is None or through(reader)):
+                    found.add(reader)
+                    pending.append(reader)
+        return found
+
+    def prune(self, roots: Iterable[Root]) -> list[Node]:
+        """Keep what the roots need, producers first. Returns the nodes that went."""
+        kept = {node.name: node for node in self.ancestors(roots)}
+        removed = [node for name, node in self.nodes.items() if name not in kept]
+        for node in removed:
+            for parent in node.parents:
+                parent.readers.pop(node, None)
+        self.nodes = kept
+        return removed
+
+    def copy(self, roots: Iterable[Root] | None = None) -> "Graph":
+        """All of it, or what the roots need. Constants share their memory."""
+        nodes = list(self) if roots is None else self.ancestors(roots)
+        twin = Graph(self.producer, self.functions)
+        for node in nodes:
+            twin.nodes[node.name] = Node(node.name, node.op, dict(node.attrs), node.device)
+            twin.nodes[node.name].array = node.array
+        for node in nodes:
+            twin.connect(
+                twin.nodes[node.name],
+                [twin.nodes[t.node.name].out(t.port) for t in node.inputs],
+                [twin.nodes[control.name] for control in node.controls],
+            )
+        return twin
+
+
+def split_name(name: str) -> tuple[str, int]:
+    node, colon, port = name.rpartition(":")
+    return (node, int(port)) if colon and port.isdecimal() else (name, 0)
+
+
+def with_port(name: str) -> str:
+    return "{}:{}".format(*split_name(name))

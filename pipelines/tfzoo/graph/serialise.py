@@ -1,0 +1,92 @@
+"""Between a GraphDef and the editable graph."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from tfzoo.checkpoint import protos
+from tfzoo.checkpoint.tensors import fill_shape_proto, to_proto
+from tfzoo.errors import TfzooError
+from tfzoo.graph.graph import Graph, split_name
+from tfzoo.graph.node import Node
+
+_LARGE_BYTES = 16 * 2**20
+# Hints for the machine that trained the model; stale ones make an import fail.
+_TRAINING_HINTS = ("_output_shapes", "_class", "_handle_dtypes", "_handle_shapes")
+
+
+def from_graph_def(graph_def: Any) -> Graph:
+    functions = {function.signature.name: function for function in graph_def.library.function}
+    graph = Graph(graph_def.versions.producer, functions)
+    nodes = graph.nodes
+    for proto in graph_def.node:
+        if proto.name in nodes:
+            raise _damaged(f"two nodes are named {proto.name!r}")
+        nodes[proto.name] = Node(proto.name, proto.op, dict(proto.attr), proto.device)
+    for proto, node in zip(graph_def.node, nodes.values(), strict=True):
+        inputs, controls = [], []
+        try:
+            for name in proto.input:
+                if name.startswith("^"):
+                    controls.append(nodes[name[1:]])
+                else:
+                    producer, port = split_name(name)
+                    inputs.append(nodes[producer].out(port))
+        except KeyError as error:
+            raise _damaged(f"{node.name} reads {error}, which is not in it") from error
+        if node.op == "Const" and "value" not in node.attrs:
+            raise _damaged(f"the constant {node.name} has no value")
+        graph.connect(node, inputs, controls)
+    return graph
+
+
+def large_constants(graph: Graph, least_bytes: int = _LARGE_BYTES) -> list[Node]:
+    """Constants that are better handed over as memory than copied through a protobuf."""
+    return [
+        node
+        for node in graph.of_op("Const")
+        if not node.controls and node.attr("dtype").is_float and node.value.nbytes >= least_bytes
+    ]
+
+
+def to_graph_def(graph: Graph, external: Collection[Node] = ()) -> Any:
+    """Constants in `external` are written as Placeholders of the same name."""
+    graph_def = protos.GraphDef()
+    graph_def.versions.producer = graph.producer
+    left_out = set(external)
+    for node in graph:
+        proto = graph_def.node.add(name=node.name, op=node.op)
+        proto.input.extend(str(t) if t.port else t.node.name for t in node.inputs)
+        proto.input.extend(f"^{control.name}" for control in node.controls)
+        for name, attr in node.attrs.items():
+            if name not in _TRAINING_HINTS and not (name == "value" and node in left_out):
+                proto.attr[name].CopyFrom(attr)
+        if node in left_out:
+            proto.op = "Placeholder"
+            fill_shape_proto(proto.attr["shape"].shape, node.value_shape)
+        elif node.op == "Const" and "value" not in node.attrs:
+            proto.attr["value"].tensor.CopyFrom(to_proto(node.value))
+    graph_def.library.function.extend(called_functions(graph))
+    return graph_def
+
+
+def called_functions(graph: Graph) -> list[Any]:
+    """The library functions that the graph's nodes reach, directly or through each other."""
+    if not graph.functions:
+        return []
+    called: dict[str, Any] = {}
+    pending = [name for node in graph for name in _callees(node.op, node.attrs.values())]
+    while pending:
+        name = pending.pop()
+        if name in graph.functions and name not in called:
+            called[name] = graph.functions[name]
+            for inner in called[name].node_def:
+                pending += _callees(inner.op, inner.attr.values())
+    return [called[name] for name in sorted(called)]
+
+
+def _callees(op: str, attrs: Iterable[Any]) -> list[str]:
+    return [op, *(f.name for attr in attrs for f in (attr.func, *attr.list.func) if f.name)]
+
+
+def _damaged(why: str) -> TfzooError:
+    return TfzooError(f"The graph file is damaged: {why}. Copy or download it again.")
