@@ -1,0 +1,2 @@
+# Float32 IR for current OpenVINO, on the CPU.
+name: ir

@@ -1,0 +1,142 @@
+"""Runs OpenVINO results: one IR, or a chain of device and host parts.
+
+This file also has to work under OpenVINO 2022.3, the last to drive a Myriad X, on Python 3.10.
+"""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tfzoo.errors import TfzooError
+from tfzoo.ov import ov
+
+Arrays = dict[str, np.ndarray]
+_BOILERPLATE = re.compile(
+    r"(Exception from|Check '.*' failed at) \S+:\d+:|FrontEnd API failed .*|Model wasn't fully .*"
+    r"|Summary:|To facilitate the conversion .*"
+)
+_FLOAT32 = {"INFERENCE_PRECISION_HINT": "f32"}  # left alone, some processors take bfloat16
+
+
+class Runner:
+    """One compiled model, called on each of `calls` equal slices of its inputs' first axis."""
+
+    def __init__(self, compiled: Any, calls: int = 1) -> None:
+        self._request = compiled.create_infer_request()
+        self._types = [port.get_element_type() for port in compiled.inputs]
+        self._output_count = len(compiled.outputs)
+        self._calls = calls
+
+    def __call__(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
+        if self._calls == 1:
+            return self._infer(inputs)
+        slices = zip(*(np.split(array, self._calls) for array in inputs), strict=True)
+        results = [self._infer(list(chunk)) for chunk in slices]
+        return [np.concatenate(chunks) for chunks in zip(*results, strict=True)]
+
+    def _infer(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
+        for index, (array, element) in enumerate(zip(inputs, self._types, strict=True)):
+            self._request.set_input_tensor(index, _tensor(array, element))
+        try:
+            self._request.start_async()
+            self._request.wait()
+        except RuntimeError as error:
+            raise TfzooError(f"OpenVINO could not run the model: {reason_of(error)}") from error
+        tensors = map(self._request.get_output_tensor, range(self._output_count))
+        # Copied, because the next call overwrites the request's buffers.
+        return [np.array(t.str_data if _is_text(t.element_type) else t.data) for t in tensors]
+
+
+def _is_text(element: Any) -> bool:
+    return element.get_type_name() == "string"
+
+
+def _tensor(array: np.ndarray, element: Any) -> Any:
+    if _is_text(element):
+        return ov.Tensor(np.asarray(array, np.bytes_))
+    array = np.require(array, element.to_dtype(), ["C", "W"])
+    if not array.ndim or not array.size:
+        tensor = ov.Tensor(element, ov.Shape(array.shape))
+        tensor.data[...] = array
+        return tensor
+    return ov.Tensor(array, shared_memory=True)
+
+
+def reason_of(error: Exception) -> str:
+    """OpenVINO's message, as one sentence."""
+    return " ".join(_BOILERPLATE.sub("", str(error)).split())[:600].rstrip(".") + "."
+
+
+@cache
+def _core() -> Any:
+    return ov.Core()
+
+
+def compile_for_cpu(model: Any, calls: int = 1) -> Runner:
+    return _compile(model, "CPU", _FLOAT32, calls)
+
+
+def _compile(model: Any, device: str, options: dict[str, str], calls: int) -> Runner:
+    try:
+        return Runner(_core().compile_model(model, device, options), calls)
+    except RuntimeError as error:
+        message = f"OpenVINO could not load the model on {device}: {reason_of(error)}"
+        raise TfzooError(message) from error
+
+
+def _read(path: Path) -> Any:
+    try:
+        model = _core().read_model(str(path))
+    except RuntimeError as error:
+        message = f"{path} cannot be read: {reason_of(error)} Convert the model again."
+        raise TfzooError(message) from error
+    if not any(port.get_element_type() == ov.Type.f16 for port in model.inputs):
+        return model
+    steps = import_module("openvino.preprocess").PrePostProcessor(model)
+    for ports, side in ((model.inputs, steps.input), (model.outputs, steps.output)):
+        for index, port in enumerate(ports):
+            if port.get_element_type() == ov.Type.f16:
+                side(index).tensor().set_element_type(ov.Type.f32)
+    return steps.build()
+
+
+def _check_device(device: str) -> None:
+    family = device.split(".")[0]
+    if not any(name.split(".")[0] == family for name in _core().available_devices):
+        cure = " Its plugin is in Intel's archive of OpenVINO 2022.3.1 or 2022.3.2."
+        raise TfzooError(
+            f"OpenVINO {ov.get_version()} finds no {device} device, only "
+            f"{', '.join(_core().available_devices)}.{cure if family == 'MYRIAD' else ''}"
+        )
+
+
+def _open_part(folder: Path, part: dict[str, Any], device: str | None) -> Runner:
+    model, calls = _read(folder / part["model"]), part.get("calls", 1)
+    if device in (None, "CPU") or part["place"] == "host":
+        return compile_for_cpu(model, calls)
+    options = part.get("myriad_options", {}) if str(device).startswith("MYRIAD") else {}
+    return _compile(model, str(device), options, calls)
+
+
+def open_engine(
+    folder: Path, runtime: dict[str, Any], device: str | None
+) -> Callable[[Arrays], Arrays]:
+    """`runtime` lists the parts in order, each with the names of its inputs and outputs, and
+    maps the source graph's tensors to such names."""
+    if device not in (None, "CPU"):
+        _check_device(str(device))
+    parts = [(part, _open_part(folder, part, device)) for part in runtime["parts"]]
+
+    def run(feeds: Arrays) -> Arrays:
+        values = {name: feeds[tensor] for tensor, name in runtime["inputs"].items()}
+        for part, runner in parts:
+            results = runner([values[name] for name in part["inputs"]])
+            values.update(zip(part["outputs"], results, strict=True))
+        return {tensor: values[name] for tensor, name in runtime["outputs"].items()}
+
+    return run

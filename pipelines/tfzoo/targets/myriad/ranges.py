@@ -1,0 +1,59 @@
+"""Runs the model once on the verification inputs, to learn each tensor's range and the MACs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tfzoo.ov import ops
+from tfzoo.targets.myriad.macs import add_counter
+from tfzoo.targets.myriad.partition import Part
+from tfzoo.targets.myriad.probe import Probe
+from tfzoo.targets.openvino.nodes import (
+    Model,
+    Node,
+    Value,
+    constant_input,
+    integers,
+    is_float,
+    kind,
+    shape,
+)
+
+# Their values are among their input's, so the input's peak bounds theirs and saves a measurement.
+_BOUNDED_BY_INPUT = {"MaxPool", "Relu", "Reshape", "Transpose"}
+
+
+@dataclass
+class Measurement:
+    peaks: dict[Value, float]  # the largest magnitude in each float tensor of a device part
+    macs: float
+
+
+def measure(model: Model, device: list[Part], feeds: list[np.ndarray]) -> Measurement:
+    measured: list[Value] = []
+    bounded: list[Node] = []
+    for part in device:
+        measured += filter(is_float, part.inputs)
+        for node in part.nodes:
+            if kind(node) in _BOUNDED_BY_INPUT:
+                bounded.append(node)
+            else:
+                measured += filter(is_float, node.outputs())
+    probe = Probe(model)
+    # The counter comes first: it changes the loops that some of the values come from.
+    wanted = [add_counter(probe.model), *(_peak(probe.twin(value)) for value in measured)]
+    macs, *numbers = probe.run(wanted, feeds)
+    peaks = dict(zip(measured, map(float, numbers), strict=True))
+    for node in bounded:
+        peaks[node.output(0)] = peaks[node.input_value(0)]
+    return Measurement(peaks, float(macs))
+
+
+def constant_peak(node: Node, index: int) -> float:
+    array = constant_input(node, index)
+    return float(max(array.max(), -array.min()))
+
+
+def _peak(value: Value) -> Value:
+    axes = integers(np.arange(len(shape(value))))
+    return ops.reduce_max(ops.absolute(value), axes).output(0)

@@ -1,0 +1,31 @@
+"""Chooses the input shapes of a result for the device, which takes only static ones."""
+
+from dataclasses import replace
+
+from tfzoo.config.schema import Config
+from tfzoo.frozen import FrozenModel
+from tfzoo.ports import Input
+from tfzoo.targets.myriad.macs import multiplies
+from tfzoo.targets.openvino import source
+from tfzoo.targets.openvino.nodes import is_static
+
+
+def build_static(frozen: FrozenModel, config: Config) -> source.Converted:
+    """Inputs take their `device_shape`. An open batch becomes 1 where nothing else is static."""
+    inputs = source.with_device_shapes(frozen.inputs)
+    converted = source.build(frozen, config, inputs)
+    single = list(map(_batch_of_one, inputs))
+    heavy = filter(multiplies, converted.model.get_ordered_ops())
+    if single != inputs and not any(map(is_static, heavy)):
+        return source.build(frozen, config, single)
+    return converted
+
+
+def _batch_of_one(port: Input) -> Input:
+    if port.device_shape or not port.shape or port.shape[0] != -1:
+        return port
+    return replace(port, shape=[1, *port.shape[1:]])
+
+
+def open_inputs(inputs: list[Input]) -> list[Input]:
+    return [port for port in inputs if port.shape is None or -1 in port.shape]

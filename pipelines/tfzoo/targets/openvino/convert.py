@@ -1,0 +1,161 @@
+"""Hands a frozen graph to OpenVINO's TensorFlow frontend, which needs no TensorFlow."""
+
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from tfzoo.errors import TfzooError, listing
+from tfzoo.graph import Graph, Tensor, shape_attr
+from tfzoo.graph.serialise import large_constants, to_graph_def
+from tfzoo.ov import ops, ov
+from tfzoo.ports import Input
+from tfzoo.runtime.openvino import reason_of
+from tfzoo.targets.openvino import dilation, graph_repairs, model_repairs
+from tfzoo.targets.openvino.nodes import Model, Node, kind, walk
+
+_SHARED_BYTES = 1 << 18  # a larger constant goes round the protobuf
+_HUGE_BYTES = 1 << 27  # a larger one also goes round the optimiser, which would copy it
+
+
+def to_openvino(
+    graph: Graph,
+    inputs: list[Input],
+    outputs: list[str],
+    fixes: list[dict[str, Any]] | None = None,
+) -> Model:
+    """Parameters and results come in the order given, under the source's tensor names.
+
+    The repairs that were needed are appended to `fixes`.
+    """
+    graph = graph.copy([*map(graph.tensor, outputs), *(graph[i.placeholder] for i in inputs)])
+    for port in inputs:
+        graph[port.placeholder].set(shape=shape_attr(port.shape))
+    ends = [
+        graph.add("Identity", "tfzoo_output", [tensor], T=tensor.dtype)
+        for tensor in map(graph.tensor, outputs)
+    ]
+    repairs = [*graph_repairs.apply(graph), dilation.apply(graph)]
+    graph.prune(ends)
+    weights = {node.name: node.value for node in large_constants(graph, _SHARED_BYTES)}
+    try:
+        model = _read(to_graph_def(graph, [graph[name] for name in weights]))
+        model = _in_order(model, inputs, ends, weights)
+        _bind(model, {name: w for name, w in weights.items() if w.nbytes < _HUGE_BYTES})
+        repairs += model_repairs.apply(model)
+        _optimise(model)
+        _bind(model, weights)
+    except (RuntimeError, *_frontend_errors()) as error:
+        raise TfzooError(
+            f"OpenVINO cannot convert this graph: {reason_of(error)} Check model.inputs' shapes, "
+            "or use target=frozen_pb or target=saved_model."
+        ) from error
+    _name_ports(model, inputs, outputs)
+    if fixes is not None:
+        fixes += [repair for repair in repairs if repair["nodes"]]
+    return model
+
+
+def _frontend_errors() -> tuple[type[Exception], ...]:
+    names = (
+        "GeneralFailure",
+        "NotImplementedFailure",
+        "OpConversionFailure",
+        "OpValidationFailure",
+    )
+    return tuple(getattr(ov.frontend, name) for name in names)
+
+
+def _read(graph_def: Any) -> Model:
+    frontend = ov.frontend.FrontEndManager().load_by_framework("tf")
+    with tempfile.TemporaryDirectory(prefix="tfzoo-") as folder:
+        path = Path(folder, "graph.pb")
+        path.write_bytes(graph_def.SerializeToString())
+        source = frontend.load(str(path))
+        try:
+            return frontend.convert(source)
+        except ov.frontend.OpConversionFailure as error:
+            _explain(frontend.convert_partially(source), graph_def, error)
+            raise
+
+
+def _explain(partial: Model, graph_def: Any, error: Exception) -> None:
+    """Names the nodes that were left unconverted, where there are any."""
+    source_ops = {node.name: node.op for node in graph_def.node}
+    names = (node.get_friendly_name() for node in walk(partial) if kind(node) == "TFFrameworkNode")
+    if failed := [f"{name} ({source_ops[name]})" for name in names if name in source_ops]:
+        raise TfzooError(
+            f"OpenVINO cannot convert {listing(failed)}: {reason_of(error)} Cut the graph there "
+            "with model.inputs or model.outputs, or use target=frozen_pb or target=saved_model."
+        ) from error
+
+
+def _in_order(
+    model: Model, inputs: list[Input], ends: list[Tensor], weights: dict[str, Any]
+) -> Model:
+    found = {p.get_friendly_name().removesuffix(":0"): p for p in model.get_parameters()}
+    for name, parameter in found.items():
+        parameter.set_friendly_name(name)
+    parameters = [found.pop(port.placeholder, None) or _unused(port) for port in inputs]
+    if stray := [name for name in found if name not in weights]:
+        raise TfzooError(f"OpenVINO takes {listing(stray)} for inputs. Add them to model.inputs.")
+    made = {result.get_friendly_name(): result.input_value(0) for result in model.get_results()}
+    results = [ops.result(made[str(end)] if str(end) in made else _constant(end)) for end in ends]
+    return ov.Model(results, [*parameters, *found.values()], "model")
+
+
+def _constant(output: Tensor) -> Node:
+    """The frontend drops an output that is a constant."""
+    while output.op == "Identity":
+        output = output.inputs[0]
+    if output.op != "Const":
+        raise TfzooError(f"OpenVINO drops the output {output}. Leave it out of model.outputs.")
+    return ops.constant(np.array(output.node.value))
+
+
+def _unused(port: Input) -> Node:
+    dimensions = ov.PartialShape.dynamic() if port.shape is None else port.shape
+    element = ov.Type.string if port.dtype == "string" else np.dtype(port.dtype)
+    return ops.parameter(dimensions, element)
+
+
+def _bind(model: Model, weights: dict[str, np.ndarray]) -> None:
+    for parameter in model.get_parameters():
+        array = weights.get(parameter.get_friendly_name())
+        if array is not None:
+            constant = _shared_constant(array)
+            constant.set_friendly_name(parameter.get_friendly_name())
+            for target in parameter.output(0).get_target_inputs():
+                target.replace_source_output(constant.output(0))
+            model.remove_parameter(parameter)
+    model.validate_nodes_and_infer_types()
+
+
+def _shared_constant(array: np.ndarray) -> Node:
+    """OpenVINO never writes to a constant, but shares only memory that claims to be writable."""
+    array = np.ascontiguousarray(array)
+    interface = array.__array_interface__ | {"data": (array.ctypes.data, False)}
+    alias = np.asarray(SimpleNamespace(__array_interface__=interface, owner=array))
+    return ov.op.Constant(alias, shared_memory=True)
+
+
+def _optimise(model: Model) -> None:
+    """What OpenVINO's own converter does after the frontend."""
+    from openvino import _offline_transformations as transformations
+
+    transformations.apply_moc_transformations(model, cf=True, smart_reshape=False)
+    transformations.apply_fused_names_cleanup(model)
+
+
+def _name_ports(model: Model, inputs: list[Input], outputs: list[str]) -> None:
+    """The optimiser merges tensors and their names, so a name may have strayed to another."""
+    for node in model.get_ordered_ops():
+        for value in node.outputs():
+            value.get_tensor().set_names(set())
+    for parameter, port in zip(model.get_parameters(), inputs, strict=True):
+        parameter.set_friendly_name(port.tensor.removesuffix(":0"))
+        parameter.output(0).get_tensor().add_names({port.tensor})
+    for result, name in zip(model.get_results(), outputs, strict=True):
+        result.output(0).get_tensor().add_names({name})

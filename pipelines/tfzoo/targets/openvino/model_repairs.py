@@ -1,0 +1,166 @@
+"""Repairs that need shapes, made between OpenVINO's frontend and its optimiser."""
+
+import functools
+
+import numpy as np
+
+from tfzoo.ov import ops
+from tfzoo.targets.openvino.nodes import (
+    Model,
+    Node,
+    Value,
+    constant_input,
+    create,
+    floats,
+    integers,
+    is_float,
+    kind,
+    rewrite,
+    walk,
+)
+from tfzoo.targets.openvino.repair import Repair, repair
+
+_WINDOWED = ("AvgPool", "Convolution", "GroupConvolution")
+# The optimiser may move or remove these, which would bring a Pad and a window together.
+_REMOVABLE = {
+    *("Add", "Concat", "Convert", "Divide", "Multiply", "Reshape", "Slice", "Squeeze"),
+    *("StridedSlice", "Subtract", "Transpose", "Unsqueeze"),
+}
+
+
+def apply(model: Model) -> list[Repair]:
+    # Squeezes first: they give the others the ranks that they need.
+    squeezes = _name_squeezed_axes(model)
+    slices = rewrite(model, {"StridedSlice": _add_axes_afterwards})
+    padded = rewrite(model, dict.fromkeys(_WINDOWED, _keep_same_padding))
+    responses = rewrite(model, {"LRN": _spell_out_lrn})
+    rewrite(model, {"Multiply": _align_factor})
+    return [
+        repair(
+            "openvino_squeeze",
+            squeezes,
+            "Given its axes, which OpenVINO needs. An open dimension stays, also where it is 1.",
+        ),
+        repair(
+            "openvino_strided_slice",
+            slices,
+            "New axes are added after the slice, or OpenVINO slices the wrong ones.",
+        ),
+        repair("openvino_lrn", responses, "Spelled out, or the CPU plugin may get it wrong."),
+        repair(
+            "openvino_same_padding",
+            padded,
+            "SAME padding is protected from OpenVINO, which loses it behind a Pad.",
+        ),
+    ]
+
+
+def _name_squeezed_axes(model: Model) -> list[str]:
+    """Each repair gives ranks to what follows, so there may be more to repair after it."""
+    repaired: list[str] = []
+    while any(map(_lacks_axes, walk(model))):
+        if not (names := rewrite(model, {"Squeeze": _squeeze_known_ones})):
+            break
+        repaired += names
+    return repaired
+
+
+def _lacks_axes(node: Node) -> bool:
+    if kind(node) != "Squeeze":
+        return False
+    axes = constant_input(node, 1)
+    return node.get_input_size() == 1 or (axes is not None and not axes.size)
+
+
+def _squeeze_known_ones(node: Node) -> Node | Value | None:
+    dimensions = node.get_input_partial_shape(0)
+    if not _lacks_axes(node) or dimensions.is_static or dimensions.rank.is_dynamic:
+        return None
+    axes = [axis for axis, each in enumerate(dimensions) if each.is_static and each == 1]
+    return ops.squeeze(node.input_value(0), integers(axes)) if axes else node.input_value(0)
+
+
+def _add_axes_afterwards(node: Node) -> Node | None:
+    masks = node.get_attributes()
+    if not any(masks["new_axis_mask"]) or not any(masks["shrink_axis_mask"]):
+        return None
+    count = node.get_input_shape(1)[0]
+    masks = {name: [*bits, *[0] * count][:count] for name, bits in masks.items()}
+    added = masks["new_axis_mask"]
+    kept = [entry for entry in range(count) if not added[entry]]
+    data, *bounds = node.input_values()
+    bounds = [ops.gather(bound, integers(kept), integers(0)) for bound in bounds]
+    fewer = {name: [bits[entry] for entry in kept] for name, bits in masks.items()}
+    sliced = create("StridedSlice", [data, *bounds], fewer, opset=1)
+    # After an ellipsis, only the position from the end is known.
+    shown = [entry for entry in range(count) if not masks["shrink_axis_mask"][entry]]
+    axes = [
+        axis - len(shown) * any(masks["ellipsis_mask"][:entry])
+        for axis, entry in enumerate(shown)
+        if added[entry]
+    ]
+    return ops.unsqueeze(sliced, integers(axes))
+
+
+def _pads_before(node: Node) -> list[Node]:
+    pads = []
+    while kind(node := node.input_value(0).get_node()) in _REMOVABLE or kind(node) == "Pad":
+        pads += [node] * (kind(node) == "Pad")
+    return pads
+
+
+def _keep_same_padding(node: Node) -> Node | None:
+    attributes = node.get_attributes()
+    if attributes["auto_pad"] != "same_upper" or not (pads := _pads_before(node)):
+        return None
+    strides = np.array(attributes["strides"])
+    lengths = list(node.get_input_partial_shape(0))[2:]
+    pairs = zip(lengths, strides, strict=True)
+    if kind(node) == "AvgPool" or any(each.is_dynamic and step > 1 for each, step in pairs):
+        for pad in pads:
+            _prevent_fusion(pad)
+        return node
+    kernel = [each.get_length() for each in node.get_input_partial_shape(1)][-len(strides) :]
+    known = np.array([each.get_length() if each.is_static else 1 for each in lengths])
+    reach = (np.array(kernel) - 1) * attributes["dilations"]
+    total = np.maximum(reach - (known - 1) % strides, 0)
+    attributes["auto_pad"] = "explicit"
+    attributes["pads_begin"] = (total // 2).tolist()
+    attributes["pads_end"] = (total - total // 2).tolist()
+    return create(kind(node), node.input_values(), attributes, opset=1)
+
+
+def _prevent_fusion(pad: Node) -> None:
+    """Only zeros are fused into a window's padding, and the smallest float is as good as zero."""
+    fill = constant_input(pad, 3)
+    if fill is not None and not fill.any() and is_float(pad.output(0)):
+        pad.input(3).replace_source_output(floats(np.finfo(np.float32).tiny).output(0))
+
+
+def _spell_out_lrn(node: Node) -> Node:
+    data, attributes = node.input_value(0), node.get_attributes()
+    width, axis = attributes["size"], constant_input(node, 1).item() % 4
+    on_axis = np.arange(4) == axis
+    margin = integers(on_axis * (width // 2))
+    squares = ops.pad(ops.multiply(data, data), margin, margin, "constant")
+
+    def shifted(offset: int) -> Node:
+        end = on_axis * (offset + 1 - width)
+        bounds = map(integers, (on_axis * offset, end, [1] * 4))
+        return ops.strided_slice(squares, *bounds, [0] * 4, [int(each == 0) for each in end])
+
+    total = functools.reduce(ops.add, map(shifted, range(width)))
+    scaled = ops.multiply(total, floats(attributes["alpha"] / width))
+    base = ops.add(scaled, floats(attributes["bias"]))
+    return ops.multiply(data, ops.power(base, floats(-attributes["beta"])))
+
+
+def _align_factor(node: Node) -> None:
+    """A vector of factors may become a PRelu's slopes, which OpenVINO then takes along axis 1."""
+    rank = node.get_output_partial_shape(0).rank
+    for index in (0, 1):
+        factor = constant_input(node, index)
+        if factor is None or factor.ndim != 1 or factor.size == 1 or rank.is_dynamic:
+            continue
+        aligned = ops.constant(factor.reshape([1] * (rank.get_length() - 1) + [-1]))
+        node.input(index).replace_source_output(aligned.output(0))

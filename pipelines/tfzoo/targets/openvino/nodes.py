@@ -1,0 +1,162 @@
+"""Small tools for reading and editing an `ov.Model`."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tfzoo.ov import ops, ov
+
+Model: TypeAlias = Any
+Node: TypeAlias = Any
+Value: TypeAlias = Any  # one output of a node
+# Returns what stands in for the node, or None to leave it.
+Rule: TypeAlias = Callable[[Node], Node | Value | None]
+
+_PLACE = "tfzoo_place"
+
+
+def kind(node: Node) -> str:
+    return node.get_type_name()
+
+
+def opset(node: Node) -> int:
+    """The operation set that brought in this version of the op."""
+    return int(node.get_type_info().version_id.removeprefix("opset"))
+
+
+def is_constant(value: Value) -> bool:
+    return kind(value.get_node()) == "Constant"
+
+
+def constant_input(node: Node, index: int) -> Any:
+    """The input's array, not copied; None where it is absent or not a constant."""
+    if index >= node.get_input_size() or not is_constant(node.input_value(index)):
+        return None
+    return node.input_value(index).get_node().data
+
+
+def variable_inputs(node: Node) -> list[Value]:
+    return [value for value in node.input_values() if not is_constant(value)]
+
+
+def consumers(value: Value) -> list[Node]:
+    return [target.get_node() for target in value.get_target_inputs()]
+
+
+def is_static(node: Node) -> bool:
+    values = (*node.input_values(), *node.outputs())
+    return all(value.get_partial_shape().is_static for value in values)
+
+
+def shape(value: Value) -> list[int]:
+    return list(value.get_shape())
+
+
+def size(value: Value) -> int:
+    return math.prod(value.get_shape())
+
+
+def is_float(value: Value) -> bool:
+    return value.get_element_type() == ov.Type.f32
+
+
+def integers(values: Any) -> Node:
+    return ops.constant(np.asarray(values, np.int64))
+
+
+def floats(values: Any) -> Node:
+    return ops.constant(np.asarray(values, np.float32))
+
+
+def as_value(source: Node | Value) -> Value:
+    return source.output(0) if isinstance(source, ov.Node) else source
+
+
+def create(
+    name: str, inputs: Sequence[Node | Value], attributes: dict[str, Any], *, opset: int
+) -> Node:
+    """A node from attributes as `get_attributes` gives them."""
+    factory = ov.utils.node_factory.NodeFactory(f"opset{opset}")
+    return factory.create(name, [as_value(source) for source in inputs], attributes)
+
+
+def reshaped(source: Node | Value, dimensions: Sequence[int]) -> Value:
+    value = as_value(source)
+    if shape(value) == list(dimensions):
+        return value
+    return ops.reshape(value, integers(dimensions), False).output(0)
+
+
+def wants_host(node: Node) -> bool:
+    info = node.get_rt_info()
+    return _PLACE in info and info[_PLACE].astype(str) == "host"
+
+
+def keep_on_host(node: Node) -> Node:
+    node.get_rt_info()[_PLACE] = "host"
+    return node
+
+
+def bodies(node: Node) -> list[Model]:
+    if kind(node) in ("Loop", "TensorIterator"):
+        return [node.get_function()]
+    return [node.get_then_body(), node.get_else_body()] if kind(node) == "If" else []
+
+
+def walk(model: Model) -> Iterator[Node]:
+    """Every node, producers first, also inside loops and branches."""
+    for node in model.get_ordered_ops():
+        for body in bodies(node):
+            yield from walk(body)
+        yield node
+
+
+def rewrite(model: Model, rules: Mapping[str, Rule]) -> list[str]:
+    """Applies each op's rule in one sweep, and returns the names of the nodes replaced."""
+    replaced = []
+    pending = list(walk(model))[::-1]
+    while pending:  # popped, so that a replaced node is freed and stops counting as a consumer
+        node = pending.pop()
+        rule = rules.get(kind(node))
+        if rule is None:
+            continue
+        node.validate_and_infer_types()
+        newest = floats(0).get_instance_id()
+        substitute = rule(node)
+        if substitute is not None:
+            _substitute(node, substitute, newest)
+            replaced.append(node.get_friendly_name())
+    if replaced:
+        model.validate_nodes_and_infer_types()
+    return replaced
+
+
+def _substitute(node: Node, substitute: Node | Value, newest: int) -> None:
+    """Nodes made after `newest` take the old node's name, for messages, and its place."""
+    values = substitute.outputs() if isinstance(substitute, ov.Node) else [substitute]
+    last = values[0].get_node()
+    pending, seen = [last], set()
+    while pending:
+        made = pending.pop()
+        if made.get_instance_id() <= newest or made in seen:
+            continue
+        seen.add(made)
+        made.set_friendly_name(
+            node.get_friendly_name() + ("" if made is last else f"/{kind(made)}")
+        )
+        if wants_host(node):
+            keep_on_host(made)
+        pending += [value.get_node() for value in made.input_values()]
+    for old, new in zip(node.outputs(), values, strict=False):
+        for target in old.get_target_inputs():
+            target.replace_source_output(new)
+
+
+def fold_constants(model: Model) -> None:
+    from openvino import passes
+
+    manager = passes.Manager()
+    manager.register_pass(passes.ConstantFolding())
+    manager.run_passes(model)

@@ -1,0 +1,52 @@
+"""The OpenVINO model that both IR targets start from, and how they save one."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tfzoo.config.detector import ImageConfig
+from tfzoo.config.schema import Config
+from tfzoo.errors import TfzooError
+from tfzoo.frozen import FrozenModel
+from tfzoo.ov import ov
+from tfzoo.ports import Input
+from tfzoo.runtime.openvino import reason_of
+from tfzoo.targets.openvino.convert import to_openvino
+from tfzoo.targets.openvino.nodes import Model
+from tfzoo.targets.openvino.repair import Repair
+
+
+@dataclass
+class Converted:
+    model: Model  # its parameters and results are in the order of the inputs and outputs
+    inputs: list[Input]
+    fixes: list[Repair]
+    notes: list[str]
+
+
+def with_device_shapes(inputs: list[Input]) -> list[Input]:
+    return [replace(port, shape=port.device_shape or port.shape) for port in inputs]
+
+
+def build(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Converted:
+    notes: list[str] = []
+    fixes: list[Repair] = []
+    if config.model.detector is not None:
+        from tfzoo.detection import openvino as detector
+
+        inputs = with_device_shapes(inputs)
+        model, fixes = detector.build(frozen, config, inputs, notes)
+    elif config.target.image != ImageConfig():
+        raise TfzooError("target.image is for detectors. Leave it out, or name a detector family.")
+    else:
+        model = to_openvino(frozen.graph, inputs, frozen.output_names, fixes)
+    return Converted(model, inputs, fixes, notes)
+
+
+def save(model: Model, xml: Path, version: str = "IR_V11") -> None:
+    try:
+        ov.serialize(model, str(xml), str(xml.with_suffix(".bin")), version)
+    except RuntimeError as error:
+        raise TfzooError(
+            f"{xml.name} could not be written: {reason_of(error)} "
+            "Check that the disk has room, or choose another folder."
+        ) from error
