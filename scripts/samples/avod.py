@@ -224,7 +224,9 @@ def main() -> None:
         session.run(v1.global_variables_initializer())
         for _ in range(STEPS):
             frame, boxes = make_street(rng)
-            feeds = {inputs[name]: x for name, x in encode_frame(frame, RASTER, ANCHOR_SIZES).items()}
+            feeds = {
+                inputs[name]: x for name, x in encode_frame(frame, RASTER, ANCHOR_SIZES).items()
+            }
             last_loss, _ = session.run([loss, train], {**feeds, cars: boxes})
         save(session, PREFIX, _add_memory_probe)
     print(f"Wrote {PREFIX}, at a loss of {last_loss:.3f}")

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tfzoo import console
 from tfzoo.errors import TfzooError
 from tfzoo.ports import Input, Port
-from tfzoo.processing.files import destination
+from tfzoo.processing.files import destinations, write_image
 from tfzoo.processing.kitti.boxes import face
 from tfzoo.processing.kitti.encode import encode_frame
 from tfzoo.processing.kitti.frame import Frame, frame_files, read_frame
@@ -33,14 +34,22 @@ def make_inputs(
 
 
 def predict(model: "Model", files: list[Path], out: Path | None) -> None:
-    for paths in _frames(files):
+    frames = _frames(files)
+    pictures = destinations([paths[0] for paths in frames], out, ".png")
+    for paths, picture in zip(frames, pictures, strict=True):
+        label_file = picture.with_suffix(".txt")
+        if picture == label_file:
+            picture = picture.with_suffix(".png")
+        if any(
+            made.resolve() == path.resolve() for made in (picture, label_file) for path in paths
+        ):
+            raise TfzooError(f"--out {out} would overwrite a file of the frame. Choose another.")
         frame = read_frame(*paths)
         detections = detect(model, frame)
-        labels = "".join(label_line(detection, frame) + "\n" for detection in detections)
-        picture = destination(paths[0], out, ".png")
-        draw(detections, frame).save(picture.with_suffix(".png"))
-        picture.with_suffix(".txt").write_text(labels, "utf-8")
-        print(labels, end="")
+        lines = [label_line(detection, frame) for detection in detections]
+        write_image(draw(detections, frame), picture)
+        label_file.write_text("".join(f"{line}\n" for line in lines), "utf-8")
+        console.say("\n".join([*lines, f"Wrote {label_file} and {picture}"]))
 
 
 def detect(model: "Model", frame: Frame) -> list[Detection]:

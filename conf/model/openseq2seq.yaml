@@ -1,0 +1,29 @@
+# Jasper, Wave2Letter+ and DeepSpeech2, from a training graph (its first tower) or an interactive one.
+family: openseq2seq
+description: OpenSeq2Seq's speech recognisers Jasper, Wave2Letter+ and DeepSpeech2
+sample: openseq2seq/sample
+
+window: 1024  # frames of 10 ms that a Myriad X blob takes at once; a multiple of 16
+
+inputs:
+  # Features, as batch, frames, bands.
+  - tensor: "S2T/Placeholder:0|IteratorGetNext:0|Placeholder:0"
+    shape: [-1, -1, -1]
+    device_shape: [1, "${model.window}", -1]
+    range: [-2, 2]
+  # Frames of each utterance. Not every model reads them.
+  - {tensor: "IteratorGetNext:1", shape: [-1, 1], device_shape: [1, 1], optional: true}
+  - {tensor: "S2T/Placeholder_1:0|Placeholder_1:0", shape: [-1], device_shape: [1], optional: true}
+
+outputs:
+  - "S2T/ForwardPass/fully_connected_ctc_decoder/logits|ForwardPass/fully_connected_ctc_decoder/logits"
+
+# An interactive graph is built under a scope that the trainer's checkpoint does not have.
+scope_map:
+  - {graph: "^S2T/", checkpoint: ""}
+
+processing: speech
+processing_options:
+  features: auto  # auto | mel | filterbank | spectrogram
+  alphabet: " abcdefghijklmnopqrstuvwxyz'"
+  stride: 2  # input frames for each frame of logits
