@@ -8,6 +8,7 @@ from typing import Literal
 class DetectorConfig:
     """`model.detector`: what the detector is, on every target."""
 
+    size: list[int] | None = None  # the image's height and width; by default the model's own
     pipeline_config: str | None = None  # by default the one beside the checkpoint
     label_map: str | None = None  # by default the one beside the checkpoint
     score_threshold: float | None = None  # by default the model's own
@@ -20,7 +21,6 @@ class DetectorConfig:
 class ImageConfig:
     """`target.image`: how a detector's blob takes its image. `tfzoo.load` adapts to it."""
 
-    size: list[int] | None = None  # height and width; by default those of the model's input
     dtype: Literal["uint8", "float16"] = "uint8"
     channels: Literal["rgb", "bgr"] = "rgb"
     layout: Literal["planar", "interleaved"] = "planar"

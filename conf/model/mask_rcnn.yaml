@@ -1,0 +1,12 @@
+defaults: [ssd, _self_]
+
+family: mask_rcnn
+description: Mask R-CNN, a two-stage detector with masks, of the TensorFlow Object Detection API
+sample: mask_rcnn/sample
+
+outputs:
+  - "detection_boxes:0"
+  - "detection_scores:0"
+  - "detection_classes:0"
+  - "num_detections:0"
+  - "detection_masks:0"

@@ -1,0 +1,10 @@
+"""The one way in which reading a detector's structure declines."""
+
+from tfzoo.errors import TfzooError
+
+
+class NotUnderstood(TfzooError):
+    """Part of the graph does not behave as the Object Detection API's does.
+
+    The message is a clause that says which part.
+    """

@@ -1,0 +1,40 @@
+"""Keep box arithmetic on the host, where it is cheap and in float32."""
+
+from collections.abc import Collection
+
+from tfzoo.targets.myriad.support import CONVOLUTIONS
+from tfzoo.targets.openvino.nodes import Model, Node, consumers, is_constant, keep_on_host, kind
+
+
+def keep_boxes_on_host(model: Model, stage_results: Collection[Node]) -> None:
+    """The device keeps the layers, and what lies between two layers of one stage.
+
+    Crops of the proposals stay on the host up to the second stage's first layer, so that only the
+    pooled crops cross.
+    """
+    nodes = [n for n in model.get_ordered_ops() if kind(n) not in ("Constant", "Result")]
+    host = set(stage_results)
+    for node in nodes:
+        if not _is_layer(node) and not host.isdisjoint(_producers(node)):
+            host.add(node)
+    before_layer: set[Node] = set()
+    for node in reversed(nodes):
+        users = [user for value in node.outputs() for user in consumers(value)]
+        if _is_layer(node) or (node not in host and not before_layer.isdisjoint(users)):
+            before_layer.add(node)
+    for node in nodes:
+        if node not in before_layer and not _is_bias(node) and kind(node) != "Parameter":
+            keep_on_host(node)
+
+
+def _producers(node: Node) -> list[Node]:
+    return [value.get_node() for value in node.input_values()]
+
+
+def _is_layer(node: Node) -> bool:
+    weighted = kind(node) in CONVOLUTIONS or kind(node) == "MatMul"
+    return weighted and is_constant(node.input_value(1))
+
+
+def _is_bias(node: Node) -> bool:
+    return kind(node) == "Add" and any(map(_is_layer, _producers(node)))

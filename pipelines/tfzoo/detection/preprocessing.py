@@ -1,0 +1,81 @@
+"""Find what a detector does to the image before its first layer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tfzoo.detection.errors import NotUnderstood
+from tfzoo.detection.kernels import RESIZES
+from tfzoo.detection.tracer import Tracer
+from tfzoo.graph import Node, Tensor, ops
+from tfzoo.graph.evaluate import evaluate
+
+_ARITHMETIC = ops.ADDS | ops.DIVISIONS | {"Sub", "Mul"}
+_MOVES = ops.IDENTITIES | ops.SWITCHES | ops.MERGES | ops.RESHAPES | {"Cast", "Pack", "Unpack"}
+_METHODS = ("ResizeBilinear", "ResizeNearestNeighbor")
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """Resize, pad at the bottom and right, then `pixel * gain + offset` for each channel."""
+
+    result: Tensor
+    resize: Node | None
+    resized: tuple[int, ...]
+    padded: tuple[int, ...]
+    gain: np.ndarray
+    offset: np.ndarray
+    padding: np.ndarray  # the colour of the padding, before gain and offset
+
+    @property
+    def takes_any_size(self) -> bool:
+        return self.resize is not None and evaluate(self.resize.inputs[1]) is not None
+
+
+def resize_of(tracer: Tracer, image: Tensor) -> Node | None:
+    """The resize that the image goes through, in the arms that its shape selects."""
+    near = tracer.graph.descendants([image], through=lambda node: node.op in _MOVES | RESIZES)
+    resizes = [node for node in near if node.op in RESIZES and tracer.varies(node.out())]
+    if len(resizes) > 1:
+        raise NotUnderstood("the image is resized more than once")
+    return resizes[0] if resizes else None
+
+
+def read_preprocessing(tracer: Tracer, image: Tensor) -> Preprocessing:
+    resize = resize_of(tracer, image)
+    if resize is not None and resize.op not in _METHODS:
+        raise NotUnderstood(f"the image goes through {resize.op}, which OpenVINO does differently")
+    start = image if resize is None else resize.out()
+    result = _end(tracer, start)
+    shape = tracer.shape(start)
+    height, width = shape[1:3]
+
+    def through(pixels: np.ndarray) -> np.ndarray:
+        return tracer.probe({start: np.broadcast_to(pixels, shape)}).value(result)[0]
+
+    black, white = through(np.float32(0)), through(np.float32(255))
+    offset, gain = black[0, 0], (white[0, 0] - black[0, 0]) / 255
+    pixels = np.random.default_rng(0).integers(0, 256, shape).astype(np.float32)
+    expected = np.broadcast_to(black[-1, -1], black.shape).copy()
+    expected[:height, :width] = pixels[0] * gain + offset
+    if not gain.all() or not np.allclose(through(pixels), expected, atol=1e-3):
+        raise NotUnderstood(f"{result} is not the image resized, padded and normalised")
+    padding = (black[-1, -1] - offset) / gain
+    return Preprocessing(result, resize, (height, width), black.shape[:2], gain, offset, padding)
+
+
+def _end(tracer: Tracer, start: Tensor) -> Tensor:
+    """The last whole image before the layers. Padding that follows arithmetic is theirs."""
+    graph = tracer.graph
+
+    def passes(kinds: frozenset[str], node: Node) -> bool:
+        return node.op in kinds and any(map(tracer.varies, node.inputs))
+
+    shaped = graph.descendants([start], through=lambda n: passes(_MOVES | {"Pad", "PadV2"}, n))
+    scaled = graph.descendants(shaped, through=lambda n: passes(_MOVES | _ARITHMETIC, n))
+    images = [
+        node.out()
+        for node in graph.ancestors(scaled, stop=lambda node: node is start.node)
+        if node in scaled and tracer.varies(node.out()) and len(tracer.shape(node.out())) == 4
+    ]
+    return images[-1]

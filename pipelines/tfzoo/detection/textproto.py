@@ -1,0 +1,78 @@
+"""Read a protobuf text file, such as `pipeline.config` or a label map, without its schema."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from google.protobuf.text_format import ParseError, Tokenizer
+
+from tfzoo.errors import TfzooError
+
+T = TypeVar("T")
+_BRACKETS = {"{": "}", "<": ">"}
+
+
+@dataclass
+class Message:
+    file: Path
+    fields: dict[str, list[Any]] = field(default_factory=dict)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.fields
+
+    def __getitem__(self, name: str) -> "Message":
+        """A nested message; as in protobuf, an absent one is empty."""
+        return self.get(name, Message(self.file))
+
+    def get(self, name: str, default: T) -> T:
+        """The field, which must be of the default's type."""
+        return (self.all(name, type(default)) or [default])[-1]
+
+    def all(self, name: str, kind: type[T]) -> list[T]:
+        values = self.fields.get(name, [])
+        if kind in (float, bool):
+            values = [kind(value) if isinstance(value, int) else value for value in values]  # type: ignore[call-arg]
+        if not all(isinstance(value, kind) for value in values):
+            raise TfzooError(f"In {self.file}, `{name}` has a value of the wrong kind. Correct it.")
+        return values
+
+
+def read_message(file: Path) -> Message:
+    try:
+        tokens = Tokenizer(file.read_text(encoding="utf-8-sig").splitlines())
+        return _message(file, tokens, end="")
+    except (OSError, UnicodeDecodeError, ParseError, RecursionError) as error:
+        raise TfzooError(
+            f"{file} cannot be read as protobuf text: {str(error)[:200]} Correct or remove it."
+        ) from error
+
+
+def _message(file: Path, tokens: Any, end: str) -> Message:
+    message = Message(file)
+    while not tokens.TryConsume(end):
+        values = message.fields.setdefault(tokens.ConsumeIdentifier(), [])
+        tokens.TryConsume(":")
+        if tokens.TryConsume("["):
+            while not tokens.TryConsume("]"):
+                values.append(_value(file, tokens))
+                tokens.TryConsume(",")
+        else:
+            values.append(_value(file, tokens))
+        tokens.TryConsume(",") or tokens.TryConsume(";")
+    return message
+
+
+def _value(file: Path, tokens: Any) -> Any:
+    for opening, closing in _BRACKETS.items():
+        if tokens.TryConsume(opening):
+            return _message(file, tokens, closing)
+    if tokens.token.startswith(("'", '"')):
+        return tokens.ConsumeString()
+    if tokens.token in ("true", "True", "false", "False"):
+        return tokens.ConsumeBool()
+    for consume in (tokens.ConsumeInteger, tokens.ConsumeFloat):
+        try:
+            return consume()
+        except ParseError:
+            continue
+    return tokens.ConsumeIdentifier()

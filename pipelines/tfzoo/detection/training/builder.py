@@ -1,0 +1,49 @@
+"""Add TensorFlow ops to a graph without spelling out their type attributes."""
+
+from typing import Any
+
+import numpy as np
+
+from tfzoo.graph import Graph, Tensor
+
+_NARROWER = {"f": np.float32, "i": np.int32}
+
+
+class Builder:
+    def __init__(self, graph: Graph, scope: str) -> None:
+        self.graph, self.scope = graph, scope
+
+    def __call__(self, op: str, *operands: Any, **attrs: Any) -> Tensor:
+        """An op whose `T` is its first operand's. Operands that are not tensors become constants."""
+        inputs = [self.tensor(operand) for operand in operands]
+        return self.untyped(op, *inputs, **{"T": inputs[0].dtype, **attrs})
+
+    def untyped(self, op: str, *operands: Any, **attrs: Any) -> Tensor:
+        inputs = [self.tensor(operand) for operand in operands]
+        return self.graph.add(op, f"{self.scope}/{op}", inputs, **attrs)
+
+    def tensor(self, value: Any) -> Tensor:
+        if isinstance(value, Tensor):
+            return value
+        array = np.asarray(value)
+        return self.graph.constant(f"{self.scope}/Const", array, _NARROWER.get(array.dtype.kind))
+
+    def cast(self, x: Tensor, dtype: type) -> Tensor:
+        return self.untyped("Cast", x, SrcT=x.dtype, DstT=dtype)
+
+    def reshape(self, x: Tensor, *shape: int) -> Tensor:
+        return self("Reshape", x, shape)
+
+    def concat(self, parts: list[Tensor], axis: int) -> Tensor:
+        return self("ConcatV2", *parts, axis, N=len(parts)) if parts[1:] else parts[0]
+
+    def halves(self, x: Tensor, axis: int) -> tuple[Tensor, Tensor]:
+        node = self("Split", axis, x, T=np.float32, num_split=2).node
+        return node.out(0), node.out(1)
+
+    def gather(self, x: Tensor, indices: Any) -> Tensor:
+        types = {"Tparams": x.dtype, "Tindices": np.int32, "Taxis": np.int32}
+        return self.untyped("GatherV2", x, indices, 0, **types)
+
+    def where(self, condition: Tensor, x: Tensor, otherwise: float) -> Tensor:
+        return self("SelectV2", condition, x, otherwise, T=np.float32)
