@@ -20,7 +20,7 @@ outputs:
 
 # An interactive graph is built under a scope that the trainer's checkpoint does not have.
 scope_map:
-  - {graph: "^S2T/", checkpoint: ""}
+  - {graph: "^S2T/", checkpoint: "", optional: true}
 
 processing: speech
 processing_options:

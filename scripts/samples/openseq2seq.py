@@ -20,7 +20,7 @@ BANDS = 64
 BATCH = 4
 PAD_TO = 16
 TONE_FRAMES, PAUSE_FRAMES = 8, 4
-STEPS = 600
+STEPS = 400
 FOLDER = ZOO / "openseq2seq"
 
 
@@ -49,8 +49,8 @@ def jasper(x: Tensor, lengths: Tensor, training: bool) -> Tensor:
     with v1.variable_scope("ForwardPass"):
         with v1.variable_scope("w2l_encoder"):
             frames = tf.reduce_max(lengths) + _shortfall(lengths)
-            x = x * tf.sequence_mask(lengths, frames, x.dtype)[..., None]
-            mask = tf.sequence_mask((lengths + 1) // 2, (frames + 1) // 2, x.dtype)[..., None]
+            x = x * _mask(lengths, frames, x.dtype)
+            mask = _mask((lengths + 1) // 2, (frames + 1) // 2, x.dtype)
             x = activate(unit(x, "conv11", 5, stride=2))
             shortcuts = []
             for block in (2, 3):
@@ -72,6 +72,10 @@ def logits(x: Tensor) -> Tensor:
         bias = vector("fully_connected/bias", symbols, dtype=x.dtype)
         flat = tf.nn.bias_add(tf.reshape(x, [-1, channels]) @ weights, bias)
         return tf.reshape(flat, [batch, -1, symbols], name="logits")
+
+
+def _mask(lengths: Tensor, frames: Tensor, dtype: Any) -> Tensor:
+    return tf.expand_dims(tf.sequence_mask(lengths, frames, dtype), 2)
 
 
 def _shortfall(lengths: Tensor) -> Tensor:
