@@ -7,7 +7,20 @@ import numpy as np
 from tfzoo.ov import ops, ov
 from tfzoo.targets.myriad import batching
 from tfzoo.targets.myriad.partition import Part
-from tfzoo.targets.openvino.nodes import Model, Node, Value, is_constant, is_float, kind, shape
+from tfzoo.targets.openvino.nodes import (
+    Model,
+    Node,
+    Value,
+    consumers,
+    create,
+    floats,
+    is_constant,
+    is_float,
+    kind,
+    rewrite,
+    shape,
+    variable_inputs,
+)
 
 FP16_MAX = float(np.finfo(np.float16).max)
 _FP16_SMALLEST = float(np.finfo(np.float16).smallest_subnormal)
@@ -73,6 +86,7 @@ def _parameter(value: Value, calls: int) -> Node:
 
 def to_fp16(model: Model) -> None:
     """Makes every tensor FP16. A byte input too: the blob, not the IR, says that it takes bytes."""
+    rewrite(model, {"Convolution": _with_bias})
     halves: dict[Value, Value] = {}
     for node in model.get_ordered_ops():
         if kind(node) == "Parameter":
@@ -88,6 +102,16 @@ def to_fp16(model: Model) -> None:
                 target.replace_source_output(halves[value])
     model.validate_nodes_and_infer_types()
     name_constants(model)
+
+
+def _with_bias(node: Node) -> Node | None:
+    """The compiler refuses a 3-D convolution without a bias, and would remove one of zeros."""
+    dimensions, users = shape(node.output(0)), consumers(node.output(0))
+    biased = len(users) == 1 and kind(users[0]) == "Add" and len(variable_inputs(users[0])) == 1
+    if len(dimensions) != 5 or biased:
+        return None
+    twin = create(kind(node), node.input_values(), node.get_attributes(), opset=1)
+    return ops.add(twin, floats(np.full([1, dimensions[1], 1, 1, 1], _FP16_SMALLEST)))
 
 
 def name_constants(model: Model) -> None:

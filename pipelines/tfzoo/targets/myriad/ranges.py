@@ -35,7 +35,7 @@ def measure(model: Model, device: list[Part], feeds: list[np.ndarray]) -> Measur
     for part in device:
         measured += filter(is_float, part.inputs)
         for node in part.nodes:
-            if kind(node) in _BOUNDED_BY_INPUT:
+            if kind(node) in _BOUNDED_BY_INPUT and is_float(node.output(0)):
                 bounded.append(node)
             else:
                 measured += filter(is_float, node.outputs())

@@ -133,7 +133,7 @@ class Rescaler:
             yield from self._product_plans(node, out)
         elif op in _ONE_SCALE:
             yield from self._one_scale_plans(node, out)
-        elif op in _COMMUTING:
+        elif op in _COMMUTING and is_float(node.output(0)):
             choices = self._choices(node, 0)
             yield from (({0: e}, e) for e in choices if math.ldexp(out, e) <= _HIGH)
         elif op in ("Power", "Sqrt"):

@@ -12,7 +12,7 @@ from tfzoo.targets.openvino.nodes import is_static
 
 def build_static(frozen: FrozenModel, config: Config) -> source.Converted:
     """Inputs take their `device_shape`. An open batch becomes 1 where nothing else is static."""
-    inputs = source.with_device_shapes(frozen.inputs)
+    inputs = [replace(port, shape=port.device_shape or port.shape) for port in frozen.inputs]
     converted = source.build(frozen, config, inputs)
     single = list(map(_batch_of_one, inputs))
     heavy = filter(multiplies, converted.model.get_ordered_ops())

@@ -187,6 +187,18 @@ def _fake_quantize(node: Node) -> Node | None:
     return ops.add(ops.multiply(rounded, floats((out_high - out_low) / steps)), floats(out_low))
 
 
+def _selu(node: Node) -> Node | None:
+    alpha = constant_input(node, 1)
+    if alpha is None:
+        return None
+    return ops.multiply(ops.elu(node.input_value(0), alpha.item()), node.input_value(2))
+
+
+def _softsign(node: Node) -> Node:
+    data = node.input_value(0)
+    return ops.divide(data, ops.add(ops.absolute(data), floats(1)))
+
+
 def _mergeable_producer(node: Node, op: str) -> Node | None:
     producer = node.input_value(0).get_node()
     alike = kind(producer) == op and wants_host(producer) == wants_host(node)
@@ -217,7 +229,9 @@ _PLAIN_FORMS: dict[str, Rule] = {
     "Pad": _pad,
     "Power": _power,
     "Reshape": _reshape,
+    "Selu": _selu,
     "Slice": _slice,
+    "SoftSign": _softsign,
     "SquaredDifference": _squared_difference,
     "Squeeze": _reshape,
     "StridedSlice": _strided_slice,

@@ -69,6 +69,8 @@ def objection(node: Node) -> str | None:
 def _computes_in_floats(node: Node) -> bool:
     if kind(node) in COMPARISONS:
         return is_float(node.input_value(0))
+    if kind(node) in ("Reshape", "Transpose") and node.get_element_type() == ov.Type.boolean:
+        return True  # between a comparison and its Select
     if kind(node) == "Convert" and node.get_input_element_type(0) != ov.Type.u8:
         return False
     return is_float(node.output(0))

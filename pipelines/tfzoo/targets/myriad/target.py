@@ -4,8 +4,6 @@ import platform
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from tfzoo.verify.inputs import make_inputs
-
 from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError, did_you_mean, listing
 from tfzoo.frozen import FrozenModel
@@ -20,6 +18,7 @@ from tfzoo.targets.myriad.shapes import build_static
 from tfzoo.targets.myriad.simplify import simplify
 from tfzoo.targets.openvino.nodes import Model, fold_constants, kind
 from tfzoo.targets.written import Written
+from tfzoo.verify.inputs import make_inputs
 
 
 def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:

@@ -2,12 +2,67 @@
 
 import numpy as np
 
-from tfzoo.graph import DType, Graph
+from tfzoo.graph import DType, Graph, Node, Tensor
+from tfzoo.graph.evaluate import evaluate
 from tfzoo.targets.openvino.repair import Repair, repair
+
+_FAKE_QUANTS = [f"FakeQuantWithMinMax{form}" for form in ("Args", "Vars", "VarsPerChannel")]
 
 
 def apply(graph: Graph) -> list[Repair]:
-    return [_keep_negative_scores(graph)]
+    return [
+        _keep_negative_scores(graph),
+        _fence_off_transposes(graph),
+        _spell_out_quantising(graph),
+    ]
+
+
+def _fence_off_transposes(graph: Graph) -> Repair:
+    """The frontend moves its layout changes through these ops, and then takes the wrong axes.
+
+    It moves none through a Reshape, and the optimiser removes one that changes nothing.
+    """
+    nodes = [n for n in graph.of_op(("LogSoftmax", "Tile")) if n.inputs[0].dtype.is_float]
+    for node in nodes:
+        data, *rest = node.inputs
+        inputs = [graph.add("Reshape", f"{node.name}/in", _with_shape(graph, data), T=data.dtype)]
+        inner = graph.add(node.op, f"{node.name}/fenced", inputs + rest, **node.attrs)
+        graph.become(node, "Reshape", _with_shape(graph, inner), T=data.dtype)
+    detail = "Kept in TensorFlow's layout, or OpenVINO takes the wrong axes beside a convolution."
+    return repair("openvino_layout", [node.name for node in nodes], detail)
+
+
+def _with_shape(graph: Graph, tensor: Tensor) -> list[Tensor]:
+    name = f"{tensor.node.name}/shape"
+    return [tensor, graph.add("Shape", name, [tensor], T=tensor.dtype, out_type=DType("int32"))]
+
+
+def _spell_out_quantising(graph: Graph) -> Repair:
+    """The frontend puts the levels of a narrow range elsewhere, and knows no range per channel."""
+    names = []
+    for node in graph.of_op(_FAKE_QUANTS):
+        limits = [evaluate(limit) for limit in node.inputs[1:]]
+        limits = limits or [node.attr("min", -6.0), node.attr("max", 6.0)]
+        misread = node.attr("narrow_range") or node.op.endswith("PerChannel")
+        if misread and all(limit is not None for limit in limits):
+            _quantise(graph, node, *(np.asarray(limit, np.float32) for limit in limits))
+            names.append(node.name)
+    return repair("openvino_fake_quant", names, "Spelled out, or OpenVINO takes other levels.")
+
+
+def _quantise(graph: Graph, node: Node, low: np.ndarray, high: np.ndarray) -> None:
+    first, last = int(node.attr("narrow_range", False)), 2 ** node.attr("num_bits", 8) - 1
+    step = (high - low) / np.float32(last - first)
+    divisor = np.where(step == 0, np.float32(1), step)
+    # The range shifts until zero falls on a level.
+    zero = np.floor(np.clip(first - low / divisor, first, last) + np.float32(0.5))
+    low, high = (first - zero) * step, (last - zero) * step
+    value = node.inputs[0]
+    steps = [("Maximum", low), ("Minimum", high), ("Sub", low), ("Mul", 1 / divisor), ("Add", 0.5)]
+    for op, operand in [*steps, ("Floor", None), ("Mul", step), ("Add", low)]:
+        more = [] if operand is None else [graph.constant(node.name, operand, np.float32)]
+        value = graph.add(op, f"{node.name}/{op}", [value, *more], T=value.dtype)
+    graph.become_identity(node, value)
 
 
 def _keep_negative_scores(graph: Graph) -> Repair:

@@ -23,23 +23,17 @@ class Converted:
     notes: list[str]
 
 
-def with_device_shapes(inputs: list[Input]) -> list[Input]:
-    return [replace(port, shape=port.device_shape or port.shape) for port in inputs]
-
-
 def build(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Converted:
-    notes: list[str] = []
-    fixes: list[Repair] = []
     if config.model.detector is not None:
         from tfzoo.detection import openvino as detector
 
-        inputs = with_device_shapes(inputs)
-        model, fixes = detector.build(frozen, config, inputs, notes)
-    elif config.target.image != ImageConfig():
+        built = detector.build(replace(frozen, inputs=inputs), config)
+        return Converted(built.model, built.inputs, built.fixes, built.notes)
+    if config.target.image != ImageConfig():
         raise TfzooError("target.image is for detectors. Leave it out, or name a detector family.")
-    else:
-        model = to_openvino(frozen.graph, inputs, frozen.output_names, fixes)
-    return Converted(model, inputs, fixes, notes)
+    fixes: list[Repair] = []
+    model = to_openvino(frozen.graph, inputs, frozen.output_names, fixes)
+    return Converted(model, inputs, fixes, [])
 
 
 def save(model: Model, xml: Path, version: str = "IR_V11") -> None:
