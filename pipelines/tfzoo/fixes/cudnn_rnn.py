@@ -111,12 +111,13 @@ def _rebuild(graph: Graph, node: Node, layers: list[list[Cell]]) -> None:
     def weight(value: np.ndarray) -> Any:
         return outer(graph.constant(f"{node.name}/weights", value, dtype), list(value.shape))
 
+    doing = f"rebuild {node.name}"
     was_v2 = v1.control_flow_v2_enabled()
     v1.disable_control_flow_v2()
     try:
-        with tf.Graph().as_default() as built, explained(f"rebuild {node.name}"):
-            with tf.name_scope(f"{node.name}/rebuilt/"):
-                results = _stack(node, layers, outer, weight)
+        built = tf.Graph()
+        with built.as_default(), built.name_scope(f"{node.name}/rebuilt/"), explained(doing):
+            results = _stack(node, layers, outer, weight)
     finally:
         if was_v2:
             v1.enable_control_flow_v2()

@@ -24,7 +24,7 @@ _CHECK_FRAMES = 160
 def make_inputs(
     inputs: list[Input], rng: np.random.Generator, options: dict[str, Any]
 ) -> dict[str, np.ndarray]:
-    """Lengths that fit the features, with every utterance but the first cut short."""
+    """Utterances of different lengths, padded to the longest or to the model's window."""
     features, lengths = _ports(inputs)
     if features is None or features.shape is None:
         return {}
@@ -32,7 +32,9 @@ def make_inputs(
         size if size > 0 else usual
         for size, usual in zip(features.shape, (2, _CHECK_FRAMES, _MEL_BANDS), strict=True)
     )
-    counts = np.append(frames, rng.integers(frames // 2, frames, batch - 1))
+    counts = rng.integers(frames * 3 // 4, frames, batch, endpoint=True)
+    if features.shape[1] < 0:
+        counts[0] = frames
     values = rng.standard_normal((batch, frames, bands), np.float32)
     values[np.arange(frames) >= counts[:, None]] = 0
     return _feeds(features, lengths, values, counts)
