@@ -40,7 +40,7 @@ def calls_for(nodes: list[Node], batch: int) -> int:
 
 
 def keeps_items_apart(node: Node, batch: int) -> bool:
-    """Whether each of `batch` slices of the first axis depends on that slice of the inputs alone."""
+    """Whether each of `batch` slices of the first axis depends on its own inputs alone."""
     shapes = [shape(value) for value in (*variable_inputs(node), *node.outputs())]
     if not all(dimensions and dimensions[0] % batch == 0 for dimensions in shapes):
         return False

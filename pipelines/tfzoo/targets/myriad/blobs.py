@@ -57,7 +57,7 @@ class Blobs:
                 return refusal
 
     def _culprit(self, part: Part, refusal: Refusal) -> tuple[Node, str]:
-        """The layer that the message names, or else the one that ends the shortest refused start."""
+        """The layer that the message names, or else the last of the shortest refused start."""
         words = set(re.split(r"[\s\"']+", str(refusal)))
         # A name that is only an op's could be the message's word for the layer's type.
         named = [n for n in part.nodes if n.get_friendly_name() in words - {kind(n)}]

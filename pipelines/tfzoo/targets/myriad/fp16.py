@@ -65,6 +65,7 @@ def warnings(assessment: dict[str, Any]) -> list[str]:
     if error is None or error <= _WORRYING_ERROR:
         return []
     return [
-        f"With every layer rounded to FP16, as on the device, a part's output is off by {error:.1%} "
-        "of its largest value. The CPU check does not show this; target.host keeps layers in float32."
+        "With every layer rounded to FP16, as on the device, a part's output is off by "
+        f"{error:.1%} of its largest value. The check on the CPU does not show this. "
+        "target.host keeps chosen layers in float32."
     ]

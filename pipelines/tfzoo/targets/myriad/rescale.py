@@ -61,6 +61,10 @@ def _float_inputs(node: Node) -> list[int]:
     return [index for index, value in enumerate(node.input_values()) if is_float(value)]
 
 
+def _power(node: Node) -> float:
+    return 0.5 if kind(node) == "Sqrt" else constant_input(node, 1).item()
+
+
 def _safe(peak: float, exponent: int, low: float = _LOW) -> bool:
     return peak == 0 or low <= math.ldexp(peak, exponent) <= _HIGH
 
@@ -96,13 +100,15 @@ class Rescaler:
 
     def _place(self, node: Node) -> bool:
         peaks = [self._peak(node, index) for index in _float_inputs(node)]
-        out = self._true.get(node.output(0), 0.0)
+        for value in filter(is_float, node.outputs()):
+            self._true[value] = max(self._true[value], min(1.0, self._plausible(node, peaks)))
+        out = max(self._true.get(value, 0.0) for value in node.outputs())
         variable = (self._true[v] for v in node.input_values() if v in self._true)
         if not all(map(math.isfinite, [out, *(variable if kind(node) in _BOUNDS else peaks)])):
             return False
         if kind(node) in _SATURATING and peaks[0] > _HIGH:
             self._clamp_first(node)
-        plan = next(self._plans(node, out), None)
+        plan = next((p for p in self._plans(node, out) if self._within_a_step(node, p)), None)
         if plan is None:
             return False
         arriving, exponent = plan
@@ -116,6 +122,35 @@ class Rescaler:
         self._exponent |= dict.fromkeys(filter(is_float, node.outputs()), exponent)
         return True
 
+    def _plausible(self, node: Node, peaks: list[float]) -> float:
+        """How large the result could well be on other data.
+
+        What is small only by chance, or by cancellation, would overflow if it were scaled up.
+        """
+        op = kind(node)
+        if op in _PRODUCTS:
+            return math.prod(peaks)
+        if op == "Divide" and peaks[1]:
+            return peaks[0] / peaks[1]
+        if op in _COMMUTING:
+            return peaks[0]
+        if op in _ONE_SCALE:
+            return max(peaks)
+        if op in ("Power", "Sqrt") and (power := _power(node)) > 0:
+            return min(1.0, peaks[0]) ** power
+        return 0.0 if op == "Power" else 1.0
+
+    def _within_a_step(self, node: Node, plan: _Plan) -> bool:
+        arriving = ((node.input_value(index), wanted) for index, wanted in plan[0].items())
+        return all(
+            abs(wanted - self._exponent.get(value, 0)) <= _LARGEST_STEP
+            for value, wanted in arriving
+            if not is_constant(value) and not self._scales_on_host(value)
+        )
+
+    def _scales_on_host(self, value: Value) -> bool:
+        return value.get_node() not in self._device and not _LOW <= self._true[value] <= FP16_MAX
+
     def _peak(self, node: Node, index: int) -> float:
         value = node.input_value(index)
         return constant_peak(node, index) if is_constant(value) else self._true[value]
@@ -123,8 +158,7 @@ class Rescaler:
     def _choices(self, node: Node, index: int) -> list[int]:
         """The exponents that an input can arrive with; first the one that costs no extra layer."""
         peak, present = self._peak(node, index), self._exponent.get(node.input_value(index), 0)
-        from_host = node.input_value(index).get_node() not in self._device
-        usable = _safe(peak, 0) or _HIGH < peak <= FP16_MAX if from_host else True
+        usable = not self._scales_on_host(node.input_value(index))
         return [present] * usable + _aimed(peak)
 
     def _plans(self, node: Node, out: float) -> Iterator[_Plan]:
@@ -137,7 +171,7 @@ class Rescaler:
             choices = self._choices(node, 0)
             yield from (({0: e}, e) for e in choices if math.ldexp(out, e) <= _HIGH)
         elif op in ("Power", "Sqrt"):
-            power = 0.5 if op == "Sqrt" else constant_input(node, 1).item()
+            power = _power(node)
             for exponent in self._choices(node, 0):
                 if (exponent * power).is_integer() and _safe(out, int(exponent * power)):
                     yield {0: exponent}, int(exponent * power)
@@ -182,7 +216,7 @@ class Rescaler:
                 yield dict.fromkeys(inputs, exponent), exponent
 
     def _clamp_first(self, node: Node) -> None:
-        """Sigmoid and Tanh are flat far from zero, so their input may be cut off before it grows."""
+        """Sigmoid and Tanh are flat far from zero, so their input may be cut off first."""
         clamp = ops.clamp(node.input_value(0), -_SATURATED, _SATURATED)
         clamp.set_friendly_name(f"{node.get_friendly_name()}/saturate")
         node.input(0).replace_source_output(clamp.output(0))
@@ -198,23 +232,19 @@ class Rescaler:
             if exponent:
                 value = floats(value.get_node().data * 2.0**exponent).output(0)
         else:
-            fits = _LOW <= self._true[value] <= FP16_MAX
-            on_host = value.get_node() not in self._device and not fits
-            value = self._scaled(value, exponent, on_host)
+            value = self._scaled(value, exponent, self._scales_on_host(value))
         node.input(index).replace_source_output(value)
 
     def _restore_inputs(self, node: Node) -> None:
         for target in node.inputs():
             value = target.get_source_output()
-            if self._exponent.get(value):
-                on_host = not _safe(self._true[value], 0)
+            if exponent := self._exponent.get(value):
+                on_host = abs(exponent) > _LARGEST_STEP or not _safe(self._true[value], 0)
                 target.replace_source_output(self._scaled(value, 0, on_host))
 
     def _scaled(self, value: Value, exponent: int, on_host: bool) -> Value:
         key = (value, exponent, on_host)
-        while key not in self._copies and (step := exponent - self._exponent.get(value, 0)):
-            if not on_host:
-                step = max(-_LARGEST_STEP, min(_LARGEST_STEP, step))
+        if key not in self._copies and (step := exponent - self._exponent.get(value, 0)):
             product = ops.multiply(value, floats(2.0**step))
             product.set_friendly_name(f"{value.get_node().get_friendly_name()}/rescale")
             if on_host:
@@ -222,6 +252,6 @@ class Rescaler:
             else:
                 self._device.add(product)
             self._true[product.output(0)] = self._true[value]
-            self._exponent[product.output(0)] = self._exponent.get(value, 0) + step
+            self._exponent[product.output(0)] = exponent
             value = product.output(0)
         return self._copies.setdefault(key, value)

@@ -1,6 +1,6 @@
 """Turns SpaceToBatchND, a convolution and BatchToSpaceND into one dilated convolution.
 
-That is how TensorFlow 1 spells dilation. Left so, a device would unroll a batch as large as the rate.
+That is how TensorFlow 1 spells dilation. A device would unroll the batch that it makes.
 """
 
 import numpy as np
