@@ -1,6 +1,11 @@
 """A model's inputs and outputs, in the source graph's language."""
 
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tfzoo.errors import TfzooError
 
 
 @dataclass(frozen=True)
@@ -16,3 +21,35 @@ class Input(Port):
     device_shape: list[int] | None = None  # for a target that needs static shapes; may keep a -1
     range: list[float] | None = None
     fill: float | int | bool | str | None = None
+
+
+def split_name(name: str) -> tuple[str, int]:
+    node, colon, port = name.rpartition(":")
+    return (node, int(port)) if colon and port.isdecimal() else (name, 0)
+
+
+def with_port(name: str) -> str:
+    return "{}:{}".format(*split_name(name))
+
+
+def as_input(port: Port, value: Any) -> np.ndarray:
+    """The value in the port's dtype, if it fits the port."""
+    given = np.asarray(value, object if port.dtype == "string" else None)
+    if port.shape is not None and (
+        given.ndim != len(port.shape)
+        or any(size not in (-1, got) for size, got in zip(port.shape, given.shape, strict=True))
+    ):
+        raise TfzooError(
+            f"{port.tensor} takes the shape {port.shape}, not {list(given.shape)}. "
+            "Resize the input, or convert again with that shape in model.inputs."
+        )
+    if port.dtype == "string":
+        return given
+    if given.dtype.kind in "fiubc":
+        array = given.astype(port.dtype, copy=False)
+        if array is given or array.dtype.kind in "fc" or (array == given).all():
+            return array
+    raise TfzooError(
+        f"{port.tensor} takes {port.dtype}, which cannot hold these {given.dtype} values. "
+        "Convert them yourself."
+    )

@@ -9,6 +9,7 @@ from tfzoo.checkpoint.tensors import DType
 from tfzoo.errors import TfzooError, did_you_mean
 from tfzoo.graph import ops
 from tfzoo.graph.node import Node, Tensor
+from tfzoo.ports import split_name
 
 Root = Node | Tensor
 
@@ -210,12 +211,3 @@ class Graph:
                 [twin.nodes[control.name] for control in node.controls],
             )
         return twin
-
-
-def split_name(name: str) -> tuple[str, int]:
-    node, colon, port = name.rpartition(":")
-    return (node, int(port)) if colon and port.isdecimal() else (name, 0)
-
-
-def with_port(name: str) -> str:
-    return "{}:{}".format(*split_name(name))

@@ -6,8 +6,9 @@ from typing import Any
 from tfzoo.checkpoint import protos
 from tfzoo.checkpoint.tensors import fill_shape_proto, to_proto
 from tfzoo.errors import TfzooError
-from tfzoo.graph.graph import Graph, split_name
+from tfzoo.graph.graph import Graph
 from tfzoo.graph.node import Node
+from tfzoo.ports import split_name
 
 _LARGE_BYTES = 16 * 2**20
 # Hints for the machine that trained the model; stale ones make an import fail.

@@ -1,0 +1,1 @@
+"""What a stranger's graph is: its weights, inputs, outputs and cost."""

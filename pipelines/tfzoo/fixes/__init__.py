@@ -1,0 +1,1 @@
+"""One idiom a file. `order.py` says when each runs."""

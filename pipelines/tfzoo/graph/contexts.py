@@ -1,0 +1,47 @@
+"""Which loops and branches a node runs in."""
+
+from collections.abc import Iterable
+
+from tfzoo.graph import ops
+from tfzoo.graph.match import skip
+from tfzoo.graph.node import Node, Tensor
+
+# From the outside in, the tensor that opens each loop or branch.
+Context = tuple[Tensor, ...]
+
+
+def is_loop_merge(node: Node) -> bool:
+    return node.op in ops.MERGES and any(t.op in ops.BACK_EDGES for t in node.inputs)
+
+
+def is_branch(node: Node) -> bool:
+    """A Switch that belongs to a conditional, not to a loop."""
+    return node.op in ops.SWITCHES and skip(node.inputs[1]).op != "LoopCond"
+
+
+class Contexts:
+    def __init__(self, ordered: Iterable[Node]) -> None:
+        self._running: dict[Node, Context] = {}
+        for node in ordered:
+            incoming = [self.of(t) for t in node.inputs] + [self.after(c) for c in node.controls]
+            self._running[node] = max(incoming, key=len, default=())
+
+    def running(self, node: Node) -> Context:
+        return self._running.get(node, ())
+
+    def after(self, node: Node) -> Context:
+        """Where a node runs that has this one as a control input."""
+        return self.running(node) if node.op in ops.SWITCHES else self.of(node.out())
+
+    def of(self, tensor: Tensor) -> Context:
+        node = tensor.node
+        context = self.running(node)
+        if node.op in ops.ENTERS:
+            return (*context, tensor)
+        if node.op in ops.SWITCHES and (tensor.port == 1 or is_branch(node)):
+            return (*context, tensor)
+        if is_loop_merge(node):
+            return (*context[:-1], node.out())
+        if node.op in ops.EXITS or node.op in ops.MERGES:
+            return context[:-1]
+        return context

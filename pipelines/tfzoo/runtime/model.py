@@ -1,0 +1,84 @@
+"""A result folder as a function from input tensors to output tensors."""
+
+import json
+import os
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tfzoo.errors import TfzooError, did_you_mean, listing
+from tfzoo.ports import Input, Port, as_input, with_port
+
+DESCRIPTION = "model.json"
+FORMAT = 1
+_ENGINES = ("frozen_pb", "saved_model", "openvino")
+
+
+def write_description(folder: Path, **description: Any) -> None:
+    text = json.dumps({"format": FORMAT, **description}, indent=1)
+    (folder / DESCRIPTION).write_text(text + "\n", encoding="utf-8")
+
+
+class Model:
+    """Call it with arrays keyed by the source graph's tensor names."""
+
+    def __init__(self, folder: Path, device: str | None = None) -> None:
+        description = _read_description(folder)
+        self.folder = folder
+        self.inputs = [Input(**port) for port in description["inputs"]]
+        self.outputs = [Port(**port) for port in description["outputs"]]
+        self.processing: str | None = description["processing"]
+        self.processing_options: dict[str, Any] = description["processing_options"]
+        self.facts: dict[str, Any] = description["facts"]
+        runtime = description["runtime"]
+        engine = import_module(f"tfzoo.runtime.{runtime['engine']}")
+        self._run = engine.open_engine(folder, runtime, device)
+
+    def __call__(self, inputs: Mapping[str, Any]) -> dict[str, np.ndarray]:
+        given = {with_port(name): value for name, value in inputs.items()}
+        wanted = [port.tensor for port in self.inputs]
+        for name in given:
+            if name not in wanted and name not in self.facts.get("unused_inputs", ()):
+                raise TfzooError(
+                    f"The model has no input {name}.{did_you_mean(name, wanted)} "
+                    f"It takes {listing(wanted, 20)}."
+                )
+        if missing := [name for name in wanted if name not in given]:
+            raise TfzooError(f"No value was given for {listing(missing, 20)}. Feed every input.")
+        results = self._run({p.tensor: as_input(p, given[p.tensor]) for p in self.inputs})
+        return {port.tensor: _in_source_dtype(port, results[port.tensor]) for port in self.outputs}
+
+
+def load(folder: str | os.PathLike[str], device: str | None = None) -> Model:
+    """Open a result of any target. It computes in float32 on the CPU unless given a device."""
+    return Model(Path(folder).expanduser(), device)
+
+
+def require_cpu(device: str | None) -> None:
+    if device is not None and device.upper() != "CPU":
+        raise TfzooError(f"Only IR runs on {device}. Convert with target=ir or target=ir_myriad.")
+
+
+def _in_source_dtype(port: Port, value: np.ndarray) -> np.ndarray:
+    value = np.asarray(value)
+    return value if port.dtype == "string" else value.astype(port.dtype, copy=False)
+
+
+def _read_description(folder: Path) -> dict[str, Any]:
+    path = folder / DESCRIPTION
+    if not path.is_file():
+        raise TfzooError(
+            f"{folder} holds no tfzoo result ({DESCRIPTION} is missing). "
+            "Give the folder that a successful run named."
+        )
+    try:
+        description: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
+        known = description["format"] <= FORMAT and description["runtime"]["engine"] in _ENGINES
+    except (ValueError, KeyError, TypeError) as error:
+        raise TfzooError(f"{path} is damaged. Convert the model again.") from error
+    if not known:
+        raise TfzooError(f"{folder} was written by a newer tfzoo. Upgrade tfzoo to open it.")
+    return description

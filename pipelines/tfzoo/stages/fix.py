@@ -1,0 +1,16 @@
+"""Settle the outputs, and turn the training graph into one for inference."""
+
+from tfzoo.analysis.outputs import choose_outputs
+from tfzoo.fixes import names, order
+from tfzoo.fixes.work import Work
+
+
+def fix(work: Work) -> Work:
+    if work.config.detector is not None:
+        from tfzoo.detection import prepare
+
+        prepare(work)
+    named = [names.require(work, name, "outputs") for name in work.config.outputs]
+    work.outputs = list(dict.fromkeys(named)) or choose_outputs(work)
+    order.run(order.FOR_INFERENCE, work)
+    return work

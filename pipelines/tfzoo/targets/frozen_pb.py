@@ -1,0 +1,28 @@
+"""One GraphDef, with the source's input and output names."""
+
+from pathlib import Path
+
+from tfzoo import console, limits
+from tfzoo.config.schema import Config
+from tfzoo.errors import TfzooError
+from tfzoo.frozen import FrozenModel
+from tfzoo.targets.written import Written
+
+_FILE = "frozen_model.pb"
+_NODE_BYTES = 1024  # ample for a node's name, inputs and attributes
+
+
+def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
+    graph = frozen.graph
+    size = sum(node.value.nbytes for node in graph.of_op("Const"))
+    if size + _NODE_BYTES * len(graph) > limits.GRAPH_FILE_BYTES:
+        raise TfzooError(
+            f"The weights take {console.size(size)}, and a .pb file holds at most 2 GiB. "
+            "Use target=saved_model or target=ir."
+        )
+    from tfzoo.tf import current_graph_def
+
+    (folder / _FILE).write_bytes(current_graph_def(graph).SerializeToString(deterministic=True))
+    return Written(
+        {"engine": "frozen_pb", "file": _FILE, "outputs": frozen.output_names}, frozen.inputs
+    )

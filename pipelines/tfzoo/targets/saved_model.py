@@ -1,0 +1,101 @@
+"""A SavedModel with a `serving_default` signature.
+
+It is in TensorFlow 1's layout, which both `tf.saved_model.load` and session code read, and which
+keeps while loops and old op versions as they are.
+"""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tfzoo.config.schema import Config
+from tfzoo.frozen import FrozenModel
+from tfzoo.graph import Graph, Node, shape_attr
+from tfzoo.graph.serialise import large_constants
+from tfzoo.ports import Port
+from tfzoo.targets.written import Written
+from tfzoo.tf import imported, tf
+
+
+def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
+    if config.target.variables:
+        graph = frozen.reference.copy()  # nothing is folded in it, so each variable is still there
+        trainable = frozen.variables
+    else:
+        graph = frozen.graph.copy()
+        # As variables, large weights stay out of the protobuf, and so clear of its 2 GiB limit.
+        trainable = {node.name: False for node in large_constants(graph)}
+    values = {name: graph[name].value for name in trainable}
+    handles = {name: _as_variable(graph, graph[name]) for name in trainable}
+    input_keys, output_keys = _keys(frozen.inputs), _keys(frozen.outputs)
+
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        tf_graph = imported(graph)
+        tensor = tf_graph.get_tensor_by_name
+        for name, handle in handles.items():
+            variable = _register(tf_graph, handle.name, trainable[name])
+            session.run(variable.initializer, {variable.initial_value: values[name]})
+        signature = tf.compat.v1.saved_model.predict_signature_def(
+            {input_keys[port.tensor]: tensor(f"{port.placeholder}:0") for port in frozen.inputs},
+            {key: tensor(name) for name, key in output_keys.items()},
+        )
+        _save(session, signature, folder)
+    runtime = {"engine": "saved_model", "inputs": input_keys, "outputs": output_keys}
+    return Written(runtime, frozen.inputs)
+
+
+def _keys(ports: Sequence[Port]) -> dict[str, str]:
+    """Signature keys that are valid keyword arguments."""
+    keys: dict[str, str] = {}
+    for port in ports:
+        key = re.sub(r"\W|^(?=\d)", "_", port.tensor.removesuffix(":0"))
+        while key in keys.values():
+            key += "_"
+        keys[port.tensor] = key
+    return keys
+
+
+def _as_variable(graph: Graph, constant: Node) -> Node:
+    """A resource variable takes the constant's name, and the constant becomes its read."""
+    name, dtype, shape = constant.name, constant.attr("dtype"), shape_attr(constant.value_shape)
+    graph.rename(constant, f"{name}/variable_value")
+    handle = graph.add("VarHandleOp", name, dtype=dtype, shape=shape, shared_name=name)
+    graph.become(constant, "ReadVariableOp", [handle], dtype=dtype)
+    initial = graph.add("Placeholder", f"{name}/variable_initial", dtype=dtype, shape=shape)
+    graph.add("AssignVariableOp", f"{name}/variable_assign", [handle, initial], dtype=dtype)
+    return handle.node
+
+
+def _register(tf_graph: Any, name: str, trainable: bool) -> Any:
+    from tensorflow.core.framework.variable_pb2 import VariableDef
+
+    variable = tf.compat.v1.Variable(
+        variable_def=VariableDef(
+            variable_name=f"{name}:0",
+            initializer_name=f"{name}/variable_assign",
+            initial_value_name=f"{name}/variable_initial:0",
+            snapshot_name=f"{name}/variable_value:0",
+            is_resource=True,
+            trainable=trainable,
+        ),
+        use_resource=True,
+    )
+    collections = ["variables", "trainable_variables"] if trainable else ["variables"]
+    tf_graph.add_to_collections(collections, variable)
+    return variable
+
+
+def _save(session: Any, signature: Any, folder: Path) -> None:
+    # TensorFlow's saver reads brackets in a path as a pattern, so it writes to a plain one.
+    with tempfile.TemporaryDirectory() as scratch:
+        builder = tf.compat.v1.saved_model.Builder(scratch)
+        saver = tf.compat.v1.train.Saver(allow_empty=True)  # a sharded one has a random name
+        builder.add_meta_graph_and_variables(
+            session, ["serve"], {"serving_default": signature}, saver=saver
+        )
+        builder.save()
+        for path in Path(scratch).iterdir():
+            shutil.move(path, folder / path.name)

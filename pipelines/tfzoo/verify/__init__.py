@@ -1,0 +1,1 @@
+"""Check a written result against the source graph, run by TensorFlow."""

@@ -1,0 +1,38 @@
+"""What the source graph computes."""
+
+import numpy as np
+
+from tfzoo.errors import TfzooError
+from tfzoo.frozen import FrozenModel
+from tfzoo.tf import Session
+
+Arrays = dict[str, np.ndarray]
+
+
+def run_reference(frozen: FrozenModel, feeds: list[Arrays]) -> list[Arrays]:
+    session = Session(frozen.reference)
+    return [session.run(frozen.output_names, feed) for feed in feeds]
+
+
+def run_at_baked_batch(frozen: FrozenModel, feeds: Arrays, actual: Arrays) -> tuple[Arrays, Arrays]:
+    """The source's outputs at its own batch size, and the result's, cut to the samples of both.
+
+    The reference has had its batch size freed too, so it cannot vouch for that fix.
+    """
+    assert frozen.baked is not None
+    repeated, sizes = dict(feeds), set()
+    for port in frozen.inputs:
+        value, shape = feeds[port.tensor], frozen.baked[port.placeholder].attr("shape")
+        if shape and shape[0] not in (-1, len(value)):
+            repeated[port.tensor] = value[np.arange(shape[0]) % len(value)]
+            sizes.add((shape[0], len(value)))
+    expected = Session(frozen.baked).run(frozen.output_names, repeated)
+    baked, new = next(iter(sizes), (1, 1))
+    wanted, got = {}, {}
+    for name, value in expected.items():
+        pairs = list(zip(value.shape, actual[name].shape, strict=False))
+        if len(sizes) > 1 or any(a != b and a * new != b * baked for a, b in pairs):
+            raise TfzooError(f"{name} has no batch axis to compare along")
+        shared = tuple(slice(min(pair)) for pair in pairs)
+        wanted[name], got[name] = value[shared], actual[name][shared]
+    return wanted, got
