@@ -7,16 +7,16 @@ window: 1024  # frames of 10 ms that a Myriad X blob takes at once; a multiple o
 
 inputs:
   # Features, as batch, frames, bands.
-  - tensor: "S2T/Placeholder:0|IteratorGetNext:0|Placeholder:0"
+  - tensor: "IteratorGetNext:0|S2T/S2T/Placeholder:0|Placeholder:0"
     shape: [-1, -1, -1]
     device_shape: [1, "${model.window}", -1]
     range: [-2, 2]
   # Frames of each utterance. Not every model reads them.
   - {tensor: "IteratorGetNext:1", shape: [-1, 1], device_shape: [1, 1], optional: true}
-  - {tensor: "S2T/Placeholder_1:0|Placeholder_1:0", shape: [-1], device_shape: [1], optional: true}
+  - {tensor: "S2T/S2T/Placeholder_1:0|Placeholder_1:0", shape: [-1], device_shape: [1], optional: true}
 
 outputs:
-  - "S2T/ForwardPass/fully_connected_ctc_decoder/logits|ForwardPass/fully_connected_ctc_decoder/logits"
+  - "ForwardPass/fully_connected_ctc_decoder/logits"
 
 # An interactive graph is built under a scope that the trainer's checkpoint does not have.
 scope_map:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tfzoo.checkpoint import protos
 from tfzoo.errors import TfzooError, did_you_mean
 from tfzoo.fixes.work import Work
 from tfzoo.graph import Graph, Node, Tensor
@@ -122,7 +123,7 @@ def _rebuild(graph: Graph, node: Node, layers: list[list[Cell]]) -> None:
         if was_v2:
             v1.enable_control_flow_v2()
 
-    piece = from_graph_def(built.as_graph_def())
+    piece = from_graph_def(protos.GraphDef.FromString(built.as_graph_def().SerializeToString()))
     piece.prune(piece.tensor(result.name) for result in results)
     copies = {
         inner: graph.add(inner.op, inner.name, **inner.attrs).node
