@@ -13,7 +13,7 @@ from tfzoo.errors import TfzooError, did_you_mean
 _VERBS = {
     "inspect": "tfzoo.analysis.command",
     "predict": "tfzoo.processing.command",
-    "list": "tfzoo.commands.list",
+    "list": "tfzoo.commands.listing",
     "rebuild": "tfzoo.commands.rebuild",
     "cache": "tfzoo.commands.cache",
 }
@@ -90,9 +90,11 @@ def _convert(words: list[str]) -> int:
 
     composer = Composer(arguments.config_dir)
     if arguments.multirun and not arguments.cfg:
-        from tfzoo.sweep.command import sweep
+        from tfzoo import sweep
 
-        return sweep(composer, arguments.overrides)
+        cells = sweep.run(composer, arguments.overrides)
+        sweep.show(cells)
+        return 0 if all(cell.ok for cell in cells) else 1
     composed = composer.compose(arguments.overrides)
     if arguments.cfg:
         from dataclasses import asdict

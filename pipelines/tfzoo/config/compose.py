@@ -10,6 +10,7 @@ from typing import Any
 from hydra import version
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra._internal.defaults_list import create_defaults_list
 from hydra._internal.utils import create_config_search_path
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.plugins import Plugins
@@ -23,6 +24,13 @@ from tfzoo.config import overrides, typed
 from tfzoo.config.files import ConfigFiles
 from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError, did_you_mean
+
+_LAUNCHER_EXTRAS = {
+    "joblib": "joblib",
+    "ray": "ray",
+    "submitit_slurm": "slurm",
+    "submitit_local": "slurm",
+}
 
 
 @dataclass
@@ -65,21 +73,15 @@ class Composer:
             settings = [each for each in parsed if not each.is_delete()]
             return [job + deletions for job in BasicSweeper.split_arguments(settings, None)[0]]
 
-    def load(self, words: Sequence[str], mode: RunMode = RunMode.RUN) -> DictConfig:
+    def for_launcher(self, words: Sequence[str]) -> DictConfig:
+        """Hydra's own settings, given its `hydra.` and `hydra/` overrides."""
         with self._explained():
-            return self.loader.load_configuration("config", list(words), mode)
+            return self.loader.load_configuration("hydra/sweep_root", list(words), RunMode.MULTIRUN)
 
     def compose(self, words: Sequence[str], values: Mapping[str, Any] | None = None) -> Composed:
         """`values` are set after `words`, by dotted key."""
-        words = [overrides.normalise(word) for word in words]
-        unset = "model=null"  # Hydra takes null in a defaults list, but not as an override
-        last_model = max((i for i, word in enumerate(words) if word == unset), default=-1)
-        words = [w for i, w in enumerate(words) if i > last_model or not w.startswith("model=")]
-        tree = self.load(words)
-        choices = {group: tree.hydra.runtime.choices.get(group) for group in overrides.GROUPS}
-        OmegaConf.set_struct(tree, False)
-        del tree["hydra"]
         with self._explained():
+            tree, choices = self._job_tree([overrides.normalise(word) for word in words])
             for key, value in (values or {}).items():
                 typed.type_at(Config, key)
                 OmegaConf.update(tree, key, value, force_add=True)
@@ -91,6 +93,23 @@ class Composer:
             if len(found) > 1:
                 notes.append(f"{found[0]} is used in place of {found[1]}.")
         return Composed(config, choices["model"], choices["target"] or config.target.name, notes)
+
+    def _job_tree(self, words: list[str]) -> tuple[DictConfig, dict[str, str | None]]:
+        """Hydra's own steps, without its `hydra` node, which takes five times as long as ours."""
+        words = [w for w in words if not overrides.is_for_hydra(w) or "searchpath" in w]
+        while "model=null" in words:  # Hydra takes null in a defaults list, but not here
+            end = words.index("model=null") + 1
+            words = [word for word in words[:end] if not word.startswith("model=")] + words[end:]
+        parsed, files = self.loader._parse_overrides_and_create_caching_repo("config", words)
+        parsed = [each for each in parsed if not each.is_hydra_override()]
+        self.loader.validate_sweep_overrides_legal(parsed, RunMode.RUN, from_shell=True)
+        defaults = create_defaults_list(
+            files, "config", parsed, prepend_hydra=False, skip_missing=False
+        )
+        tree = self.loader._compose_config_from_defaults_list(defaults.defaults, files)
+        self.loader._apply_overrides_to_config(defaults.config_overrides, tree)
+        chosen = defaults.overrides.known_choices
+        return tree, {group: chosen.get(group) for group in overrides.GROUPS}
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -114,7 +133,9 @@ class Composer:
         group, _, name = path.partition("/")
         if group == "hydra":
             group, _, name = path.rpartition("/")
-            return TfzooError(f"There is no {group} '{name}'. Is its plugin installed?")
+            extra = _LAUNCHER_EXTRAS.get(name)
+            cure = f"Run: pip install 'tfzoo[{extra}]'." if extra else "See `tfzoo list`."
+            return TfzooError(f"There is no {group} '{name}' here. {cure}")
         known = self.options(group)
         return TfzooError(
             f"There is no {group} '{name}'.{did_you_mean(name, known)} `tfzoo list` shows them "

@@ -47,6 +47,11 @@ class ConfigFiles(ConfigSource):
         # A config.yaml in the user's folder is some other program's.
         return found[-1:] if name == "config" else found
 
+    def heading(self, config_path: str) -> str:
+        """The comment on a file's first line."""
+        line = self.find(config_path)[0].read_text("utf-8-sig", "replace").partition("\n")[0]
+        return line.lstrip("# ") if line.startswith("#") else ""
+
     def load_config(self, config_path: str) -> ConfigResult:
         file, *replaced = self.find(config_path)
         text, config = _read(file)

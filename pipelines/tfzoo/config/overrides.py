@@ -47,7 +47,11 @@ def _as_text(value: str, sweep: bool) -> str:
         return value
     if sweep and "," in value and not _is_a_path(value):
         return ",".join(_as_text(choice.strip(), False) for choice in value.split(","))
-    return QuotedString(value, Quote.single).with_quotes()
+    return quoted(value)
+
+
+def quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
 
 
 def _is_a_path(value: str) -> bool:

@@ -1,5 +1,6 @@
 """Runs a job in a process of its own, so that a crash, a kill or a time limit ends only it."""
 
+import io
 import os
 import pickle
 import signal
@@ -7,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
 from tfzoo import storage
@@ -19,6 +20,17 @@ _WORKER = (sys.executable, "-P", "-m", "tfzoo.jobs.isolation")
 
 
 def run(job: Job, quiet: bool = False) -> Result:
+    with redirect_stdout(io.StringIO() if quiet else sys.stdout):
+        result = runner.run_if_cached(job)
+    try:
+        return result or _in_worker(job, quiet)
+    except OSError as error:  # no room for a scratch folder, or no memory for a process
+        manifest = manifests.new(job)
+        manifests.record_error(manifest, error)
+        return runner.failed(job, manifest)
+
+
+def _in_worker(job: Job, quiet: bool) -> Result:
     # The worker's stderr, where native libraries chatter, is kept only to explain a crash.
     with tempfile.TemporaryDirectory(prefix="tfzoo-") as scratch:
         report, log = Path(scratch, "report.json"), Path(scratch, "stderr")
@@ -28,6 +40,7 @@ def run(job: Job, quiet: bool = False) -> Result:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL if quiet else None,
                 stderr=None if runner.debugging() else stderr,
+                env=os.environ | {"TMPDIR": scratch},  # so that a killed job leaves no files
                 start_new_session=True,
             )
         code = _wait(worker, pickle.dumps((job, report)), job.config.timeout)

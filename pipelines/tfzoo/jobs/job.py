@@ -58,7 +58,7 @@ def plan(composed: "Composed", variant: str | None = None) -> Job:
             "There is nothing to convert. Give checkpoint=PATH_OR_URL, "
             "or a model that has a source or a sample (see `tfzoo list`)."
         )
-    model = composed.model or _name_of(address or config.model.sample or "")
+    model = composed.model or name_of(address or config.model.sample or "")
     out = Path(config.out or "outputs")
     if variant is not None or not config.out:
         out = out / model / (composed.target + (variant or ""))
@@ -71,7 +71,8 @@ def folder_name(text: str) -> str:
     return re.sub(r"[^\w.-]+", "_", text).strip("._")[:80]
 
 
-def _name_of(address: str) -> str:
+def name_of(address: str) -> str:
+    """The name that a checkpoint lends to its result, known before anything is fetched."""
     if "://" in address:
         url = urlsplit(address.replace("[", "").replace("]", ""))
         parts = [*PurePosixPath(unquote(url.path)).parts, *parse_qs(url.query).get("id", [])]

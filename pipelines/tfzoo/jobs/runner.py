@@ -1,10 +1,11 @@
 """Runs a job's six stages in this process. A stage's module loads only if it has work to do."""
 
+import io
 import json
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,7 +31,7 @@ def debugging() -> bool:
 
 def run(job: Job, observe: Observer = lambda manifest: None) -> Result:
     """A failure is a result too. `observe` sees the manifest as each stage begins."""
-    current = _Run(job, observe)
+    current = _Run(job, Cache(job.config.cache), observe)
     try:
         current.run()
     except Exception as error:
@@ -42,6 +43,25 @@ def run(job: Job, observe: Observer = lambda manifest: None) -> Result:
     return Result(job.out, json.loads(storage.to_json(current.manifest)))
 
 
+def run_if_cached(job: Job) -> Result | None:
+    """The result, if no stage has work to do. Otherwise nothing is done, and nothing said."""
+    current = _Run(job, _FinishedEntries(job.config.cache), lambda manifest: None)
+    try:
+        with redirect_stdout(io.StringIO()) as said:
+            current.run()
+    except Exception:  # the real run meets it again, and records it
+        return None
+    console.say(said.getvalue().rstrip())
+    return Result(job.out, json.loads(storage.to_json(current.manifest)))
+
+
+class _FinishedEntries(Cache):
+    def entry(self, kind: str, key: Any, build: object) -> Entry:
+        if entry := self.find(kind, key):
+            return entry
+        raise LookupError(kind)
+
+
 def failed(job: Job, manifest: dict[str, Any]) -> Result:
     # Where the folder or the disk is the trouble, the message is all that can be given.
     with suppress(OSError, TfzooError):
@@ -50,9 +70,9 @@ def failed(job: Job, manifest: dict[str, Any]) -> Result:
 
 
 class _Run:
-    def __init__(self, job: Job, observe: Observer) -> None:
+    def __init__(self, job: Job, cache: Cache, observe: Observer) -> None:
         self.job, self.config, self.observe = job, job.config, observe
-        self.cache = Cache(job.config.cache)
+        self.cache = cache
         self.manifest = manifests.new(job)
 
     def run(self) -> None:

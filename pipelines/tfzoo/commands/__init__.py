@@ -1,0 +1,1 @@
+"""The verbs that look after the zoo. Each has `main(argv) -> int`."""

@@ -1,0 +1,70 @@
+"""Which models and targets a rebuild covers, and where it works."""
+
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from tfzoo import console
+from tfzoo.cache import Cache
+from tfzoo.config import catalogue
+from tfzoo.config.compose import Composer
+from tfzoo.config.overrides import key_of, quoted
+from tfzoo.errors import TfzooError, did_you_mean
+
+
+def sweep_words(composer: Composer, words: list[str]) -> list[str]:
+    """A bare word selects models. `model=` and `target=` take patterns, and Hydra's sweeps."""
+    settings = [word for word in words if "=" in word]
+    bare = [name for word in words if "=" not in word for name in word.split(",")]
+    listed = catalogue.models(composer)
+    # A broken file may be either, and must not drop out of the report unseen.
+    samples = [each.name for each in listed if each.kind in ("sample", "broken")]
+    usable = [each.name for each in listed if each.kind != "no source"]
+
+    patterns = bare + _given(composer, settings, "model")
+    if not patterns and (left_out := [each.name for each in listed if each.name not in usable]):
+        console.say(f"Left out, as they have neither a source nor a sample: {', '.join(left_out)}")
+    models = [
+        name
+        for pattern in patterns or ["*"]
+        for name in (samples if pattern == "samples" else _matching(pattern, usable, listed))
+    ]
+    known = composer.options("target")
+    targets = [
+        name
+        for pattern in _given(composer, settings, "target") or catalogue.general_targets(composer)
+        for name in _matches(pattern, known, "target")
+    ]
+    return [
+        *(
+            f"{group}=choice({','.join(map(quoted, dict.fromkeys(names)))})"
+            for group, names in (("model", models), ("target", targets))
+        ),
+        *(word for word in settings if key_of(word) not in ("model", "target")),
+    ]
+
+
+def places(composer: Composer, words: list[str]) -> tuple[Path, Cache]:
+    jobs = composer.expand([word for word in words if key_of(word) in ("out", "cache")])
+    if len(jobs) > 1:
+        raise TfzooError("A rebuild has one out= and one cache=. Run one for each.")
+    config = composer.compose(jobs[0]).config
+    return Path(config.out or "outputs").resolve(), Cache(config.cache)
+
+
+def _given(composer: Composer, settings: list[str], group: str) -> list[str]:
+    jobs = composer.expand([word for word in settings if key_of(word) == group])
+    return [word.partition("=")[2].strip("'\"") for job in jobs for word in job]
+
+
+def _matching(pattern: str, usable: list[str], listed: list[catalogue.Listed]) -> list[str]:
+    """A model with no source is taken only by its full name."""
+    named = any(each.name == pattern for each in listed)
+    return [pattern] if named else _matches(pattern, usable, "model")
+
+
+def _matches(pattern: str, known: list[str], group: str) -> list[str]:
+    names = [name for name in known if name == pattern or fnmatchcase(name, pattern)]
+    if not names:
+        hint = did_you_mean(pattern, known)
+        raise TfzooError(f"No {group} matches '{pattern}'.{hint} See `tfzoo list`.")
+    return names

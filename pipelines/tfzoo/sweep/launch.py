@@ -1,0 +1,83 @@
+"""Running a sweep's jobs, in turn or through one of Hydra's launchers.
+
+A launcher gives up on the first config that does not compose, and loses all results with one
+worker. So it gets only the numbers of jobs composed here, and each job files its own result.
+"""
+
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from hydra._internal.callbacks import Callbacks
+from hydra.core.plugins import Plugins
+from hydra.types import HydraContext
+from omegaconf import DictConfig
+
+from tfzoo import console, storage
+from tfzoo.cache import Cache
+from tfzoo.config.compose import Composer
+from tfzoo.config.overrides import quoted
+from tfzoo.jobs import isolation
+from tfzoo.jobs.job import Job
+from tfzoo.sweep.cells import Cell
+
+
+def launch(cells: list[Cell], composer: Composer, hydra_words: list[str]) -> None:
+    """Fills in each cell's manifest."""
+    jobs = [cell.job for cell in cells if cell.job]
+    settings = composer.for_launcher(hydra_words) if hydra_words else None
+    if settings is None or settings.hydra.runtime.choices["hydra/launcher"] == "basic" or not jobs:
+        for number, (cell, job) in enumerate(zip(cells, jobs, strict=True), 1):
+            console.say(f"Job {number} of {len(cells)}: {cell.model} {cell.target}")
+            cell.manifest = isolation.run(job).manifest
+            console.say("" if cell.ok else "failed\n")
+        return
+
+    for job in jobs:
+        job.beside_others = len(jobs) > 1 and settings.hydra.launcher.get("n_jobs") != 1
+    launches = Cache(jobs[0].config.cache).root / "launches"  # which every worker can reach
+    launches.mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(dir=launches))
+    settings = composer.for_launcher([f"hydra.sweep.dir={quoted(str(folder))}", *hydra_words])
+    console.say(f"Launching {len(jobs)} jobs")
+    if _until_done(cells, _Task(jobs, folder), composer, settings):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@dataclass
+class _Task:
+    jobs: list[Job]
+    folder: Path
+
+    def __call__(self, config: DictConfig) -> None:
+        job = self.jobs[config.job]
+        result = isolation.run(job, quiet=True)
+        storage.write_json(self.report(config.job), result.manifest)
+        console.say(f"{result.manifest['status']:<6}  {job.model} {job.out.name}")
+
+    def report(self, number: int) -> Path:
+        return self.folder / f"{number}.json"
+
+
+def _until_done(cells: list[Cell], task: _Task, composer: Composer, settings: DictConfig) -> bool:
+    """Launches again what a lost worker left undone, for as long as that gets anywhere."""
+    waiting = list(range(len(cells)))
+    while waiting:
+        reason = "it gave no reason"
+        try:
+            context = HydraContext(config_loader=composer.loader, callbacks=Callbacks(settings))
+            launcher = Plugins.instance().instantiate_launcher(context, task, settings)
+            for run in launcher.launch([[f"job={number}"] for number in waiting], 0):
+                run.return_value  # noqa: B018 (raises what the task raised)
+        except Exception as error:  # each launcher has errors of its own
+            reason = f"{type(error).__name__}: {error}".strip().partition("\n")[0]
+        for number in waiting:
+            cells[number].manifest = storage.read_json(task.report(number))
+        undone = [number for number in waiting if not cells[number].manifest]
+        if undone == waiting:
+            for number in undone:
+                cells[number].fail(f"The launcher lost this job ({reason}). See {task.folder}")
+            return False
+        waiting = undone
+    return True
