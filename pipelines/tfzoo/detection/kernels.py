@@ -121,7 +121,8 @@ SHAPES: dict[str, Kernel] = {
     "DepthwiseConv2dNative": lambda node, x, w: _windowed(
         node, x, w.shape[:2], w.shape[2] * w.shape[3]
     ),
-    **dict.fromkeys(("Conv2DBackpropInput", "RandomUniform"), lambda node, shape, *rest: shape),
+    "Conv2DBackpropInput": lambda node, shape, w, x: shape,
+    "RandomUniform": lambda node, shape: (),  # dropout's noise, which may be for a training batch
     "CropAndResize": lambda node, x, boxes, images, size: (len(boxes), *size, x.shape[3]),
     "SpaceToBatchND": _space_to_batch,
     "BatchToSpaceND": _batch_to_space,

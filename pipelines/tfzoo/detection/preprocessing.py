@@ -34,7 +34,8 @@ class Preprocessing:
 
 def resize_of(tracer: Tracer, image: Tensor) -> Node | None:
     """The resize that the image goes through, in the arms that its shape selects."""
-    near = tracer.graph.descendants([image], through=lambda node: node.op in _MOVES | RESIZES)
+    kinds = _MOVES | _ARITHMETIC | RESIZES
+    near = tracer.graph.descendants([image], through=lambda node: node.op in kinds)
     resizes = [node for node in near if node.op in RESIZES and tracer.varies(node.out())]
     if len(resizes) > 1:
         raise NotUnderstood("the image is resized more than once")
@@ -47,21 +48,30 @@ def read_preprocessing(tracer: Tracer, image: Tensor) -> Preprocessing:
         raise NotUnderstood(f"the image goes through {resize.op}, which OpenVINO does differently")
     start = image if resize is None else resize.out()
     result = _end(tracer, start)
+    gain, offset, border = _measure(tracer, start, result)
+    if resize is not None:  # since 2020 an SSD normalises first, which comes to the same
+        first_gain, first_offset, _ = _measure(tracer, image, resize.inputs[0])
+        gain, offset = first_gain * gain, first_offset * gain + offset
+    resized, padded = tracer.shape(start)[1:3], tracer.shape(result)[1:3]
+    return Preprocessing(result, resize, resized, padded, gain, offset, (border - offset) / gain)
+
+
+def _measure(tracer: Tracer, start: Tensor, end: Tensor) -> tuple[np.ndarray, ...]:
+    """The gain and offset from one tensor to the other, and the last pixel of a black image."""
     shape = tracer.shape(start)
-    height, width = shape[1:3]
 
-    def through(pixels: np.ndarray) -> np.ndarray:
-        return tracer.probe({start: np.broadcast_to(pixels, shape)}).value(result)[0]
+    def through(pixels: np.ndarray | int) -> np.ndarray:
+        given = np.broadcast_to(np.asarray(pixels, np.float32), shape)
+        return tracer.probe({start: given}).value(end)[0]
 
-    black, white = through(np.float32(0)), through(np.float32(255))
+    black, white = through(0), through(255)
     offset, gain = black[0, 0], (white[0, 0] - black[0, 0]) / 255
-    pixels = np.random.default_rng(0).integers(0, 256, shape).astype(np.float32)
+    pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
     expected = np.broadcast_to(black[-1, -1], black.shape).copy()
-    expected[:height, :width] = pixels[0] * gain + offset
+    expected[: shape[1], : shape[2]] = pixels[0] * gain + offset
     if not gain.all() or not np.allclose(through(pixels), expected, atol=1e-3):
-        raise NotUnderstood(f"{result} is not the image resized, padded and normalised")
-    padding = (black[-1, -1] - offset) / gain
-    return Preprocessing(result, resize, (height, width), black.shape[:2], gain, offset, padding)
+        raise NotUnderstood(f"{end} is not the image resized, padded and normalised")
+    return gain, offset, black[-1, -1]
 
 
 def _end(tracer: Tracer, start: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """Make a detector of a graph that has only its layers: a training graph, or one for TFLite."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -38,6 +39,9 @@ def _from_training(work: Work, config: DetectorConfig, size: pipeline.Size | Non
         raise pipeline.unsupported("it was trained for quantisation")
     resizing = pipeline.resizing(model, size)
     normalisation = pipeline.normalisation(model["feature_extractor"].get("type", ""), config)
+    if layers.normalises_before_resizing(work.meta.graph_def):
+        padding = np.multiply(resizing.padding, normalisation.scale) + normalisation.mean
+        resizing = replace(resizing, padding=padding.tolist())
     entry = layers.network_entry(graph)
     if (recorded := entry.shape or [])[1:3] and any(
         known not in (-1, wanted)

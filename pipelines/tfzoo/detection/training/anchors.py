@@ -54,7 +54,7 @@ def _ssd(options: Message, grids: list[Size], image: np.ndarray) -> Iterator[np.
             kinds.append((np.sqrt(scale * following), between))
         if layer == 0 and options.get("reduce_boxes_in_lowest_layer", True):
             kinds = [(0.1, 1.0), (scale, 2.0), (scale, 0.5)]
-        yield _tiled(grid, kinds, base * image.min() / image, stride, offset)
+        yield _tiled(grid, kinds, base * (image.min() / image), stride, offset)
 
 
 def _multiscale(options: Message, grids: list[Size], image: np.ndarray) -> Iterator[np.ndarray]:

@@ -89,7 +89,9 @@ def two_stage(trunk: Trunk) -> None:
 
     proposals, first = _propose(trunk)
     count = first.total
-    start = crops_of(add("RealDiv", proposals.boxes, first.limits), count)
+    start = crops_of(
+        add("RealDiv", proposals.boxes, np.array(trunk.resizing.padded * 2, float)), count
+    )
     graph.redirect(cropped, start)
     heads = layers.predictions(graph, layers.forward_pass(graph, start))
     layers.set_batch(graph, start, heads.boxes + heads.classes + heads.masks, count)
@@ -122,10 +124,12 @@ def _propose(trunk: Trunk) -> tuple[ends.Detections, Settings]:
         score_threshold=model.get("first_stage_nms_score_threshold", 0.0),
         per_class=most,
         total=most,
-        window=trunk.resizing.padded,
+        window=trunk.resizing.resized,
         clip_first=trunk.clip_first,
     )
-    anchors = trunk.anchors(model["first_stage_anchor_generator"], 2).clip(0, settings.limits)
+    anchors = trunk.anchors(model["first_stage_anchor_generator"], 2).clip(
+        0, trunk.resizing.padded * 2
+    )
     boxes, logits = trunk.predict(anchors, 2, _TWO_STAGE_SCALES)
     scores = ends.class_scores(trunk.add, logits, pipeline.ScoreFunction("Softmax"))
     return ends.suppress(trunk.add, boxes, scores, 1, settings), settings

@@ -22,8 +22,10 @@ def preprocess(add: Builder, image: Tensor, resizing: Resizing, norm: Normalisat
     x = add(resizing.op, add.cast(image, np.float32), resizing.resized)
     if resizing.padded != resizing.resized:
         rows, columns = np.subtract(resizing.padded, resizing.resized)
-        x = add("Pad", add("Sub", x, resizing.padding), [[0, 0], [0, rows], [0, columns], [0, 0]])
-        x = add("Add", x, resizing.padding)
+        planes = add("Unpack", x, num=3, axis=3).node
+        widths = [[0, 0], [0, rows], [0, columns]]
+        padded = [add("PadV2", planes.out(i), widths, resizing.padding[i]) for i in range(3)]
+        x = add("Pack", *padded, N=3, axis=3)
     return add("Sub", add("Mul", x, 1 / norm.scale), np.divide(norm.mean, norm.scale))
 
 

@@ -1,9 +1,11 @@
 """Find the network inside a training graph, among its input queues, losses and gradients."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from tfzoo.detection.kernels import RESIZES
 from tfzoo.detection.training.pipeline import unsupported
 from tfzoo.graph import Graph, Node, Tensor, ops
 from tfzoo.graph.evaluate import evaluate
@@ -11,7 +13,11 @@ from tfzoo.graph.match import skip, variable_behind
 
 _WEIGHTED = ops.named("Conv2D DepthwiseConv2dNative MatMul")
 _PLAIN = ops.IDENTITIES | {"Cast"}
-_REARRANGING = _PLAIN | ops.RESHAPES | ops.named("ConcatV2 Slice StridedSlice Transpose")
+_REARRANGING = (
+    _PLAIN
+    | ops.RESHAPES
+    | ops.named("ConcatV2 Gather GatherV2 Pack Slice StridedSlice Transpose Unpack")
+)
 _CLASS_LOSSES = ops.named("Softmax SoftmaxCrossEntropyWithLogits Sigmoid GreaterEqual")
 
 
@@ -41,6 +47,21 @@ def network_entry(graph: Graph) -> Tensor:
     return tensor
 
 
+def normalises_before_resizing(graph_def: Any) -> bool:
+    """As SSDs do since 2020. `model_main.py` keeps both steps in a function of its dataset."""
+    passed = ops.CARRIERS | ops.RESHAPES | {"Unpack"}
+    for body in (graph_def.node, *(function.node_def for function in graph_def.library.function)):
+        nodes = {node.name: node for node in body}
+        for node in (node for node in body if node.op in RESIZES):
+            for _ in body:  # bounds the walk
+                node = nodes.get(node.input[0].partition(":")[0]) if node.input else None
+                if node is None or node.op not in passed:
+                    break
+            if node is not None and node.op == "Sub":
+                return True
+    return False
+
+
 def _pads_by_concatenation(tensor: Tensor) -> bool:
     return tensor.op == "ConcatV2" and evaluate(tensor.inputs[-1]) in (1, 2)
 
@@ -54,6 +75,8 @@ def predictions(graph: Graph, forward: set[Node]) -> Predictions:
     layers = [node for node in graph if node in forward and is_layer(node)]
     hidden = set(graph.ancestors((node.inputs[0] for node in layers), controls=False))
     ends = [_finished(graph, node.out(), forward) for node in layers if node not in hidden]
+    # A backbone may go on past the last map that is used. Those layers reach no loss.
+    ends = [end for end in ends if not graph.descendants([end]) <= forward]
     ends.sort(key=lambda end: _place_in_concatenation(graph, end))
     masks = [end for end in ends if any(n.op == "Transpose" for n in graph.consumers(end))]
     classes = [end for end in ends if end not in masks and _feeds_class_loss(graph, end)]
