@@ -1,7 +1,8 @@
 """Failures that are shown to the user as a message, without a traceback."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -15,6 +16,18 @@ class VerificationError(TfzooError):
     def __init__(self, message: str, sections: dict[str, Any] | None = None) -> None:
         super().__init__(message)
         self.sections = sections or {}
+
+
+@contextmanager
+def malformed_graph_explained() -> Iterator[None]:
+    """A graph file has no checksum, so damage shows only as a node that is not as its op says."""
+    try:
+        yield
+    except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError) as error:
+        raise TfzooError(
+            f"A node of the graph is not as its op should be ({str(error)[:200]}). The graph file "
+            "may be damaged: copy it again. If it is whole, report what TFZOO_DEBUG=1 prints."
+        ) from error
 
 
 def nearest(name: str, known: Iterable[str], count: int = 3) -> list[str]:

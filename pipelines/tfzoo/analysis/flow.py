@@ -64,6 +64,9 @@ class Flow:
     def sources_of(self, bits: int) -> list[Tensor]:
         return [tensor for tensor, bit in self._source_bits.items() if bits & bit]
 
+    def depth(self, tensor: Tensor) -> int:
+        return self.kernels.get(tensor.node, 0).bit_count()
+
     def kernel(self, layer: Node) -> int:
         return union(self.weights[t.node] for t in layer.inputs if not self.data(t))
 

@@ -36,6 +36,8 @@ class ModelConfig:
     family: str | None = None
     description: str = ""
     sample: str | None = None  # a folder under zoo/, converted when no source is given
+    # Patterns that each match a node or variable of this family, for `inspect` to suggest it.
+    signs: list[str] = field(default_factory=list)
     source: SourceConfig = field(default_factory=SourceConfig)
     graph: str | None = None
     scope_map: list[ScopeRule] = field(default_factory=list)

@@ -36,6 +36,10 @@ def apply(work: Work) -> None:
             if statistic.op not in ops.FUSED_BATCH_NORMS:
                 graph.redirect(statistic, _shaped_like(graph, moving, statistic))
                 switched.append(statistic.node)
+        settled = {_variable(moving) for moving in usable.values()}
+        for update in graph.of_op(ops.ASSIGNMENTS):
+            if variable_behind(update.inputs[0]) in settled:
+                graph.become_identity(update, update.inputs[0])
         work.report("batch_norm", switched, True, "batch statistics replaced by the moving ones")
     _report_kept(work, batch_statistics(graph, work.path()))
 

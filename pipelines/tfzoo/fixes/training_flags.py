@@ -46,15 +46,10 @@ def apply(work: Work) -> None:
     for flag in find(work, work.outputs):
         if flag.node in fed:
             continue
-        untrained = bool(flag.statistics) and all(
-            never_updated(work.variables.read(variable)) for variable in flag.statistics
-        )
         if flag.node in work.pinned:
-            _follow_the_user(work, flag, untrained)
+            _follow_the_user(work, flag)
             continue
-        wanted = work.config.batch_norm
-        keeps_batch = flag.statistics and (wanted == "batch" or (wanted == "auto" and untrained))
-        value = flag.training if keeps_batch else flag.inference
+        value = value_for_inference(work, flag)
         told.append(f"{flag.node.out()} = {value} ({flag.role})")
         pinned.append(pin(work.graph, flag.node.out(), value))
     work.report("training_flags", pinned, True, ", ".join(told))
@@ -62,11 +57,23 @@ def apply(work: Work) -> None:
         work.notes.append(f"Pinned {', '.join(told)}.")
 
 
-def _follow_the_user(work: Work, flag: Flag, untrained: bool) -> None:
+def value_for_inference(work: Work, flag: Flag) -> Any:
+    """Where batch statistics are to stay, so does training mode. Dropout goes either way."""
+    wanted = work.config.batch_norm
+    keeps_batch = wanted == "batch" or (wanted == "auto" and _untrained(work, flag))
+    return flag.training if flag.statistics and keeps_batch else flag.inference
+
+
+def _untrained(work: Work, flag: Flag) -> bool:
+    values = map(work.variables.read, flag.statistics)
+    return bool(flag.statistics) and all(map(never_updated, values))
+
+
+def _follow_the_user(work: Work, flag: Flag) -> None:
     if flag.node.value.flat[0] == flag.training:
         if flag.statistics and work.config.batch_norm == "auto":
             work.config = replace(work.config, batch_norm="batch")
-    elif untrained:
+    elif _untrained(work, flag):
         work.notes.append(
             f"{flag.node.out()} selects moving statistics that were never updated. "
             f"The model may be meant to run with it {flag.training}."

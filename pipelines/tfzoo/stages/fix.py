@@ -1,10 +1,12 @@
 """Settle the outputs, and turn the training graph into one for inference."""
 
-from tfzoo.analysis.outputs import choose_outputs
+from tfzoo.analysis.choice import choose_outputs
+from tfzoo.errors import malformed_graph_explained
 from tfzoo.fixes import names, order
 from tfzoo.fixes.work import Work
 
 
+@malformed_graph_explained()
 def fix(work: Work) -> Work:
     if work.config.detector is not None:
         from tfzoo.detection import prepare

@@ -1,6 +1,7 @@
 """Put the saved values in place of the variables, and tidy the graph."""
 
 from tfzoo.analysis.parameters import frozen_weights
+from tfzoo.errors import malformed_graph_explained
 from tfzoo.fixes import order
 from tfzoo.fixes.work import Work
 from tfzoo.frozen import FrozenModel
@@ -8,6 +9,7 @@ from tfzoo.graph import Tensor
 from tfzoo.ports import Port
 
 
+@malformed_graph_explained()
 def freeze(work: Work) -> FrozenModel:
     recorded = {output: output.shape for output in work.outputs}
     order.run(order.ON_FREEZING, work)

@@ -5,13 +5,14 @@ from tfzoo.checkpoint.locate import Source
 from tfzoo.checkpoint.variables import Variables
 from tfzoo.checkpoint.weights import open_weights
 from tfzoo.config.model import ModelConfig
-from tfzoo.errors import TfzooError
+from tfzoo.errors import TfzooError, malformed_graph_explained
 from tfzoo.fixes import order
 from tfzoo.fixes.work import Work
 from tfzoo.graph import ops
 from tfzoo.graph.serialise import from_graph_def
 
 
+@malformed_graph_explained()
 def restore(source: Source, model: ModelConfig) -> Work:
     if source.graph is None:
         open_weights(source.weights or "", has_graph=False)

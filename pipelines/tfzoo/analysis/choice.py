@@ -1,0 +1,95 @@
+"""Take the outputs without a config, where the best are clear."""
+
+from dataclasses import dataclass
+
+from tfzoo.analysis import ends
+from tfzoo.analysis.families import fitting_family
+from tfzoo.analysis.flow import Flow
+from tfzoo.analysis.outputs import SIGNED, Candidate, rank_outputs
+from tfzoo.errors import TfzooError, listing
+from tfzoo.fixes.work import Work
+from tfzoo.graph import Tensor
+
+_SERIOUS_SCORE = 2
+_CLOSE_SCORE = 1.75
+_MOST_OUTPUTS = 12
+_PORTS = {**dict.fromkeys(ends.DECODERS, 3), "TopKV2": 2}  # of ops whose result is several tensors
+
+
+@dataclass
+class Choice:
+    flow: Flow
+    candidates: list[Candidate]  # best first
+    chosen: list[Candidate]
+    doubt: str  # why `chosen` is only a guess; empty where it is clear
+
+    @property
+    def outputs(self) -> list[Tensor]:
+        first = [candidate.tensor for candidate in self.chosen]
+        return [t.node.out(t.port + i) for t in first for i in range(_PORTS.get(t.op, 1))]
+
+
+def choose_outputs(work: Work) -> list[Tensor]:
+    choice = choose(work)
+    family = fitting_family(work.graph.nodes)
+    if family and choice.flow.trained:
+        raise TfzooError(
+            f"This is a training graph of the family {family}, whose settings for inference the "
+            f"graph does not show. Add model={family}, or name the outputs in model.outputs."
+        )
+    if choice.doubt:
+        lines = [f"  {candidate.tensor}: {candidate.why}" for candidate in choice.candidates[:8]]
+        example = choice.candidates[0].tensor.node.name if lines else "NAME"
+        raise TfzooError(
+            "\n".join([f"The outputs are not clear: {choice.doubt}.", *lines])
+            + f"\nName them, as in 'model.outputs=[{example}]'. `tfzoo inspect` tells more."
+        )
+    work.notes.append(f"Chose the outputs {listing(choice.outputs, _MOST_OUTPUTS)}.")
+    if family:
+        work.notes.append(f"This looks like the family {family}; model={family} does more for it.")
+    return choice.outputs
+
+
+def choose(work: Work) -> Choice:
+    flow = Flow(work.graph)
+    candidates = rank_outputs(work, flow)
+    if signed := [candidate for candidate in candidates if SIGNED in candidate.reasons]:
+        return Choice(flow, candidates, signed, "")
+    exported = [c for c in candidates if {ends.FINAL, ends.NAMED} <= set(c.reasons)]
+    if not flow.trained and (exported := [c for c in exported if c.tensor.op == "Identity"]):
+        return Choice(flow, _first(exported, candidates), exported, "")
+
+    serious = [candidate for candidate in candidates if candidate.score > _SERIOUS_SCORE]
+    heads = _heads(flow, serious)
+    chosen = [c for c in serious if any(c is head or _goes_with(flow, c, head) for head in heads)]
+    layers = [flow.layers[head.tensor.node] for head in heads]
+    doubt = ""
+    if not heads:
+        doubt = "no tensor stands out as the result of a network"
+    elif not all(bits & layers[0] for bits in layers):
+        doubt = "the graph holds several separate networks"
+    elif len(chosen) > _MOST_OUTPUTS:
+        doubt = "the network has many loose ends"
+    return Choice(flow, _first(heads, candidates), chosen, doubt)
+
+
+def _heads(flow: Flow, candidates: list[Candidate]) -> list[Candidate]:
+    """The best for each set of kernels, unless a further network continues it."""
+    best: dict[int, Candidate] = {}
+    for candidate in candidates:
+        best.setdefault(flow.kernels[candidate.tensor.node], candidate)
+    return [
+        head
+        for kernels, head in best.items()
+        if not any(kernels != other and kernels & other == kernels for other in best)
+    ]
+
+
+def _goes_with(flow: Flow, candidate: Candidate, head: Candidate) -> bool:
+    """Such as the logits beside their softmax."""
+    same_copy = flow.layers[candidate.tensor.node] == flow.layers[head.tensor.node]
+    return same_copy and candidate.score >= head.score - _CLOSE_SCORE
+
+
+def _first(best: list[Candidate], candidates: list[Candidate]) -> list[Candidate]:
+    return [*best, *(candidate for candidate in candidates if candidate not in best)]

@@ -1,0 +1,20 @@
+"""Which family's model file suits a checkpoint."""
+
+import re
+from collections.abc import Iterable
+
+import yaml
+
+from tfzoo.paths import CONF
+
+
+def fitting_family(names: Iterable[str]) -> str | None:
+    """The family with the most `signs`, of those whose signs all occur among these names."""
+    text = "\n".join(names)
+    fitting = []
+    for path in sorted((CONF / "model").glob("*.yaml")):
+        model = yaml.safe_load(path.read_text(encoding="utf-8"))
+        signs = model.get("signs")
+        if signs and model.get("family") and all(re.search(sign, text) for sign in signs):
+            fitting.append((len(signs), model["family"]))
+    return max(fitting)[1] if fitting else None
