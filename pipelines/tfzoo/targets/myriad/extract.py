@@ -11,15 +11,11 @@ from tfzoo.targets.openvino.nodes import (
     Model,
     Node,
     Value,
-    consumers,
-    create,
-    floats,
+    given_name,
     is_constant,
     is_float,
     kind,
-    rewrite,
     shape,
-    variable_inputs,
 )
 
 FP16_MAX = float(np.finfo(np.float16).max)
@@ -30,17 +26,12 @@ def name_uniquely(model: Model) -> None:
     """Names find a node in a copy and in the compiler's messages. They also enter the cache's
     key, so OpenVINO's running numbers, which differ from run to run, are left out."""
     counts: Counter[str] = Counter()
-    nodes = model.get_ordered_ops()
-    for node in sorted(nodes, key=lambda node: kind(node) in ("Constant", "Result")):
-        stem, _, number = node.get_friendly_name().rpartition("_")
-        automatic = kind(node) == "Constant" or (number.isdigit() and len(number) > 2)
-        name = node.get_friendly_name()
-        if automatic or name == node.get_name():
-            name = stem if "/" in stem and kind(node) != "Constant" else kind(node)
-        unique = name
+    order = {"Parameter": 0, "Constant": 2, "Result": 2}
+    for node in sorted(model.get_ordered_ops(), key=lambda node: order.get(kind(node), 1)):
+        unique = name = kind(node) if kind(node) in ("Constant", "Result") else given_name(node)
         while counts[unique]:
-            counts[name] += 1
             unique = f"{name}~{counts[name]}"
+            counts[name] += 1
         counts[unique] += 1
         node.set_friendly_name(unique)
 
@@ -86,7 +77,6 @@ def _parameter(value: Value, calls: int) -> Node:
 
 def to_fp16(model: Model) -> None:
     """Makes every tensor FP16. A byte input too: the blob, not the IR, says that it takes bytes."""
-    rewrite(model, {"Convolution": _with_bias})
     halves: dict[Value, Value] = {}
     for node in model.get_ordered_ops():
         if kind(node) == "Parameter":
@@ -102,16 +92,6 @@ def to_fp16(model: Model) -> None:
                 target.replace_source_output(halves[value])
     model.validate_nodes_and_infer_types()
     name_constants(model)
-
-
-def _with_bias(node: Node) -> Node | None:
-    """The compiler refuses a 3-D convolution without a bias, and would remove one of zeros."""
-    dimensions, users = shape(node.output(0)), consumers(node.output(0))
-    biased = len(users) == 1 and kind(users[0]) == "Add" and len(variable_inputs(users[0])) == 1
-    if len(dimensions) != 5 or biased:
-        return None
-    twin = create(kind(node), node.input_values(), node.get_attributes(), opset=1)
-    return ops.add(twin, floats(np.full([1, dimensions[1], 1, 1, 1], _FP16_SMALLEST)))
 
 
 def name_constants(model: Model) -> None:

@@ -32,7 +32,7 @@ _LARGEST_STEP = 14  # a factor has to fit FP16 too
 _PRODUCTS = support.CONVOLUTIONS | {"MatMul", "Multiply"}
 _COMMUTING = {
     *support.MOVES | support.POOLS | support.REDUCTIONS,
-    *("Abs", "Interpolate", "Negative", "PRelu", "Relu"),
+    *("Interpolate", "Negative", "PRelu", "Relu"),
 }
 _BOUNDS = {"Clamp", "Maximum", "Minimum"}  # a constant beyond FP16's range may saturate here
 _ONE_SCALE = _BOUNDS | support.COMPARISONS | {"Add", "Concat", "Pad", "Select", "Subtract"}

@@ -7,6 +7,7 @@ a fused op would hide its squares from the FP16 check.
 import numpy as np
 
 from tfzoo.ov import ops
+from tfzoo.targets.myriad import conv3d
 from tfzoo.targets.openvino.nodes import (
     Model,
     Node,
@@ -25,6 +26,7 @@ from tfzoo.targets.openvino.nodes import (
     rewrite,
     shape,
     size,
+    sliced,
     wants_host,
 )
 
@@ -49,16 +51,9 @@ def _reshape(node: Node) -> Value:
 
 def _sliced(node: Node, ranges: list[range]) -> Value | None:
     """A slice without masks, followed by a reshape for the axes that it adds or drops."""
-    data = node.input_value(0)
     if any(span.step < 0 for span in ranges):
         return None
-    if [len(span) for span in ranges] != shape(data):
-        begin, end, steps = zip(*((s.start, s[-1] + 1, s.step) for s in ranges), strict=True)
-        unmasked = [0] * len(ranges)
-        data = ops.strided_slice(
-            data, integers(begin), integers(end), integers(steps), unmasked, unmasked
-        )
-    return reshaped(data, shape(node.output(0)))
+    return reshaped(sliced(node.input_value(0), ranges), shape(node.output(0)))
 
 
 def _slice(node: Node) -> Value | None:
@@ -194,9 +189,14 @@ def _selu(node: Node) -> Node | None:
     return ops.multiply(ops.elu(node.input_value(0), alpha.item()), node.input_value(2))
 
 
+def _absolute(node: Node) -> Node:
+    data = node.input_value(0)
+    return ops.maximum(data, ops.multiply(data, floats(-1)))
+
+
 def _softsign(node: Node) -> Node:
     data = node.input_value(0)
-    return ops.divide(data, ops.add(ops.absolute(data), floats(1)))
+    return ops.divide(data, ops.add(_absolute(node), floats(1)))
 
 
 def _mergeable_producer(node: Node, op: str) -> Node | None:
@@ -221,6 +221,8 @@ def _merge_transposes(node: Node) -> Node | Value | None:
 
 
 _PLAIN_FORMS: dict[str, Rule] = {
+    "Abs": _absolute,
+    "Convolution": conv3d.as_2d,
     "FakeQuantize": _fake_quantize,
     "Gather": _gather,
     "Interpolate": _interpolate,

@@ -10,7 +10,7 @@ from tfzoo.targets.myriad.partition import Part
 from tfzoo.targets.myriad.probe import Probe
 from tfzoo.targets.openvino.nodes import Model, Node, Value, floats, is_float, kind, variable_inputs
 
-_EXACT = support.MOVES | {"Abs", "Concat", "MaxPool", "Negative", "Pad", "Relu", "Result"}
+_EXACT = support.MOVES | {"Concat", "MaxPool", "Negative", "Pad", "Relu", "Result"}
 
 
 def simulated_errors(model: Model, device: list[Part], feeds: list[np.ndarray]) -> list[float]:

@@ -26,7 +26,7 @@ ACTIVATIONS = {
     *("Clamp", "Elu", "Gelu", "HSigmoid", "HSwish", "Mish"),
     *("PRelu", "Relu", "Sigmoid", "SoftPlus", "Swish", "Tanh"),
 }
-UNARY = {"Abs", "Ceiling", "Erf", "Exp", "Floor", "Log", "Negative", "Round", "Sqrt"}
+UNARY = {"Ceiling", "Erf", "Exp", "Floor", "Log", "Negative", "Round", "Sqrt"}
 ARITHMETIC = {"Add", "Divide", "Maximum", "Minimum", "Multiply", "Subtract"}
 COMPARISONS = {"Equal", "Greater", "GreaterEqual", "Less", "LessEqual", "NotEqual"}
 # These only move the values of their first input.

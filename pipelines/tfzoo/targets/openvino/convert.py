@@ -13,7 +13,7 @@ from tfzoo.graph.serialise import large_constants, to_graph_def
 from tfzoo.ov import ops, ov
 from tfzoo.ports import Input
 from tfzoo.runtime.openvino import reason_of
-from tfzoo.targets.openvino import dilation, graph_repairs, model_repairs
+from tfzoo.targets.openvino import dilation, graph_repairs, model_repairs, naming
 from tfzoo.targets.openvino.nodes import Model, Node, kind, walk
 
 _SHARED_BYTES = 1 << 18  # a larger constant goes round the protobuf
@@ -39,12 +39,16 @@ def to_openvino(
     ]
     repairs = [*graph_repairs.apply(graph), dilation.apply(graph)]
     graph.prune(ends)
-    weights = {node.name: node.value for node in large_constants(graph, _SHARED_BYTES)}
+    layers = naming.layers_by_kernel(graph)
+    large = [node.name for node in large_constants(graph, _SHARED_BYTES)]
+    weights = {name: graph[name].value for name in [*layers, *large]}
     try:
         model = _read(to_graph_def(graph, [graph[name] for name in weights]))
         model = _in_order(model, inputs, ends, weights)
+        naming.name_weighted_layers(model, layers)
         _bind(model, {name: w for name, w in weights.items() if w.nbytes < _HUGE_BYTES})
         repairs += model_repairs.apply(model)
+        naming.name_other_layers(model, graph)
         _optimise(model)
         _bind(model, weights)
     except (RuntimeError, *_frontend_errors()) as error:
@@ -52,7 +56,8 @@ def to_openvino(
             f"OpenVINO cannot convert this graph: {reason_of(error)} Check model.inputs' shapes, "
             "or use target=frozen_pb or target=saved_model."
         ) from error
-    _name_ports(model, inputs, outputs)
+    naming.name_other_layers(model, graph)
+    naming.name_ports(model, inputs, outputs)
     if fixes is not None:
         fixes += [repair for repair in repairs if repair["nodes"]]
     return model
@@ -147,15 +152,3 @@ def _optimise(model: Model) -> None:
 
     transformations.apply_moc_transformations(model, cf=True, smart_reshape=False)
     transformations.apply_fused_names_cleanup(model)
-
-
-def _name_ports(model: Model, inputs: list[Input], outputs: list[str]) -> None:
-    """The optimiser merges tensors and their names, so a name may have strayed to another."""
-    for node in model.get_ordered_ops():
-        for value in node.outputs():
-            value.get_tensor().set_names(set())
-    for parameter, port in zip(model.get_parameters(), inputs, strict=True):
-        parameter.set_friendly_name(port.tensor.removesuffix(":0"))
-        parameter.output(0).get_tensor().add_names({port.tensor})
-    for result, name in zip(model.get_results(), outputs, strict=True):
-        result.output(0).get_tensor().add_names({name})

@@ -89,6 +89,21 @@ def reshaped(source: Node | Value, dimensions: Sequence[int]) -> Value:
     return ops.reshape(value, integers(dimensions), False).output(0)
 
 
+def sliced(value: Value, ranges: Sequence[range]) -> Value:
+    """A slice with no masks, which every release reads alike. The ranges run forwards."""
+    if [len(span) for span in ranges] == shape(value):
+        return value
+    bounds = zip(*((span.start, span[-1] + 1, span.step) for span in ranges), strict=True)
+    unmasked = [0] * len(ranges)
+    return ops.strided_slice(value, *map(integers, bounds), unmasked, unmasked).output(0)
+
+
+def given_name(node: Node) -> str:
+    """Its name; or its op, where all it has is one of OpenVINO's running numbers."""
+    name = node.get_friendly_name()
+    return kind(node) if name == node.get_name() else name
+
+
 def wants_host(node: Node) -> bool:
     info = node.get_rt_info()
     return _PLACE in info and info[_PLACE].astype(str) == "host"
@@ -143,9 +158,7 @@ def _substitute(node: Node, substitute: Node | Value, newest: int) -> None:
         if made.get_instance_id() <= newest or made in seen:
             continue
         seen.add(made)
-        made.set_friendly_name(
-            node.get_friendly_name() + ("" if made is last else f"/{kind(made)}")
-        )
+        made.set_friendly_name(given_name(node) + ("" if made is last else f"/{kind(made)}"))
         if wants_host(node):
             keep_on_host(made)
         pending += [value.get_node() for value in made.input_values()]

@@ -1,6 +1,6 @@
 """The OpenVINO model that both IR targets start from, and how they save one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from tfzoo.config.detector import ImageConfig
@@ -27,8 +27,7 @@ def build(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Converted
     if config.model.detector is not None:
         from tfzoo.detection import openvino as detector
 
-        built = detector.build(replace(frozen, inputs=inputs), config)
-        return Converted(built.model, built.inputs, built.fixes, built.notes)
+        return Converted(*detector.build(frozen, config, inputs))
     if config.target.image != ImageConfig():
         raise TfzooError("target.image is for detectors. Leave it out, or name a detector family.")
     fixes: list[Repair] = []
