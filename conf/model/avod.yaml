@@ -2,6 +2,7 @@
 family: avod
 description: AVOD, a 3D object detector for a camera image and a lidar point cloud
 sample: avod/sample
+signs: ["bev_input/|bev_vgg", "anchor_predictor/"]
 
 inputs:
   - {tensor: "bev_input/bev_input_pl:0"}

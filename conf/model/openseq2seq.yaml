@@ -2,6 +2,7 @@
 family: openseq2seq
 description: OpenSeq2Seq's speech recognisers Jasper, Wave2Letter+ and DeepSpeech2
 sample: openseq2seq/sample
+signs: ["ForwardPass/", "fully_connected_ctc_decoder/"]
 
 window: 1024  # frames of 10 ms that a Myriad X blob takes at once; a multiple of 16
 

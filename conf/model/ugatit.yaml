@@ -2,6 +2,7 @@
 family: ugatit
 description: UGATIT, which translates images between two domains
 sample: ugatit/sample
+signs: ["generator_A/", "generator_B/CAM_logit"]
 
 direction: a2b  # a2b | b2a
 # A generator is named after the domain that it makes.
