@@ -3,6 +3,11 @@ defaults: [ssd, _self_]
 family: mask_rcnn
 description: Mask R-CNN, a two-stage detector with masks, of the TensorFlow Object Detection API
 sample: mask_rcnn/sample
+signs:
+  - "FeatureExtractor/"
+  - "BoxPredictor"
+  - "^SecondStage|/SecondStage"
+  - "detection_masks|SecondStageBoxPredictor/Conv"
 
 outputs:
   - "detection_boxes:0"

@@ -10,7 +10,7 @@ from tfzoo.detection.errors import NotUnderstood
 from tfzoo.detection.kernels import RESIZES, SUPPRESSIONS
 from tfzoo.detection.loops import straighten
 from tfzoo.detection.preprocessing import resize_of
-from tfzoo.detection.side_files import read_labels
+from tfzoo.detection.side_files import pipeline_without_paths, read_labels
 from tfzoo.detection.suppression import score_thresholds
 from tfzoo.detection.tracer import Tracer, unknown
 from tfzoo.errors import TfzooError
@@ -43,6 +43,8 @@ def prepare(work: Work) -> None:
         _set_score_threshold(work, config.score_threshold)
     if labels := read_labels(work.source, config, work.notes):
         work.facts["labels"] = labels
+    if text := pipeline_without_paths(work.source, config):
+        work.facts["pipeline_config"] = text
 
 
 def _check(config: DetectorConfig) -> None:

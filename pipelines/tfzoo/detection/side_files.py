@@ -10,6 +10,7 @@ from tfzoo.config.detector import DetectorConfig
 from tfzoo.detection.textproto import Message, read_message
 from tfzoo.errors import TfzooError, listing
 
+_PATH = re.compile(r"""#.*|\w*(path|checkpoint|dir)\s*:\s*(["']).*?\2""")
 _LABEL_MAP = re.compile(rb"(?m)^\W*item\s*:?\s*\{")
 
 
@@ -30,6 +31,13 @@ def read_pipeline(source: Source, config: DetectorConfig) -> Message:
             f"{source.folder} has {found}. Name it with model.detector.pipeline_config=FILE."
         )
     return read_message(files[0])
+
+
+def pipeline_without_paths(source: Source, config: DetectorConfig) -> str:
+    """The config's text, to be kept with the result, which should not tell where data lay."""
+    files = pipeline_files(source, config)
+    lines = files[0].read_text("utf-8-sig", "replace").splitlines() if len(files) == 1 else []
+    return "\n".join(_PATH.sub("", line) for line in lines)
 
 
 def read_labels(source: Source, config: DetectorConfig, notes: list[str]) -> dict[str, str]:

@@ -17,7 +17,8 @@ SAMPLE_STYLES = {
 
 def write_training(family: str, folder: Path, steps: int, start: Path | None = None) -> float:
     """`start` is a folder whose weights replace the trained ones. Returns the last loss."""
-    with legacy_graph(), v1.Session() as session:
+    one_thread = v1.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1)
+    with legacy_graph(), v1.Session(config=one_thread) as session:
         loss = Trainer(family, steps).run(session)
         if start is not None:
             v1.train.Saver(v1.trainable_variables()).restore(session, str(start / PREFIX))

@@ -44,12 +44,12 @@ class Built(NamedTuple):
 
 def build(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Built:
     form, for_device = config.target.image, config.target.name == "ir_myriad"
-    _check(form, for_device)
+    check_form(form, for_device)
     outputs = frozen.output_names
     fixes: Fixes = []
     notes: list[str] = []
     try:
-        image, size = _one_image(inputs)
+        image, size = one_image(inputs)
         structure = read_structure(frozen.graph, image.placeholder, size, outputs)
         heads = _heads(structure, notes) if for_device else None
         # An open size stays open where the first step is a resize to a fixed one.
@@ -74,7 +74,7 @@ def build(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Built:
     return Built(model, [taken], fixes, notes)
 
 
-def _check(form: ImageConfig, for_device: bool) -> None:
+def check_form(form: ImageConfig, for_device: bool) -> None:
     if form != ImageConfig() and not for_device:
         raise TfzooError(
             "target.image says how a blob takes its image, and this target makes none. "
@@ -87,7 +87,7 @@ def _check(form: ImageConfig, for_device: bool) -> None:
         )
 
 
-def _one_image(inputs: list[Input]) -> tuple[Input, tuple[int, ...]]:
+def one_image(inputs: list[Input]) -> tuple[Input, tuple[int, ...]]:
     image, *others = inputs
     shape = image.device_shape or image.shape or []
     if others or len(shape) != 4 or shape[0] > 1 or shape[3] != 3 or min(shape[1:]) < 1:

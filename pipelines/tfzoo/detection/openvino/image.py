@@ -36,8 +36,13 @@ def preprocessed(image: Node, steps: Preprocessing, form: ImageConfig) -> Node:
         x = ops.transpose(x, integers(PLANAR))
     if form.channels == "bgr":
         x = ops.concat(ops.split(x, integers(1), 3).outputs()[::-1], 1)
-    x = _padded(_resized(x, steps), steps, padding)
+    x = fitted(x, steps, padding)
     return _affine(x, gain, offset) if form.normalise else x
+
+
+def fitted(planar: Node, steps: Preprocessing, padding: np.ndarray) -> Node:
+    """Resized and padded as the model does it; the same node where there is nothing to do."""
+    return _padded(_resized(planar, steps), steps, padding)
 
 
 def _affine(x: Node, gain: np.ndarray, offset: np.ndarray) -> Node:

@@ -17,6 +17,7 @@ class Rows(NamedTuple):
     scores: Node
     classes: Node
     real: Node
+    masks: Value | None = None  # [candidates, height, width]
 
 
 def exact(boxes: Value, scores: Value, valid: Value | None, settings: Settings) -> Rows:
@@ -119,12 +120,13 @@ def results(rows: Rows, settings: Settings) -> dict[str, Value]:
     best = ops.topk(ops.select(real, rows.scores, floats(ABSENT)), total, 0, "max", "value")
     kept = ops.greater(best.output(0), floats(ABSENT))
 
-    def ranked(values: Node, *width: int) -> Value:
+    def ranked(values: Node | Value, *width: int) -> Value:
         mask = reshaped(kept, [total, *[1] * len(width)])
         taken = ops.select(mask, ops.gather(values, best.output(1), integers(0)), floats(0))
         return reshaped(taken, [1, total, *width])
 
-    return {
+    masks = {} if rows.masks is None else {"masks": ranked(rows.masks, *shape(rows.masks)[1:])}
+    return masks | {
         "boxes": ranked(boxes, 4),
         "scores": ranked(rows.scores),
         "classes": ranked(rows.classes),

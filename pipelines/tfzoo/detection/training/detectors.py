@@ -118,7 +118,7 @@ def two_stage(trunk: Trunk) -> None:
 
 
 def _propose(trunk: Trunk) -> tuple[ends.Detections, Settings]:
-    model, most = trunk.model, trunk.model.get("first_stage_max_proposals", 300)
+    model, most = trunk.model, pipeline.count(trunk.model, "first_stage_max_proposals", 300)
     settings = Settings(
         iou=model.get("first_stage_nms_iou_threshold", 0.7),
         score_threshold=model.get("first_stage_nms_score_threshold", 0.0),

@@ -12,6 +12,7 @@ from tfzoo.errors import TfzooError
 
 Size = tuple[int, int]
 
+_MOST = 100_000  # of boxes, or of pixels along a side
 _RESIZES = {
     "BILINEAR": "ResizeBilinear",
     "NEAREST_NEIGHBOR": "ResizeNearestNeighbor",
@@ -64,6 +65,13 @@ def one_of(message: Message, what: str, *known: str) -> tuple[str, Message]:
     raise unsupported(f"its {what} in {message.file.name} is not {' or '.join(known)}")
 
 
+def count(message: Message, name: str, default: int) -> int:
+    value = message.get(name, default)
+    if not 0 < value <= _MOST:
+        raise TfzooError(f"In {message.file}, {name} is {value}. It must be 1 to {_MOST}.")
+    return value
+
+
 def resizing(model: Message, image: Size | None) -> Resizing:
     kind, resizer = one_of(
         model["image_resizer"], "resizer", "fixed_shape_resizer", "keep_aspect_ratio_resizer"
@@ -72,9 +80,9 @@ def resizing(model: Message, image: Size | None) -> Resizing:
     if op is None or resizer.get("convert_to_grayscale", False):
         raise unsupported("its resizer makes the image grey, or has an unknown method")
     if kind == "fixed_shape_resizer":
-        size = resizer.get("height", 300), resizer.get("width", 300)
+        size = count(resizer, "height", 300), count(resizer, "width", 300)
         return Resizing(op, size, size, [0.0] * 3, None)
-    least, most = resizer.get("min_dimension", 600), resizer.get("max_dimension", 1024)
+    least, most = count(resizer, "min_dimension", 600), count(resizer, "max_dimension", 1024)
     image = image or (least, least)
     factor = min(least / min(image), most / max(image))
     size = round(image[0] * factor), round(image[1] * factor)
@@ -110,8 +118,8 @@ def suppression(post: Message, window: tuple[float, float], clip_first: bool) ->
     return Settings(
         iou=nms.get("iou_threshold", 0.6),
         score_threshold=nms.get("score_threshold", 0.0),
-        per_class=nms.get("max_detections_per_class", 100),
-        total=nms.get("max_total_detections", 100),
+        per_class=count(nms, "max_detections_per_class", 100),
+        total=count(nms, "max_total_detections", 100),
         window=window,
         clip_first=clip_first,
         relative=nms.get("change_coordinate_frame", True),
