@@ -48,12 +48,13 @@ def prepare(work: Work) -> None:
 
 
 def _check(config: DetectorConfig) -> None:
+    size = config.size
     for key, valid, wanted in (
-        ("size", config.size is None or (len(config.size) == 2 and min(config.size) > 0), "[height, width]"),
+        ("size", size is None or (len(size) == 2 and min(size) > 0), "[height, width]"),
         ("score_threshold", 0 <= (config.score_threshold or 0) < 1, "at least 0 and below 1"),
         ("mean", config.mean is None or len(config.mean) == 3, "[red, green, blue]"),
         ("scale", config.scale is None or config.scale > 0, "above 0"),
-    ):  # fmt: skip
+    ):
         if not valid:
             raise TfzooError(
                 f"model.detector.{key} is {getattr(config, key)}. It must be {wanted}."

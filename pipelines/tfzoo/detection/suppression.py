@@ -18,7 +18,6 @@ from tfzoo.detection.tracer import Tracer
 from tfzoo.graph import Graph, Node, Tensor, ops
 from tfzoo.graph.match import skip
 
-ROLES = ("boxes", "scores", "classes", "count")
 _FAR = 1e6
 ABSENT = -1e9  # a score under any threshold
 
@@ -62,7 +61,7 @@ class Stage:
     boxes: Tensor  # [1, n, 1 or classes, 4]
     scores: Tensor  # [1, n, classes]
     valid: Tensor | None  # [1]: how many of the n are real, after an earlier stage
-    results: dict[str, Tensor]  # by role; only those that the graph goes on to use
+    results: dict[str, Tensor]  # of boxes, scores, classes and count, those that are used
     settings: Settings
     nodes: list[str]  # the suppression ops
 
@@ -208,7 +207,8 @@ def _confirm(tracer: Tracer, stage: Stage) -> Stage:
     for clip_first, drop_empty in ((False, True), (True, True), (False, False), (True, False)):
         settings = replace(stage.settings, clip_first=clip_first, drop_empty=drop_empty)
         rows = settings.apply(boxes, scores)
-        expected = dict(zip(ROLES, (rows[:, :4], rows[:, 4], rows[:, 5], len(rows)), strict=True))
+        expected = {"boxes": rows[:, :4], "scores": rows[:, 4], "classes": rows[:, 5]}
+        expected["count"] = np.array(len(rows))
         if all(
             np.allclose(value[: len(rows)] if value.ndim else value, expected[role], 1e-4, 1e-4)
             for role, value in actual.items()

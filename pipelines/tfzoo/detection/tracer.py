@@ -94,7 +94,7 @@ class Tracer:
     def _run(self, node: Node) -> list[Result] | Missing:
         results = [self._result(tensor) for tensor in node.inputs]
         if node.op in ops.MERGES:
-            taken = [result for result in results if result is not Missing.UNTAKEN]
+            taken: list[Result] = [result for result in results if result is not Missing.UNTAKEN]
             return taken if len(taken) == 1 else Missing.SHAPELESS if taken else Missing.UNTAKEN
         if any(self._result(control.out()) is Missing.UNTAKEN for control in node.controls):
             return Missing.UNTAKEN

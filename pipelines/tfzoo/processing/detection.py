@@ -24,7 +24,7 @@ class Detection:
     number: int  # of its class
     label: str
     score: float
-    box: tuple[int, ...]  # left, top, right, bottom, in the picture's pixels
+    box: tuple[int, int, int, int]  # left, top, right, bottom, in the picture's pixels
     mask: np.ndarray | None  # covers the box
 
 

@@ -49,7 +49,8 @@ def _image(steps: Preprocessing, form: ImageConfig | None) -> str:
 def _suppression(settings: Settings, classes: int) -> str:
     text = (
         f"Classes: {classes}. Scores above {settings.score_threshold:.3g}, IoU up to "
-        f"{settings.iou:.3g}, at most {settings.per_class} boxes a class and {settings.total} in all."
+        f"{settings.iou:.3g}, at most {settings.per_class} boxes a class "
+        f"and {settings.total} in all."
     )
     if settings.window:
         text += f" Boxes are clipped {'before' if settings.clip_first else 'after'} suppression."

@@ -14,7 +14,7 @@ class Builder:
         self.graph, self.scope = graph, scope
 
     def __call__(self, op: str, *operands: Any, **attrs: Any) -> Tensor:
-        """An op whose `T` is its first operand's. Operands that are not tensors become constants."""
+        """An op whose `T` is its first operand's. Plain values become constants."""
         inputs = [self.tensor(operand) for operand in operands]
         return self.untyped(op, *inputs, **{"T": inputs[0].dtype, **attrs})
 

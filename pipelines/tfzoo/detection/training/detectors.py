@@ -106,7 +106,7 @@ def two_stage(trunk: Trunk) -> None:
     scores = ends.class_scores(add, logits, pipeline.score_function(post))
     second = pipeline.suppression(post, trunk.resizing.resized, trunk.clip_first)
     second = replace(second, relative=True)
-    found = ends.suppress(add, boxes, scores, classes, second, (proposals.count, count))
+    found = ends.suppress(add, boxes, scores, classes, second, (proposals.number, count))
 
     masks = None
     if heads.masks:

@@ -15,7 +15,7 @@ class Detections(NamedTuple):
     boxes: Tensor
     scores: Tensor
     classes: Tensor
-    count: Tensor
+    number: Tensor
 
 
 def preprocess(add: Builder, image: Tensor, resizing: Resizing, norm: Normalisation) -> Tensor:
@@ -102,7 +102,7 @@ def name_outputs(add: Builder, detections: Detections, masks: Tensor | None = No
         "detection_boxes": detections.boxes,
         "detection_scores": detections.scores,
         "detection_classes": add("Add", detections.classes, 1.0),
-        "num_detections": add.cast(detections.count, np.float32),
+        "num_detections": add.cast(detections.number, np.float32),
         "detection_masks": masks,
     }
     for name, tensor in outputs.items():
