@@ -5,6 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import pytest
 
 from tfzoo.checkpoint import protos
 from tfzoo.config.schema import BenchmarkConfig, Config, VerifyConfig
@@ -14,8 +15,13 @@ from tfzoo.graph.serialise import from_graph_def
 from tfzoo.ports import Input, Port
 from tfzoo.runtime.openvino import open_engine
 from tfzoo.targets import ir, myriad
+from tfzoo.targets.myriad.toolchain import platform_has_toolchain
 from tfzoo.targets.written import Written
 from tfzoo.tf import tf
+
+needs_toolchain = pytest.mark.skipif(
+    not platform_has_toolchain(), reason="Intel's old releases exist only for x86-64"
+)
 
 
 def weights(*shape, seed=0):

@@ -54,6 +54,8 @@ def device_options(target: TargetConfig) -> dict[str, str]:
         "MYRIAD_NUMBER_OF_SHAVES": str(shaves),
         "MYRIAD_NUMBER_OF_CMX_SLICES": str(slices),
         "MYRIAD_THROUGHPUT_STREAMS": str(streams),
+        # Left on, this takes any first axis that all ports share for a batch of separate items.
+        "MYRIAD_DETECT_NETWORK_BATCH": "NO",
     }
 
 

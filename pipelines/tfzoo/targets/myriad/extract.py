@@ -26,8 +26,8 @@ def name_uniquely(model: Model) -> None:
     """Names find a node in a copy and in the compiler's messages. They also enter the cache's
     key, so OpenVINO's running numbers, which differ from run to run, are left out."""
     counts: Counter[str] = Counter()
-    order = {"Parameter": 0, "Constant": 2, "Result": 2}
-    for node in sorted(model.get_ordered_ops(), key=lambda node: order.get(kind(node), 1)):
+    ports = [*model.get_parameters(), *(r.input_value(0).get_node() for r in model.get_results())]
+    for node in dict.fromkeys([*ports, *model.get_ordered_ops()]):  # ports get the plain names
         unique = name = kind(node) if kind(node) in ("Constant", "Result") else given_name(node)
         while counts[unique]:
             unique = f"{name}~{counts[name]}"

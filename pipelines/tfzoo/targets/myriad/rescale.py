@@ -25,9 +25,10 @@ from tfzoo.targets.openvino.nodes import (
 )
 
 # Other inputs will peak elsewhere, so act well before FP16's limits of 2**-14 and 2**16.
-_LOW, _HIGH = 2.0**-9, 2.0**14
-_LOW_SQUARE = 1.0  # squares span twice the orders of magnitude, and the small ones count
-_AIMS = (6, 4, 2, 8, 0, 10, -2, 12, -4, -6, -8)  # where to put a peak, as exponents, best first
+_LOW, _HIGH = 2.0**-9, 2.0**12
+_SQUARES = (1.0, 2.0**10)  # they move twice as far with the data, and the small ones count
+_RESTORED = (_LOW, 2.0**15)  # an output in this range gets its true scale back on the device
+_AIMS = (4, 6, 2, 8, 0, 10, -2, 12, -4, -6, -8)  # where to put a peak, as exponents, best first
 _LARGEST_STEP = 14  # a factor has to fit FP16 too
 _PRODUCTS = support.CONVOLUTIONS | {"MatMul", "Multiply"}
 _COMMUTING = {
@@ -65,8 +66,8 @@ def _power(node: Node) -> float:
     return 0.5 if kind(node) == "Sqrt" else constant_input(node, 1).item()
 
 
-def _safe(peak: float, exponent: int, low: float = _LOW) -> bool:
-    return peak == 0 or low <= math.ldexp(peak, exponent) <= _HIGH
+def _safe(peak: float, exponent: int, limits: tuple[float, float] = (_LOW, _HIGH)) -> bool:
+    return peak == 0 or limits[0] <= math.ldexp(peak, exponent) <= limits[1]
 
 
 def _aimed(peak: float) -> list[int]:
@@ -101,7 +102,7 @@ class Rescaler:
     def _place(self, node: Node) -> bool:
         peaks = [self._peak(node, index) for index in _float_inputs(node)]
         for value in filter(is_float, node.outputs()):
-            self._true[value] = max(self._true[value], min(1.0, self._plausible(node, peaks)))
+            self._true[value] = max(self._true[value], self._plausible(node, peaks))
         out = max(self._true.get(value, 0.0) for value in node.outputs())
         variable = (self._true[v] for v in node.input_values() if v in self._true)
         if not all(map(math.isfinite, [out, *(variable if kind(node) in _BOUNDS else peaks)])):
@@ -128,14 +129,18 @@ class Rescaler:
         What is small only by chance, or by cancellation, would overflow if it were scaled up.
         """
         op = kind(node)
-        if op in _PRODUCTS:
-            return math.prod(peaks)
-        if op == "Divide" and peaks[1]:
-            return peaks[0] / peaks[1]
-        if op in _COMMUTING:
+        if op == "ReduceMean":
             return peaks[0]
+        if op in _COMMUTING:
+            return min(1.0, peaks[0])
+        if op == "Multiply" and node.input_value(0) == node.input_value(1):
+            return peaks[0] ** 2
+        if op in _PRODUCTS:
+            return min(1.0, math.prod(peaks))
+        if op == "Divide" and peaks[1]:
+            return min(1.0, peaks[0] / peaks[1])
         if op in _ONE_SCALE:
-            return max(peaks)
+            return min(1.0, max(peaks))
         if op in ("Power", "Sqrt") and (power := _power(node)) > 0:
             return min(1.0, peaks[0]) ** power
         return 0.0 if op == "Power" else 1.0
@@ -182,7 +187,7 @@ class Rescaler:
     def _product_plans(self, node: Node, out: float) -> Iterator[_Plan]:
         if node.input_value(0) == node.input_value(1):
             for exponent in self._choices(node, 0):
-                if _safe(out, 2 * exponent, _LOW_SQUARE):
+                if _safe(out, 2 * exponent, _SQUARES):
                     yield {0: exponent, 1: exponent}, 2 * exponent
             return
         sign = -1 if kind(node) == "Divide" else 1
@@ -239,7 +244,9 @@ class Rescaler:
         for target in node.inputs():
             value = target.get_source_output()
             if exponent := self._exponent.get(value):
-                on_host = abs(exponent) > _LARGEST_STEP or not _safe(self._true[value], 0)
+                on_host = abs(exponent) > _LARGEST_STEP or not _safe(
+                    self._true[value], 0, _RESTORED
+                )
                 target.replace_source_output(self._scaled(value, 0, on_host))
 
     def _scaled(self, value: Value, exponent: int, on_host: bool) -> Value:

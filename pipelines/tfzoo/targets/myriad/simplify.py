@@ -8,6 +8,7 @@ import numpy as np
 
 from tfzoo.ov import ops
 from tfzoo.targets.myriad import conv3d
+from tfzoo.targets.openvino.model_repairs import pads_before, prevent_fusion
 from tfzoo.targets.openvino.nodes import (
     Model,
     Node,
@@ -35,6 +36,13 @@ def simplify(model: Model) -> None:
     for rules in (_PLAIN_FORMS, _MERGES):
         rewrite(model, {name: _if_static_float(rule) for name, rule in rules.items()})
         fold_constants(model)
+    rewrite(model, dict.fromkeys(("AvgPool", "MaxPool"), _keep_padding_apart))
+
+
+def _keep_padding_apart(pool: Node) -> None:
+    """2021.4 fuses a Pad into a pool, which then ignores the zeros that it should have seen."""
+    for pad in pads_before(pool):
+        prevent_fusion(pad)
 
 
 def _if_static_float(rule: Rule) -> Rule:

@@ -102,7 +102,7 @@ def _add_axes_afterwards(node: Node) -> Node | None:
     return ops.unsqueeze(sliced, integers(axes))
 
 
-def _pads_before(node: Node) -> list[Node]:
+def pads_before(node: Node) -> list[Node]:
     pads = []
     while kind(node := node.input_value(0).get_node()) in _REMOVABLE or kind(node) == "Pad":
         pads += [node] * (kind(node) == "Pad")
@@ -111,14 +111,14 @@ def _pads_before(node: Node) -> list[Node]:
 
 def _keep_same_padding(node: Node) -> Node | None:
     attributes = node.get_attributes()
-    if attributes["auto_pad"] != "same_upper" or not (pads := _pads_before(node)):
+    if attributes["auto_pad"] != "same_upper" or not (pads := pads_before(node)):
         return None
     strides = np.array(attributes["strides"])
     lengths = list(node.get_input_partial_shape(0))[2:]
     pairs = zip(lengths, strides, strict=True)
     if kind(node) == "AvgPool" or any(each.is_dynamic and step > 1 for each, step in pairs):
         for pad in pads:
-            _prevent_fusion(pad)
+            prevent_fusion(pad)
         return node
     kernel = [each.get_length() for each in node.get_input_partial_shape(1)][-len(strides) :]
     known = np.array([each.get_length() if each.is_static else 1 for each in lengths])
@@ -130,11 +130,11 @@ def _keep_same_padding(node: Node) -> Node | None:
     return create(kind(node), node.input_values(), attributes, opset=1)
 
 
-def _prevent_fusion(pad: Node) -> None:
-    """Only zeros are fused into a window's padding, and the smallest float is as good as zero."""
+def prevent_fusion(pad: Node) -> None:
+    """Only zeros are fused into a window's padding, and a tiny number is as good as zero."""
     fill = constant_input(pad, 3)
     if fill is not None and not fill.any() and is_float(pad.output(0)):
-        pad.input(3).replace_source_output(floats(np.finfo(np.float32).tiny).output(0))
+        pad.input(3).replace_source_output(floats(1e-25).output(0))
 
 
 def _spell_out_lrn(node: Node) -> Node:

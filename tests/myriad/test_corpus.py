@@ -1,0 +1,47 @@
+import pytest
+
+import tfzoo
+from tests.corpus import NO_FAMILY, Case, assert_matches
+from tests.myriad.models import needs_toolchain
+
+QUICK = ("fsrcnn_x2_small", "mnist_cnn_plain", "pensieve_tflearn")
+NAMES = [pytest.param(n, marks=[] if n in QUICK else pytest.mark.slow) for n in NO_FAMILY]
+# Its recurrent layer is a while loop, which stays on the host.
+LOW_SHARE = {"ctc_lstm_an4"}
+
+
+@pytest.fixture(scope="module")
+def convert(checkpoint_of, tmp_path_factory):
+    root = tmp_path_factory.mktemp("openvino")
+
+    def run(name, target, tolerance):
+        case = Case(name)
+        result = tfzoo.convert(
+            checkpoint=str(checkpoint_of(name)),
+            target=target,
+            model=case.model(),
+            out=root / name / target,
+            cache=root / "cache",
+            benchmark={"enabled": False},
+        )
+        assert_matches(tfzoo.load(result.folder)(case.inputs()), case.expected(), tolerance)
+        return result
+
+    return run
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_ir(name, convert):
+    assert convert(name, "ir", 0.002).manifest["verify"]["verdict"] == "passed"
+
+
+@needs_toolchain
+@pytest.mark.parametrize("name", NAMES)
+def test_ir_myriad(name, convert):
+    result = convert(name, "ir_myriad", 0.02)
+    myriad = result.manifest["myriad"]
+    assert myriad["compiled"]
+    assert myriad["device_mac_share"] > (0 if name in LOW_SHARE else 0.9)
+    depthai = pytest.importorskip("depthai")
+    for part in myriad["parts"]:
+        assert depthai.OpenVINO.Blob(result.folder / part["blob"]).stageCount == part["stages"]
