@@ -100,6 +100,15 @@ def test_the_user_keeps_layers_on_the_host(tmp_path):
         net.write(tmp_path, host=["trunc"])
 
 
+def test_scalars_work_inside_a_part_and_do_not_cross_its_border(tmp_path):
+    def build(x, gain):
+        y = conv(x) * gain
+        return conv(y / tf.reduce_max(y)), tf.reshape(tf.reduce_max(y, keepdims=True), [])
+
+    (part,) = Net(build, SHAPE, []).check(tmp_path, simulate=True).myriad["parts"]
+    assert all(port["shape"] for port in part["inputs"] + part["outputs"])
+
+
 def test_an_open_batch_becomes_one(tmp_path):
     built = Net(conv, [None, *SHAPE[1:]], sizes=[SHAPE]).check(tmp_path)
     assert built.written.inputs[0].shape == SHAPE
@@ -117,6 +126,12 @@ def test_open_sizes_need_a_device_shape(tmp_path):
 def test_a_model_with_nothing_for_the_device_fails_with_op_and_reason(tmp_path):
     with pytest.raises(TfzooError, match=r"\(Sin\).*no such layer.*target=ir"):
         Net(lambda x: tf.sin(x + 1), SHAPE).write(tmp_path)
+
+
+def test_inputs_that_must_be_copied_outlive_the_call(tmp_path):
+    net = Net(lambda a, b, c: a - 2 * b + 3 * c, *[[40, 50]] * 3)
+    awkward = {name: np.asfortranarray(value, np.float64) for name, value in net.feeds.items()}
+    assert_close(net.write(tmp_path, "ir")(awkward), net.expected(), 1e-5)
 
 
 @pytest.mark.parametrize("target", ["ir", "ir_myriad"])

@@ -40,7 +40,9 @@ class Runner:
         return [np.concatenate(chunks) for chunks in zip(*results, strict=True)]
 
     def _infer(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
-        for index, (array, element) in enumerate(zip(inputs, self._types, strict=True)):
+        # A tensor does not keep the array whose memory it shares alive; this list does.
+        arrays = list(map(_prepared, inputs, self._types))
+        for index, (array, element) in enumerate(zip(arrays, self._types, strict=True)):
             self._request.set_input_tensor(index, _tensor(array, element))
         try:
             self._request.start_async()
@@ -56,10 +58,13 @@ def _is_text(element: Any) -> bool:
     return element.get_type_name() == "string"
 
 
+def _prepared(array: np.ndarray, element: Any) -> np.ndarray:
+    return np.require(array, np.bytes_ if _is_text(element) else element.to_dtype(), ["C", "W"])
+
+
 def _tensor(array: np.ndarray, element: Any) -> Any:
     if _is_text(element):
-        return ov.Tensor(np.asarray(array, np.bytes_))
-    array = np.require(array, element.to_dtype(), ["C", "W"])
+        return ov.Tensor(array)
     if not array.ndim or not array.size:
         tensor = ov.Tensor(element, ov.Shape(array.shape))
         tensor.data[...] = array

@@ -22,7 +22,7 @@ def build_static(frozen: FrozenModel, config: Config) -> source.Converted:
 
 
 def _batch_of_one(port: Input) -> Input:
-    if port.device_shape or not port.shape or port.shape[0] != -1:
+    if not port.shape or port.shape[0] != -1:
         return port
     return replace(port, shape=[1, *port.shape[1:]])
 

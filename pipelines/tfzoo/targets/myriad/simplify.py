@@ -8,6 +8,7 @@ import numpy as np
 
 from tfzoo.ov import ops
 from tfzoo.targets.myriad import conv3d
+from tfzoo.targets.myriad.support import ARITHMETIC
 from tfzoo.targets.openvino.model_repairs import pads_before, prevent_fusion
 from tfzoo.targets.openvino.nodes import (
     Model,
@@ -19,6 +20,7 @@ from tfzoo.targets.openvino.nodes import (
     floats,
     fold_constants,
     integers,
+    is_constant,
     is_float,
     is_static,
     kind,
@@ -190,6 +192,14 @@ def _fake_quantize(node: Node) -> Node | None:
     return ops.add(ops.multiply(rounded, floats((out_high - out_low) / steps)), floats(out_low))
 
 
+def _lift_scalars(node: Node) -> None:
+    """A blob takes no scalar, so give it an axis before the arithmetic that needs it."""
+    for target in node.inputs():
+        value = target.get_source_output()
+        if shape(node.output(0)) and not shape(value) and not is_constant(value):
+            target.replace_source_output(reshaped(value, [1]))
+
+
 def _selu(node: Node) -> Node | None:
     alpha = constant_input(node, 1)
     if alpha is None:
@@ -229,6 +239,7 @@ def _merge_transposes(node: Node) -> Node | Value | None:
 
 
 _PLAIN_FORMS: dict[str, Rule] = {
+    **dict.fromkeys(ARITHMETIC, _lift_scalars),
     "Abs": _absolute,
     "Convolution": conv3d.as_2d,
     "FakeQuantize": _fake_quantize,

@@ -14,7 +14,7 @@ from tfzoo.ov import ops, ov
 from tfzoo.ports import Input
 from tfzoo.runtime.openvino import reason_of
 from tfzoo.targets.openvino import dilation, graph_repairs, model_repairs, naming
-from tfzoo.targets.openvino.nodes import Model, Node, kind, walk
+from tfzoo.targets.openvino.nodes import Model, Node, constant, kind, walk
 
 _SHARED_BYTES = 1 << 18  # a larger constant goes round the protobuf
 _HUGE_BYTES = 1 << 27  # a larger one also goes round the optimiser, which would copy it
@@ -107,17 +107,17 @@ def _in_order(
     if stray := [name for name in found if name not in weights]:
         raise TfzooError(f"OpenVINO takes {listing(stray)} for inputs. Add them to model.inputs.")
     made = {result.get_friendly_name(): result.input_value(0) for result in model.get_results()}
-    results = [ops.result(made[str(end)] if str(end) in made else _constant(end)) for end in ends]
+    results = [ops.result(made[str(end)] if str(end) in made else _dropped(end)) for end in ends]
     return ov.Model(results, [*parameters, *found.values()], "model")
 
 
-def _constant(output: Tensor) -> Node:
+def _dropped(output: Tensor) -> Node:
     """The frontend drops an output that is a constant."""
     while output.op == "Identity":
         output = output.inputs[0]
     if output.op != "Const":
         raise TfzooError(f"OpenVINO drops the output {output}. Leave it out of model.outputs.")
-    return ops.constant(np.array(output.node.value))
+    return constant(np.array(output.node.value))
 
 
 def _unused(port: Input) -> Node:

@@ -17,7 +17,10 @@ def layers_by_kernel(graph: Graph) -> dict[str, str]:
     return {
         kernel.name: layer.name
         for kernel, layer in kernels
-        if kernel.op == "Const" and kernel.attr("dtype").is_float and not kernel.controls
+        if kernel.op == "Const"
+        and kernel.attr("dtype").is_float
+        and not kernel.controls
+        and kernel.value.size
     }
 
 

@@ -62,12 +62,18 @@ def is_float(value: Value) -> bool:
     return value.get_element_type() == ov.Type.f32
 
 
+def constant(array: np.ndarray) -> Node:
+    if array.size:
+        return ops.constant(array)
+    return ov.op.Constant(ov.Tensor(ov.Type(array.dtype), list(array.shape)))
+
+
 def integers(values: Any) -> Node:
-    return ops.constant(np.asarray(values, np.int64))
+    return constant(np.asarray(values, np.int64))
 
 
 def floats(values: Any) -> Node:
-    return ops.constant(np.asarray(values, np.float32))
+    return constant(np.asarray(values, np.float32))
 
 
 def as_value(source: Node | Value) -> Value:
