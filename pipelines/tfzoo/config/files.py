@@ -1,6 +1,7 @@
 """Hydra's view of the config files: the user's folders first, then the bundled one."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,8 @@ class ConfigFiles(ConfigSource):
         name = name.replace(_BUNDLED, "")
         found = []
         for folder in folders:
-            files = [file for end in _SUFFIXES if (file := folder / f"{name}{end}").is_file()]
+            group, _, stem = name.rpartition("/")
+            files = [file for file in _yaml_files(folder / group) if file.stem == stem]
             if len(files) > 1:
                 raise TfzooError(f"Both {files[0]} and {files[1].name} exist. Remove one.")
             found += files
@@ -71,17 +73,22 @@ class ConfigFiles(ConfigSource):
         return True
 
     def is_group(self, config_path: str) -> bool:
-        return any((folder / config_path).is_dir() for folder in self.folders)
+        return any(os.path.isdir(folder / config_path) for folder in self.folders)  # noqa: PTH112
 
     def is_config(self, config_path: str) -> bool:
         return bool(self.find(config_path))
 
     def list(self, config_path: str, results_filter: ObjectType | None = None) -> Any:
-        entries = [entry for folder in self.folders for entry in (folder / config_path).glob("*")]
-        entries = [entry for entry in entries if not entry.name.startswith(".")]
+        groups = [folder / config_path for folder in self.folders]
         if results_filter == ObjectType.GROUP:
-            return sorted({entry.name for entry in entries if entry.is_dir()})
-        return sorted({entry.stem for entry in entries if entry.suffix in _SUFFIXES})
+            return sorted({entry.name for group in groups for entry in group.glob("*/")})
+        return sorted({file.stem for group in groups for file in _yaml_files(group)})
+
+
+def _yaml_files(folder: Path) -> list[Path]:
+    names = os.listdir(folder) if os.path.isdir(folder) else []  # noqa: PTH112, PTH208 (any text)
+    wanted = [name for name in names if name.lower().endswith(_SUFFIXES) and name[0] != "."]
+    return [folder / name for name in sorted(wanted)]
 
 
 def _read(file: Path) -> tuple[str, DictConfig]:

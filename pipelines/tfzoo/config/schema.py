@@ -5,21 +5,22 @@ from dataclasses import dataclass, field
 from tfzoo.config.model import ModelConfig
 from tfzoo.config.source import DownloadConfig
 from tfzoo.config.target import TargetConfig
+from tfzoo.config.typed import at_least
 
 
 @dataclass
 class VerifyConfig:
     enabled: bool = True
     inputs: str | None = None  # an .npz keyed by tensor name
-    seed: int = 0
-    tolerance: float | None = None
+    seed: int = at_least(0, default=0)
+    tolerance: float | None = at_least(0, default=None)
 
 
 @dataclass
 class BenchmarkConfig:
     enabled: bool = True
-    runs: int = 20
-    seconds: float = 3.0
+    runs: int = at_least(1, default=20)
+    seconds: float = at_least(0, default=3.0)
 
 
 @dataclass
@@ -33,4 +34,4 @@ class Config:
     out: str | None = None
     cache: str | None = None
     offline: bool = False
-    timeout: float | None = None  # seconds for one job
+    timeout: float | None = at_least(0, default=None)  # seconds for one job

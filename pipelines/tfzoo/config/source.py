@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from tfzoo.config.typed import at_least
+
 
 @dataclass
 class SourceConfig:
@@ -14,7 +16,7 @@ class SourceConfig:
 
 @dataclass
 class DownloadConfig:
-    retries: int = 4  # for each address; an attempt that made progress is not counted
-    backoff: float = 1.0  # seconds before the first retry, doubled for each further one
-    timeout: float = 30.0  # seconds of silence from the server
-    max_gb: float = 64.0  # of a download, and of an archive once unpacked
+    retries: int = at_least(0, default=4)  # of one address, without progress
+    backoff: float = at_least(0, default=1.0)  # seconds, doubled for each retry
+    timeout: float = at_least(0.001, default=30.0)  # seconds of silence from the server
+    max_gb: float = at_least(0, default=64.0)  # of a download, and of an archive once unpacked

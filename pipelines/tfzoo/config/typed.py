@@ -1,7 +1,9 @@
 """Plain data into the schema's dataclasses, with a message for whatever does not fit."""
 
 import dataclasses
+import math
 import os
+import re
 from collections.abc import Iterator
 from functools import cache
 from types import NoneType, UnionType
@@ -12,6 +14,11 @@ from tfzoo.errors import TfzooError, did_you_mean, nearest
 Schema = TypeVar("Schema")
 
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+def at_least(least: float, default: Any) -> Any:
+    """A field for a finite number with a lower bound."""
+    return dataclasses.field(default=default, metadata={"least": least})
 
 
 def build(schema: type[Schema], data: Any) -> Schema:
@@ -128,16 +135,15 @@ def _dataclass(kind: Any, value: dict[Any, Any], key: str, root: type) -> Any:
     for name in value:
         if name not in fields:
             raise _unknown_key(key, [str(name)], kind, root)
+    given = {name: _convert(fields[name], v, _join(key, name), root) for name, v in value.items()}
     for field in dataclasses.fields(kind):
         required = field.default is field.default_factory is dataclasses.MISSING
-        if required and field.name not in value:
+        if required and field.name not in given:
             raise TfzooError(f"{key} has no '{field.name}'. Add it.")
-    return kind(
-        **{
-            name: _convert(fields[name], each, _join(key, name), root)
-            for name, each in value.items()
-        }
-    )
+        number, least = given.get(field.name), field.metadata.get("least")
+        if number is not None and least is not None and not least <= number < math.inf:
+            raise _misfit(_join(key, field.name), f"at least {least}", number)
+    return kind(**given)
 
 
 def _scalar(kind: Any, value: Any, key: str) -> Any:
@@ -147,6 +153,10 @@ def _scalar(kind: Any, value: Any, key: str) -> Any:
         # YAML reads 2018_01_28 as a number, and its spelling is lost by now.
         hint = " Put it in quotes." if kind is str and isinstance(value, int | float) else ""
         raise _misfit(key, _KINDS[kind], value, hint)
+    if kind is str and "\0" in value:
+        raise _misfit(key, "text", value, " Put text with backslashes in single quotes.")
+    if kind is str and re.fullmatch("[\u201c\u2018].*[\u201d\u2019]", value):
+        raise TfzooError(f"{key} is {value}, in curly quotes. Use straight ones.")
     if kind is str and value.startswith("~"):  # no shell expands it in a file, or in quotes
         return os.path.expanduser(value)  # noqa: PTH111 (keeps the rest of the text as it is)
     return value

@@ -6,7 +6,7 @@ move can be repeated, so the next run finishes what a killed one began.
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -43,7 +43,7 @@ class ResultFolder:
                 storage.write_json(self.path / MANIFEST, manifest)
                 (self.path / FAILED).unlink(missing_ok=True)
                 return
-            self._refuse_to_replace(files)
+            self._refuse_to_replace([MANIFEST, FAILED, *files])
             place = self._beside if self._can_be_swapped() else self._inside
             try:
                 shutil.copytree(built, place("partial"), copy_function=_copy)
@@ -84,9 +84,11 @@ class ResultFolder:
             for name, digest in files.items()
         )
 
-    def _refuse_to_replace(self, names: Iterable[str]) -> None:
+    def _refuse_to_replace(self, names: Collection[str]) -> None:
         own = self._own()
         taken = [n for n in names if os.path.lexists(self.path / n) and self.path / n not in own]
+        folders = {folder for name in names for folder in Path(name).parents[:-1]}
+        taken += [str(f) for f in folders if (self.path / f).is_file() and self.path / f not in own]
         if taken:
             raise TfzooError(
                 f"{self.path} holds {listing(taken)}, which no manifest of tfzoo's accounts for "

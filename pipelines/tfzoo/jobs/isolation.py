@@ -1,6 +1,8 @@
 """Runs a job in a process of its own, so that a crash, a kill or a time limit ends only it."""
 
+import faulthandler
 import io
+import json
 import os
 import pickle
 import signal
@@ -8,8 +10,10 @@ import subprocess
 import sys
 import tempfile
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
+from typing import IO, Any
 
 from tfzoo import storage
 from tfzoo.jobs import manifest as manifests
@@ -31,20 +35,23 @@ def run(job: Job, quiet: bool = False) -> Result:
 
 
 def _in_worker(job: Job, quiet: bool) -> Result:
-    # The worker's stderr, where native libraries chatter, is kept only to explain a crash.
     with tempfile.TemporaryDirectory(prefix="tfzoo-") as scratch:
-        report, log = Path(scratch, "report.json"), Path(scratch, "stderr")
-        with log.open("wb") as stderr:
-            worker = subprocess.Popen(
-                _WORKER,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL if quiet else None,
-                stderr=None if runner.debugging() else stderr,
-                env=os.environ | {"TMPDIR": scratch},  # so that a killed job leaves no files
-                start_new_session=True,
-            )
-        code = _wait(worker, pickle.dumps((job, report)), job.config.timeout)
-        manifest = storage.read_json(report) or manifests.new(job)
+        log = Path(scratch, "stderr")
+        log.touch()
+        worker = subprocess.Popen(
+            _WORKER,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL if quiet else 1,  # see _take_streams
+            env=os.environ | {"TMPDIR": scratch},  # so that a killed job leaves no files
+            start_new_session=True,
+        )
+        assert worker.stdout
+        with worker.stdout, ThreadPoolExecutor(1) as reader:
+            reports = reader.submit(worker.stdout.read)
+            code = _wait(worker, pickle.dumps((job, log)), job.config.timeout)
+            *whole, _ = reports.result().split(b"\0")
+        manifest = json.loads(whole[-1]) if whole[1:] else manifests.new(job)
         if manifest["status"] == "ok" or manifest["error"]:
             return Result(job.out, manifest)
         chatter = log.read_bytes()[-4000:].decode(errors="replace")
@@ -96,14 +103,30 @@ def _end_with_parent() -> None:
     _kill_with_children(os.getpid())
 
 
-def _work() -> None:
-    import faulthandler
+def _take_streams(log: Path) -> IO[str]:
+    """Returns the pipe for reports, which came as stdout. Unlike a file, it outlasts a full disk.
 
+    The parent's stdout came as stderr, and becomes stdout. The new stderr, where native libraries
+    chatter, is kept only to explain a crash.
+    """
+    reports = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    if not runner.debugging():
+        os.dup2(os.open(log, os.O_WRONLY), 2)
     faulthandler.enable()
-    job, report = pickle.load(sys.stdin.buffer)
+    return reports
+
+
+def _work() -> None:
+    job, log = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    result = runner.run(job, lambda manifest: storage.write_json(report, manifest))
-    storage.write_json(report, result.manifest)
+    reports = _take_streams(log)
+
+    def report(manifest: dict[str, Any]) -> None:
+        print(storage.to_json(manifest), end="\0", file=reports, flush=True)
+
+    report({})  # ends whatever was printed while Python started
+    report(runner.run(job, report).manifest)
     os._exit(0)  # TensorFlow takes most of a second to shut down
 
 

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
@@ -38,7 +39,7 @@ def run(job: Job, observe: Observer = lambda manifest: None) -> Result:
         manifests.record_error(current.manifest, error)
         result = failed(job, current.manifest)
         if debugging():
-            raise
+            traceback.print_exception(error)
         return result
     return Result(job.out, json.loads(storage.to_json(current.manifest)))
 

@@ -48,7 +48,15 @@ def download(config: Config, cache: Cache) -> Fetched:
         path = _member(entry.folder, list(entry.files), config, required=bool(wanted.member))
     assert path
 
-    source = locate(path, Path(config.model.graph) if config.model.graph else None)
+    try:
+        source = locate(path, Path(config.model.graph) if config.model.graph else None)
+    except TfzooError as error:
+        if not entry:
+            raise
+        inner = str(error).replace(f"{entry.folder}/", "").replace(str(entry.folder), "It")
+        raise TfzooError(
+            f"In {public(address)}: {inner} A path inside an archive goes in model.source.member."
+        ) from error
     record["files"] = [{"name": file.name, "sha256": cache.digest(file)} for file in source.files]
     if wanted.url:
         return Fetched(source, record, entry.cached if entry else False, public(address), [])

@@ -52,6 +52,7 @@ class _Task:
 
     def __call__(self, config: DictConfig) -> None:
         job = self.jobs[config.job]
+        self.report(config.job).touch()  # empty until the job ends
         result = isolation.run(job, quiet=True)
         storage.write_json(self.report(config.job), result.manifest)
         console.say(f"{result.manifest['status']:<6}  {job.model} {job.out.name}")
@@ -61,23 +62,35 @@ class _Task:
 
 
 def _until_done(cells: list[Cell], task: _Task, composer: Composer, settings: DictConfig) -> bool:
-    """Launches again what a lost worker left undone, for as long as that gets anywhere."""
-    waiting = list(range(len(cells)))
-    while waiting:
-        reason = "it gave no reason"
-        try:
-            context = HydraContext(config_loader=composer.loader, callbacks=Callbacks(settings))
-            launcher = Plugins.instance().instantiate_launcher(context, task, settings)
-            for run in launcher.launch([[f"job={number}"] for number in waiting], 0):
-                run.return_value  # noqa: B018 (raises what the task raised)
-        except Exception as error:  # each launcher has errors of its own
-            reason = f"{type(error).__name__}: {error}".strip().partition("\n")[0]
-        for number in waiting:
+    """Whether the launcher ran every job, in the end.
+
+    A lost worker takes other jobs down with it, so each that was running then gets a turn alone.
+    """
+    batches, complete = [list(range(len(cells)))], True
+    while batches:
+        batch = batches.pop()
+        reason = _launch_once(batch, task, composer, settings)
+        for number in batch:
             cells[number].manifest = storage.read_json(task.report(number))
-        undone = [number for number in waiting if not cells[number].manifest]
-        if undone == waiting:
+        undone = [number for number in batch if not cells[number].manifest]
+        unbegun = [number for number in undone if not task.report(number).exists()]
+        if len(batch) == 1 or unbegun == batch:
             for number in undone:
                 cells[number].fail(f"The launcher lost this job ({reason}). See {task.folder}")
-            return False
-        waiting = undone
-    return True
+                complete = False
+        else:
+            batches += [[number] for number in undone if number not in unbegun]
+            batches += [unbegun] if unbegun else []
+    return complete
+
+
+def _launch_once(batch: list[int], task: _Task, composer: Composer, settings: DictConfig) -> str:
+    """Returns what went wrong."""
+    try:
+        context = HydraContext(config_loader=composer.loader, callbacks=Callbacks(settings))
+        launcher = Plugins.instance().instantiate_launcher(context, task, settings)
+        for run in launcher.launch([[f"job={number}"] for number in batch], 0):
+            run.return_value  # noqa: B018 (raises what the task raised)
+    except Exception as error:  # each launcher has errors of its own
+        return f"{type(error).__name__}: {str(error).strip()}".partition("\n")[0]
+    return "its workers do not share the cache folder"
