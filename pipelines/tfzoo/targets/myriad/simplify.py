@@ -8,7 +8,7 @@ import numpy as np
 
 from tfzoo.ov import ops
 from tfzoo.targets.myriad import conv3d
-from tfzoo.targets.myriad.support import ARITHMETIC
+from tfzoo.targets.myriad.support import ARITHMETIC, REDUCTIONS
 from tfzoo.targets.openvino.model_repairs import pads_before, prevent_fusion
 from tfzoo.targets.openvino.nodes import (
     Model,
@@ -200,6 +200,12 @@ def _lift_scalars(node: Node) -> None:
             target.replace_source_output(reshaped(value, [1]))
 
 
+def _reduce_to_scalar(node: Node) -> Value | None:
+    if shape(node.output(0)) or not shape(node.input_value(0)):
+        return None
+    return reshaped(create(kind(node), node.input_values(), {"keep_dims": True}, opset=1), [])
+
+
 def _selu(node: Node) -> Node | None:
     alpha = constant_input(node, 1)
     if alpha is None:
@@ -240,6 +246,7 @@ def _merge_transposes(node: Node) -> Node | Value | None:
 
 _PLAIN_FORMS: dict[str, Rule] = {
     **dict.fromkeys(ARITHMETIC, _lift_scalars),
+    **dict.fromkeys(REDUCTIONS, _reduce_to_scalar),
     "Abs": _absolute,
     "Convolution": conv3d.as_2d,
     "FakeQuantize": _fake_quantize,
