@@ -26,6 +26,7 @@ _HARMLESS_STATE = re.compile(
     r"TensorArray.*|Stack(Push|Pop|Close)?(V2)?|(Destroy)?TemporaryVariable|Assert|CheckNumerics.*|"
     r"If|While|Case|StatefulPartitionedCall"
 )
+_PREAMBLE = ("Graph execution error", "Detected at node", "Node: ")
 
 
 def op_definition(op: str) -> Any:
@@ -55,7 +56,7 @@ def explained(doing: str) -> Iterator[None]:
         text = getattr(error, "message", None) or str(error)
         node = getattr(getattr(error, "node_def", None), "name", "")
         lines = [line for line in text.splitlines() if line.strip() and not line.startswith(" ")]
-        cause = next((line for line in lines if "Graph execution error" not in line), text)
+        cause = next((line for line in lines if not line.startswith(_PREAMBLE)), text)
         raise TfzooError(
             f"TensorFlow cannot {doing}{f' at {node}' if node else ''}: {cause[:400].rstrip('. ')}"
             ". Check the shapes and values in model.inputs; `tfzoo inspect` shows the graph's own."

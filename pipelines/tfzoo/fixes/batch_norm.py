@@ -11,13 +11,15 @@ from tfzoo.fixes.work import Work
 from tfzoo.graph import Graph, Node, Tensor, ops
 from tfzoo.graph.evaluate import evaluate
 from tfzoo.graph.match import Op, match, skip, variable_behind
-from tfzoo.graph.statistics import batch_statistics, in_training_mode, never_updated
+from tfzoo.graph.statistics import (
+    batch_statistics,
+    derived_from,
+    in_training_mode,
+    never_updated,
+    reduces_batch,
+)
 from tfzoo.graph.updates import averaged
 
-_REDUCTIONS = ("Mean", "Sum")
-_BETWEEN_REDUCTION_AND_STATISTIC = (
-    ops.CARRIERS | ops.RESHAPES | ops.ADDS | ops.DIVISIONS | {"Mul", "Sub", "Cast", "Sqrt"}
-)
 _SIBLINGS = (("moving_mean", "moving_variance"), ("mean/EMA", "variance/EMA"))
 _DEBIASED = Op(ops.DIVISIONS, "biased", Op("Sub", "one", Op("Pow")))
 
@@ -70,10 +72,7 @@ def _tracked_statistics(graph: Graph, path: list[Node]) -> dict[Tensor, Tensor]:
     """Each batch statistic on the path, with the variable that tracks it."""
     members = set(path)
     varying = members & graph.descendants(node for node in path if node.op in ops.SOURCES)
-    reduced = graph.descendants(
-        (node for node in path if node in varying and node.op in _REDUCTIONS),
-        through=lambda node: node.op in _BETWEEN_REDUCTION_AND_STATISTIC,
-    )
+    reduced = derived_from(graph, (n for n in path if n in varying and reduces_batch(n)))
     updates = [node for node in graph.of_op(ops.ASSIGNMENTS) if node not in members]
     unbiased = _unbiased(graph, updates)
     tracked: dict[Tensor, Tensor] = {}
@@ -146,7 +145,7 @@ def _shaped_like(graph: Graph, moving: Tensor, statistic: Tensor) -> Tensor:
 
 def _kept_dimensions(statistic: Tensor, sizes: list[int]) -> list[int] | None:
     reduction = skip(statistic)
-    if reduction.op not in _REDUCTIONS or not reduction.node.attr("keep_dims"):
+    if not reduces_batch(reduction.node) or not reduction.node.attr("keep_dims"):
         return None
     axes = evaluate(reduction.inputs[1])
     if axes is None or len(sizes) > axes.size:

@@ -9,8 +9,14 @@ from tfzoo.graph.evaluate import Evaluator
 from tfzoo.graph.graph import Graph
 from tfzoo.graph.node import Node
 
-_TOWARDS_THE_ROOT = (
-    ops.CARRIERS | ops.RESHAPES | ops.ADDS | ops.MERGES | {"Mul", "Sub", "Cast", "Sqrt", "Rsqrt"}
+_ELEMENTWISE = (
+    ops.CARRIERS
+    | ops.RESHAPES
+    | ops.ADDS
+    | ops.MERGES
+    | ops.DIVISIONS
+    | ops.SELECTS
+    | ops.named("Mul Sub Neg Abs Cast Sqrt Rsqrt Square Pow Reciprocal Maximum Minimum Relu")
 )
 
 
@@ -29,14 +35,25 @@ def batch_statistics(graph: Graph, path: Iterable[Node]) -> list[Node]:
     ]
 
 
-def _is_batch_variance(graph: Graph, node: Node) -> bool:
-    if node.op not in ("Mean", "Sum") or node.inputs[0].op not in ("SquaredDifference", "Square"):
+def reduces_batch(node: Node) -> bool:
+    if node.op not in ("Mean", "Sum"):
         return False
     axes = Evaluator()(node.inputs[1])
-    if axes is None or 0 not in axes:
+    return axes is None or 0 in axes
+
+
+def derived_from(graph: Graph, reductions: Iterable[Node]) -> set[Node]:
+    return graph.descendants(reductions, through=lambda node: node.op in _ELEMENTWISE)
+
+
+def _is_batch_variance(graph: Graph, node: Node) -> bool:
+    if not reduces_batch(node):
         return False
-    after = graph.descendants([node], through=lambda reader: reader.op in _TOWARDS_THE_ROOT)
-    return any(reader.op in ("Sqrt", "Rsqrt") for reader in after)
+    summed = node.inputs[0]
+    squares = summed.op in ("SquaredDifference", "Square", "Pow") or (
+        summed.op == "Mul" and len(set(summed.inputs)) == 1
+    )
+    return squares and any(n.op in ("Sqrt", "Rsqrt", "Pow") for n in derived_from(graph, [node]))
 
 
 def never_updated(statistic: np.ndarray | None) -> bool:

@@ -29,8 +29,10 @@ def verify(frozen: FrozenModel, config: Config, folder: Path, written: Written) 
     """The manifest's `verify` section."""
     tolerance = config.verify.tolerance
     if tolerance is None:
-        halved = written.precision == "float16"
-        tolerance = compare.FLOAT16_TOLERANCE if halved else compare.FLOAT32_TOLERANCE
+        # Quantisation turns the least rounding error into a whole step.
+        quantised = any(node.op.startswith("FakeQuant") for node in frozen.reference)
+        coarse = quantised or written.precision == "float16"
+        tolerance = compare.FLOAT16_TOLERANCE if coarse else compare.FLOAT32_TOLERANCE
     count = 1 if config.verify.inputs else _SAMPLES
     feeds = [make_inputs(frozen, config, written.inputs, sample) for sample in range(count)]
     expected = run_reference(frozen, feeds)
