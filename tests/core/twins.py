@@ -19,7 +19,7 @@ X = np.random.default_rng(7).uniform(-1, 1, SHAPE).astype(np.float32)
 
 @contextmanager
 def legacy_graph(*, resources=False, functional=False):
-    """A graph with reference variables and Switch/Merge control flow, as TensorFlow 1 built them."""
+    """Reference variables and Switch/Merge control flow, as TensorFlow 1 built them."""
     was_functional = v1.control_flow_v2_enabled()
     (v1.enable_control_flow_v2 if functional else v1.disable_control_flow_v2)()
     try:

@@ -44,13 +44,13 @@ _PLUMBING = ops.SWITCHES | ops.ENTERS | ops.BACK_EDGES | {"LoopCond", "TensorArr
 
 
 def ends(flow: Flow) -> Iterator[tuple[Tensor, Reason]]:
-    after_layers = flow.graph.descendants(flow.layer_nodes) - flow.loss - flow.machinery
+    after_layers = flow.graph.descendants(flow.layer_nodes)
+    after_layers -= flow.loss | flow.machinery | flow.critics
     for node in flow.order:
         if node in flow.model and node.op not in _PLUMBING:
             yield from _uses(flow, node)
-        elif node in after_layers and node.op == "Identity" and not node.readers:
-            if is_named(node) and node not in flow.critics:  # such as a count of detections
-                yield node.out(), FINAL
+        elif node in after_layers and node.op == "Identity" and not node.readers and is_named(node):
+            yield node.out(), FINAL  # such as a count of detections
     for layer in flow.reentries:
         for tensor in layer.inputs:
             if flow.layers[tensor.node] and tensor.node not in flow.critics:

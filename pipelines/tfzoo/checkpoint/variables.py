@@ -158,7 +158,7 @@ def _shadows(assignments: list[Node]) -> dict[Node, Node]:
         def same_shape(tensor: Tensor, shadow: Node = shadow) -> bool:
             return tensor.op in ops.VARIABLES and tensor.shape == shadow.attr("shape")
 
-        if update.op.startswith("AssignSub") and (tracked := averaged(update, same_shape)):
-            if skip(update.inputs[1]).op == "Mul":
-                shadows[tracked.node] = shadow
+        decays = update.op.startswith("AssignSub") and skip(update.inputs[1]).op == "Mul"
+        if decays and (tracked := averaged(update, same_shape)):
+            shadows[tracked.node] = shadow
     return shadows

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -138,7 +139,7 @@ class _SingleFile(Weights):
 def _strings(raw: bytes, count: int) -> np.ndarray:
     lengths, position = table.read_varints(raw, 0, count)
     ends = np.cumsum([position + 4, *lengths])  # four bytes check the lengths
-    return np.array([raw[start:end] for start, end in zip(ends, ends[1:], strict=False)], object)
+    return np.array([raw[start:end] for start, end in pairwise(ends)], object)
 
 
 def _region(piece: Any) -> tuple[slice, ...]:

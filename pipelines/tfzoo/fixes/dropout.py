@@ -43,7 +43,7 @@ def apply(work: Work) -> None:
     if unscaled:
         work.notes.append(
             f"The dropout at {unscaled[0].name} does not rescale what it keeps, so its mask was "
-            "replaced by its mean. Pin the mask in model.constants if inference needs another value."
+            "replaced by its mean. If inference needs another value, pin it in model.constants."
         )
 
 

@@ -6,7 +6,7 @@ from tfzoo.fixes.work import Work
 def apply(work: Work) -> None:
     evaluator = work.evaluator()
     settled = []
-    for node in work.path():
+    for node in work.path(controls=True):
         if node.op != "PlaceholderWithDefault":
             continue
         shape = node.attr("shape") or []

@@ -81,7 +81,8 @@ def _follow_the_user(work: Work, flag: Flag) -> None:
 
 
 def find(work: Work, outputs: Sequence[Tensor]) -> list[Flag]:
-    path = work.graph.ancestors(outputs, controls=False, stop=reads_data)
+    # A flag that chooses between two constants reaches them by control inputs alone.
+    path = work.graph.ancestors(outputs, stop=reads_data)
     if not any(node.op in ops.RANDOM | ops.SWITCHES | ops.SELECTS for node in path):
         return []
     members = set(path)
@@ -161,6 +162,7 @@ def _active_randomness(graph: Graph, path: list[Node], evaluator: Evaluator) -> 
             if (mask := as_mask(node.out(), evaluator)) and mask.keep == 1:
                 active.discard(mask.source)
         elif node.op == "Mul" and any(skip(t).op in ops.RANDOM for t in node.inputs):
-            if (noise := as_noise(node.out(), evaluator)) and noise.scale == 0:
+            noise = as_noise(node.out(), evaluator)
+            if noise and noise.scale == 0:
                 active.discard(noise.source)
     return len(active)
