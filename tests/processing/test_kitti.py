@@ -1,3 +1,6 @@
+import random
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -86,6 +89,31 @@ def test_a_damaged_file_is_named(index, tmp_path):
         files[index].write_bytes(rng.bytes(size))
         with pytest.raises(TfzooError, match=files[index].parent.name):
             read_frame(*files)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("index", range(4))
+def test_a_fuzzed_file_gives_finite_inputs_or_a_message(index, tmp_path):
+    files = write_frame(tmp_path, level_frame([[1, 1, 10], [-2, 0.5, 20]]))
+    whole, rng = files[index].read_bytes(), random.Random(index)
+    pieces = [
+        b"",
+        b" nan ",
+        b" inf ",
+        b" 1e308 ",
+        b" 1e-300 ",
+        b" 0 ",
+        b"-",
+        b"\n",
+        b"\xff\xff\x7f",
+    ]
+    for _ in range(50):
+        at, piece = rng.randrange(len(whole)), rng.choice(pieces)
+        end = at + rng.choice([len(piece), 3, 4])
+        files[index].write_bytes(whole[:at] + piece + whole[end:])
+        with suppress(TfzooError):
+            inputs = encode_frame(read_frame(*files), [70, 80, 6], [[4, 2, 1.5]])
+            assert all(np.isfinite(array).all() for array in inputs.values())
 
 
 @pytest.fixture

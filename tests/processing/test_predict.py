@@ -64,6 +64,25 @@ def test_bad_input_gets_a_message(arguments, message, folder, tmp_path, capsys):
     assert message in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("name", ["a.npz", "a.png", "a.jpg"])
+def test_a_fuzzed_file_is_read_or_refused(name, folder, tmp_path):
+    np.savez_compressed("a.npz", IMAGE.round())
+    for picture in ("a.png", "a.jpg"):
+        Image.new("RGB", (8, 8), "red").save(picture)
+    file, model, rng = tmp_path / name, tfzoo.load(folder), np.random.default_rng(0)
+    kind = processing.find("arrays" if name == "a.npz" else "image")
+    whole, refused = file.read_bytes(), 0
+    for at in rng.integers(-90, 90, 200):  # the headers are at the two ends
+        content = bytearray(whole)
+        content[at % len(whole)] ^= 1 << rng.integers(8)
+        file.write_bytes(content)
+        try:
+            kind.predict(model, [file], None)
+        except tfzoo.TfzooError:
+            refused += 1
+    assert refused
+
+
 def test_an_unknown_processing_lists_the_known():
     with pytest.raises(tfzoo.TfzooError, match="kitti, speech"):
         processing.find("audio")

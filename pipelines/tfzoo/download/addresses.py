@@ -25,5 +25,5 @@ def local_path(address: str) -> Path | None:
 
 def public(text: str) -> str:
     """Without the passwords and signatures of its URLs, since manifests get passed around."""
-    text = re.sub(r"(?<=://)[^/@\s\"]+@", "", text)
+    text = re.sub(r"(?<=://)[^/\s\"]+@", "", text)
     return re.sub(r"(?i)([?&][\w-]*(?:token|signature|sig|credential)=)[^&\s\"]+", r"\1...", text)

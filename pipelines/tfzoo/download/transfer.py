@@ -150,9 +150,9 @@ def _link_in(page: str) -> str:
     try:
         # gdown reads a line at a time, and would miss a form that spans several.
         return get_url_from_gdrive_confirmation(" ".join(page.splitlines()))
-    except (FileURLRetrievalError, KeyError) as error:
+    except Exception as error:  # its HTML parser has errors of its own
         says = ""
-        if "uc-error-subcaption" in page:
+        if isinstance(error, FileURLRetrievalError) and "uc-error-subcaption" in page:
             says = f', as Google Drive does past its quota: "{error}"'
         raise TfzooError(f"The server sent an HTML page in place of the file{says}.") from error
 

@@ -74,7 +74,7 @@ def folder_name(text: str) -> str:
 def name_of(address: str) -> str:
     """The name that a checkpoint lends to its result, known before anything is fetched."""
     if "://" in address:
-        url = urlsplit(address.replace("[", "").replace("]", ""))
+        url = urlsplit(re.sub(r"(?s)^.*?://[^/?#]*", "//host", address))  # a bad host fails later
         parts = [*PurePosixPath(unquote(url.path)).parts, *parse_qs(url.query).get("id", [])]
     else:
         parts = list(Path(address).resolve().parts)

@@ -3,6 +3,7 @@
 import zipfile
 import zlib
 from pathlib import Path
+from tokenize import TokenError
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from tfzoo.processing.files import destinations
 
 if TYPE_CHECKING:
     from tfzoo.runtime import Model
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, TokenError, ValueError, EOFError, OSError, RuntimeError)
 
 
 def predict(model: "Model", files: list[Path], out: Path | None) -> None:
@@ -33,7 +36,7 @@ def _read(file: Path, model: "Model") -> dict[str, np.ndarray]:
     try:
         with np.lib.npyio.NpzFile(file) as archive:
             arrays = dict(archive)
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError) as error:
+    except _DAMAGE as error:
         raise TfzooError(
             f"{file} is not an .npz file of arrays, which is what this model takes. "
             f"Save one with numpy.savez, with the keys {', '.join(names)}."

@@ -12,7 +12,7 @@ def read_image(file: Path, mode: str = "RGB") -> Image.Image:
     try:
         with Image.open(file) as image:
             return ImageOps.exif_transpose(image).convert(mode)
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise TfzooError(f"Cannot read {file} as an image: {error}. Give a PNG or JPEG.") from error
 
 

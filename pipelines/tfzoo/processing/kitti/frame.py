@@ -9,6 +9,7 @@ from tfzoo.errors import TfzooError
 from tfzoo.processing.files import read_image
 
 FOLDERS = {"image_2": ".png", "velodyne": ".bin", "calib": ".txt", "planes": ".txt"}
+_LARGEST_NUMBER = 1e6  # of a calibration or a plane, in pixels or metres
 
 
 @dataclass(frozen=True)
@@ -63,24 +64,34 @@ def _read_calibration(file: Path) -> tuple[np.ndarray, np.ndarray]:
         lines = file.read_text("utf-8-sig").splitlines()
         rows = {name: numbers for name, _, numbers in (line.partition(":") for line in lines)}
         camera, rectify, lidar = (
-            np.array(rows[name].split(), float).reshape(3, columns)
+            _numbers(rows[name].split()).reshape(3, columns)
             for name, columns in (("P2", 4), ("R0_rect", 3), ("Tr_velo_to_cam", 4))
         )
+        if np.linalg.matrix_rank(camera[:, :3] @ rectify @ lidar[:, :3]) < 3:
+            raise ValueError("a matrix is singular")
     except (KeyError, ValueError) as error:
         raise TfzooError(
-            f"{file} is not a KITTI calibration. It needs the lines P2, R0_rect and Tr_velo_to_cam."
+            f"{file} is not a KITTI calibration. It needs the lines P2, R0_rect and "
+            "Tr_velo_to_cam, each with a matrix of full rank."
         ) from error
     return camera, rectify @ lidar
 
 
 def _read_plane(file: Path) -> np.ndarray:
     try:
-        plane = np.array(file.read_text("utf-8-sig").split()[-4:], float).reshape(4)
+        plane = _numbers(file.read_text("utf-8-sig").split()[-4:]).reshape(4)
     except ValueError:
         plane = np.zeros(4)
-    if plane[1] == 0 or not np.isfinite(plane).all():
+    if abs(plane[1]) <= max(abs(plane[0]), abs(plane[2]), 1 / _LARGEST_NUMBER):  # not level
         raise TfzooError(
             f"{file} is not a ground plane. It must end in a, b, c and d of ax + by + cz + d = 0, "
             "such as '0 -1 0 1.65'."
         )
     return plane * -np.sign(plane[1]) / np.linalg.norm(plane[:3])
+
+
+def _numbers(words: list[str]) -> np.ndarray:
+    numbers = np.array(words, float)
+    if not (np.abs(numbers) < _LARGEST_NUMBER).all():
+        raise ValueError("a number is NaN, or too large")
+    return numbers
