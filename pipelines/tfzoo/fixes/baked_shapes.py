@@ -7,6 +7,7 @@ import numpy as np
 from tfzoo.errors import TfzooError
 from tfzoo.fixes.work import Work
 from tfzoo.graph import Graph, Node, Tensor, ops, shape_attr
+from tfzoo.graph.contexts import Contexts
 from tfzoo.graph.evaluate import Evaluator
 from tfzoo.graph.statistics import batch_statistics
 
@@ -38,7 +39,8 @@ def apply(work: Work) -> None:
         work.baked = graph.copy()
     else:
         work.unverified.append("the change of input shape, as the source cannot run the new one")
-    batched = [(node, old[0]) for node, old, axes in changes.values() if 0 in axes]
+    # The tensor that callers feed: a placeholder behind an iterator's port then stays unfed.
+    batched = [(graph.tensor(t), old[0]) for t, (_, old, axes) in changes.items() if 0 in axes]
     resizer = _Resizer(graph, infer_shapes(graph), batched[0] if batched else None, not only_batch)
     varying = graph.descendants(node for node, _, _ in changes.values())
     freed = [
@@ -63,11 +65,13 @@ class _Resizer:
     """Rewrites constant sizes as the run-time sizes that they were equal to."""
 
     def __init__(
-        self, graph: Graph, shapes: Shapes, batch: tuple[Node, int] | None, spatial: bool
+        self, graph: Graph, shapes: Shapes, batch: tuple[Tensor, int] | None, spatial: bool
     ) -> None:
         self._graph, self._shapes, self._batch, self._spatial = graph, shapes, batch, spatial
         self._evaluator = Evaluator()
-        self._outside_loops = set(graph) - graph.descendants(graph.of_op(ops.ENTERS))
+        contexts = Contexts(graph.ancestors(graph))
+        looped = graph.descendants(graph.of_op(ops.ENTERS))
+        self._outside_loops = {n for n in graph if n not in looped or not contexts.of(n.out())}
 
     def free(self, node: Node) -> bool:
         if node.op == "Reshape":
@@ -121,7 +125,7 @@ class _Resizer:
             self._follow_image(data, before, after, sizes)
         if self._batch is None or not isinstance(sizes[0], int) or sizes[0] == -1:
             return sizes
-        placeholder, batch = self._batch
+        fed, batch = self._batch
         if sizes[0] == batch and before[:1] == [batch] and len(before) > 1 and batch > 1:
             sizes[0] = self._dimension(data, 0)
         elif (
@@ -129,7 +133,7 @@ class _Resizer:
         ):
             sizes[0] = -1
         elif batch in target and node in self._outside_loops:
-            sizes[target.index(batch)] = self._dimension(placeholder.out(), 0)
+            sizes[target.index(batch)] = self._dimension(fed, 0)
         elif sizes[0] == batch:
             sizes[0] = self._dimension(data, 0)
         return sizes
@@ -198,7 +202,7 @@ class _Resizer:
         """A constant with one equal row for each sample, such as a recurrent layer's zero state."""
         if self._batch is None or node.op in ops.CONVOLUTIONS | ops.FUSED_BATCH_NORMS:
             return False
-        placeholder, batch = self._batch
+        fed, batch = self._batch
         users = [node]
         if node.op in ops.MERGES:  # a loop's first state enters from outside it
             users = [t.node for t in node.inputs if t.op in ops.ENTERS]
@@ -219,7 +223,7 @@ class _Resizer:
                     continue
                 name = f"{tensor.node.name}/per_sample"
                 row = self._graph.constant(name, value[:1], beside=tensor)
-                repeats = [self._dimension(placeholder.out(), 0), *[1] * (value.ndim - 1)]
+                repeats = [self._dimension(fed, 0), *[1] * (value.ndim - 1)]
                 operands = [row, self._packed(name, repeats, tensor)]
                 self._graph.set_input(
                     user, index, self._graph.add("Tile", name, operands, T=tensor.dtype)

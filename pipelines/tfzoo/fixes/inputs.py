@@ -53,10 +53,7 @@ def cut_remaining(work: Work) -> None:
     work.report("input_cuts", inner, False, "fed directly; what produced them is gone")
     tensors = [str(cut.tensor) for cut in work.cuts]
     _take_source_names(work)
-    work.inputs = [
-        _describe(cut, name, bool(work.config.family))
-        for cut, name in zip(work.cuts, tensors, strict=True)
-    ]
+    work.inputs = [_describe(cut, name) for cut, name in zip(work.cuts, tensors, strict=True)]
 
 
 def declared_shape(tensor: Tensor) -> list[int] | None:
@@ -140,7 +137,7 @@ def _guessed_shape(placeholder: Node) -> list[int] | None:
     return None
 
 
-def _describe(cut: Cut, tensor: str, family: bool) -> Input:
+def _describe(cut: Cut, tensor: str) -> Input:
     config = cut.config or InputConfig(tensor)
     declared = cut.placeholder.attr("shape")
     shape = _guessed_shape(cut.placeholder) if declared is None else declared
@@ -154,10 +151,6 @@ def _describe(cut: Cut, tensor: str, family: bool) -> Input:
     if config.range is not None and (len(config.range) != 2 or config.range[0] > config.range[1]):
         raise TfzooError(f"model.inputs: the range of {tensor} must be [lowest, highest].")
     device_shape = _known_sizes(config.device_shape, shape) if config.device_shape else shape
-    # In a family's file an open first size is meant: it need not be a batch.
-    meant = config.device_shape is not None or (family and config.shape is not None)
-    if device_shape and device_shape[0] == -1 and not meant:
-        device_shape = [1, *device_shape[1:]]
     return Input(
         tensor=tensor,
         dtype=str(cut.placeholder.attr("dtype")),

@@ -22,6 +22,7 @@ def restore(source: Source, model: ModelConfig) -> Work:
         )
     meta = read_meta_graph(source.graph)
     graph = from_graph_def(meta.graph_def)
+    graph.ancestors(graph)  # refuses a cycle, which a walk along first inputs would never leave
     weights = None
     if source.weights is not None and graph.of_op(ops.VARIABLES):
         weights = open_weights(source.weights)

@@ -31,8 +31,11 @@ def run_at_baked_batch(frozen: FrozenModel, feeds: Arrays, actual: Arrays) -> tu
     wanted, got = {}, {}
     for name, value in expected.items():
         pairs = list(zip(value.shape, actual[name].shape, strict=False))
-        if len(sizes) > 1 or any(a != b and a * new != b * baked for a, b in pairs):
+        if len(sizes) <= 1 and all(a == b or a * new == b * baked for a, b in pairs):
+            shared = tuple(slice(min(pair)) for pair in pairs)
+            wanted[name], got[name] = value[shared], actual[name][shared]
+        elif len(sizes) == 1 and value.size * new == actual[name].size * baked:
+            wanted[name], got[name] = value, actual[name]  # misshapen, which the comparison fails
+        else:
             raise TfzooError(f"{name} has no batch axis to compare along")
-        shared = tuple(slice(min(pair)) for pair in pairs)
-        wanted[name], got[name] = value[shared], actual[name][shared]
     return wanted, got
