@@ -30,6 +30,7 @@ class FrozenModel:
     variables: dict[str, bool] = field(default_factory=dict)  # in `reference`; True if trainable
     parameters: int = 0
     baked: Graph | None = None  # `reference` at the source's own batch size, where that changed
+    fitting_guesses: dict[str, int] = field(default_factory=dict)  # which made-up inputs ran
 
     @property
     def output_names(self) -> list[str]:

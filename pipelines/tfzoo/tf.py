@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tfzoo.errors import TfzooError
-from tfzoo.graph import Graph, ops
+from tfzoo.graph import DType, Graph, Node, Tensor, ops
 from tfzoo.graph.serialise import called_functions, large_constants, to_graph_def
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -31,6 +31,27 @@ _PREAMBLE = ("Graph execution error", "Detected at node", "Node: ")
 
 def op_definition(op: str) -> Any:
     return op_def_registry.get(op)
+
+
+def output_arguments(node: Node) -> list[Any]:
+    """For each of the node's ports, the output of its op's definition that it belongs to."""
+    definition = op_definition(node.op)
+    return [
+        arg
+        for arg in (definition.output_arg if definition else ())
+        for _ in node.attr(arg.type_list_attr, range(node.attr(arg.number_attr, 1)))
+    ]
+
+
+def output_dtype(tensor: Tensor) -> str:
+    node, arguments = tensor.node, output_arguments(tensor.node)
+    if tensor.port >= len(arguments):
+        raise TfzooError(f"{node} has no port {tensor.port}. Name one that it has.")
+    arg = arguments[tensor.port]
+    if arg.type_list_attr:
+        return str(node.attr(arg.type_list_attr)[tensor.port - arguments.index(arg)])
+    defaults = {attr.name: attr.default_value.type for attr in op_definition(node.op).attr}
+    return str(node.attr(arg.type_attr) or DType.from_number(arg.type or defaults[arg.type_attr]))
 
 
 def require_harmless(graph: Graph) -> None:

@@ -8,6 +8,7 @@ from tests.core.twins import (
     assert_twins,
     conv,
     convert,
+    edited,
     fix_names,
     frozen,
     image,
@@ -19,16 +20,7 @@ from tests.core.twins import (
     weight,
 )
 from tfzoo import TfzooError, load
-from tfzoo.checkpoint import protos
 from tfzoo.tf import run_graph
-
-
-def edited(prefix, edit):
-    path = prefix.with_name(f"{prefix.name}.meta")
-    meta = protos.MetaGraphDef.FromString(path.read_bytes())
-    edit(meta.graph_def, {node.name: node for node in meta.graph_def.node})
-    path.write_bytes(meta.SerializeToString())
-    return prefix
 
 
 def plain():
@@ -165,6 +157,39 @@ def test_a_freed_batch_takes_any_size(tmp_path, trained_with):
     for feeds in ({"x:0": X[:1]}, {"x:0": X[:3]}):
         expected = run(lambda feeds=feeds: build(len(feeds["x:0"])), feeds)
         np.testing.assert_allclose(result_of(model, feeds), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        lambda x, batch: tf.reshape(x, [batch, -1]) @ weight("dense", (108, 2)),
+        lambda x, batch: tf.reshape(x, [batch, 36, 3]),
+        lambda x, batch: tf.concat([x, tf.ones([batch, 6, 6, 1])], 3),
+        lambda x, batch: tf.nn.conv2d_transpose(
+            x, weight("up", (2, 2, 1, 3)), [batch, 12, 12, 1], 2
+        ),
+    ],
+    ids=["flatten", "reshape", "concat", "transposed convolution"],
+)
+def test_a_batch_that_only_the_layers_fix_is_freed_too(tmp_path, layer):
+    result = convert(save(tmp_path, lambda: layer(conv(image()), 4)), tmp_path)
+    expected = run(lambda: layer(conv(image()), 3), {"x:0": X[:3]})
+    np.testing.assert_allclose(load(result)({"x:0": X[:3]})["y:0"], expected, atol=1e-5)
+    assert not result.manifest["verify"]["unverified"]
+
+
+@pytest.mark.parametrize("target", ["frozen_pb", "ir"])
+def test_an_output_keeps_the_dtype_that_an_old_writer_left_unsaid(tmp_path, target):
+    def build():
+        scores = conv(image())
+        tf.argmax(scores, 3, name="classes")
+        tf.math.top_k(scores, name="top")
+
+    prefix = edited(
+        save(tmp_path, build), lambda _, n: n["classes"].attr.__delitem__("output_type")
+    )
+    outputs = load(convert(prefix, tmp_path, target, outputs=["classes", "top:1"]))({"x": X})
+    assert [value.dtype for value in outputs.values()] == [np.int64, np.int32]
 
 
 @pytest.mark.parametrize("shape", [[4, 6, 6], [4, 6, 6, 5], [4, 0, 6, 3]])

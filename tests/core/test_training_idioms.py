@@ -102,6 +102,17 @@ def test_moving_statistics_cannot_be_forced_where_there_are_none(tmp_path):
         frozen(save(tmp_path, build), batch_norm="moving")
 
 
+def test_a_normalisation_is_never_switched_by_half(tmp_path):
+    def build():
+        x = conv(image())
+        mean, variance = tf.nn.moments(x, [0, 1, 2])
+        idioms.by_subtraction(weight("tracked", [3]), mean)
+        return (x - mean) * tf.math.rsqrt(variance + 1e-3)
+
+    with pytest.raises(TfzooError, match=r"cannot be switched.*batch_norm=batch"):
+        frozen(save(tmp_path, build))
+
+
 def test_instance_norm_is_left_alone(tmp_path):
     def build(training):
         x = conv(image())

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import numpy as np
 
 import tfzoo
+from tfzoo.checkpoint import protos
 from tfzoo.checkpoint.locate import locate
 from tfzoo.config import model as model_config
 from tfzoo.stages.fix import fix
@@ -55,6 +56,14 @@ def save(folder, build, name="model.ckpt", saver=None, **style):
     return folder / name
 
 
+def edited(prefix, edit):
+    path = prefix.with_name(f"{prefix.name}.meta")
+    meta = protos.MetaGraphDef.FromString(path.read_bytes())
+    edit(meta.graph_def, {node.name: node for node in meta.graph_def.node})
+    path.write_bytes(meta.SerializeToString())
+    return prefix
+
+
 def run(build, feeds=None, **style):
     with legacy_graph(**style), v1.Session() as session:
         result = build()
@@ -91,8 +100,9 @@ def fix_names(model):
     return [applied["name"] for applied in model.fixes]
 
 
-def convert(prefix, folder, target="frozen_pb", outputs=("y",), model=None, **options):
+def convert(prefix, folder, target="frozen_pb", *words, outputs=("y",), model=None, **options):
     return tfzoo.convert(
+        *words,
         checkpoint=str(prefix),
         target=target,
         model={"outputs": list(outputs), **(model or {})},

@@ -78,11 +78,18 @@ def _heads(flow: Flow, candidates: list[Candidate]) -> list[Candidate]:
     best: dict[int, Candidate] = {}
     for candidate in candidates:
         best.setdefault(flow.kernels[candidate.tensor.node], candidate)
-    return [
+    heads = [
         head
         for kernels, head in best.items()
         if not any(kernels != other and kernels & other == kernels for other in best)
     ]
+    return [head for head in heads if not _compares_with(flow, head, heads[0])]
+
+
+def _compares_with(flow: Flow, candidate: Candidate, best: Candidate) -> bool:
+    """A loss's term that sets the best result's input against a further one."""
+    inputs, fewer = flow.data(candidate.tensor), flow.data(best.tensor)
+    return ends.TRAINED in candidate.reasons and inputs != fewer and inputs & fewer == fewer
 
 
 def _goes_with(flow: Flow, candidate: Candidate, head: Candidate) -> bool:

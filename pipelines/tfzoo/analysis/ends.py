@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tfzoo.analysis.flow import Flow
 from tfzoo.fixes.work import reads_data
 from tfzoo.graph import Node, Tensor, ops
+from tfzoo.graph.contexts import Contexts
 
 
 class Reason(NamedTuple):
@@ -19,6 +20,7 @@ TRAINED = Reason(1.5, "feeds the loss or a metric")
 GENERATED = Reason(4, "is fed to a network that also takes real data")
 DECIDES = Reason(1.75, "is what a class or a sequence is picked from")
 DECODED = Reason(2.5, "is a decoder's result")
+LAST_ACTIVATION = Reason(1.25, "is an activation that no layer follows")
 NAMED = Reason(0.75, "was given a name of its own")
 _SHOWN = Reason(-1, "is shown in a summary")
 _SHOWN_PROBABILITY = Reason(2, "is a probability shown in a summary")
@@ -43,10 +45,23 @@ _HIDDEN = ops.EXITS | ops.named("Relu Relu6 MaxPool AvgPool TensorArrayGatherV3 
 _PLUMBING = ops.SWITCHES | ops.ENTERS | ops.BACK_EDGES | {"LoopCond", "TensorArrayWriteV3"}
 
 
-def ends(flow: Flow) -> Iterator[tuple[Tensor, Reason]]:
+def fetchable_ends(flow: Flow) -> Iterator[tuple[Tensor, Reason]]:
+    """Nothing can be fetched from inside a loop or a branch; what enters it stands in."""
+    contexts = Contexts(flow.graph.ancestors(flow.order, stop=reads_data))
+    for tensor, reason in _ends(flow):
+        while contexts.of(tensor) and tensor.op in ops.CARRIERS | ops.RESHAPES:
+            tensor = tensor.inputs[0]
+        if not contexts.of(tensor):
+            yield tensor, reason
+
+
+def _ends(flow: Flow) -> Iterator[tuple[Tensor, Reason]]:
     after_layers = flow.graph.descendants(flow.layer_nodes)
     after_layers -= flow.loss | flow.machinery | flow.critics
+    hidden = set(flow.graph.ancestors(flow.layer_nodes, controls=False, stop=reads_data))
     for node in flow.order:
+        if node.op in ACTIVATIONS and node in flow.model and node not in hidden:
+            yield node.out(), LAST_ACTIVATION
         if node in flow.model and node.op not in _PLUMBING:
             yield from _uses(flow, node)
         elif node in after_layers and node.op == "Identity" and not node.readers and is_named(node):

@@ -15,6 +15,6 @@ def fitting_family(names: Iterable[str]) -> str | None:
     for path in sorted((CONF / "model").glob("*.yaml")):
         model = yaml.safe_load(path.read_text(encoding="utf-8"))
         signs = model.get("signs")
-        if signs and model.get("family") and all(re.search(sign, text) for sign in signs):
+        if signs and model.get("family") and all(re.search(sign, text, re.M) for sign in signs):
             fitting.append((len(signs), model["family"]))
     return max(fitting)[1] if fitting else None

@@ -9,7 +9,9 @@ from tfzoo.graph import Graph, Node, Tensor, ops
 
 # TensorFlow itself names a gradient's scope after the forward node.
 _GRADIENT = re.compile(r"(^|/)gradients(_\d+)?/|_grad(_\d+)?/")
-_MACHINERY = re.compile(r"Summary|Apply|^Save|^Restore|Enqueue|^Assert$|^NoOp$|^Assign|^StackPush")
+_MACHINERY = re.compile(
+    r"Summary|Enqueue|^((Resource)?(Sparse)?Apply|Save|Restore|Assert$|NoOp$|Assign|StackPush)"
+)
 _LOSS = re.compile(r"CrossEntropy|Loss|^InTopK")
 _LAYERS = (
     ops.CONVOLUTIONS
@@ -121,6 +123,7 @@ class Flow:
             for tensor, bit in self._source_bits.items()
             if self.trained and not bit & features and tensor.shape != [] and tensor.dtype != "bool"
             if tensor.op in ops.READERS or tensor.node not in feeding
+            if not self._is_added_to_a_result(tensor)
         )
         starts = [
             node
@@ -135,9 +138,16 @@ class Flow:
         ]
         return self.graph.descendants(starts, through=lambda node: node not in feeding)
 
+    def _is_added_to_a_result(self, source: Tensor) -> bool:
+        """Such as the enlarged picture under a residual network. A label is never just added."""
+        return any(
+            reader.op in ops.ADDS and self.layers.get(reader)
+            for reader in self.graph.consumers(source)
+        )
+
 
 def _sums_everything(node: Node) -> bool:
-    if node.op not in ("Mean", "Sum"):
+    if node.op not in ("Mean", "Sum", "Max", "Min"):
         return False
     return node.out().shape == [] or node.inputs[1].op == "Range"
 

@@ -13,6 +13,8 @@ from tfzoo.ports import split_name
 SIGNED = Reason(100, "is in the serving signature")
 _JUDGES = Reason(-8, "judges another network's result")
 _DISTURBED = Reason(-3, "has dropout or batch statistics, and a copy of it has not")
+_UNSAVED = Reason(-8, "needs variables that the checkpoint lacks")
+_LABELLED = Reason(-3, "needs more inputs than another result of the same weights")
 _LATER = Reason(-0.25, "is a later copy with the same weights")
 _TRAINING_COLLECTIONS = ("summaries", "losses", "update_ops", "train_op", "regularization_losses")
 _MOST_IN_A_COLLECTION = 8
@@ -35,7 +37,8 @@ class Candidate:
 def rank_outputs(work: Work, flow: Flow) -> list[Candidate]:
     """Best first."""
     found: dict[Tensor, Candidate] = {}
-    for tensor, reason in [*((t, SIGNED) for t in _signature_outputs(work)), *ends.ends(flow)]:
+    signed = [(tensor, SIGNED) for tensor in _signature_outputs(work)]
+    for tensor, reason in [*signed, *ends.fetchable_ends(flow)]:
         candidate = found.setdefault(tensor, Candidate(tensor))
         if reason not in candidate.reasons:
             candidate.reasons.append(reason)
@@ -49,6 +52,7 @@ def rank_outputs(work: Work, flow: Flow) -> list[Candidate]:
     candidates = list(found.values())
     _weigh_each(flow, candidates)
     _weigh_copies(flow, candidates)
+    _weigh_needs(work, flow, candidates)
     return sorted(candidates, key=lambda candidate: -candidate.score)
 
 
@@ -88,6 +92,24 @@ def _weigh_copies(flow: Flow, candidates: list[Candidate]) -> None:
             candidate.reasons.append(_DISTURBED)
         elif any(position[copy] < position[node] for copy in alike):
             candidate.reasons.append(_LATER)
+
+
+def _weigh_needs(work: Work, flow: Flow, candidates: list[Candidate]) -> None:
+    saved = work.variables.entries
+    variables = (node for node in flow.order if node.op in ops.VARIABLES)
+    unsaved = union(flow.weights[v] for v in variables if work.variables.saved(v).key not in saved)
+    # Labels that index a table of weights, as in a CRF's likelihood, pass for a layer's input.
+    indices = union(flow.data(t) for t in flow.sources if t.dtype.startswith("int") and t.shape)
+    needs = [(flow.weights.get(c.tensor.node, 0), flow.data(c.tensor)) for c in candidates]
+    whole = union(weights for weights, _ in needs) & ~unsaved
+    for candidate, (weights, inputs) in zip(candidates, needs, strict=True):
+        if weights & unsaved and whole:
+            candidate.reasons.append(_UNSAVED)
+        if ends.TRAINED in candidate.reasons and any(
+            others == weights and fewer & inputs == fewer and inputs & ~fewer & indices
+            for others, fewer in needs
+        ):
+            candidate.reasons.append(_LABELLED)
 
 
 def _signature_outputs(work: Work) -> list[Tensor]:

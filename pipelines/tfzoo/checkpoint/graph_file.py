@@ -14,8 +14,6 @@ from tfzoo.errors import TfzooError
 
 def read_meta_graph(path: Path) -> Any:
     require_content(path)
-    if path.stat().st_size > limits.GRAPH_FILE_BYTES:
-        raise TfzooError(f"{path} is past protobuf's limit of 2 GiB, so it is no graph file.")
     if path.stem == "saved_model":
         meta = _serving_graph(path)
     elif is_meta(path):

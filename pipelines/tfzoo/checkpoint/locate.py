@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from tfzoo import limits
 from tfzoo.checkpoint.files import head, is_meta, is_table, not_tensorflow_1
 from tfzoo.errors import TfzooError, did_you_mean, listing
 
@@ -25,6 +26,14 @@ class Source:
     weights: str | None
     folder: Path
     name: str
+
+    def __post_init__(self) -> None:
+        # Here, so that nothing reads or hashes such a file first.
+        if self.graph is not None and self.graph.stat().st_size > limits.GRAPH_FILE_BYTES:
+            raise TfzooError(
+                f"{self.graph} is past protobuf's limit of 2 GiB, so it is no graph file. "
+                "Give the checkpoint that it was made from."
+            )
 
     @property
     def side_files(self) -> list[Path]:

@@ -43,7 +43,10 @@ def records(path: Path) -> Iterator[tuple[bytes, bytes]]:
     data = np.memmap(path, np.uint8, "r")
     try:
         (_, _, offset, size), _ = read_varints(data[-FOOTER_BYTES:].tobytes(), 0, 4)
-        for _, handle in _entries(_block(data, offset, size)):
+        handles = list(_entries(_block(data, offset, size)))
+        if not handles:  # the footer has no checksum, and may point at the wrong block
+            raise ValueError("no header record")
+        for _, handle in handles:
             (offset, size), _ = read_varints(handle, 0, 2)
             yield from _entries(_block(data, offset, size))
     except (IndexError, ValueError, cramjam.DecompressionError) as error:

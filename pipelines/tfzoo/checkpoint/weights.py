@@ -26,10 +26,17 @@ class Entry:
 
 class Weights(ABC):
     entries: dict[str, Entry]
+    _index: Path
 
-    @abstractmethod
     def read(self, name: str) -> np.ndarray:
         """The whole tensor, its checksum verified. It may be a read-only view of the file."""
+        try:
+            return self._read(name)
+        except (IndexError, ValueError, OverflowError) as error:
+            raise damaged(self._index, f"{name} is not stored as it is listed") from error
+
+    @abstractmethod
+    def _read(self, name: str) -> np.ndarray: ...
 
     def _empty(self, name: str) -> np.ndarray:
         entry = self.entries[name]
@@ -66,7 +73,7 @@ class _Bundle(Weights):
             if not key.startswith(b"\0")  # those are slices of a partitioned variable
         }
 
-    def read(self, name: str) -> np.ndarray:
+    def _read(self, name: str) -> np.ndarray:
         stored = self._stored[name.encode()]
         if not stored.slices:
             return self._tensor(name, stored)
@@ -88,13 +95,12 @@ class _Bundle(Weights):
         if stored.shard_id not in self._shards:
             self._shards[stored.shard_id] = self._open_shard(path, stored.shard_id)
         raw = self._shards[stored.shard_id][stored.offset : stored.offset + stored.size]
-        if dtype == "string":
-            return _strings(raw.tobytes(), size).reshape(shape)
-        if raw.size != size * dtype.numpy.itemsize or table.masked_checksum(raw) != stored.crc32c:
+        values, summed = _strings(raw.tobytes(), size) if dtype == "string" else (raw, raw)
+        if table.masked_checksum(summed) != stored.crc32c:
             raise damaged(
                 path, f"{name} fails its checksum, or the file belongs to another checkpoint"
             )
-        return raw.view(dtype.numpy).reshape(shape)
+        return values.view(dtype.numpy).reshape(shape)
 
     def _open_shard(self, path: Path, shard: int) -> np.ndarray:
         require_content(path)
@@ -110,7 +116,7 @@ class _Bundle(Weights):
 
 class _SingleFile(Weights):
     def __init__(self, shards: list[Path]) -> None:
-        self._path = shards[0]
+        self._index = shards[0]
         self.entries = {}
         self._pieces: dict[str, list[Any]] = {}
         for shard in shards:
@@ -122,7 +128,7 @@ class _SingleFile(Weights):
                 if record.HasField("data"):
                     self._pieces.setdefault(record.data.name, []).append(record.data)
 
-    def read(self, name: str) -> np.ndarray:
+    def _read(self, name: str) -> np.ndarray:
         whole = self._empty(name)
         filled = 0
         for piece in self._pieces.get(name, []):
@@ -132,14 +138,16 @@ class _SingleFile(Weights):
                 region[...] = values.reshape(region.shape)
                 filled += values.size
         if filled != whole.size:
-            raise damaged(self._path, f"a part of {name} is missing")
+            raise damaged(self._index, f"a part of {name} is missing")
         return whole
 
 
-def _strings(raw: bytes, count: int) -> np.ndarray:
+def _strings(raw: bytes, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The strings, and the bytes that their checksum covers, where lengths have a fixed width."""
     lengths, position = table.read_varints(raw, 0, count)
     ends = np.cumsum([position + 4, *lengths])  # four bytes check the lengths
-    return np.array([raw[start:end] for start, end in pairwise(ends)], object)
+    summed = np.frombuffer(np.array(lengths, "<u4").tobytes() + raw[position:], np.uint8)
+    return np.array([raw[start:end] for start, end in pairwise(ends)], object), summed
 
 
 def _region(piece: Any) -> tuple[slice, ...]:

@@ -46,6 +46,8 @@ def apply(work: Work) -> None:
     freed = [
         node for node in graph.ancestors(work.outputs) if node in varying and resizer.free(node)
     ]
+    if batched:
+        freed += [node for node in graph.ancestors(work.outputs) if _free_elements(node)]
     _set_shapes(work)
     told = ", ".join(f"{tensor} from {old}" for tensor, (_, old, _) in changes.items())
     try:
@@ -59,6 +61,15 @@ def apply(work: Work) -> None:
 def _set_shapes(work: Work) -> None:
     for port in work.inputs:
         work.graph[port.placeholder].attrs["shape"] = shape_attr(port.shape)
+
+
+def _free_elements(node: Node) -> bool:
+    """A loop's TensorArray records the shape of one step, which starts with the batch."""
+    shape = node.attr("element_shape")
+    if not shape or shape[0] == -1:
+        return False
+    node.attrs["element_shape"] = shape_attr([-1, *shape[1:]])
+    return True
 
 
 class _Resizer:
@@ -204,7 +215,8 @@ class _Resizer:
             return False
         fed, batch = self._batch
         users = [node]
-        if node.op in ops.MERGES:  # a loop's first state enters from outside it
+        # A loop's first state enters from outside it, as does its output for finished samples.
+        if node.op in ops.MERGES or (node.op == "Select" and node not in self._outside_loops):
             users = [t.node for t in node.inputs if t.op in ops.ENTERS]
         changed = False
         for user in users:

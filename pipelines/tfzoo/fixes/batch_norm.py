@@ -20,6 +20,7 @@ from tfzoo.graph.statistics import (
 )
 from tfzoo.graph.updates import averaged
 
+_PASSING = ops.CARRIERS | ops.RESHAPES
 _SIBLINGS = (("moving_mean", "moving_variance"), ("mean/EMA", "variance/EMA"))
 _DEBIASED = Op(ops.DIVISIONS, "biased", Op("Sub", "one", Op("Pow")))
 
@@ -42,8 +43,22 @@ def apply(work: Work) -> None:
         for update in graph.of_op(ops.ASSIGNMENTS):
             if variable_behind(update.inputs[0]) in settled:
                 graph.become_identity(update, update.inputs[0])
+        _require_whole(work, {*settled, *(skip(s, _PASSING).node for s in usable)})
         work.report("batch_norm", switched, True, "batch statistics replaced by the moving ones")
     _report_kept(work, batch_statistics(graph, work.path()))
+
+
+def _require_whole(work: Work, switched: set[Node]) -> None:
+    """A moving mean with the batch's variance is neither training nor inference."""
+    for variance in batch_statistics(work.graph, work.path()) if switched else ():
+        squared = () if in_training_mode(variance) else variance.inputs[0].inputs
+        centred = [t for each in squared for t in (each.inputs if each.op == "Sub" else [each])]
+        if any(skip(tensor, _PASSING).node in switched for tensor in centred):
+            raise TfzooError(
+                f"The normalisation at {variance.name} tracks its statistics in a way that cannot "
+                "be switched, as batch renormalisation does. Give an inference graph as "
+                "model.graph, or keep batch statistics with model.batch_norm=batch."
+            )
 
 
 def _report_kept(work: Work, kept: list[Node]) -> None:

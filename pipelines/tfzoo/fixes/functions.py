@@ -139,14 +139,6 @@ def _inline(
 
 def _first_port(node: Node, output: str) -> int:
     """Inside a function, outputs go by name; only the op's definition gives their order."""
-    from tfzoo.tf import op_definition
+    from tfzoo.tf import output_arguments
 
-    definition, port = op_definition(node.op), 0
-    for arg in definition.output_arg if definition else ():
-        if arg.name == output:
-            break
-        if arg.type_list_attr:
-            port += len(node.attr(arg.type_list_attr))
-        else:
-            port += node.attr(arg.number_attr) if arg.number_attr else 1
-    return port
+    return next((i for i, arg in enumerate(output_arguments(node)) if arg.name == output), 0)

@@ -14,6 +14,7 @@ from tfzoo.fixes import (
     fold_constants,
     functions,
     half_precision,
+    hidden_batch,
     inputs,
     legacy_ops,
     length_masks,
@@ -60,6 +61,7 @@ FOR_INFERENCE: tuple[Fix, ...] = (
 ON_FREEZING: tuple[Fix, ...] = (
     variables.apply,
     half_precision.apply,
+    hidden_batch.apply,
     placement.forget_shapes,
     channels_first.apply,
     baked_shapes.apply,

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tfzoo.checkpoint.weights import Entry
 from tfzoo.errors import TfzooError, did_you_mean, listing
 from tfzoo.fixes.work import Work
 from tfzoo.graph import DType, Graph, Node, Tensor, ops
@@ -43,7 +44,7 @@ def _require_saved(work: Work, needed: list[Node]) -> None:
         return
     keys = [variables.saved(node).key for node in missing]
     cure = "Check that the graph and the weights belong together, or add a model.scope_map rule."
-    if rule := _scope_rule(keys, set(variables.entries)):
+    if rule := _scope_rule(dict(zip(keys, missing, strict=True)), variables.entries):
         cure = (
             "This rule finds them: "
             f"""'model.scope_map=[{{graph: "^{rule[0]}", checkpoint: "{rule[1]}"}}]'"""
@@ -54,15 +55,20 @@ def _require_saved(work: Work, needed: list[Node]) -> None:
     )
 
 
-def _scope_rule(missing: list[str], saved: set[str]) -> tuple[str, str] | None:
-    """The shortest change of leading scope under which every missing name is saved."""
-    parts = missing[0].split("/")
+def _scope_rule(missing: dict[str, Node], saved: dict[str, Entry]) -> tuple[str, str] | None:
+    """The shortest change of leading scope under which every missing variable is saved."""
+
+    def finds(old: str, new: str, name: str) -> bool:
+        entry = saved.get(new + name.removeprefix(old)) if name.startswith(old) else None
+        return entry is not None and missing[name].attr("shape") in (None, entry.shape)
+
+    parts = next(iter(missing)).split("/")
     for depth in range(len(parts)):
         old, tail = "".join(f"{part}/" for part in parts[:depth]), "/".join(parts[depth:])
         for key in sorted(saved, key=len):
             if key == tail or key.endswith(f"/{tail}"):
                 new = key.removesuffix(tail)
-                if all(m.startswith(old) and new + m.removeprefix(old) in saved for m in missing):
+                if all(finds(old, new, name) for name in missing):
                     return old, new
     return None
 

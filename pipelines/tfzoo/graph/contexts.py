@@ -39,7 +39,10 @@ class Contexts:
         if node.op in ops.ENTERS:
             return (*context, tensor)
         if node.op in ops.SWITCHES and (tensor.port == 1 or is_branch(node)):
-            return (*context, tensor)
+            last = context[-1] if context else tensor
+            # TensorFlow 0.12 switches a branch's result a second time, on the same predicate.
+            again = context and last.op in ops.SWITCHES and last.inputs[1] == node.inputs[1]
+            return context if again else (*context, tensor)
         if is_loop_merge(node):
             return (*context[:-1], node.out())
         if node.op in ops.EXITS or node.op in ops.MERGES:

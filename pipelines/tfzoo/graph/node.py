@@ -76,7 +76,9 @@ class Tensor(NamedTuple):
         fixed = ops.FIXED_DTYPES.get(node.op, ())
         if self.port < len(fixed) and fixed[self.port]:
             return DType(fixed[self.port])
-        for name in ops.DTYPE_ATTRIBUTES.get((node.op, self.port), ops.USUAL_DTYPE_ATTRIBUTES):
+        if optional := ops.OPTIONAL_DTYPE_ATTRIBUTES.get((node.op, self.port)):
+            return DType(node.attr(*optional))
+        for name in ops.USUAL_DTYPE_ATTRIBUTES:
             found = node.attr(name)
             if isinstance(found, list):
                 found = found[self.port] if self.port < len(found) else None

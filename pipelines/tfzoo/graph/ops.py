@@ -73,10 +73,17 @@ USUAL_DTYPE_ATTRIBUTES = (
     "dtype", "DstT", "out_type", "output_type", "output_types", "component_types", "dtypes",
     "Tout", "output_dtype", "Tparams", "T", "type", "Tidx",
 )  # fmt: skip
-DTYPE_ATTRIBUTES = {
-    ("Unique", 1): ("out_idx",),
-    ("ListDiff", 1): ("out_idx",),
-    ("MaxPoolWithArgmax", 1): ("Targmax",),
+# With their defaults: old writers did not have these, and SavedModel exporters strip them.
+OPTIONAL_DTYPE_ATTRIBUTES = {
+    **{(op, 0): ("output_type", "int64") for op in ("ArgMax", "ArgMin")},
+    **{(op, 0): ("out_type", "int32") for op in ("Shape", "Size", "VariableShape")},
+    **{("ShapeN", port): ("out_type", "int32") for port in range(16)},
+    **{(op, 1): ("out_idx", "int32") for op in ("Unique", "UniqueWithCounts", "ListDiff")},
+    ("UniqueWithCounts", 2): ("out_idx", "int32"),
+    ("MaxPoolWithArgmax", 1): ("Targmax", "int64"),
+    ("Multinomial", 0): ("output_dtype", "int64"),
+    ("Range", 0): ("Tidx", "int32"),
+    ("DecodePng", 0): ("dtype", "uint8"),
 }
 # By port; an empty name leaves that port to the attributes.
 FIXED_DTYPES: dict[str, tuple[str, ...]] = {

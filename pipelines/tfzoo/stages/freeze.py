@@ -5,8 +5,18 @@ from tfzoo.errors import malformed_graph_explained
 from tfzoo.fixes import order
 from tfzoo.fixes.work import Work
 from tfzoo.frozen import FrozenModel
-from tfzoo.graph import Tensor
+from tfzoo.graph import Tensor, ops
+from tfzoo.graph.kernels import KERNELS
 from tfzoo.ports import Port
+
+# For any other op, TensorFlow is loaded to tell an output's dtype.
+_PLAINLY_TYPED = {
+    *KERNELS,
+    *ops.CONVOLUTIONS,
+    *ops.CONTROL_FLOW,
+    *ops.FUSED_BATCH_NORMS,
+    *ops.named("BiasAdd Softmax Sigmoid Relu Relu6 ArgMax DepthToSpace IdentityN Const"),
+}
 
 
 @malformed_graph_explained()
@@ -37,4 +47,8 @@ def freeze(work: Work) -> FrozenModel:
 
 
 def _port(output: Tensor, shape: list[int] | None) -> Port:
-    return Port(str(output), str(output.dtype), shape)
+    if output.op in _PLAINLY_TYPED:
+        return Port(str(output), str(output.dtype), shape)
+    from tfzoo.tf import output_dtype
+
+    return Port(str(output), output_dtype(output), shape)

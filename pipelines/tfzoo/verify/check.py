@@ -35,7 +35,15 @@ def verify(frozen: FrozenModel, config: Config, folder: Path, written: Written) 
         tolerance = compare.FLOAT16_TOLERANCE if coarse else compare.FLOAT32_TOLERANCE
     count = 1 if config.verify.inputs else _SAMPLES
     feeds = [make_inputs(frozen, config, written.inputs, sample) for sample in range(count)]
-    expected = run_reference(frozen, feeds)
+    try:
+        expected = run_reference(frozen, feeds)
+    except TfzooError as error:
+        if config.verify.inputs:
+            raise
+        raise TfzooError(
+            f"The source does not run on made-up inputs. {error} Or give real inputs through "
+            "verify.inputs."
+        ) from error
     model = load(folder)
     actual = [model(feed) for feed in feeds]
 

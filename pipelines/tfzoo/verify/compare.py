@@ -28,6 +28,8 @@ def _elements(name: str, expected: np.ndarray, actual: np.ndarray, tolerance: fl
     if expected.shape != actual.shape:
         shapes = f"has the shape {list(actual.shape)}, not {list(expected.shape)}"
         return OutputCheck(name, "failed", None, shapes)
+    if expected.dtype != actual.dtype:
+        return OutputCheck(name, "failed", None, f"is {actual.dtype}, not {expected.dtype}")
     if expected.size == 0:
         return OutputCheck(name, "inconclusive", None, "is empty in the source too")
     if expected.dtype.kind not in "fc":

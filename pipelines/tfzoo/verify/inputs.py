@@ -3,6 +3,7 @@
 import io
 import math
 import zipfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,15 @@ from tfzoo import limits
 from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError, did_you_mean
 from tfzoo.frozen import FrozenModel
-from tfzoo.graph import Graph, Node, ops, shape_attr
+from tfzoo.graph import Graph, Node, ops
 from tfzoo.graph.evaluate import evaluate
 from tfzoo.graph.match import skip
 from tfzoo.ports import Input, as_input, with_port
 
 _OPEN_SIZES = (64, 256, 224, 32, 28, 512)
+# Of the first input and the others, such as a picture and its enlargement.
+_UNEQUAL_SIZES = [pair for k in (2, 3, 4, 8) for pair in ((32, 32 * k), (32 * k, 32))]
+_SHORTENINGS = (1, 2, 8, 2**31)  # a length may count the frames that are left after strides
 _KEEPS_VALUES = (
     ops.CARRIERS
     | ops.RESHAPES
@@ -36,11 +40,26 @@ def make_inputs(
         if make := getattr(processing.find(config.model.processing), "make_inputs", None):
             feeds = make(inputs, rng, config.model.processing_options) | feeds
     rest = [port for port in inputs if port.tensor not in feeds]
-    shapes = {name: list(value.shape) for name, value in feeds.items()}
-    shapes |= _shapes(frozen, rest)
-    for port in rest:
-        feeds[port.tensor] = _values(frozen.reference, port, shapes, rng)
-    return {port.tensor: as_input(port, feeds[port.tensor]) for port in inputs}
+    given = {name: list(value.shape) for name, value in feeds.items()}
+
+    def made(shapes: dict[str, list[int]], shortened: int) -> dict[str, np.ndarray]:
+        arrays = feeds | {
+            port.tensor: _values(frozen.reference, port, given | shapes, shortened, rng)
+            for port in rest
+        }
+        return {port.tensor: as_input(port, arrays[port.tensor]) for port in inputs}
+
+    options = _shapes(rest)
+    lengths = any(_guessed_length(frozen.reference, port, given | options[0]) for port in rest)
+    guesses = list(product(options, _SHORTENINGS if lengths else [1]))
+    if len(guesses) == 1:
+        return made(*guesses[0])
+    state = rng.bit_generator.state
+    if (key := repr(guesses)) not in frozen.fitting_guesses:
+        running = (i for i, guess in enumerate(guesses) if _runs(frozen, made(*guess)))
+        frozen.fitting_guesses[key] = next(running, 0)
+        rng.bit_generator.state = state
+    return made(*guesses[frozen.fitting_guesses[key]])
 
 
 def _from_file(path: Path, frozen: FrozenModel, inputs: list[Input]) -> dict[str, np.ndarray]:
@@ -62,8 +81,8 @@ def _from_file(path: Path, frozen: FrozenModel, inputs: list[Input]) -> dict[str
     return {name: value for name, value in given.items() if name in names}
 
 
-def _shapes(frozen: FrozenModel, ports: list[Input]) -> dict[str, list[int]]:
-    """Open sizes take the first of some usual ones that the graph accepts."""
+def _shapes(ports: list[Input]) -> list[dict[str, list[int]]]:
+    """The shapes to try, with some usual sizes in place of open ones."""
     partial = {}
     for port in ports:
         shape = port.device_shape if port.device_shape is not None else port.shape
@@ -73,30 +92,35 @@ def _shapes(frozen: FrozenModel, ports: list[Input]) -> dict[str, list[int]]:
                 f"""'model.inputs=[{{tensor: "{port.tensor}", shape: [1, 224, 224, 3]}}]'."""
             )
         partial[port.tensor] = [1, *shape[1:]] if shape and shape[0] == -1 else shape or []
-    options = [
-        {name: [size if n == -1 else n for n in shape] for name, shape in partial.items()}
-        for size in _OPEN_SIZES
+    unsized = [name for name, shape in partial.items() if -1 in shape]
+    if not unsized:
+        return [partial]
+    sizes = [(size, size) for size in _OPEN_SIZES] + (_UNEQUAL_SIZES if unsized[1:] else [])
+    return [
+        {
+            name: [(first if name == unsized[0] else other) if n == -1 else n for n in shape]
+            for name, shape in partial.items()
+        }
+        for first, other in sizes
     ]
-    if options[0] == partial:
-        return partial
-    return next((shapes for shapes in options if _accepts(frozen, ports, shapes)), options[0])
 
 
-def _accepts(frozen: FrozenModel, ports: list[Input], shapes: dict[str, list[int]]) -> bool:
-    from tfzoo.tf import infer_shapes
+def _runs(frozen: FrozenModel, feeds: dict[str, np.ndarray]) -> bool:
+    from tfzoo.verify.reference import run_reference
 
-    graph = frozen.reference.copy()
-    for port in ports:
-        graph[port.placeholder].attrs["shape"] = shape_attr(shapes[port.tensor])
     try:
-        infer_shapes(graph)
+        run_reference(frozen, [feeds])
     except TfzooError:
         return False
     return True
 
 
 def _values(
-    graph: Graph, port: Input, shapes: dict[str, list[int]], rng: np.random.Generator
+    graph: Graph,
+    port: Input,
+    shapes: dict[str, list[int]],
+    shortened: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     shape = shapes[port.tensor]
     if math.prod(shape) * 8 > limits.MADE_UP_INPUT_BYTES:
@@ -114,10 +138,9 @@ def _values(
     if port.range is not None:
         low, high = math.ceil(port.range[0]), math.floor(port.range[1])
         return np.asarray(rng.integers(low, max(low, high), shape, endpoint=True), port.dtype)
-    rows = _rows_indexed(graph, node)
-    if rows is None and (length := _sequence_length(shape, shapes)):
-        return np.full(shape, length, port.dtype)
-    bound = rows or (256 if port.dtype == "uint8" else 2)
+    if length := _guessed_length(graph, port, shapes):
+        return np.full(shape, max(length // shortened, 1), port.dtype)
+    bound = _rows_indexed(graph, node) or (256 if port.dtype == "uint8" else 2)
     return np.asarray(rng.integers(0, bound, shape)).astype(port.dtype)
 
 
@@ -133,9 +156,12 @@ def _rows_indexed(graph: Graph, node: Node) -> int | None:
     return min((size for size in sizes if size > 0), default=None)
 
 
-def _sequence_length(shape: list[int], shapes: dict[str, list[int]]) -> int | None:
+def _guessed_length(graph: Graph, port: Input, shapes: dict[str, list[int]]) -> int | None:
     """One integer for each sample of a batch of sequences is their length."""
-    if not shape or math.prod(shape[1:]) != 1:
+    shape, unexplained = shapes[port.tensor], port.fill is None and port.range is None
+    if not (unexplained and "int" in port.dtype and shape and math.prod(shape[1:]) == 1):
+        return None
+    if _rows_indexed(graph, graph[port.placeholder]) is not None:
         return None
     for other in shapes.values():
         if len(other) > 1 and other != shape and shape[0] in other[:2]:
