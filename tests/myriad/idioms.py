@@ -34,6 +34,18 @@ def transposed(x, size, output, padding):
 
 
 # Each of these runs on the device as a whole.
+def recurrent(x):
+    """As `dynamic_rnn` does, it gathers its steps in a TensorArray of unknown element shape."""
+
+    def step(row, state, outputs):
+        state = tf.tanh(state + x[0, row])
+        return row + 1, state, outputs.write(row, state)
+
+    rows = x.shape[1]
+    start = [0, x[0, 0], tf.TensorArray(tf.float32, rows)]
+    return v1.while_loop(lambda row, *_: row < rows, step, start)[2].stack()
+
+
 ON_DEVICE = {
     "pad_conv": lambda x: conv(pad(x)),
     "pad_strided_conv": lambda x: conv(pad(x), stride=2),
@@ -94,6 +106,9 @@ ON_DEVICE = {
 ON_HOST = {
     "reverse": lambda x: x[:, ::-1],
     "cumsum": lambda x: tf.cumsum(x, 1, exclusive=True),
+    "recurrent": recurrent,
+    "computed_index": lambda x: x[0, tf.argmax(x[0, :, 0, 0], output_type=tf.int32), 2:5],
+    "computed_last": lambda x: x[..., tf.cast(tf.reduce_max(x) > 50, tf.int32) - 1],
     "atan2": lambda x: tf.atan2(x, 3 + x),
     "top_k": lambda x: tf.nn.top_k(x, 2).values,
     "logic": lambda x: v1.where(tf.logical_and(x > -50, tf.logical_not(x > 50)), x, -x),

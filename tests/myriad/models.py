@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from scripts.samples.tf1 import legacy_graph
 from tfzoo.checkpoint import protos
 from tfzoo.config.schema import BenchmarkConfig, Config, VerifyConfig
 from tfzoo.config.target import TargetConfig
@@ -62,7 +63,7 @@ class Net:
     """`build` takes one float tensor per shape. `sizes` are those fed where a shape is open."""
 
     def __init__(self, build, *shapes, sizes=None, span=(-1, 1)):
-        with tf.Graph().as_default() as graph:
+        with legacy_graph() as graph:
             tensors = [
                 tf.compat.v1.placeholder(tf.float32, shape, f"x{index}")
                 for index, shape in enumerate(shapes)

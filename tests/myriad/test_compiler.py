@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.myriad.idioms import ON_DEVICE, SHAPE, after_convolution
-from tests.myriad.models import Net, conv, needs_toolchain
+from tests.myriad.models import Net, conv, needs_toolchain, weights
 from tfzoo.errors import TfzooError
 from tfzoo.targets.myriad import compile_script, support, toolchain
 from tfzoo.tf import tf
@@ -57,6 +57,12 @@ def test_the_compiler_takes_no_first_axis_for_a_batch(tmp_path):
 
     built = Net(build, [2, 5, 5, 3]).check(tmp_path, compile=True)
     assert built.myriad["moved_to_host"] == []
+
+
+def test_a_dense_layer_is_not_unrolled_over_its_rows(tmp_path):
+    net = Net(lambda x: tf.nn.relu(x @ weights(48, 40) + 1) @ weights(40, 29), [2, 100, 48])
+    (part,) = net.check(tmp_path, compile=True).myriad["parts"]
+    assert part["stages"] < 20
 
 
 def test_the_same_part_is_compiled_once(tmp_path, monkeypatch):

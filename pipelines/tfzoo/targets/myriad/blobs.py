@@ -7,10 +7,11 @@ from pathlib import Path
 from tfzoo import console
 from tfzoo.errors import TfzooError
 from tfzoo.ov import ov
+from tfzoo.targets.myriad import dense
 from tfzoo.targets.myriad.compiler import Compiler, OutOfTime, Refusal
-from tfzoo.targets.myriad.extract import extract, to_fp16, value_name
+from tfzoo.targets.myriad.extract import extract, name_uniquely, to_fp16, value_name
 from tfzoo.targets.myriad.partition import Part, Placement
-from tfzoo.targets.openvino.nodes import Model, Node, kind
+from tfzoo.targets.openvino.nodes import Model, Node, kind, rewrite
 from tfzoo.targets.openvino.source import save
 
 _MOST_TIME_OUTS = 12  # each costs the whole time limit
@@ -18,6 +19,8 @@ _MOST_TIME_OUTS = 12  # each costs the whole time limit
 
 def save_device_part(model: Model, part: Part, xml: Path) -> None:
     cut = extract(model, part)
+    if rewrite(cut, {"MatMul": dense.as_convolution}):  # only now is a split batch's size known
+        name_uniquely(cut)
     to_fp16(cut)
     save(cut, xml, "IR_V10")
 

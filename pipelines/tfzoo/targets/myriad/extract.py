@@ -11,6 +11,7 @@ from tfzoo.targets.openvino.nodes import (
     Model,
     Node,
     Value,
+    bodies,
     given_name,
     is_constant,
     is_float,
@@ -34,6 +35,8 @@ def name_uniquely(model: Model) -> None:
             counts[name] += 1
         counts[unique] += 1
         node.set_friendly_name(unique)
+        for body in bodies(node):  # 2022.3 reads no IR in which two layers share a name
+            name_uniquely(body)
 
 
 def value_name(value: Value) -> str:

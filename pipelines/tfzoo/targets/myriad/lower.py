@@ -1,5 +1,7 @@
 """Rewrites ops to versions that old releases read: 2021.4 for the device, 2022.3 for the host."""
 
+import itertools
+
 import numpy as np
 
 from tfzoo.ov import ops, ov
@@ -13,9 +15,13 @@ from tfzoo.targets.openvino.nodes import (
     create,
     floats,
     integers,
+    is_constant,
+    is_float,
+    is_static,
     kind,
     opset,
     rewrite,
+    shape,
     walk,
 )
 
@@ -25,6 +31,7 @@ HOST_OPSET = 10
 
 def lower(model: Model) -> None:
     rewrite(model, {name: _if_too_new(rule) for name, rule in _RULES.items()})
+    rewrite(model, {"Loop": _size_arrays_beforehand, "Maximum": _keep_slope_below_one})
 
 
 def too_new_for_host(model: Model) -> list[str]:
@@ -34,6 +41,37 @@ def too_new_for_host(model: Model) -> list[str]:
 
 def _if_too_new(rule: Rule) -> Rule:
     return lambda node: rule(node) if opset(node) > DEVICE_OPSET else None
+
+
+def _size_arrays_beforehand(loop: Node) -> Node | None:
+    """A TensorArray gets its shape in the loop's first turn, which 2022.3 cannot load."""
+    parameters, sized = loop.get_function().get_parameters(), None
+    for link in loop.get_input_descriptions():
+        array = parameters[link.body_parameter_index]
+        users = consumers(array.output(0))
+        if is_static(array) or list(map(kind, users)) != ["Broadcast"]:
+            continue
+        full = users[0].output(0)
+        if full.get_partial_shape().is_static and is_constant(users[0].input_value(1)):
+            start = ops.broadcast(loop.input_value(link.input_index), integers(shape(full)))
+            loop.input(link.input_index).replace_source_output(start.output(0))
+            array.set_partial_shape(full.get_partial_shape())
+            for target in full.get_target_inputs():
+                target.replace_source_output(array.output(0))
+            sized = loop
+    return sized
+
+
+def _keep_slope_below_one(node: Node) -> Node | None:
+    """2022.3 takes max(x, a * x) for a leaky ReLU, also where a is above 1."""
+    for x, scaled in itertools.permutations(node.input_values()):
+        product = scaled.get_node()
+        if kind(product) == "Multiply" and x in product.input_values():
+            slope = constant_input(product, 1 - product.input_values().index(x))
+            if slope is not None and is_float(x) and (slope > 1).all():
+                leaky = ops.maximum(x, ops.multiply(x, floats(1 / slope)))
+                return ops.multiply(leaky, floats(slope))
+    return None
 
 
 def _same_inputs(node: Node, attributes: dict[str, object] | None = None) -> Node:

@@ -4,9 +4,10 @@ import math
 
 from tfzoo.targets.myriad.macs import static_macs
 from tfzoo.targets.myriad.partition import Part, Placement
-from tfzoo.targets.openvino.nodes import Node, is_constant, size, variable_inputs
+from tfzoo.targets.openvino.nodes import Node, is_constant, kind, size, variable_inputs
 
 _BYTES = 2  # of an FP16 value
+_BYTES_PER_SCORE = 20  # DetectionOutput's own buffers, for each class of each anchor
 MB = 1 << 20
 
 
@@ -54,6 +55,10 @@ def _weight_bytes(node: Node) -> int:
     return _BYTES * sum(size(value) for value in node.input_values() if is_constant(value))
 
 
+def _scratch_bytes(node: Node) -> int:
+    return _BYTES_PER_SCORE * size(node.input_value(1)) if kind(node) == "DetectionOutput" else 0
+
+
 def _live_bytes(part: Part) -> dict[Node, int]:
     """While each node runs. A part's inputs and outputs have buffers of their own throughout."""
     border = {*part.inputs, *part.outputs}
@@ -61,7 +66,7 @@ def _live_bytes(part: Part) -> dict[Node, int]:
     live, result = sum(map(size, border)), {}
     for node in part.nodes:
         live += sum(size(value) for value in node.outputs() if value not in border)
-        result[node] = _BYTES * live // part.calls
+        result[node] = _BYTES * live // part.calls + _scratch_bytes(node)
         finished = {value for value in variable_inputs(node) if last_user[value] is node}
         live -= sum(map(size, finished - border))
     return result

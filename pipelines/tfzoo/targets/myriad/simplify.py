@@ -263,6 +263,7 @@ _PLAIN_FORMS: dict[str, Rule] = {
     "SquaredDifference": _squared_difference,
     "Squeeze": _reshape,
     "StridedSlice": _strided_slice,
+    "Transpose": lambda node: None if shape(node.output(0)) else node.input_value(0),
     "Unsqueeze": _reshape,
 }
 _MERGES: dict[str, Rule] = {

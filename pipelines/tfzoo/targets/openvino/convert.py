@@ -50,6 +50,7 @@ def to_openvino(
         repairs += model_repairs.apply(model)
         naming.name_other_layers(model, graph)
         _optimise(model)
+        repairs += model_repairs.apply_after_optimiser(model)
         _bind(model, weights)
     except (RuntimeError, *_frontend_errors()) as error:
         raise TfzooError(

@@ -1,4 +1,4 @@
-"""Repairs that need shapes, made between OpenVINO's frontend and its optimiser."""
+"""Repairs that need shapes, made on what OpenVINO's frontend gives."""
 
 import functools
 
@@ -13,9 +13,12 @@ from tfzoo.targets.openvino.nodes import (
     create,
     floats,
     integers,
+    is_constant,
     is_float,
+    is_static,
     kind,
     rewrite,
+    shape,
     walk,
 )
 from tfzoo.targets.openvino.repair import Repair, repair
@@ -53,6 +56,28 @@ def apply(model: Model) -> list[Repair]:
             "SAME padding is protected from OpenVINO, which loses it behind a Pad.",
         ),
     ]
+
+
+def apply_after_optimiser(model: Model) -> list[Repair]:
+    names = rewrite(model, {"StridedSlice": _drop_axes_afterwards})
+    detail = "Sliced and then reshaped, or the CPU plugin cannot take an index known at run time."
+    return [repair("openvino_computed_index", names, detail)]
+
+
+def _drop_axes_afterwards(node: Node) -> Value | None:
+    """The plugin prepares a slice of static shape only if its bounds are constants."""
+    data, begin, end, *steps = node.input_values()
+    masks = node.get_attributes()
+    if is_constant(begin) or not is_static(node) or not any(masks["shrink_axis_mask"]):
+        return None
+    dropped = np.zeros(shape(begin), bool)
+    dropped[np.flatnonzero(masks["shrink_axis_mask"])] = True
+    dtype = begin.get_element_type().to_dtype()
+    is_last = ops.logical_and(ops.constant(dropped), ops.equal(begin, ops.constant(dtype.type(-1))))
+    end = ops.select(is_last, ops.constant(dtype.type(np.iinfo(np.int32).max)), end)
+    masks["shrink_axis_mask"] = [0] * len(dropped)
+    kept = create("StridedSlice", [data, begin, end, *steps], masks, opset=1)
+    return ops.reshape(kept, integers(shape(node.output(0))), False).output(0)
 
 
 def _name_squeezed_axes(model: Model) -> list[str]:
