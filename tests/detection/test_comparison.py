@@ -33,6 +33,14 @@ def test_near_ties_may_swap_and_the_end_may_differ():
     assert verdict(expected, actual) == "passed"
 
 
+@pytest.mark.parametrize(("levels", "wanted"), [(8, "passed"), (1000, "failed")])
+def test_only_quantised_scores_may_swap_many_neighbours(levels, wanted):
+    expected = detections()
+    expected[SCORES] = np.round(expected[SCORES] * levels) / levels
+    assert verdict(expected, expected | {BOXES: expected[BOXES] + 0.02}) == wanted
+    assert verdict(expected, expected | {BOXES: expected[BOXES] + 0.2}) == "failed"
+
+
 @pytest.mark.parametrize(
     ("name", "damage"),
     [

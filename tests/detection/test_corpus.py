@@ -9,13 +9,14 @@ from tests.detection.helpers import IMAGE, assert_found_again, fix_named
 from tfzoo.checkpoint.graph_file import read_meta_graph
 from tfzoo.detection.model_optimizer import tool
 from tfzoo.graph.serialise import from_graph_def
+from tfzoo.targets.myriad.toolchain import platform_has_toolchain
 
 DETECTORS = [c.name for c in CASES if c.name.startswith("od_") and c.spec["kind"] == "graph_only"]
 QUICK = {("od_train_ssd_ppn_tf17", "ir"), ("od_ssd_mobilenet_v2_tf115", "ir_myriad")}
 
 
 def sized(case):
-    return "model.detector.size=[{},{}]".format(*case.spec["inputs"][0]["shape"][1:3])
+    return f"model.inputs=[{{tensor: {IMAGE}, shape: {case.spec['inputs'][0]['shape']}}}]"
 
 
 @pytest.mark.parametrize(
@@ -28,11 +29,15 @@ def sized(case):
 )
 def test_a_real_detector_matches(convert, checkpoint_of, name, target):
     case = Case(name)
-    result = convert(case.spec["family"], target, sized(case), checkpoint=checkpoint_of(name))
+    source, thorough = checkpoint_of(name), (name, target) not in QUICK
+    result = convert(
+        case.spec["family"], target, sized(case), checkpoint=source, verify=thorough, blob=thorough
+    )
     tolerance = 0.02 if target == "ir_myriad" else 0.002
     assert_found_again(tfzoo.load(result)(case.inputs()), case.expected(), tolerance)
     if target == "ir_myriad":
         assert result.manifest["myriad"]["device_mac_share"] >= 0.9
+        assert result.manifest["myriad"]["compiled"] == (thorough and platform_has_toolchain())
 
 
 @pytest.mark.parametrize("channels", ["rgb", "bgr"])
@@ -67,12 +72,19 @@ def test_model_optimizers_file_is_chosen_by_the_graph(name, file):
 
 
 @pytest.mark.slow
-def test_model_optimizer_converts_with_no_hint(convert, checkpoint_of):
-    case = Case("od_ssd_mobilenet_v2_tf115")
+@pytest.mark.parametrize(
+    ("name", "file"),
+    [
+        ("od_zoo_ssd_inception_v2", "ssd_v2_support.json"),
+        ("od_ssd_mobilenet_v2_tf115", "ssd_support_api_v1.15.json"),
+    ],
+)
+def test_model_optimizer_converts_with_no_hint(convert, checkpoint_of, name, file):
+    case = Case(name)
     settings = ("target.engine=mo", "target.image.channels=bgr")
     result = convert(
         "ssd", "ir_myriad", *settings, checkpoint=checkpoint_of(case.name), verify=True
     )
     assert result.manifest["verify"]["verdict"] == "passed"
-    assert "ssd_support_api_v1.15.json" in fix_named(result, "model_optimizer")[0]["detail"]
+    assert file in fix_named(result, "model_optimizer")[0]["detail"]
     assert_found_again(tfzoo.load(result)(case.inputs()), case.expected(), 0.02)

@@ -1,5 +1,6 @@
 import random
 import shutil
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import tfzoo
 from scripts.samples.detectors.ends import Style
 from scripts.samples.detectors.training import make_scene
+from scripts.samples.tf1 import legacy_graph, v1
 from tests.detection.helpers import (
     IMAGE,
     assert_found_again,
@@ -18,13 +20,12 @@ from tests.detection.helpers import (
 from tfzoo.checkpoint import protos
 from tfzoo.detection.boxes import iou
 from tfzoo.errors import TfzooError
-from tfzoo.ov import ov
 
 WIDE = "model.detector.size=[90,140]"
 
 
 def ops_in(xml):
-    return [node.get_type_name() for node in ov.Core().read_model(str(xml)).get_ordered_ops()]
+    return [layer.get("type") for layer in ElementTree.parse(xml).iter("layer")]
 
 
 @pytest.mark.parametrize("family", ["ssd", "faster_rcnn", "mask_rcnn"])
@@ -47,6 +48,7 @@ def test_a_sample_finds_its_shapes_on_the_device(convert, family):
     [
         ("ssd", Style(clip_first=True, threshold=0.02), "above 0.02"),
         ("ssd", Style(loops=False, softmax=True, logit_scale=2.0, per_class=6), "6 boxes a class"),
+        ("ssd", Style(explicit_padding=True), "clipped after"),
         ("ssd", Style(combined=True), "clipped after"),
         ("ssd", Style(longest=128, pad=True), "clipped after"),
         ("faster_rcnn", Style(longest=160, pad=True, clip_first=True), "clipped before"),
@@ -73,6 +75,24 @@ def test_soft_suppression_stays_on_the_host_and_says_so(convert, export):
     result = convert("ssd", "ir_myriad", checkpoint=folder, verify=True)
     assert result.manifest["verify"]["verdict"] == "passed"
     assert any("soft suppression" in note for note in result.manifest["notes"])
+
+
+@pytest.mark.parametrize("form", ["frozen_inference_graph.pb", "saved_model", "../export.tar.gz"])
+def test_each_form_of_an_export_is_a_source(convert, export, form):
+    folder = export("ssd", Style())
+    frozen = convert("ssd", "frozen_pb", checkpoint=folder)
+    shutil.copy(next(frozen.folder.glob("*.pb")), folder / "frozen_inference_graph.pb")
+    with legacy_graph(), v1.Session() as session:
+        v1.train.import_meta_graph(f"{folder}/model.ckpt.meta").restore(
+            session, f"{folder}/model.ckpt"
+        )
+        builder = v1.saved_model.Builder(str(folder / "saved_model"))
+        builder.add_meta_graph_and_variables(session, ["serve"])
+        builder.save()
+    shutil.make_archive(folder, "gztar", folder.parent, folder.name)
+
+    result = convert("ssd", "ir", checkpoint=(folder / form).resolve())
+    assert_same(tfzoo.load(result)(picture()), tfzoo.load(frozen)(picture()), 1e-3)
 
 
 def edited(family, folder, edit):
@@ -107,7 +127,8 @@ def test_node_names_do_not_matter(convert, tmp_path, family, target):
 
 def test_post_processing_that_is_not_understood_is_never_replaced(convert, tmp_path):
     def shift_classes(graph_def):
-        node = next(n for n in graph_def.node if n.name.endswith("while/add_1/y"))
+        node = next(n for n in graph_def.node if n.name == "Postprocessor/map/while/add_4/y")
+        assert node.attr["value"].tensor.float_val == [1]
         node.attr["value"].tensor.float_val[:] = [7]
 
     folder = edited("ssd", tmp_path / "a", shift_classes)

@@ -37,7 +37,7 @@ def test_damaged_text_is_read_or_refused(tmp_path):
     texts = [b"a{" * 5000, b"a: [", b"a: '"]
     for _ in range(400):
         data = bytearray(SSD.encode())
-        for _ in range(3):
+        for _ in range(rng.randrange(1, 4)):
             data[rng.randrange(len(data))] = rng.choice(b"{}[]<>:'\"\\#,;-e\x00\xff")
         texts.append(data[: rng.randrange(len(data) // 2, len(data) * 2)])
     for text in texts:

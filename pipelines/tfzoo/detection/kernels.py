@@ -63,6 +63,7 @@ VALUES: dict[str, Kernel] = {
     "Pad": _pad,
     "PadV2": _pad,
     "AddN": lambda node, *parts: sum(parts),
+    "LinSpace": lambda node, first, last, count: np.linspace(first, last, count, dtype=first.dtype),
     "ShapeN": lambda node, *parts: [np.array(part.shape, np.int32) for part in parts],
 }
 

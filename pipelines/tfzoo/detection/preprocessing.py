@@ -12,6 +12,7 @@ from tfzoo.graph.evaluate import evaluate
 
 _ARITHMETIC = ops.ADDS | ops.DIVISIONS | {"Sub", "Mul"}
 _MOVES = ops.IDENTITIES | ops.SWITCHES | ops.MERGES | ops.RESHAPES | {"Cast", "Pack", "Unpack"}
+_PADS = ops.named("Pad PadV2")
 _METHODS = ("ResizeBilinear", "ResizeNearestNeighbor")
 
 
@@ -75,13 +76,17 @@ def _measure(tracer: Tracer, start: Tensor, end: Tensor) -> tuple[np.ndarray, ..
 
 
 def _end(tracer: Tracer, start: Tensor) -> Tensor:
-    """The last whole image before the layers. Padding that follows arithmetic is theirs."""
+    """The last whole image before the layers. Padding is theirs if it follows arithmetic, or
+    adds to the top or the left."""
     graph = tracer.graph
 
     def passes(kinds: frozenset[str], node: Node) -> bool:
         return node.op in kinds and any(map(tracer.varies, node.inputs))
 
-    shaped = graph.descendants([start], through=lambda n: passes(_MOVES | {"Pad", "PadV2"}, n))
+    def pads_the_end(node: Node) -> bool:
+        return passes(_PADS, node) and not tracer.value(node.inputs[1])[:, 0].any()
+
+    shaped = graph.descendants([start], through=lambda n: passes(_MOVES, n) or pads_the_end(n))
     scaled = graph.descendants(shaped, through=lambda n: passes(_MOVES | _ARITHMETIC, n))
     images = [
         node.out()

@@ -66,13 +66,15 @@ def _judge(wanted: _Found, got: _Found, tolerance: float) -> tuple[Verdict, floa
     # A box whose score is near the last one's may be on either side of the cut.
     cut = wanted.scores[-1] + tolerance
     decisive = wanted.scores[0] > cut
+    # A quantised model's scores tie exactly, and rounding then decides between many neighbours.
+    tied = 2 * len(np.unique(wanted.scores)) <= len(wanted.scores)
     told = []
     for ours, theirs, whose in ((wanted, got, "the source's"), (got, wanted, "its own")):
         count = min(_BEST, int((ours.scores > cut).sum()) if decisive else len(ours.scores))
         gaps, swaps = _matches(ours, theirs, count, tolerance)
         told.append(f"{len(gaps)} of {whose} {count} best boxes")
         error = max([error, *gaps])
-        if len(gaps) + min(swaps, 1) < _SHARE * count:
+        if len(gaps) + (swaps if tied else min(swaps, count > 1)) < _SHARE * count:
             if decisive:
                 return "failed", error, f"agrees on only {told[-1]}"
             return "inconclusive", None, "has scores too close together to tell its boxes apart"
@@ -91,7 +93,7 @@ def _matches(ours: _Found, theirs: _Found, count: int, tolerance: float) -> tupl
         overlap[alike & (np.abs(theirs.boxes - ours.boxes[row]).max(axis=1) < 1e-3)] = 1
         best = int(overlap.argmax())
         if overlap[best] < _SAME_BOX:
-            swaps += bool(count > 1 and overlap[best] >= _RIVAL_BOX)
+            swaps += bool(overlap[best] >= _RIVAL_BOX)
         elif np.abs(theirs.extras[best] - ours.extras[row]).max() <= _MASK_FACTOR * tolerance:
             free[best] = False
             gaps.append(float(gap[best]))

@@ -17,6 +17,7 @@ class Style:
     size: int = 96
     longest: int | None = None  # keep the aspect ratio, up to this side
     pad: bool = False
+    explicit_padding: bool = False  # the first layer's, right after the resize, as since 2020
     loops: bool = True  # False as in an export for a batch of one
     clip_first: bool = False  # and filter scores by hand, as exporters did until 2018
     combined: bool = False
@@ -57,9 +58,14 @@ def preprocess(style: Style, images: Tensor) -> tuple[Tensor, Tensor]:
         return resized, size
 
     with tf.name_scope("Preprocessor"):
-        floats = tf.cast(images, tf.float32)
-        resized, sizes = over_batch(style, resize, [floats], [tf.float32, tf.int32])
-        return (2 / 255) * resized - 1, tf.cast(sizes, tf.float32)
+        x = tf.cast(images, tf.float32)
+        if style.explicit_padding:
+            x, sizes = over_batch(style, resize, [(2 / 255) * x - 1], [tf.float32, tf.int32])
+            x = tf.pad(x, [[0, 0], [8, 8], [8, 8], [0, 0]])
+        else:
+            x, sizes = over_batch(style, resize, [x], [tf.float32, tf.int32])
+            x = (2 / 255) * x - 1
+        return x, tf.cast(sizes, tf.float32)
 
 
 def grid_anchors(features: Tensor, stride: int, sizes: list[tuple[float, float]]) -> Tensor:

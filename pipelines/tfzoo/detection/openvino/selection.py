@@ -57,6 +57,11 @@ def candidates_per_class(heads: Heads, classes: int, settings: Settings) -> int:
     return min(len(heads.anchors), max(4 * settings.per_class, 1000 // classes))
 
 
+def table_rows(settings: Settings) -> int:
+    """In a padded image, boxes in the padding take up rows."""
+    return settings.total * (4 if settings.limits.min() < 1 else 1)
+
+
 def detection_output(encodings: Value, scores: Value, heads: Heads, settings: Settings) -> Node:
     """The device's layer. Its rows are image, label from 1, score, xmin, ymin, xmax, ymax."""
     count = len(heads.anchors)
@@ -72,7 +77,7 @@ def detection_output(encodings: Value, scores: Value, heads: Heads, settings: Se
         "num_classes": labels,
         "background_label_id": 0,
         "top_k": candidates_per_class(heads, labels - 1, settings),
-        "keep_top_k": [settings.total],
+        "keep_top_k": [table_rows(settings)],
         "code_type": "caffe.PriorBoxParameter.CENTER_SIZE",
         "share_location": True,
         "variance_encoded_in_target": False,
@@ -94,16 +99,17 @@ def detection_output(encodings: Value, scores: Value, heads: Heads, settings: Se
 
 def parsed(layer: Node, settings: Settings) -> Rows:
     """DetectionOutput's rows. The first with a negative image ends them; the rest is garbage."""
-    table = reshaped(layer, [settings.total, 7])
-    place = floats(np.arange(settings.total))
-    ends = ops.select(ops.less(_column(table, 0), floats(0)), place, floats(settings.total))
+    count = shape(layer.output(0))[2]
+    table = reshaped(layer, [count, 7])
+    place = floats(np.arange(count))
+    ends = ops.select(ops.less(_column(table, 0), floats(0)), place, floats(count))
     real = ops.less(place, ops.reduce_min(ends, integers([0]), True))
     boxes = ops.multiply(_column(table, [4, 3, 6, 5]), floats(settings.limits))
     classes = ops.subtract(_column(table, 1), floats(1))
     if settings.per_class < settings.total:
         # The layer has no limit for one class. It lists each class's boxes best first.
-        same = ops.equal(reshaped(classes, [settings.total, 1]), classes)
-        earlier = ops.select(same, floats(np.tri(settings.total, k=-1)), floats(0))
+        same = ops.equal(reshaped(classes, [count, 1]), classes)
+        earlier = ops.select(same, floats(np.tri(count, k=-1)), floats(0))
         rank = ops.reduce_sum(earlier, integers([1]), False)
         real = ops.logical_and(real, ops.less(rank, floats(settings.per_class)))
     return Rows(boxes, _column(table, 2), classes, real)
