@@ -11,7 +11,7 @@ from tfzoo.arguments import Parser
 from tfzoo.errors import TfzooError, did_you_mean
 
 _VERBS = {
-    "inspect": "tfzoo.analysis.command",
+    "inspect": "tfzoo.commands.inspect",
     "predict": "tfzoo.processing.command",
     "list": "tfzoo.commands.listing",
     "rebuild": "tfzoo.commands.rebuild",

@@ -7,15 +7,15 @@ import pytest
 
 import tfzoo
 from tests.corpus import NO_FAMILY, Case, assert_matches
-from tfzoo.analysis.inspection import inspect
 from tfzoo.checkpoint.locate import locate
+from tfzoo.inspection import inspect
 from tfzoo.tf import tf
 
 SLOW = {"ffn_fib25"}
 NAMES = [pytest.param(n, marks=pytest.mark.slow if n in SLOW else ()) for n in NO_FAMILY]
 # With no config, these hold several networks.
 STOPS = {"mtcnn_all_in_one", "pensieve_tflearn"}
-# Its graph keeps trained moving statistics. Only its authors' test script shows that they are unused.
+# It has trained moving statistics. Only its authors' test script shows that they go unused.
 NEEDS_BATCH_STATISTICS = {"pmgi_medical"}
 
 

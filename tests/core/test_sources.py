@@ -38,8 +38,10 @@ def assert_restores(path, **model):
 
 @pytest.mark.parametrize(
     "given",
-    ["model.ckpt", "model.ckpt.meta", "model.ckpt.index", "model.ckpt.data-00000-of-00001"]
-    + ["checkpoint", ".", ".."],
+    [
+        *(f"model.ckpt{end}" for end in ("", ".meta", ".index", ".data-00000-of-00001")),
+        *("checkpoint", ".", ".."),
+    ],
 )
 def test_any_file_or_folder_names_the_checkpoint(tmp_path, given):
     save(tmp_path / "run", network)

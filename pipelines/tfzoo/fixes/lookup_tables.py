@@ -4,12 +4,12 @@ from pathlib import PureWindowsPath
 
 import numpy as np
 
-from tfzoo.checkpoint.variables import restored_as
 from tfzoo.errors import TfzooError
 from tfzoo.fixes.work import Work
 from tfzoo.graph import Graph, Node, Tensor, ops
 from tfzoo.graph.evaluate import evaluate
 from tfzoo.graph.match import skip
+from tfzoo.graph.variables import restored_as
 
 _FILLS = ("InitializeTable", "LookupTableImport")
 _WHOLE_LINE, _LINE_NUMBER = -2, -1

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tfzoo.checkpoint.locate import Source
-from tfzoo.checkpoint.variables import Variables
 from tfzoo.config.model import InputConfig, ModelConfig
 from tfzoo.graph import Graph, Node, Tensor, ops
 from tfzoo.graph.evaluate import Evaluator
+from tfzoo.graph.variables import Variables
 from tfzoo.ports import Input
 
 

@@ -45,7 +45,7 @@ def convert(frozen: FrozenModel, config: Config, folder: Path) -> dict[str, Any]
     if config.verify.enabled:
         from tfzoo.verify.check import verify
 
-        report = sections["verify"] = verify(frozen, config, folder, written)
+        report = sections["verify"] = verify(frozen, config, folder, written.precision)
         if report["verdict"] == "failed":
             raise VerificationError(
                 f"Verification failed: {report['summary']}. The result is not kept. "

@@ -2,7 +2,6 @@
 
 from tfzoo.checkpoint.graph_file import read_meta_graph
 from tfzoo.checkpoint.locate import Source
-from tfzoo.checkpoint.variables import Variables
 from tfzoo.checkpoint.weights import open_weights
 from tfzoo.config.model import ModelConfig
 from tfzoo.errors import TfzooError, malformed_graph_explained
@@ -10,6 +9,7 @@ from tfzoo.fixes import order
 from tfzoo.fixes.work import Work
 from tfzoo.graph import ops
 from tfzoo.graph.serialise import from_graph_def
+from tfzoo.graph.variables import Variables
 
 
 @malformed_graph_explained()

@@ -12,7 +12,6 @@ from tfzoo.errors import TfzooError, listing
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph import ops
 from tfzoo.runtime import load
-from tfzoo.targets.written import Written
 from tfzoo.verify import compare
 from tfzoo.verify.compare import OutputCheck, Outputs
 from tfzoo.verify.inputs import make_inputs
@@ -25,16 +24,17 @@ _ROUNDING = 1e-5
 _WORST_FIRST = ("failed", "passed", "inconclusive")
 
 
-def verify(frozen: FrozenModel, config: Config, folder: Path, written: Written) -> dict[str, Any]:
-    """The manifest's `verify` section."""
+def verify(frozen: FrozenModel, config: Config, folder: Path, precision: str) -> dict[str, Any]:
+    """The manifest's `verify` section. `precision` is that of the result's weights."""
+    model = load(folder)
     tolerance = config.verify.tolerance
     if tolerance is None:
         # Quantisation turns the least rounding error into a whole step.
         quantised = any(node.op.startswith("FakeQuant") for node in frozen.reference)
-        coarse = quantised or written.precision == "float16"
+        coarse = quantised or precision == "float16"
         tolerance = compare.FLOAT16_TOLERANCE if coarse else compare.FLOAT32_TOLERANCE
     count = 1 if config.verify.inputs else _SAMPLES
-    feeds = [make_inputs(frozen, config, written.inputs, sample) for sample in range(count)]
+    feeds = [make_inputs(frozen, config, model.inputs, sample) for sample in range(count)]
     try:
         expected = run_reference(frozen, feeds)
     except TfzooError as error:
@@ -44,7 +44,6 @@ def verify(frozen: FrozenModel, config: Config, folder: Path, written: Written) 
             f"The source does not run on made-up inputs. {error} Or give real inputs through "
             "verify.inputs."
         ) from error
-    model = load(folder)
     actual = [model(feed) for feed in feeds]
 
     random = _random_outputs(frozen)

@@ -18,7 +18,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--json", action="store_true", help="print everything, as JSON")
     arguments = parser.parse_args(argv)
 
-    from tfzoo.analysis.inspection import inspect
+    from tfzoo.inspection import inspect
     from tfzoo.stages.download import find_source
 
     with malformed_graph_explained():
