@@ -52,7 +52,7 @@ def to_openvino(
         _optimise(model)
         repairs += model_repairs.apply_after_optimiser(model)
         _bind(model, weights)
-    except (RuntimeError, *_frontend_errors()) as error:
+    except _openvino_errors() as error:
         raise TfzooError(
             f"OpenVINO cannot convert this graph: {reason_of(error)} Check model.inputs' shapes, "
             "or use target=frozen_pb or target=saved_model."
@@ -64,14 +64,14 @@ def to_openvino(
     return model
 
 
-def _frontend_errors() -> tuple[type[Exception], ...]:
+def _openvino_errors() -> tuple[type[Exception], ...]:
     names = (
         "GeneralFailure",
         "NotImplementedFailure",
         "OpConversionFailure",
         "OpValidationFailure",
     )
-    return tuple(getattr(ov.frontend, name) for name in names)
+    return RuntimeError, *(getattr(ov.frontend, name) for name in names)
 
 
 def _read(graph_def: Any) -> Model:
