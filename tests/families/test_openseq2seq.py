@@ -101,3 +101,26 @@ def test_the_first_tower_of_a_model_that_ignores_its_lengths(tmp_path):
         ("IteratorGetNext:0", [-1, -1, 160])
     ]
     assert samples.error(run(result, features[:2]), wanted[:2]) < 1e-5
+
+
+@pytest.mark.parametrize("recurrent", [False, True])
+def test_a_batch_of_two_between_flattened_layers_becomes_one(recurrent, tmp_path):
+    """As in the real models, nothing near the last reshapes has the batch as an axis."""
+    features = np.random.default_rng(1).standard_normal((2, 7, 8), np.float32)
+    with legacy_graph(), v1.Session() as session:
+        shapes = (tf.TensorShape([2, None, 8]), tf.TensorShape([2, 1]))
+        x, lengths = v1.data.Iterator.from_structure((tf.float32, tf.int32), shapes).get_next()
+        x += tf.cast(lengths, tf.float32)[..., None] / 200
+        if recurrent:
+            x = tf.transpose(tf.scan(tf.add, tf.transpose(x, [1, 0, 2])), [1, 0, 2])
+        with v1.variable_scope("ForwardPass"):
+            openseq2seq.logits(tf.reshape(tf.tanh(tf.reshape(x, [-1, 8])), [2, -1, 8]))
+        session.run(v1.global_variables_initializer())
+        feeds = {"IteratorGetNext:0": features, "IteratorGetNext:1": np.int32([[7], [7]])}
+        wanted = session.run(LOGITS, feeds)
+        save(session, tmp_path / "model.ckpt")
+
+    result = samples.convert("openseq2seq", "frozen_pb", f"checkpoint={tmp_path}")
+    actual = tfzoo.load(result)({name: value[:1] for name, value in feeds.items()})
+    assert samples.error(actual[LOGITS], wanted[:1]) < 1e-5
+    assert not result.manifest["verify"]["unverified"]

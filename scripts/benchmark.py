@@ -1,0 +1,63 @@
+"""Runs tfzoo and its peers side by side on the corpus, and prints Markdown tables."""
+
+import argparse
+import os
+import sys
+from functools import cache
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # for `scripts` and `tests`
+
+import cpuinfo
+
+from scripts.benchmarks import correctness, latency, scaling, speed
+from scripts.benchmarks.workspace import CHECKED, Workspace
+from tests.corpus import CORPUS
+
+TABLES = ("speed", "latency", "scaling", "correctness")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--tables", nargs="+", choices=TABLES, default=TABLES[:3], help="all but correctness"
+    )
+    parser.add_argument(
+        "--tools",
+        nargs="+",
+        choices=correctness.TOOLS,
+        default=list(correctness.TOOLS),
+        help="the columns of the correctness table",
+    )
+    parser.add_argument(
+        "--work",
+        type=Path,
+        default=Path("outputs/benchmark"),
+        help="keeps the peers' models and all verdicts for the next run (%(default)s)",
+    )
+    arguments = parser.parse_args()
+    if not CHECKED and set(arguments.tables) != {"scaling"}:
+        parser.error(f"{CORPUS} is absent. Set TFZOO_SHARED to the folder that holds corpus/.")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    work = Workspace(arguments.work.resolve())
+    latencies = cache(lambda case: latency.measure(case, work))
+    print(f"{cpuinfo.get_cpu_info()['brand_raw']}, {os.cpu_count()} cores")
+    for table in arguments.tables:
+        print(f"\n## {table.capitalize()}\n", flush=True)
+        if table == "speed":
+            case = next(case for case in CHECKED if case.name == speed.CASE)
+            speed.print_table(case, work, latencies(case))
+        elif table == "latency":
+            latency.print_table((case.name, latencies(case)) for case in CHECKED)
+        elif table == "scaling":
+            scaling.print_table(work)
+        else:
+            correctness.print_table(work, arguments.tools)
+
+
+if __name__ == "__main__":
+    main()

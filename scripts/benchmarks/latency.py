@@ -1,0 +1,69 @@
+"""Latency of tfzoo's results beside the peers', on every checkpoint that a peer gets right."""
+
+import json
+import statistics
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+import tfzoo
+from scripts.benchmarks import correctness, peers, process
+from scripts.benchmarks.workspace import Workspace
+from tests.corpus import Case
+
+_PAIRS = {"ovc": "ir", "freeze": "frozen_pb"}
+_LOADERS = {"ovc": peers.load_ir, "freeze": peers.load_frozen}
+_ROUNDS, _ROUND_SECONDS = 5, 0.1
+
+
+def time_models(name: str, root: str, *rivals: str) -> None:
+    """Prints each model's median in milliseconds. They take turns, so that a drift hits all."""
+    case, work = Case(name), Workspace(Path(root))
+    models = {}
+    for peer in rivals:
+        theirs = _LOADERS[peer](case.folder, work.folder(peer, name))
+        models[peer] = theirs, peers.feeds_of(case.folder) if peer == "freeze" else case.inputs()
+        models[_PAIRS[peer]] = tfzoo.load(work.folder("timed", _PAIRS[peer])), case.inputs()
+    for model, feeds in models.values():
+        model(feeds)
+    times: dict[str, list[float]] = {label: [] for label in models}
+    for _ in range(_ROUNDS):
+        for label, (model, feeds) in models.items():
+            end = time.perf_counter() + _ROUND_SECONDS
+            while (start := time.perf_counter()) < end:
+                model(feeds)
+                times[label].append(time.perf_counter() - start)
+    print(json.dumps({label: 1000 * statistics.median(each) for label, each in times.items()}))
+
+
+def measure(case: Case, work: Workspace) -> dict[str, float]:
+    """Milliseconds by tool, and the frozen graphs' megabytes. Empty where no peer is right."""
+    rivals = [peer for peer in _PAIRS if correctness.cell(peer, case, work)["verdict"] == "right"]
+    if not rivals:
+        return {}
+    for target in (_PAIRS[peer] for peer in rivals):
+        places = f"out={work.folder('timed', target)}", f"cache={work.folder('cache')}"
+        process.tfzoo(*work.settings(case), f"target={target}", "verify.enabled=false", *places)
+    figures = json.loads(process.call(time_models, case.name, work.root, *rivals).last_line)
+    if "freeze" in rivals:
+        (ours,) = work.folder("timed", "frozen_pb").glob("*.pb")
+        files = {"freeze": work.folder("freeze", case.name) / peers.FROZEN, "frozen_pb": ours}
+        figures |= {f"{tool} size": file.stat().st_size / 1e6 for tool, file in files.items()}
+    return figures
+
+
+def print_table(measured: Iterable[tuple[str, dict[str, float]]]) -> None:
+    def pair(figures: dict[str, float], theirs: str, ours: str) -> list[str]:
+        if theirs not in figures:
+            return ["", "", ""]
+        numbers = figures[theirs], figures[ours]
+        return [*(f"{float(f'{n:.3g}'):g}" for n in numbers), f"{numbers[0] / numbers[1]:.2f}"]
+
+    titles = ["`ovc`, ms", "`ir`, ms", "Ratio", "Usual freeze, ms", "`frozen_pb`, ms", "Ratio"]
+    titles += ["Usual freeze, MB", "`frozen_pb`, MB"]
+    print("| Checkpoint |", " | ".join(titles), "|")
+    print("|---" + "|--:" * len(titles) + "|")
+    for name, figures in (each for each in measured if each[1]):
+        cells = [text for peer, target in _PAIRS.items() for text in pair(figures, peer, target)]
+        cells += pair(figures, "freeze size", "frozen_pb size")[:2]
+        print(f"| `{name}` |", " | ".join(cells), "|", flush=True)

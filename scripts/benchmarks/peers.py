@@ -1,0 +1,105 @@
+"""The usual freeze and `ovc`, as their users call them. Nothing here imports tfzoo.
+
+`case` is a folder of the corpus, and `folder` takes the result.
+"""
+
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Arrays = dict[str, np.ndarray]
+Runner = Callable[[Arrays], Arrays]
+FROZEN, TRIMMED, IR = "frozen.pb", "trimmed.pb", "model.xml"
+
+
+def spec_of(case: str | Path) -> dict[str, Any]:
+    return json.loads(Path(case, "case.json").read_text())
+
+
+def output_nodes(case: str | Path) -> list[str]:
+    return list(dict.fromkeys(name.partition(":")[0] for name in spec_of(case)["outputs"]))
+
+
+def feeds_of(case: str | Path) -> Arrays:
+    """The usual freeze pins no tensor, so it is fed the constants too."""
+    pinned = {each["tensor"]: np.array(each["value"]) for each in spec_of(case)["constants"]}
+    narrowed = {
+        name: value.astype({"f": "float32", "i": "int32", "b": "bool"}[value.dtype.kind])
+        for name, value in pinned.items()
+    }
+    return {**np.load(Path(case, "inputs.npz")), **narrowed}
+
+
+def import_meta_graph(prefix: str) -> Any:
+    import tensorflow.compat.v1 as tf
+
+    tf.disable_eager_execution()
+    return tf.train.import_meta_graph(f"{prefix}.meta", clear_devices=True)
+
+
+def freeze(case: str, prefix: str, folder: str) -> None:
+    import tensorflow.compat.v1 as tf
+
+    saver = import_meta_graph(prefix)
+    outputs = output_nodes(case)
+    with tf.Session() as session:
+        saver.restore(session, prefix)
+        frozen = tf.graph_util.convert_variables_to_constants(session, session.graph_def, outputs)
+    Path(folder, FROZEN).write_bytes(frozen.SerializeToString())
+
+
+def trim(case: str | Path, folder: str | Path) -> None:
+    """For the converters: a placeholder for each input, and a constant for each pinned tensor."""
+    import tensorflow.compat.v1 as tf
+
+    spec, feeds = spec_of(case), feeds_of(case)
+    pinned = {each["tensor"] for each in spec["constants"]}
+    frozen = tf.GraphDef.FromString(Path(folder, FROZEN).read_bytes())
+    with tf.Graph().as_default():
+        for node in frozen.node:
+            if (name := f"{node.name}:0") in pinned:
+                node.CopyFrom(tf.constant(feeds[name], name=node.name).op.node_def)
+            elif name in feeds:
+                value = feeds[name]
+                node.CopyFrom(tf.placeholder(value.dtype, value.shape, node.name).op.node_def)
+    trimmed = tf.graph_util.extract_sub_graph(frozen, output_nodes(case))
+    Path(folder, TRIMMED).write_bytes(trimmed.SerializeToString())
+
+
+def load_frozen(case: str | Path, folder: str | Path) -> Runner:
+    import tensorflow.compat.v1 as tf
+
+    with tf.Graph().as_default() as graph:
+        tf.import_graph_def(tf.GraphDef.FromString(Path(folder, FROZEN).read_bytes()), name="")
+    session, outputs = tf.Session(graph=graph), spec_of(case)["outputs"]
+    return lambda feeds: session.run({name: name for name in outputs}, feeds)
+
+
+def _openvino() -> Any:
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # ovc then sends nothing
+    import openvino
+
+    return openvino
+
+
+def ovc(case: str, frozen: str, folder: str) -> None:
+    ov = _openvino()
+    model = ov.convert_model(frozen)
+    model.add_outputs(spec_of(case)["outputs"])  # it finds only those that nothing reads
+    ov.save_model(model, Path(folder, IR), compress_to_fp16=False)
+
+
+def load_ir(case: str | Path, folder: str | Path) -> Runner:
+    options = {"INFERENCE_PRECISION_HINT": "f32"}
+    compiled = _openvino().Core().compile_model(Path(folder, IR), "CPU", options)
+    outputs = spec_of(case)["outputs"]
+
+    def run(feeds: Arrays) -> Arrays:
+        results = compiled(feeds)
+        return {name: results[name] for name in outputs}
+
+    return run
