@@ -31,7 +31,7 @@ def convert(
         raise TfzooError("convert() runs one job, and takes no -m or --cfg. Call it for each job.")
     choices = {group: settings[group] for group in GROUPS if isinstance(settings.get(group), str)}
     values = {k: _plain(v) for k, v in settings.items() if k not in choices and v is not None}
-    composer = Composer([*arguments.config_dir, *([config_dir] if config_dir else [])])
+    composer = Composer([*arguments.config_dir, *([os.fspath(config_dir)] if config_dir else [])])
     chosen = [f"{group}={name}" for group, name in choices.items()]
     job = plan(composer.compose([*arguments.overrides, *chosen], values))
 

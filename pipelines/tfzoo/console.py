@@ -17,8 +17,8 @@ def progress(items: Iterable[Any] | None = None, description: str = "", **option
     """A tqdm bar, shown only on a terminal and once the work has taken a second."""
     from tqdm import tqdm
 
-    settings = {"desc": description, "delay": 1, "leave": False, "disable": None} | options
-    return tqdm(items, file=sys.stdout, **settings)
+    usual: dict[str, Any] = {"desc": description, "delay": 1, "leave": False, "disable": None}
+    return tqdm(items, file=sys.stdout, **usual | options)
 
 
 def table(rows: Sequence[Sequence[str]]) -> None:

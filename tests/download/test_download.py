@@ -135,6 +135,7 @@ def test_mirrors_are_tried_in_order_against_the_checksum(server, get, dead_addre
         (file(ARCHIVE, ranges=False, cut_after=300_000), None, "connection was cut"),
         (file(tar({"../../../../../escaped": b"x"})), None, "outside its folder"),
     ],
+    ids=["checksum", "404", "quota", "page", "empty", "truncated", "cut", "escape"],
 )
 def test_a_bad_download_leaves_nothing_to_trust(server, tmp_path, get, answer, checksum, message):
     url = server.serve("/net.tar.gz", answer)

@@ -78,7 +78,7 @@ def _by_structure(work: Work) -> dict[Node, str]:
 
 def constant_weights(graph: Graph) -> list[Node]:
     """In a frozen graph: the constants that were variables, or that layers take as weights."""
-    found = {}
+    found: dict[Node, None] = {}
     for node in graph:
         operands = node.inputs[1:] if node.op in _TAKES_WEIGHTS else ()
         if node.op == "Identity" and node.name == f"{node.inputs[0].node.name}/read":

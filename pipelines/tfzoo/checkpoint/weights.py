@@ -133,7 +133,8 @@ class _SingleFile(Weights):
         filled = 0
         for piece in self._pieces.get(name, []):
             values = listed_values(piece.data, self.entries[name].dtype)
-            region = whole[(*_region(piece.slice), ...)]
+            index: Any = (*_region(piece.slice), ...)  # the dots keep a scalar a view
+            region = whole[index]
             if values.size == region.size:
                 region[...] = values.reshape(region.shape)
                 filled += values.size

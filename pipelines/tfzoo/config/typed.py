@@ -32,7 +32,7 @@ def type_at(schema: type, key: str) -> Any:
     for depth, part in enumerate(parts):
         if kind is Any:
             break
-        if dataclasses.is_dataclass(kind) and part in _fields(kind):
+        if part in _fields(kind):
             kind = _fields(kind)[part]
         elif get_origin(kind) is dict or (get_origin(kind) is list and part.isdecimal()):
             kind = get_args(kind)[-1]
@@ -57,6 +57,8 @@ def keys(schema: Any, prefix: str = "") -> Iterator[str]:
 
 @cache
 def _fields(schema: Any) -> dict[str, Any]:
+    if not dataclasses.is_dataclass(schema):
+        return {}
     hints = get_type_hints(schema)
     return {field.name: hints[field.name] for field in dataclasses.fields(schema)}
 
@@ -75,7 +77,7 @@ def _unknown_key(parent: str, rest: list[str], kind: Any, root: type) -> TfzooEr
     """Offers the same name elsewhere in the schema, a near one beside it, or a near one at all."""
     key = _join(parent, ".".join(rest))
     known = list(keys(root))
-    beside = _fields(kind) if dataclasses.is_dataclass(kind) else {}
+    beside = _fields(kind)
     near = [_join(parent, ".".join([name, *rest[1:]])) for name in nearest(rest[0], beside, 1)]
     near += [name for name in known if name.endswith(f".{rest[-1]}") or name == rest[-1]]
     offered = list(dict.fromkeys(near or nearest(key, known)))[:3]

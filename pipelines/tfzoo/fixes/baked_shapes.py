@@ -235,7 +235,7 @@ class _Resizer:
                     continue
                 name = f"{tensor.node.name}/per_sample"
                 row = self._graph.constant(name, value[:1], beside=tensor)
-                repeats = [self._dimension(fed, 0), *[1] * (value.ndim - 1)]
+                repeats: list[int | Tensor] = [self._dimension(fed, 0), *[1] * (value.ndim - 1)]
                 operands = [row, self._packed(name, repeats, tensor)]
                 self._graph.set_input(
                     user, index, self._graph.add("Tile", name, operands, T=tensor.dtype)

@@ -68,7 +68,7 @@ def _gather(node: Node, x: np.ndarray, indices: np.ndarray, axis: Any = 0) -> np
     return np.asarray(np.take(x, indices, int(axis)), x.dtype)
 
 
-def _range(node: Node, start: np.ndarray, limit: np.ndarray, step: np.ndarray) -> np.ndarray:
+def _range(node: Node, start: Any, limit: Any, step: Any) -> np.ndarray:
     _bounded([abs((float(limit) - float(start)) / float(step))])
     return np.arange(start, limit, step).astype(start.dtype)
 

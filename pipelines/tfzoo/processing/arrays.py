@@ -34,7 +34,7 @@ def predict(model: "Model", files: list[Path], out: Path | None) -> None:
 def _read(file: Path, model: "Model") -> dict[str, np.ndarray]:
     names = [port.tensor for port in model.inputs]
     try:
-        with np.lib.npyio.NpzFile(file) as archive:
+        with file.open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
             arrays = dict(archive)
     except _DAMAGE as error:
         raise TfzooError(

@@ -29,7 +29,7 @@ def translate(model: "Model", file: Path) -> Image.Image:
     batch, height, width, channels = shape
     image = read_image(file, _MODES[channels])
     size = (width if width > 0 else image.width, height if height > 0 else image.height)
-    pixels = np.atleast_3d(image.resize(size, Image.Resampling.BILINEAR))
+    pixels = np.atleast_3d(np.asarray(image.resize(size, Image.Resampling.BILINEAR)))
 
     black, white = model.processing_options.get("range", (0, 1))
     scaled = (black + pixels / 255 * (white - black)).astype(np.float32)

@@ -53,8 +53,8 @@ def verify(frozen: FrozenModel, config: Config, folder: Path, precision: str) ->
     if frozen.baked is not None:
         try:
             pairs.append(run_at_baked_batch(frozen, feeds[0], actual[0]))
-        except TfzooError as error:
-            unverified.append(f"the change of batch size ({error})")
+        except TfzooError as reason:
+            unverified.append(f"the change of batch size ({reason})")
     checks: list[OutputCheck] = []
     for wanted, got in pairs:
         if certain := {name: value for name, value in wanted.items() if name not in random}:
@@ -62,11 +62,11 @@ def verify(frozen: FrozenModel, config: Config, folder: Path, precision: str) ->
     checks = [_unless_constant(check, expected, actual) for check in _worst_of_each(checks)]
 
     verdict = next((v for v in _WORST_FIRST if any(c.verdict == v for c in checks)), "inconclusive")
-    error = max((check.error for check in checks if check.error is not None), default=None)
+    worst = max((check.error for check in checks if check.error is not None), default=None)
     return {
         "verdict": verdict,
-        "summary": _summary(verdict, checks, error, tolerance, unverified),
-        "error": error,
+        "summary": _summary(verdict, checks, worst, tolerance, unverified),
+        "error": worst,
         "tolerance": tolerance,
         "inputs": config.verify.inputs or f"made up, seed {config.verify.seed}",
         "outputs": [asdict(check) for check in checks],
