@@ -1,9 +1,14 @@
-"""JSON files that are whole or absent."""
+"""Safe file names, and JSON files that are whole or absent."""
 
 import json
+import re
 import uuid
 from pathlib import Path
 from typing import Any
+
+
+def folder_name(text: str) -> str:
+    return re.sub(r"[^\w.-]+", "_", text).strip("._")[:80]
 
 
 def to_json(data: Any) -> str:

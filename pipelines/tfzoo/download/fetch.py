@@ -10,7 +10,7 @@ from tfzoo.config.schema import Config
 from tfzoo.download import archives, checksums
 from tfzoo.download.addresses import local_path, public
 from tfzoo.errors import TfzooError
-from tfzoo.jobs.job import folder_name
+from tfzoo.storage import folder_name
 
 
 def fetch(addresses: list[str], checksum: str | None, config: Config, cache: Cache) -> Entry:

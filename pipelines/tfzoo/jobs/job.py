@@ -9,6 +9,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from tfzoo import paths
 from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError
+from tfzoo.storage import folder_name
 
 if TYPE_CHECKING:
     from tfzoo.config.compose import Composed
@@ -65,10 +66,6 @@ def plan(composed: "Composed", variant: str | None = None) -> Job:
     config.out = str(out.resolve())
     config.cache = str(Path(config.cache or paths.user_cache()).resolve())
     return Job(config, model, composed.target, composed.notes)
-
-
-def folder_name(text: str) -> str:
-    return re.sub(r"[^\w.-]+", "_", text).strip("._")[:80]
 
 
 def name_of(address: str) -> str:

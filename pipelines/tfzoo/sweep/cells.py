@@ -10,7 +10,8 @@ from tfzoo.cache import fingerprint
 from tfzoo.config.compose import Composer
 from tfzoo.config.overrides import GROUPS, key_of
 from tfzoo.errors import TfzooError
-from tfzoo.jobs.job import Job, folder_name, name_of, plan
+from tfzoo.jobs.job import Job, name_of, plan
+from tfzoo.storage import folder_name
 
 
 @dataclass
