@@ -41,6 +41,7 @@ def test_the_sample_matches_its_inference_graph_at_a_new_batch_size(target, expe
 
 def test_the_sample_has_the_real_obstacles():
     wanted = {"batch_norm", "dropout", "stray_ops", "device_pins", "float16_to_float32"}
+    wanted.add("fold_batch_norm")  # through the reshapes of a 1-D convolution
     assert samples.fix_names(samples.converted("openseq2seq", "frozen_pb")) >= wanted
 
 

@@ -38,13 +38,17 @@ def _as_affine(graph: Graph, node: Node) -> tuple[Tensor, np.ndarray, np.ndarray
 def _fold(
     graph: Graph, node: Node, data: Tensor, gain: np.ndarray, shift: np.ndarray, outputs: set[Node]
 ) -> bool:
+    reshapes, normalised = [], data
+    while _keeps_channels_last(data.node):
+        reshapes.append(data.node)
+        data = data.inputs[0]
     chain = [data.node]
     if data.op == "BiasAdd" and data.node.attr("data_format", "NHWC") == "NHWC":
         chain.append(data.inputs[0].node)
     layer = chain[-1]
     if layer.op not in _LAYERS or any(link.inputs[1].op != "Const" for link in chain):
         return False
-    if any(link in outputs or len(link.readers) > 1 for link in chain):
+    if any(link in outputs or len(link.readers) > 1 for link in [*reshapes, *chain]):
         return False
     kernel = layer.inputs[1].node
     gains = _by_output_channel(layer, kernel.value.shape, gain)
@@ -59,12 +63,25 @@ def _fold(
         return tensor
 
     graph.set_input(layer, 1, constant("weights", kernel.value * gains.astype(np.float32)))
-    if shift.any():
-        bias = constant("bias", np.broadcast_to(shift, gain.shape))
-        graph.become(node, "BiasAdd", [layer.out(), bias], T=np.float32)
+    biased = [layer.out(), constant("bias", np.broadcast_to(shift, gain.shape))]
+    if reshapes:
+        added = graph.add("BiasAdd", f"{node.name}/shift", biased, T=np.float32)
+        graph.set_input(reshapes[-1], 0, added)
+        graph.become_identity(node, normalised)
+    elif shift.any():
+        graph.become(node, "BiasAdd", biased, T=np.float32)
     else:
         graph.become_identity(node, layer.out())
     return True
+
+
+def _keeps_channels_last(node: Node) -> bool:
+    """The axis that a 1-D convolution drops, or that its batch norm adds, before the channels."""
+    if node.op == "Squeeze":
+        return node.inputs[0].op == "Conv2D" and node.attr("squeeze_dims") in ([1], [-3])
+    if node.op == "ExpandDims" and node.inputs[1].op == "Const":
+        return node.inputs[0].op == "Squeeze" and node.inputs[1].node.value.item() in (1, 2)
+    return False
 
 
 def _by_output_channel(layer: Node, shape: tuple[int, ...], gain: np.ndarray) -> np.ndarray | None:
