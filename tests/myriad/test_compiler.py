@@ -135,3 +135,13 @@ def test_without_a_compiler_the_ir_is_written_with_advice(tmp_path, monkeypatch)
 def test_resources_that_the_device_lacks_are_refused(options, tmp_path):
     with pytest.raises(TfzooError, match=f"target.{next(iter(options))} is"):
         Net(conv, SHAPE).write(tmp_path, **options)
+
+
+def test_a_part_of_many_stages_is_compiled_without_overlapping_them(tmp_path):
+    net = Net(lambda x: conv(tf.nn.relu(conv(x, 32)), 32), [1, 128, 128, 3])
+    built = [net.write(tmp_path, compile=True, overlap_stages=most) for most in (1000, 0)]
+    overlapped, plain = (each.myriad["parts"][0]["stages"] for each in built)
+    options = [each.written.runtime["parts"][0]["myriad_options"] for each in built]
+
+    assert overlapped < plain
+    assert [each.get("MYRIAD_HW_INJECT_STAGES") for each in options] == [None, "NO"]

@@ -144,3 +144,12 @@ def test_a_second_call_leaves_the_first_results_alone(target, tmp_path):
     first = run(net.feeds)
     run({"x0:0": np.zeros(SHAPE, np.float32)})
     assert_close(first, net.expected(), 5e-3)
+
+
+def test_a_slice_between_convolutions_needs_no_transposes(tmp_path):
+    def build(x):
+        features = conv(x)[:, 2:, 1:8:2]
+        return [features, conv(features)]
+
+    built = Net(build, SHAPE).check(tmp_path)
+    assert built.layers().count("Transpose") == 3  # of the input and the two outputs

@@ -16,6 +16,7 @@ class TargetConfig:
     # ir_myriad
     compile: bool = True
     compile_seconds: float = 600.0  # the compiler's time limit for one part
+    overlap_stages: int = 1000  # a blob with more is compiled without overlapping its stages
     shaves: int = 6
     cmx_slices: int | None = None  # as many as shaves
     streams: int = 1

@@ -19,6 +19,8 @@ from tfzoo.targets.myriad.toolchain import COMPILER
 _BLOB = "model.blob"
 _MAGIC = b"\x7felf"
 _MOST_SHAVES, _MOST_SLICES, _MOST_STREAMS = 16, 19, 3
+# The pass that runs copies beside the convolution engine takes minutes on a large part.
+NO_OVERLAP = {"MYRIAD_HW_INJECT_STAGES": "NO"}
 _WITHOUT_DEVICE = {
     "VPU_MYRIAD_PLATFORM": "VPU_MYRIAD_2480",
     # The plugin gives up on a device at once when this is invalid. It would otherwise search
@@ -76,10 +78,18 @@ class Compiler:
         self._cache = Cache(config.cache)
         self._options = device_options(config.target) | _WITHOUT_DEVICE
         self._seconds = config.target.compile_seconds
+        self._overlap_stages = config.target.overlap_stages
 
     def compile(self, xml: Path, u8_inputs: Sequence[str] = ()) -> bytes:
-        """The blob of an IR v10. A refusal is cached too; a crash or a time-out is not."""
-        request = {"options": self._options, "u8_inputs": sorted(u8_inputs)}
+        """The blob of an IR v10. Only a first, quick compile tells how many stages it has."""
+        blob = self._cached(xml, u8_inputs, NO_OVERLAP)
+        if describe(blob)["stages"] > self._overlap_stages:
+            return blob
+        return self._cached(xml, u8_inputs, {})
+
+    def _cached(self, xml: Path, u8_inputs: Sequence[str], options: dict[str, str]) -> bytes:
+        """A refusal is cached too; a crash or a time-out is not."""
+        request = {"options": self._options | options, "u8_inputs": sorted(u8_inputs)}
         files = (xml, xml.with_suffix(".bin"), Path(compile_script.__file__))
         key = [COMPILER.packages, request, *map(self._cache.digest, files)]
         entry = self._cache.entry("blobs", key, lambda folder: self._run(xml, request, folder))

@@ -16,6 +16,7 @@ from tfzoo.targets.openvino.nodes import (
     Rule,
     Value,
     constant_input,
+    consumers,
     create,
     floats,
     fold_constants,
@@ -244,6 +245,23 @@ def _merge_transposes(node: Node) -> Node | Value | None:
     return ops.transpose(first.input_value(0), integers(order))
 
 
+def _slice_before_transpose(node: Node) -> Node | None:
+    """Brings the transposes on both sides of a slice together, where they cancel."""
+    first = _mergeable_producer(node, "Transpose")
+    if first is None or "Transpose" not in map(kind, consumers(node.output(0))):
+        return None
+    order, bounds = constant_input(first, 1), [constant_input(node, i) for i in (1, 2, 3)]
+    plain = not any(map(any, node.get_attributes().values()))
+    if order is None or not plain or any(b is None or len(b) != len(order) for b in bounds):
+        return None
+    sizes = shape(first.output(0))
+    ranges = [range(n)[b:e:s] for n, b, e, s in zip(sizes, *bounds, strict=True)]
+    if any(span.step < 0 for span in ranges):
+        return None
+    moved = sliced(first.input_value(0), [ranges[axis] for axis in np.argsort(order)])
+    return ops.transpose(moved, integers(order))
+
+
 _PLAIN_FORMS: dict[str, Rule] = {
     **dict.fromkeys(ARITHMETIC, _lift_scalars),
     **dict.fromkeys(REDUCTIONS, _reduce_to_scalar),
@@ -268,5 +286,6 @@ _PLAIN_FORMS: dict[str, Rule] = {
 }
 _MERGES: dict[str, Rule] = {
     "Reshape": _merge_reshapes,
+    "StridedSlice": _slice_before_transpose,
     "Transpose": _merge_transposes,
 }
