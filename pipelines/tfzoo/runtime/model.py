@@ -11,6 +11,7 @@ import numpy as np
 
 from tfzoo.errors import TfzooError, did_you_mean, listing
 from tfzoo.ports import Input, Port, as_input, with_port
+from tfzoo.runtime.window import Window
 
 DESCRIPTION = "model.json"
 FORMAT = 1
@@ -36,6 +37,7 @@ class Model:
         runtime = description["runtime"]
         engine = import_module(f"tfzoo.runtime.{runtime['engine']}")
         self._run = engine.open_engine(folder, runtime, device)
+        self.window = Window(**runtime["window"]) if "window" in runtime else None
 
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, np.ndarray]:
         given = {with_port(name): value for name, value in inputs.items()}
@@ -48,7 +50,9 @@ class Model:
                 )
         if missing := [name for name in wanted if name not in given]:
             raise TfzooError(f"No value was given for {listing(missing, 20)}. Feed every input.")
-        results = self._run({p.tensor: as_input(p, given[p.tensor]) for p in self.inputs})
+        ports = self.window.ports(self.inputs, -1) if self.window else self.inputs
+        feeds = {port.tensor: as_input(port, given[port.tensor]) for port in ports}
+        results = self.window.run(self._run, feeds) if self.window else self._run(feeds)
         return {port.tensor: _in_source_dtype(port, results[port.tensor]) for port in self.outputs}
 
 

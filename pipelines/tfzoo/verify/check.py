@@ -35,6 +35,9 @@ def verify(frozen: FrozenModel, config: Config, folder: Path, precision: str) ->
         tolerance = compare.FLOAT16_TOLERANCE if coarse else compare.FLOAT32_TOLERANCE
     count = 1 if config.verify.inputs else _SAMPLES
     feeds = [make_inputs(frozen, config, model.inputs, sample) for sample in range(count)]
+    if model.window and not config.verify.inputs:
+        frames = max(model.window.frames // model.window.step // 3, 1) * model.window.step
+        feeds.insert(1, make_inputs(frozen, config, model.window.ports(model.inputs, frames)))
     try:
         expected = run_reference(frozen, feeds)
     except TfzooError as error:

@@ -20,14 +20,15 @@ def run_at_baked_batch(frozen: FrozenModel, feeds: Arrays, actual: Arrays) -> tu
     The reference has had its batch size freed too, so it cannot vouch for that fix.
     """
     assert frozen.baked is not None
-    repeated, sizes = dict(feeds), set()
-    for port in frozen.inputs:
-        value, shape = feeds[port.tensor], frozen.baked[port.placeholder].attr("shape")
-        if shape and shape[0] not in (-1, len(value)):
-            repeated[port.tensor] = value[np.arange(shape[0]) % len(value)]
-            sizes.add((shape[0], len(value)))
-    expected = Session(frozen.baked).run(frozen.output_names, repeated)
+    shapes = {port.tensor: frozen.baked[port.placeholder].attr("shape") for port in frozen.inputs}
+    rows = {name: (shape[0], len(feeds[name])) for name, shape in shapes.items() if shape}
+    sizes = {pair for pair in rows.values() if pair[0] not in (-1, pair[1])}
     baked, new = next(iter(sizes), (1, 1))
+    repeated = dict(feeds)
+    for name, (declared, given) in rows.items():
+        if declared != -1 or given == new:  # an open batch follows the baked one
+            repeated[name] = feeds[name][np.arange(baked if declared == -1 else declared) % given]
+    expected = Session(frozen.baked).run(frozen.output_names, repeated)
     wanted, got = {}, {}
     for name, value in expected.items():
         pairs = list(zip(value.shape, actual[name].shape, strict=False))

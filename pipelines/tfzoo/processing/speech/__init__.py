@@ -58,7 +58,8 @@ def transcribe(model: "Model", signal: np.ndarray) -> str:
     stride = options["stride"]
 
     def run(piece: np.ndarray) -> np.ndarray:
-        padded = np.pad(piece, ((0, max(window - len(piece), 0)), (0, 0)))
+        missing = -len(piece) % model.window.step if model.window else max(window - len(piece), 0)
+        padded = np.pad(piece, ((0, missing), (0, 0)))
         values = padded[None].repeat(max(batch, 1), axis=0)
         outputs = model(_feeds(port, lengths, values, np.full(len(values), len(piece))))
         return outputs[model.outputs[0].tensor][0, : -(-len(piece) // stride)]

@@ -1,16 +1,20 @@
 """From a frozen model to device parts, blobs and host parts."""
 
 import platform
+from dataclasses import asdict
 from fnmatch import fnmatchcase
 from pathlib import Path
+
+import numpy as np
 
 from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError, did_you_mean, listing
 from tfzoo.frozen import FrozenModel
 from tfzoo.ports import Input
-from tfzoo.targets.myriad import chain, fp16, memory, ranges, report, toolchain
+from tfzoo.runtime.window import FRAME_COUNT
+from tfzoo.targets.myriad import chain, fp16, memory, ranges, report, toolchain, window
 from tfzoo.targets.myriad.blobs import Blobs
-from tfzoo.targets.myriad.compiler import Compiler, device_options
+from tfzoo.targets.myriad.compiler import NO_OVERLAP, Compiler, describe, device_options
 from tfzoo.targets.myriad.extract import name_uniquely
 from tfzoo.targets.myriad.lower import lower, too_new_for_host
 from tfzoo.targets.myriad.partition import Part, Placement
@@ -24,6 +28,7 @@ from tfzoo.verify.inputs import make_inputs
 def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
     target, options = config.target, device_options(config.target)
     converted = build_static(frozen, config)
+    sequence = window.fit(frozen, config, converted)
     model, inputs = converted.model, converted.inputs
     placement = _prepare(model, frozen.output_names, target.host)
 
@@ -35,7 +40,9 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
 
     _, device = partition()
     made = make_inputs(frozen, config, inputs)
-    feeds = [made[port.tensor] for port in inputs]
+    if sequence and len(model.get_parameters()) > len(made):
+        made[FRAME_COUNT] = np.array([sequence.frames], np.int32)
+    feeds = list(made.values())
     measured = ranges.measure(model, device, feeds)
     peaks, rescaled = fp16.protect(placement, device, measured.peaks, target.fp16_overflow)
     chain.name_outputs(model, frozen.output_names)
@@ -49,19 +56,24 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
             parts, device = partition()
 
     entries = chain.write_parts(model, parts, options, folder)
-    files = [entry["model"] for entry in entries if entry["place"] == "device"]
+    on_device = [entry for entry in entries if entry["place"] == "device"]
     described = []
-    for index, (part, file) in enumerate(zip(device, files, strict=True)):
-        blob = blobs[index] if blobs else None
+    for index, (part, entry) in enumerate(zip(device, on_device, strict=True)):
+        file, blob = entry["model"], blobs[index] if blobs else None
         if blob:
             (folder / file).with_suffix(".blob").write_bytes(blob)
+            if describe(blob)["stages"] > target.overlap_stages:
+                entry["myriad_options"] = options | NO_OVERLAP
         described.append(report.device_part(part, file, blob, target.streams))
     host_parts = len(parts) - len(device)
     section = report.section(placement, described, host_parts, measured.macs, target.shaves)
     section["fp16"] = fp16.assess(model, device, peaks, feeds if config.verify.enabled else None)
-    notes = converted.notes + _notes(model, frozen.inputs, inputs, target.compile and not blobs)
+    notes = _notes(model, frozen.inputs, inputs, target.compile and not blobs) + converted.notes
+    recipe = chain.recipe(model, entries, list(made), frozen.output_names)
+    if sequence:
+        recipe["window"] = asdict(sequence)
     return Written(
-        chain.recipe(model, entries, [port.tensor for port in inputs], frozen.output_names),
+        recipe,
         inputs,
         precision="float16",
         fixes=converted.fixes + rescaled,
