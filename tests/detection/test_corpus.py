@@ -37,6 +37,8 @@ def test_a_real_detector_matches(convert, checkpoint_of, name, target):
     assert_found_again(tfzoo.load(result)(case.inputs()), case.expected(), tolerance)
     if target == "ir_myriad":
         assert result.manifest["myriad"]["device_mac_share"] >= 0.9
+        stages = {"ssd": 1, "faster_rcnn": 2, "mask_rcnn": 3}[case.spec["family"]]
+        assert len(result.manifest["myriad"]["parts"]) == stages
         assert result.manifest["myriad"]["compiled"] == (thorough and platform_has_toolchain())
 
 

@@ -33,9 +33,8 @@ def test_a_sample_finds_its_shapes_on_the_device(convert, family):
     result = convert(family, "ir_myriad", verify=True)
     assert result.manifest["verify"]["verdict"] == "passed"
     assert result.manifest["myriad"]["device_mac_share"] > 0.99
-    assert len(result.manifest["myriad"]["parts"]) == 1 + ["ssd", "faster_rcnn", "mask_rcnn"].index(
-        family
-    )
+    stages = {"ssd": 1, "faster_rcnn": 2, "mask_rcnn": 3}[family]
+    assert len(result.manifest["myriad"]["parts"]) == stages
     scene = make_scene(np.random.default_rng(5))
     found = tfzoo.load(result)({IMAGE: scene.image[None]})
     overlap = iou(scene.boxes, found["detection_boxes:0"][0, 0])

@@ -14,9 +14,15 @@ def keep_boxes_on_host(model: Model, stage_results: Collection[Node]) -> None:
     """
     nodes = [n for n in model.get_ordered_ops() if kind(n) not in ("Constant", "Result")]
     host = set(stage_results)
+    later_stage: set[Node] = set()
     for node in nodes:
-        if not _is_layer(node) and not host.isdisjoint(_producers(node)):
+        from_host, from_stage = (not s.isdisjoint(_producers(node)) for s in (host, later_stage))
+        # A block's branch without layers, such as a pool or a shortcut, joins the others here.
+        joins = from_stage and node.output(0).get_partial_shape().rank == 4
+        if from_host and not _is_layer(node) and not joins:
             host.add(node)
+        elif from_host or from_stage:
+            later_stage.add(node)
     before_layer: set[Node] = set()
     for node in reversed(nodes):
         users = [user for value in node.outputs() for user in consumers(value)]

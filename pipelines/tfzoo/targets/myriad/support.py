@@ -46,7 +46,7 @@ def objection(node: Node) -> str | None:
     """Why the node must run on the host; None where the device may take it."""
     op = kind(node)
     if wants_host(node):
-        return "it adapts the device's tensors to the caller's"
+        return "it prepares the image, or decodes, selects or crops boxes"
     if op not in _ONE_OPERAND and op not in _MANY_OPERANDS:
         return "the device has no such layer"
     if not is_static(node):
