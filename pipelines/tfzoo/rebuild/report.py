@@ -27,6 +27,7 @@ def render(index: dict[str, Any]) -> str:
     return environment.get_template("report.html.jinja").render(
         index=index,
         cells=cells,
+        troubles=_troubles(cells),
         models=list(dict.fromkeys(cell["model"] for cell in cells)),
         targets=list(dict.fromkeys(cell["target"] for cell in cells)),
         at={(cell["model"], cell["target"]): cell for cell in cells},
@@ -37,6 +38,15 @@ def _state(cell: dict[str, Any]) -> str:
     if cell["status"] != "ok":
         return "failed"
     return "flagged" if cell["flags"] else "good"
+
+
+def _troubles(cells: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
+    """Failures first. A model's targets that have the same trouble are told together."""
+    groups: dict[str, list[dict[str, Any]]] = {}
+    for state in ("failed", "flagged"):
+        for cell in (cell for cell in cells if cell["state"] == state):
+            groups.setdefault(repr([cell["model"], cell["error"], cell["flags"]]), []).append(cell)
+    return list(groups.values())
 
 
 def _link(path: str) -> str:
