@@ -145,3 +145,8 @@ def test_a_size_that_had_to_be_fixed_is_said(convert):
     result = convert("faster_rcnn", "ir")
     assert result.manifest["inputs"][0]["shape"] == [1, 96, 96, 3]
     assert any("model.detector.size" in note for note in result.manifest["notes"])
+
+
+def test_a_misspelt_output_is_not_taken_for_a_training_graph(convert):
+    with pytest.raises(tfzoo.TfzooError, match="Nearest: detection_boxes"):
+        convert("ssd", "frozen_pb", "model.outputs=[detection_box]")

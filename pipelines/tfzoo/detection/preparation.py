@@ -27,7 +27,7 @@ def prepare(work: Work) -> None:
     _check(config)
     if config.size is not None:
         _set_image(work, shape=[1, *config.size, 3], device_shape=None)
-    if not any(names.find(work, name) for name in work.config.outputs or ["detection_boxes"]):
+    if not any(names.find(work, name) for name in [*work.config.outputs, "detection_boxes"]):
         training.complete(work, config, _configured_size(work))
     elif config.mean or config.scale:
         raise TfzooError(
