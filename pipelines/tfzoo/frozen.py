@@ -1,6 +1,7 @@
 """The frozen model that every target starts from, and its form in the stage cache."""
 
 import json
+import mmap
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,11 @@ import numpy as np
 
 from tfzoo.checkpoint import protos
 from tfzoo.graph import Graph
-from tfzoo.graph.serialise import from_graph_def, large_constants, to_graph_def
+from tfzoo.graph.serialise import ALIGNMENT, from_graph_def, large_constants, to_graph_def
 from tfzoo.ports import Input, Port
 
 _GRAPHS = ("graph", "reference", "baked")
 _MAPPED_BYTES = 4096
-_ALIGNMENT = 64  # TensorFlow and OpenVINO share memory only when it is aligned so
 
 
 @dataclass
@@ -31,10 +31,16 @@ class FrozenModel:
     parameters: int = 0
     baked: Graph | None = None  # `reference` at the source's own batch size, where that changed
     fitting_guesses: dict[str, int] = field(default_factory=dict)  # which made-up inputs ran
+    mapping: mmap.mmap | None = None  # of the weights' file, once it is opened from the cache
 
     @property
     def output_names(self) -> list[str]:
         return [port.tensor for port in self.outputs]
+
+    def release_weights(self) -> None:
+        """Gives their memory back until they are next read."""
+        if self.mapping is not None and hasattr(mmap, "MADV_DONTNEED"):
+            self.mapping.madvise(mmap.MADV_DONTNEED)
 
     def save(self, folder: Path) -> None:
         """Weights go into one flat file, once each, however many of the graphs hold them."""
@@ -48,7 +54,7 @@ class FrozenModel:
                 mapped = large_constants(graph, _MAPPED_BYTES)
                 for node in mapped:
                     if id(node.value) not in offsets:
-                        weights.write(bytes(-weights.tell() % _ALIGNMENT))
+                        weights.write(bytes(-weights.tell() % ALIGNMENT))
                         offsets[id(node.value)] = weights.tell()
                         weights.write(np.ascontiguousarray(node.value).data)
                 placed[name] = {node.name: offsets[id(node.value)] for node in mapped}
@@ -64,7 +70,9 @@ class FrozenModel:
         placed = fields.pop("offsets")
         weights = np.empty(0, np.uint8)
         if any(placed.values()):
-            weights = np.asarray(np.memmap(folder / "weights.bin", np.uint8, "r"))
+            with (folder / "weights.bin").open("rb") as file:
+                fields["mapping"] = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            weights = np.frombuffer(fields["mapping"], np.uint8)
         for name, offsets in placed.items():
             graph = from_graph_def(protos.GraphDef.FromString((folder / f"{name}.pb").read_bytes()))
             for node_name, offset in offsets.items():

@@ -10,7 +10,7 @@ import numpy as np
 
 from tfzoo.errors import TfzooError
 from tfzoo.graph import DType, Graph, Node, Tensor, ops
-from tfzoo.graph.serialise import called_functions, large_constants, to_graph_def
+from tfzoo.graph.serialise import ALIGNMENT, called_functions, large_constants, to_graph_def
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # oneDNN announces itself before logging is set up, and varies the order of sums.
@@ -26,6 +26,7 @@ _HARMLESS_STATE = re.compile(
     r"TensorArray.*|Stack(Push|Pop|Close)?(V2)?|(Destroy)?TemporaryVariable|Assert|CheckNumerics.*|"
     r"If|While|Case|StatefulPartitionedCall"
 )
+_HUGE_BYTES = 2**27  # TensorFlow's rewrites would copy a larger constant several times
 _PREAMBLE = ("Graph execution error", "Detected at node", "Node: ")
 
 
@@ -120,7 +121,7 @@ class Session:
 
     def __init__(self, graph: Graph, *, optimise: bool = False) -> None:
         require_harmless(graph)
-        external = [] if optimise else large_constants(graph)
+        external = large_constants(graph, _HUGE_BYTES) if optimise else large_constants(graph)
         self._weights = {str(node.out()): node.value for node in external}
         options = tf.compat.v1.ConfigProto(device_count={"GPU": 0})
         if not optimise:
@@ -130,9 +131,20 @@ class Session:
             self._session = tf.compat.v1.Session(graph=imported(graph, external), config=options)
 
     def run(self, fetches: Sequence[str], feeds: Mapping[str, Any]) -> dict[str, np.ndarray]:
+        self._weights = {name: _aligned(value) for name, value in self._weights.items()}
         with explained("run the graph"):
             values = self._session.run(list(fetches), {**self._weights, **feeds})
         return {name: np.asarray(value) for name, value in zip(fetches, values, strict=True)}
+
+
+def _aligned(array: np.ndarray) -> np.ndarray:
+    """TensorFlow copies any other array each time that it is fed."""
+    if array.ctypes.data % ALIGNMENT == 0 and array.flags.c_contiguous:
+        return array
+    room = np.empty(array.nbytes + ALIGNMENT, np.uint8)
+    copy = np.ndarray(array.shape, array.dtype, room, -room.ctypes.data % ALIGNMENT)
+    copy[...] = array
+    return copy
 
 
 def run_graph(

@@ -82,3 +82,18 @@ def test_load_refuses_wrong_feeds(prefix, tmp_path, feeds, message):
 def test_load_refuses_a_folder_that_is_no_result(tmp_path):
     with pytest.raises(tfzoo.TfzooError, match="holds no tfzoo result"):
         tfzoo.load(tmp_path)
+
+
+def test_a_large_constant_is_streamed_into_a_graph_that_tensorflow_reads(tmp_path):
+    def wide():
+        weights = tf.reshape(tf.range(X.size * 2**14, dtype=tf.float32) % 7, [X.size, -1])
+        return tf.reshape(image(), [1, -1]) @ v1.Variable(weights, name="wide")
+
+    result = convert(save(tmp_path / "source", wide), tmp_path)
+    graph_def = v1.GraphDef.FromString((result.folder / "frozen_model.pb").read_bytes())
+    with tf.Graph().as_default(), v1.Session() as session:
+        tf.import_graph_def(graph_def, name="")
+        actual = session.run("y:0", {"x:0": X})
+
+    assert len(graph_def.node[0].attr["value"].tensor.tensor_content) > 2**24
+    np.testing.assert_allclose(actual, run(wide), atol=1e-3)

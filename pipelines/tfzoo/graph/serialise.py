@@ -3,6 +3,9 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
+import numpy as np
+from google.protobuf.wrappers_pb2 import UInt64Value
+
 from tfzoo.checkpoint import protos
 from tfzoo.checkpoint.tensors import fill_shape_proto, to_proto
 from tfzoo.errors import TfzooError
@@ -10,6 +13,7 @@ from tfzoo.graph.graph import Graph
 from tfzoo.graph.node import Node
 from tfzoo.ports import split_name
 
+ALIGNMENT = 64  # TensorFlow and OpenVINO share memory only when it is aligned so
 _LARGE_BYTES = 16 * 2**20
 # Hints for the machine that trained the model; stale ones make an import fail.
 _TRAINING_HINTS = ("_output_shapes", "_class", "_handle_dtypes", "_handle_shapes")
@@ -68,6 +72,30 @@ def to_graph_def(graph: Graph, external: Collection[Node] = ()) -> Any:
             proto.attr["value"].tensor.CopyFrom(to_proto(node.value))
     graph_def.library.function.extend(called_functions(graph))
     return graph_def
+
+
+def constant_as_graph_def(node: Node) -> tuple[bytes, memoryview]:
+    """A serialised GraphDef of one constant, in two pieces so that its values are not copied.
+
+    Serialised GraphDefs, written one after the other, read as one.
+    """
+    values, dtype = np.ascontiguousarray(node.value), node.attr("dtype").number
+    tensor = protos.TensorProto(dtype=dtype)
+    fill_shape_proto(tensor.tensor_shape, values.shape)
+    proto = protos.GraphDef().node.add(name=node.name, op="Const", attr={"dtype": {"type": dtype}})
+    # From the inside out: each message's other fields, and the number of the one that goes on.
+    nesting = (
+        (tensor.SerializeToString(), 4),  # TensorProto.tensor_content
+        (b"", 8),  # AttrValue.tensor
+        (b"\n\x05value", 2),  # the map's key, then its value
+        (proto.SerializeToString(), 5),  # NodeDef.attr
+        (b"", 1),  # GraphDef.node
+    )
+    head = b""
+    for fields, number in nesting:
+        length = UInt64Value(value=len(head) + values.nbytes).SerializeToString()[1:]  # a varint
+        head = fields + bytes([number << 3 | 2]) + length + head
+    return head, values.data
 
 
 def called_functions(graph: Graph) -> list[Any]:

@@ -45,6 +45,7 @@ def convert(frozen: FrozenModel, config: Config, folder: Path) -> dict[str, Any]
     if config.verify.enabled:
         from tfzoo.verify.check import verify
 
+        frozen.release_weights()
         report = sections["verify"] = verify(frozen, config, folder, written.precision)
         if report["verdict"] == "failed":
             raise VerificationError(

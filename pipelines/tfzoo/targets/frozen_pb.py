@@ -6,6 +6,7 @@ from tfzoo import console, limits
 from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
+from tfzoo.graph.serialise import constant_as_graph_def, large_constants
 from tfzoo.targets.written import Written
 
 _FILE = "frozen_model.pb"
@@ -22,7 +23,16 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
         )
     from tfzoo.tf import current_graph_def
 
-    (folder / _FILE).write_bytes(current_graph_def(graph).SerializeToString(deterministic=True))
+    large = large_constants(graph)
+    graph_def = current_graph_def(graph, large)
+    names = {node.name for node in large}
+    for index in reversed(range(len(graph_def.node))):
+        if graph_def.node[index].name in names:
+            del graph_def.node[index]
+    with (folder / _FILE).open("wb") as file:
+        for node in large:
+            file.writelines(constant_as_graph_def(node))
+        file.write(graph_def.SerializeToString(deterministic=True))
     return Written(
         {"engine": "frozen_pb", "file": _FILE, "outputs": frozen.output_names}, frozen.inputs
     )
