@@ -87,7 +87,7 @@ def test_load_refuses_a_folder_that_is_no_result(tmp_path):
 def test_a_large_constant_is_streamed_into_a_graph_that_tensorflow_reads(tmp_path):
     def wide():
         weights = tf.reshape(tf.range(X.size * 2**14, dtype=tf.float32) % 7, [X.size, -1])
-        return tf.reshape(image(), [1, -1]) @ v1.Variable(weights, name="wide")
+        return tf.reshape(image(X.shape), [1, -1]) @ v1.Variable(weights, name="wide")
 
     result = convert(save(tmp_path / "source", wide), tmp_path)
     graph_def = v1.GraphDef.FromString((result.folder / "frozen_model.pb").read_bytes())

@@ -1,5 +1,6 @@
 """Runs a job's six stages in this process. A stage's module loads only if it has work to do."""
 
+import gc
 import io
 import json
 import os
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from tfzoo.frozen import FrozenModel
 
 STAGES = ("download", "restore", "fix", "freeze", "convert", "benchmark")
+_LARGE_BYTES = 2**27  # of weights; below that, a collection costs more than it frees
 Observer = Callable[[dict[str, Any]], None]
 
 
@@ -129,7 +131,10 @@ class _Run:
         """Always from the cache, so that a first run and a later one convert the same thing."""
         from tfzoo.frozen import FrozenModel
 
-        return FrozenModel.open(frozen.folder)
+        model = FrozenModel.open(frozen.folder)
+        if len(model.mapping or ()) > _LARGE_BYTES:
+            gc.collect()  # the last stage's graphs have cycles, and hold the weights too
+        return model
 
     def _convert(self, frozen: Entry, into: Path) -> dict[str, Any]:
         with self._stage("convert") as stage:

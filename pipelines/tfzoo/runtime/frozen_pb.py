@@ -1,5 +1,6 @@
 """Run a frozen graph with TensorFlow."""
 
+import gc
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -17,5 +18,7 @@ def open_engine(
     folder: Path, runtime: dict[str, Any], device: str | None
 ) -> Callable[[dict[str, np.ndarray]], dict[str, np.ndarray]]:
     require_cpu(device)
-    graph = from_graph_def(read_meta_graph(folder / runtime["file"]).graph_def)
-    return partial(Session(graph, optimise=True).run, runtime["outputs"])
+    path = folder / runtime["file"]
+    session = Session(from_graph_def(read_meta_graph(path).graph_def), optimise=True)
+    gc.collect()  # the parsed graph has cycles, and holds a copy of the weights
+    return partial(session.run, runtime["outputs"])

@@ -47,6 +47,7 @@ def verify(frozen: FrozenModel, config: Config, folder: Path, precision: str) ->
             f"The source does not run on made-up inputs. {error} Or give real inputs through "
             "verify.inputs."
         ) from error
+    frozen.release_weights()
     actual = [model(feed) for feed in feeds]
 
     random = _random_outputs(frozen)
