@@ -1,6 +1,7 @@
 """Runs a job in a process of its own, so that a crash, a kill or a time limit ends only it."""
 
 import faulthandler
+import gc
 import io
 import json
 import os
@@ -118,6 +119,7 @@ def _take_streams(log: Path) -> IO[str]:
 
 
 def _work() -> None:
+    gc.set_threshold(100_000)  # a graph is many objects that all live to the end
     job, log = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     reports = _take_streams(log)

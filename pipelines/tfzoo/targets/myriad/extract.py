@@ -12,6 +12,7 @@ from tfzoo.targets.openvino.nodes import (
     Node,
     Value,
     bodies,
+    constant,
     given_name,
     is_constant,
     is_float,
@@ -91,7 +92,7 @@ def to_fp16(model: Model) -> None:
             value = target.get_source_output()
             if is_constant(value) and is_float(value):
                 if value not in halves:
-                    halves[value] = ops.constant(rounded(value.get_node().data)).output(0)
+                    halves[value] = constant(rounded(value.get_node().data)).output(0)
                 target.replace_source_output(halves[value])
     model.validate_nodes_and_infer_types()
     name_constants(model)

@@ -64,7 +64,8 @@ def is_float(value: Value) -> bool:
 
 def constant(array: np.ndarray) -> Node:
     if array.size:
-        return ops.constant(array)
+        # ops.constant would go through a Python list of the values.
+        return ov.op.Constant(np.require(array, requirements=["C", "W"]))
     return ov.op.Constant(ov.Tensor(ov.Type(array.dtype), list(array.shape)))
 
 
