@@ -23,10 +23,10 @@ def write_description(folder: Path, **description: Any) -> None:
     (folder / DESCRIPTION).write_text(text + "\n", encoding="utf-8")
 
 
-class Model:
-    """Call it with arrays keyed by the source graph's tensor names."""
+class Description:
+    """What a result takes and gives, known without loading its weights."""
 
-    def __init__(self, folder: Path, device: str | None = None) -> None:
+    def __init__(self, folder: Path) -> None:
         description = _read_description(folder)
         self.folder = folder
         self.inputs = [Input(**port) for port in description["inputs"]]
@@ -34,10 +34,17 @@ class Model:
         self.processing: str | None = description["processing"]
         self.processing_options: dict[str, Any] = description["processing_options"]
         self.facts: dict[str, Any] = description["facts"]
-        runtime = description["runtime"]
-        engine = import_module(f"tfzoo.runtime.{runtime['engine']}")
-        self._run = engine.open_engine(folder, runtime, device)
+        runtime = self._runtime = description["runtime"]
         self.window = Window(**runtime["window"]) if "window" in runtime else None
+
+
+class Model(Description):
+    """Call it with arrays keyed by the source graph's tensor names."""
+
+    def __init__(self, folder: Path, device: str | None = None) -> None:
+        super().__init__(folder)
+        engine = import_module(f"tfzoo.runtime.{self._runtime['engine']}")
+        self._run = engine.open_engine(folder, self._runtime, device)
 
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, np.ndarray]:
         given = {with_port(name): value for name, value in inputs.items()}

@@ -30,6 +30,7 @@ def benchmark(frozen: FrozenModel, config: Config, folder: Path) -> dict[str, An
         seconds.append(time.perf_counter() - started)
         if len(seconds) >= _FEWEST_RUNS and sum(seconds) > config.benchmark.seconds:
             break
+    del model  # counting the MACs needs its memory
     median, p95 = (1000 * float(value) for value in np.percentile(seconds, [50, 95]))
     processor = cpuinfo.get_cpu_info().get("brand_raw", "unknown CPU")
     caveat = "; no latency was measured on a Myriad X" if config.target.name == "ir_myriad" else ""

@@ -12,6 +12,7 @@ from tfzoo.errors import TfzooError, listing
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph import ops
 from tfzoo.runtime import load
+from tfzoo.runtime.model import Description
 from tfzoo.verify import compare
 from tfzoo.verify.compare import OutputCheck, Outputs
 from tfzoo.verify.inputs import make_inputs
@@ -26,7 +27,7 @@ _WORST_FIRST = ("failed", "passed", "inconclusive")
 
 def verify(frozen: FrozenModel, config: Config, folder: Path, precision: str) -> dict[str, Any]:
     """The manifest's `verify` section. `precision` is that of the result's weights."""
-    model = load(folder)
+    model = Description(folder)
     tolerance = config.verify.tolerance
     if tolerance is None:
         # Quantisation turns the least rounding error into a whole step.
@@ -47,8 +48,8 @@ def verify(frozen: FrozenModel, config: Config, folder: Path, precision: str) ->
             f"The source does not run on made-up inputs. {error} Or give real inputs through "
             "verify.inputs."
         ) from error
-    frozen.release_weights()
-    actual = [model(feed) for feed in feeds]
+    frozen.release_weights()  # so that the source and the result are never in memory at once
+    actual = list(map(load(folder), feeds))
 
     random = _random_outputs(frozen)
     unverified = [*frozen.unverified, *(f"{name}, which is random" for name in random)]
