@@ -86,6 +86,11 @@ def compile_for_cpu(model: Any, calls: int = 1) -> Runner:
     return _compile(model, "CPU", _FLOAT32, calls)
 
 
+def run_once(model: Any, inputs: list[np.ndarray]) -> list[np.ndarray]:
+    # Generating fused kernels takes half of the compile time, which one call never earns back.
+    return _compile(model, "CPU", _FLOAT32 | {"SNIPPETS_MODE": "DISABLE"}, 1)(inputs)
+
+
 def _compile(model: Any, device: str, options: dict[str, str], calls: int) -> Runner:
     try:
         return Runner(_core().compile_model(model, device, options), calls)

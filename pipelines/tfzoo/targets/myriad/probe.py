@@ -3,7 +3,7 @@
 import numpy as np
 
 from tfzoo.ov import ops, ov
-from tfzoo.runtime.openvino import compile_for_cpu
+from tfzoo.runtime.openvino import run_once
 from tfzoo.targets.openvino.nodes import Model, Value
 
 
@@ -18,4 +18,4 @@ class Probe:
     def run(self, values: list[Value], feeds: list[np.ndarray]) -> list[np.ndarray]:
         """`values` belong to the copy; `feeds` are in the order of its parameters."""
         cut = ov.Model([ops.result(value) for value in values], self.model.get_parameters())
-        return compile_for_cpu(cut)(feeds)
+        return run_once(cut, feeds)
