@@ -1,7 +1,6 @@
 """The `tfzoo` command. Everything heavy, Hydra included, loads after the arguments are read."""
 
 import argparse
-import os
 import sys
 from importlib import import_module
 
@@ -51,9 +50,6 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         console.complain("Interrupted. Earlier results are whole; run it again to go on.")
         return 130
-    except BrokenPipeError:  # as in `tfzoo list | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
     except (TfzooError, OSError, MemoryError) as error:
         from tfzoo.jobs import manifest, runner
 

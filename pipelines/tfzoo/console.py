@@ -1,12 +1,16 @@
 """All that the pipeline prints."""
 
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 
 def say(text: str = "") -> None:
-    print(text, flush=True)
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:  # as in `tfzoo ... | head`: the work goes on unheard
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def complain(text: str) -> None:

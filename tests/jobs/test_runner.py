@@ -193,6 +193,21 @@ def test_an_interruption_ends_the_worker_and_keeps_the_result(
     assert contents(tmp_path / "out") == good
 
 
+def test_a_reader_that_leaves_does_not_stop_the_job(tmp_path):
+    graph = write_graph(tmp_path / "net.pbtxt")
+    words = [f"checkpoint={graph}", "model.outputs=[y]", "out=out", "cache=cache", *QUICK]
+    with subprocess.Popen(
+        [*tiny.COMMAND, *words],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    ) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert process.returncode == 0
+    assert manifest_in(tmp_path / "out")["status"] == "ok"
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [(["target=frozen_pb"], "nothing to convert"), (["lst"], "Nearest: list"), (["--x"], "--help")],

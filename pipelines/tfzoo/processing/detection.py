@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from tfzoo import console
 from tfzoo.errors import TfzooError
 from tfzoo.ports import Input
 from tfzoo.processing.files import destination, read_image
@@ -36,12 +37,14 @@ def predict(model: "Model", files: list[Path], out: Path | None) -> None:
         found = [detection for detection in everything if detection.score >= least]
         path = destination(file, out, ".png")
         draw(picture, found).save(path)
-        print(f"{file}: {len(found)} with a score of {least:g} or more, drawn in {path}")
+        console.say(f"{file}: {len(found)} with a score of {least:g} or more, drawn in {path}")
         for detection in found:
             left, top, right, bottom = detection.box
-            print(f"  {detection.score:.3f}  {detection.label}  x {left}-{right}  y {top}-{bottom}")
+            console.say(
+                f"  {detection.score:.3f}  {detection.label}  x {left}-{right}  y {top}-{bottom}"
+            )
         if everything and not found:
-            print(f"  The best is {everything[0].label}, at {everything[0].score:.3f}.")
+            console.say(f"  The best is {everything[0].label}, at {everything[0].score:.3f}.")
 
 
 def detect(model: "Model", picture: Image.Image) -> list[Detection]:
