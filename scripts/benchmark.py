@@ -14,7 +14,8 @@ from scripts.benchmarks import correctness, latency, scaling, speed
 from scripts.benchmarks.workspace import CHECKED, Workspace
 from tests.corpus import CORPUS
 
-TABLES = ("speed", "latency", "scaling", "correctness")
+# Scaling is first: a child's peak memory starts at this process's, which the others raise.
+TABLES = ("scaling", "speed", "latency", "correctness")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -46,7 +47,7 @@ def main() -> None:
     work = Workspace(arguments.work.resolve())
     latencies = cache(lambda case: latency.measure(case, work))
     print(f"{cpuinfo.get_cpu_info()['brand_raw']}, {os.cpu_count()} cores")
-    for table in arguments.tables:
+    for table in sorted(arguments.tables, key=TABLES.index):
         print(f"\n## {table.capitalize()}\n", flush=True)
         if table == "speed":
             case = next(case for case in CHECKED if case.name == speed.CASE)
