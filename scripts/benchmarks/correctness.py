@@ -7,7 +7,6 @@ import tfzoo
 from scripts.benchmarks import model_optimizer, peers, process
 from scripts.benchmarks.workspace import CHECKED, Workspace
 from tests.corpus import Case, assert_matches
-from tests.detection.helpers import assert_found_again
 from tfzoo.detection.model_optimizer import tool
 
 TARGETS = ("frozen_pb", "ir", "ir_myriad")
@@ -22,11 +21,13 @@ _VERDICT = "verdict.json"
 
 
 def is_right(case: Case, actual: peers.Arrays, fp16: bool) -> bool:
+    # These load TensorFlow, which would count in the peak memory of every child.
+    from tests.detection.helpers import assert_found_again
+    from tests.families.samples import share_of_rows_within
+
     expected, tolerance = case.expected(), 0.02 if fp16 else 0.002
     try:
         if case.spec["family"] == "avod":
-            from tests.families.samples import share_of_rows_within  # loads TensorFlow
-
             share = share_of_rows_within(actual, expected, 0.2 if fp16 else 0.02)
             return share >= (0.75 if fp16 else 1)
         check = assert_found_again if case.spec["family"] else assert_matches
