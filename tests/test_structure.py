@@ -15,20 +15,17 @@ PACKAGE = ROOT / "pipelines" / "tfzoo"
 LAYERS = [
     "api",
     "cli",
-    "commands",
-    "rebuild",
-    "sweep",
-    "jobs inspection",
-    "stages",
-    "detection.model_optimizer",
-    "targets+detection.openvino",
-    "verify",
-    "detection processing analysis",
-    "fixes runtime download",
+    "fleet",
+    "inspection",
+    "pipeline",
+    "targets",
+    "evaluate+data",
+    "tasks analysis",
+    "passes runtime sources.download",
     "frozen tf ov",
     "graph",
-    "checkpoint config cache",
-    "arguments console ports storage",
+    "sources config cache",
+    "console ports storage",
     "errors limits paths",
 ]
 PLACES = {
@@ -64,7 +61,7 @@ def test_imports_go_one_way():
     assert not upward
 
 
-@pytest.mark.parametrize("part", ["checkpoint", "graph", "fixes", "stages", "jobs", "verify"])
+@pytest.mark.parametrize("part", ["sources", "graph", "passes", "pipeline", "evaluate"])
 def test_the_pipeline_knows_no_family_by_name(part):
     files = (paths.CONF / "model").glob("*.yaml")
     families = {yaml.safe_load(path.read_text()).get("family") for path in files} - {None}
@@ -73,7 +70,7 @@ def test_the_pipeline_knows_no_family_by_name(part):
 
 
 def test_the_manual_lists_every_fix():
-    source = "".join(path.read_text() for path in (PACKAGE / "fixes").glob("*.py"))
+    source = "".join(path.read_text() for path in (PACKAGE / "passes").glob("*.py"))
     reported = set(re.findall(r'work\.report\(\s*"(\w+)"', source))
     assert reported
     assert reported <= set(re.findall(r"`(\w+)`", (ROOT / "docs/fixes.md").read_text()))

@@ -8,8 +8,8 @@ from tfzoo import cli
 from tfzoo.config.compose import Composer
 from tfzoo.config.overrides import GROUPS
 from tfzoo.errors import TfzooError, VerificationError
-from tfzoo.jobs import isolation, runner, summary
-from tfzoo.jobs.job import Result, plan
+from tfzoo.pipeline import isolation, runner, summary
+from tfzoo.pipeline.job import Result, plan
 
 
 def convert(

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.checkpoint import protos
 from tfzoo.graph import Graph
 from tfzoo.graph.serialise import ALIGNMENT, from_graph_def, large_constants, to_graph_def
 from tfzoo.ports import Input, Port
+from tfzoo.sources.checkpoint import protos
 
 _GRAPHS = ("graph", "reference", "baked")
 _MAPPED_BYTES = 4096

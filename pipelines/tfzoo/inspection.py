@@ -11,16 +11,16 @@ import yaml
 from tfzoo.analysis import parameters
 from tfzoo.analysis.choice import Choice, choose
 from tfzoo.analysis.families import fitting_family
-from tfzoo.checkpoint.locate import Source
-from tfzoo.checkpoint.weights import Entry, open_weights
 from tfzoo.config.model import ModelConfig
 from tfzoo.errors import TfzooError
-from tfzoo.fixes import order, training_flags
-from tfzoo.fixes.inputs import declared_shape
-from tfzoo.fixes.unsupported_ops import is_unknown
-from tfzoo.fixes.work import Work, reads_data
 from tfzoo.graph import Node, ops
-from tfzoo.stages.restore import restore
+from tfzoo.passes import order, training_flags
+from tfzoo.passes.inputs import declared_shape
+from tfzoo.passes.unsupported_ops import is_unknown
+from tfzoo.passes.work import Work, reads_data
+from tfzoo.pipeline.stages.restore import restore
+from tfzoo.sources.checkpoint.locate import Source
+from tfzoo.sources.checkpoint.weights import Entry, open_weights
 
 _MOST_CANDIDATES = 20
 

@@ -7,7 +7,7 @@ import tfzoo
 from scripts.benchmarks import model_optimizer, peers, process
 from scripts.benchmarks.workspace import CHECKED, Workspace
 from tests.corpus import Case, assert_matches
-from tfzoo.detection.model_optimizer import tool
+from tfzoo.targets.model_optimizer import tool
 
 TARGETS = ("frozen_pb", "ir", "ir_myriad")
 # A peer stands after the one whose result it takes.

@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from scripts.benchmarks.peers import IR, Arrays, Runner, output_nodes, spec_of
-from tfzoo.checkpoint.graph_file import read_meta_graph
 from tfzoo.config.schema import Config
-from tfzoo.detection.model_optimizer import hosts, tool
-from tfzoo.detection.suppression import Settings
 from tfzoo.graph.serialise import from_graph_def
 from tfzoo.ov import ov
 from tfzoo.runtime.openvino import compile_for_cpu
+from tfzoo.sources.checkpoint.graph_file import read_meta_graph
+from tfzoo.targets.model_optimizer import hosts, tool
 from tfzoo.targets.myriad.compiler import Compiler
+from tfzoo.tasks.detection.suppression import Settings
 
 _DETECTORS = ("ssd", "faster_rcnn", "mask_rcnn")
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from scripts.benchmarks import model_optimizer, peers, process
 from scripts.benchmarks.workspace import Workspace
 from tests.corpus import Case
-from tfzoo.detection.model_optimizer import tool
+from tfzoo.targets.model_optimizer import tool
 
 CASE = "od_zoo_ssd_inception_v2"
 _REPEATS = 3

@@ -10,8 +10,8 @@ import numpy as np
 
 from scripts.samples.tf1 import Tensor, batch_norm, dropout, kernel, legacy_graph, save, v1, vector
 from tfzoo.paths import ZOO
-from tfzoo.processing.kitti.encode import DEPTH, HIGH, LOW, WIDTH, encode_frame
-from tfzoo.processing.kitti.street import make_street
+from tfzoo.tasks.kitti.encode import DEPTH, HIGH, LOW, WIDTH, encode_frame
+from tfzoo.tasks.kitti.street import make_street
 from tfzoo.tf import tf
 
 RASTER = [140, 160, 6]

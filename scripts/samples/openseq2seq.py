@@ -12,7 +12,7 @@ from scipy.io import wavfile
 
 from scripts.samples.tf1 import Tensor, batch_norm, dropout, kernel, legacy_graph, save, v1, vector
 from tfzoo.paths import ZOO
-from tfzoo.processing.speech.features import HOP, RATE, mel
+from tfzoo.tasks.speech.features import HOP, RATE, mel
 from tfzoo.tf import tf
 
 ALPHABET = " abcdefghijklmnopqrstuvwxyz'"

@@ -11,9 +11,9 @@ from google.protobuf import text_format
 from tests.core.twins import conv, convert, edited, frozen, image, save, tf, v1, weight
 from tests.jobs import tiny
 from tfzoo import TfzooError, cli, limits
-from tfzoo.checkpoint import protos
 from tfzoo.graph.serialise import from_graph_def
-from tfzoo.jobs import runner
+from tfzoo.pipeline import runner
+from tfzoo.sources.checkpoint import protos
 from tfzoo.tf import Session
 
 SUFFIXES = [".meta", ".index", ".data-00000-of-00001"]
@@ -39,7 +39,7 @@ def good(tmp_path_factory):
 @pytest.fixture
 def refused(good, tmp_path, capsys, monkeypatch):
     """Runs the command over an earlier result, and returns what it complained of."""
-    monkeypatch.setattr("tfzoo.jobs.isolation.run", runner.run)  # spares a start of TensorFlow
+    monkeypatch.setattr("tfzoo.pipeline.isolation.run", runner.run)  # spares a start of TensorFlow
     out = shutil.copytree(good / "out", tmp_path / "out")
     before = tiny.contents(out)
 

@@ -7,8 +7,8 @@ import pytest
 
 import tfzoo
 from tests.corpus import NO_FAMILY, Case, assert_matches
-from tfzoo.checkpoint.locate import locate
 from tfzoo.inspection import inspect
+from tfzoo.sources.checkpoint.locate import locate
 from tfzoo.tf import tf
 
 SLOW = {"ffn_fib25"}

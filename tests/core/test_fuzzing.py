@@ -10,11 +10,11 @@ import pytest
 from tests.core import idioms
 from tests.core.twins import conv, edited, frozen, image, save, tf, v1
 from tfzoo import TfzooError
-from tfzoo.checkpoint import table
-from tfzoo.checkpoint.locate import locate
-from tfzoo.checkpoint.weights import open_weights
 from tfzoo.errors import malformed_graph_explained
 from tfzoo.inspection import inspect
+from tfzoo.sources.checkpoint import table
+from tfzoo.sources.checkpoint.locate import locate
+from tfzoo.sources.checkpoint.weights import open_weights
 
 
 def mutated(data, rng):

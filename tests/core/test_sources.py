@@ -21,8 +21,8 @@ from tests.core.twins import (
     weight,
 )
 from tfzoo import TfzooError, load
-from tfzoo.checkpoint.locate import locate
-from tfzoo.checkpoint.weights import open_weights
+from tfzoo.sources.checkpoint.locate import locate
+from tfzoo.sources.checkpoint.weights import open_weights
 
 
 def network(scope=""):

@@ -7,8 +7,8 @@ import pytest
 
 from tests.core.twins import X, conv, convert, image, save, tf, v1, weight
 from tfzoo.errors import TfzooError, VerificationError
-from tfzoo.fixes import order
-from tfzoo.verify import compare
+from tfzoo.evaluate import compare
+from tfzoo.passes import order
 
 TARGETS = ["frozen_pb", "saved_model", "ir"]
 

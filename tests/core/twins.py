@@ -5,12 +5,12 @@ from contextlib import contextmanager
 import numpy as np
 
 import tfzoo
-from tfzoo.checkpoint import protos
-from tfzoo.checkpoint.locate import locate
 from tfzoo.config import model as model_config
-from tfzoo.stages.fix import fix
-from tfzoo.stages.freeze import freeze
-from tfzoo.stages.restore import restore
+from tfzoo.pipeline.stages.fix import fix
+from tfzoo.pipeline.stages.freeze import freeze
+from tfzoo.pipeline.stages.restore import restore
+from tfzoo.sources.checkpoint import protos
+from tfzoo.sources.checkpoint.locate import locate
 from tfzoo.tf import run_graph, tf
 
 v1 = tf.compat.v1

@@ -6,9 +6,9 @@ from PIL import Image
 import tfzoo
 from tests.corpus import CASES, Case
 from tests.detection.helpers import IMAGE, assert_found_again, fix_named
-from tfzoo.checkpoint.graph_file import read_meta_graph
-from tfzoo.detection.model_optimizer import tool
 from tfzoo.graph.serialise import from_graph_def
+from tfzoo.sources.checkpoint.graph_file import read_meta_graph
+from tfzoo.targets.model_optimizer import tool
 from tfzoo.targets.myriad.toolchain import platform_has_toolchain
 
 DETECTORS = [c.name for c in CASES if c.name.startswith("od_") and c.spec["kind"] == "graph_only"]

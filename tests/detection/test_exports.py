@@ -17,9 +17,9 @@ from tests.detection.helpers import (
     picture,
     sample,
 )
-from tfzoo.checkpoint import protos
-from tfzoo.detection.boxes import iou
 from tfzoo.errors import TfzooError
+from tfzoo.sources.checkpoint import protos
+from tfzoo.tasks.detection.boxes import iou
 
 WIDE = "model.detector.size=[90,140]"
 

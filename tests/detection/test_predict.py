@@ -5,8 +5,8 @@ from PIL import Image
 
 from scripts.samples.detectors.networks import CLASSES
 from scripts.samples.detectors.training import make_scene
-from tfzoo.detection.boxes import iou
-from tfzoo.processing.command import main
+from tfzoo.cli.predict import main
+from tfzoo.tasks.detection.boxes import iou
 
 
 def test_predict_lists_and_draws_boxes_labels_and_masks(convert, tmp_path, capsys, monkeypatch):

@@ -3,13 +3,13 @@ import random
 import pytest
 
 from tests.detection.test_training import SSD
-from tfzoo.checkpoint.locate import Source
 from tfzoo.config.compose import Composer
 from tfzoo.config.detector import DetectorConfig
-from tfzoo.detection.side_files import pipeline_without_paths, read_labels
-from tfzoo.detection.textproto import Message, read_message
 from tfzoo.errors import TfzooError
 from tfzoo.paths import CONF
+from tfzoo.sources.checkpoint.locate import Source
+from tfzoo.tasks.detection.side_files import pipeline_without_paths, read_labels
+from tfzoo.tasks.detection.textproto import Message, read_message
 
 LABELS = "item { id: 1 name: 'cat' }\nitem: {\n name: '/m/1' id: 3 display_name: \"caf\u00e9\" }\n"
 

@@ -6,7 +6,7 @@ import pytest
 from tests.download.server import tar, zipped
 from tests.jobs.tiny import contents
 from tfzoo import TfzooError
-from tfzoo.download import archives
+from tfzoo.sources.download import archives
 
 FILES = {"net/model.meta": b"graph" * 100, "net/model.index": bytes(range(256))}
 

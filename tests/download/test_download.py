@@ -14,8 +14,8 @@ from tfzoo import TfzooError
 from tfzoo.cache import Cache
 from tfzoo.config.schema import Config
 from tfzoo.config.source import DownloadConfig, SourceConfig
-from tfzoo.download.transfer import direct_address
-from tfzoo.stages.download import download, find_source
+from tfzoo.pipeline.stages.download import download, find_source
+from tfzoo.sources.download.transfer import direct_address
 
 GRAPH = graph_text().encode()
 ARCHIVE = tar({"net/net.pbtxt": GRAPH, "net/noise": random.Random(0).randbytes(500_000)})

@@ -8,10 +8,10 @@ import pytest
 
 from tests.download.test_download import FORM, QUOTA
 from tfzoo import TfzooError
-from tfzoo.download import checksums
-from tfzoo.download.addresses import local_path, public
-from tfzoo.download.transfer import _link_in, direct_address
-from tfzoo.jobs.job import name_of
+from tfzoo.pipeline.job import name_of
+from tfzoo.sources.download import checksums
+from tfzoo.sources.download.addresses import local_path, public
+from tfzoo.sources.download.transfer import _link_in, direct_address
 
 PIECES = [*'/:?&=#@[]%.\\ "<>\n\té\u2100', "%00", "%2F", "../", "id=", "/d/", "://", "x" * 300]
 

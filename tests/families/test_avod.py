@@ -7,9 +7,9 @@ import tfzoo
 from scripts.samples import avod
 from scripts.samples.tf1 import legacy_graph, save, v1
 from tests.families import samples
-from tfzoo.processing import kitti
-from tfzoo.processing.kitti.encode import encode_frame
-from tfzoo.processing.kitti.street import make_street
+from tfzoo.tasks import kitti
+from tfzoo.tasks.kitti.encode import encode_frame
+from tfzoo.tasks.kitti.street import make_street
 
 OUTPUTS = [f"avod_nms/GatherV2_{index}:0" for index in range(1, 6)]
 

@@ -10,8 +10,8 @@ import tfzoo
 from tests.corpus import Case
 from tests.families import samples
 from tfzoo.graph import ops
-from tfzoo.processing.kitti.encode import _from_above, _from_camera
-from tfzoo.processing.kitti.frame import Frame
+from tfzoo.tasks.kitti.encode import _from_above, _from_camera
+from tfzoo.tasks.kitti.frame import Frame
 from tfzoo.tf import tf
 
 NAME = "avod_pyramid_cars"

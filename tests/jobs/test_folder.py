@@ -8,7 +8,7 @@ import pytest
 from tests.jobs.tiny import contents, manifest_in
 from tfzoo import TfzooError
 from tfzoo.cache import Cache
-from tfzoo.jobs.folder import ResultFolder
+from tfzoo.pipeline.folder import ResultFolder
 
 OLD = {"model.pb": b"old", "variables/gone": b"old"}
 NEW = {"model.pb": b"new", "parts/added": b"new"}

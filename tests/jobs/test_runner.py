@@ -13,7 +13,7 @@ import tfzoo
 from tests.jobs import tiny
 from tests.jobs.tiny import QUICK, command, contents, manifest_in, write_graph
 from tfzoo import cli
-from tfzoo.jobs.job import name_of
+from tfzoo.pipeline.job import name_of
 
 STAGES = ["download", "restore", "fix", "freeze", "convert", "benchmark"]
 
@@ -89,7 +89,7 @@ def test_new_code_and_the_content_of_a_named_file_are_noticed(convert, tmp_path,
     assert redone(convert(verify=verify)) == []
     np.savez(inputs, **{"x:0": np.float32([[1, 2, 3, 5]])})
     assert redone(convert(verify=verify)) == ["convert"]
-    monkeypatch.setattr("tfzoo.jobs.keys.code_digest", lambda: "another")
+    monkeypatch.setattr("tfzoo.pipeline.keys.code_digest", lambda: "another")
     assert "restore" in redone(convert(verify=verify))
 
 
@@ -117,7 +117,7 @@ def test_a_failure_is_recorded_beside_the_earlier_result(convert, tmp_path):
 
 
 def test_a_fault_of_tfzoos_keeps_its_traceback_in_the_manifest(convert, tmp_path, monkeypatch):
-    monkeypatch.setattr("tfzoo.stages.fix.fix", lambda work: 1 / 0)
+    monkeypatch.setattr("tfzoo.pipeline.stages.fix.fix", lambda work: 1 / 0)
     with pytest.raises(tfzoo.TfzooError, match="ZeroDivisionError"):
         convert()
     manifest = manifest_in(tmp_path / "out")

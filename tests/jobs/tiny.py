@@ -34,7 +34,7 @@ def hook(event, arguments):
     if name == "deserter.pbtxt":
         os.kill(os.getppid(), signal.SIGKILL)
         time.sleep(600)
-if "tfzoo.jobs.isolation" in sys.orig_argv:
+if "tfzoo.pipeline.isolation" in sys.orig_argv:
     sys.addaudithook(hook)
 """
 

@@ -8,15 +8,16 @@ import numpy as np
 import pytest
 
 from scripts.samples.tf1 import legacy_graph
-from tfzoo.checkpoint import protos
 from tfzoo.config.schema import BenchmarkConfig, Config, VerifyConfig
 from tfzoo.config.target import TargetConfig
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph.serialise import from_graph_def
 from tfzoo.ports import Input, Port
 from tfzoo.runtime.openvino import open_engine
-from tfzoo.targets import ir, myriad
+from tfzoo.sources.checkpoint import protos
+from tfzoo.targets import myriad
 from tfzoo.targets.myriad.toolchain import platform_has_toolchain
+from tfzoo.targets.openvino import ir
 from tfzoo.targets.written import Written
 from tfzoo.tf import tf
 

@@ -7,11 +7,11 @@ from PIL import Image
 
 from tests.families import samples
 from tfzoo import TfzooError, cli
-from tfzoo.processing.kitti.boxes import corners, face
-from tfzoo.processing.kitti.encode import encode_frame
-from tfzoo.processing.kitti.frame import FOLDERS, Frame, read_frame
-from tfzoo.processing.kitti.labels import Detection, label_line
-from tfzoo.processing.kitti.street import make_street
+from tfzoo.tasks.kitti.boxes import corners, face
+from tfzoo.tasks.kitti.encode import encode_frame
+from tfzoo.tasks.kitti.frame import FOLDERS, Frame, read_frame
+from tfzoo.tasks.kitti.labels import Detection, label_line
+from tfzoo.tasks.kitti.street import make_street
 
 CAMERA = np.array([[100.0, 0, 200, 0], [0, 100, 50, 0], [0, 0, 1, 0]])
 LIDAR_TO_CAMERA = np.array([[0, -1, 0, 0], [0, 0, -1, 0], [1, 0, 0, 0]])

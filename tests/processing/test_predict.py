@@ -4,7 +4,7 @@ from PIL import Image
 
 import tfzoo
 from tests.families import samples
-from tfzoo import cli, processing
+from tfzoo import cli, tasks
 
 IMAGE = np.random.default_rng(0).uniform(-1, 1, (1, 32, 32, 3)).astype(np.float32)
 
@@ -70,7 +70,7 @@ def test_a_fuzzed_file_is_read_or_refused(name, folder, tmp_path):
     for picture in ("a.png", "a.jpg"):
         Image.new("RGB", (8, 8), "red").save(picture)
     file, model, rng = tmp_path / name, tfzoo.load(folder), np.random.default_rng(0)
-    kind = processing.find("arrays" if name == "a.npz" else "image")
+    kind = tasks.find("arrays" if name == "a.npz" else "image")
     whole, refused = file.read_bytes(), 0
     for at in rng.integers(-90, 90, 200):  # the headers are at the two ends
         content = bytearray(whole)
@@ -85,4 +85,4 @@ def test_a_fuzzed_file_is_read_or_refused(name, folder, tmp_path):
 
 def test_an_unknown_processing_lists_the_known():
     with pytest.raises(tfzoo.TfzooError, match="kitti, speech"):
-        processing.find("audio")
+        tasks.find("audio")

@@ -9,8 +9,8 @@ from scripts.samples.openseq2seq import tones
 from tests.families import samples
 from tfzoo import TfzooError, cli
 from tfzoo.paths import ZOO
-from tfzoo.processing import speech
-from tfzoo.processing.speech import features
+from tfzoo.tasks import speech
+from tfzoo.tasks.speech import features
 
 HELLO = ZOO / "openseq2seq" / "hello.wav"
 

@@ -14,9 +14,9 @@ from tfzoo import TfzooError
 from tfzoo.cache import Cache
 from tfzoo.config.compose import Composer
 from tfzoo.config.schema import Config
-from tfzoo.jobs.job import Job
-from tfzoo.rebuild import index, selection
-from tfzoo.sweep import Cell
+from tfzoo.fleet.rebuild import index, selection
+from tfzoo.fleet.sweep import Cell
+from tfzoo.pipeline.job import Job
 
 REBUILD = ["rebuild", "my_*", "--config-dir", "conf", "target=frozen_pb", "out=out", "offline=true"]
 

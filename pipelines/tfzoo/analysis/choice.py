@@ -7,8 +7,8 @@ from tfzoo.analysis.families import fitting_family
 from tfzoo.analysis.flow import Flow
 from tfzoo.analysis.outputs import SIGNED, Candidate, rank_outputs
 from tfzoo.errors import TfzooError, listing
-from tfzoo.fixes.work import Work
 from tfzoo.graph import Tensor
+from tfzoo.passes.work import Work
 
 _SERIOUS_SCORE = 2
 _CLOSE_SCORE = 1.75

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tfzoo.analysis.flow import Flow
-from tfzoo.fixes.work import reads_data
 from tfzoo.graph import Node, Tensor, ops
 from tfzoo.graph.contexts import Contexts
+from tfzoo.passes.work import reads_data
 
 
 class Reason(NamedTuple):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 
 from tfzoo.analysis.parameters import constant_weights
-from tfzoo.fixes.work import reads_data
 from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.passes.work import reads_data
 
 # TensorFlow itself names a gradient's scope after the forward node.
 _GRADIENT = re.compile(r"(^|/)gradients(_\d+)?/|_grad(_\d+)?/")

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from tfzoo.analysis import ends
 from tfzoo.analysis.ends import Reason
 from tfzoo.analysis.flow import Flow, union
-from tfzoo.fixes.work import Work
 from tfzoo.graph import Tensor, ops
 from tfzoo.graph.statistics import in_training_mode
+from tfzoo.passes.work import Work
 from tfzoo.ports import split_name
 
 SIGNED = Reason(100, "is in the serving signature")

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping
 
-from tfzoo.checkpoint.weights import Entry
-from tfzoo.fixes.work import Work
 from tfzoo.graph import Graph, Node, ops
 from tfzoo.graph.match import skip, variable_behind
 from tfzoo.graph.variables import collection_variables
+from tfzoo.passes.work import Work
+from tfzoo.sources.checkpoint.weights import Entry
 
 WEIGHTS, SLOTS, SHADOWS, COUNTERS = ROLES = ("weights", "optimiser_slots", "shadows", "counters")
 _OPTIMISER = re.compile(r"(Resource)?(Sparse)?Apply")

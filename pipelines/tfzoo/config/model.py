@@ -47,7 +47,7 @@ class ModelConfig:
     batch_norm: Literal["auto", "moving", "batch"] = "auto"
     weights: Literal["raw", "ema", "master"] = "raw"
     compare: Literal["elements", "rows", "detections"] = "elements"
-    processing: str | None = None  # a module of tfzoo.processing
+    processing: str | None = None  # a module of tfzoo.tasks
     processing_options: dict[str, Any] = field(default_factory=dict)
     detector: DetectorConfig | None = None
     # Read only through a family file's interpolations.

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.checkpoint import protos
-from tfzoo.checkpoint.tensors import DType, fill_shape_proto, shape_from_proto
+from tfzoo.sources.checkpoint import protos
+from tfzoo.sources.checkpoint.tensors import DType, fill_shape_proto, shape_from_proto
 
 
 def _text(raw: bytes) -> str:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.checkpoint.tensors import DType
 from tfzoo.errors import TfzooError, did_you_mean
 from tfzoo.graph import ops
 from tfzoo.graph.node import Node, Tensor
 from tfzoo.ports import split_name
+from tfzoo.sources.checkpoint.tensors import DType
 
 Root = Node | Tensor
 

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfzoo.checkpoint.tensors import DType, shape_from_proto, to_array
 from tfzoo.graph import attributes, ops
+from tfzoo.sources.checkpoint.tensors import DType, shape_from_proto, to_array
 
 
 class Node:

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from tfzoo.checkpoint.protos import tensorflow_text
+from tfzoo.sources.checkpoint.protos import tensorflow_text
 
 
 def named(names: str) -> frozenset[str]:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from google.protobuf.wrappers_pb2 import UInt64Value
 
-from tfzoo.checkpoint import protos
-from tfzoo.checkpoint.tensors import fill_shape_proto, to_proto
 from tfzoo.errors import TfzooError
 from tfzoo.graph.graph import Graph
 from tfzoo.graph.node import Node
 from tfzoo.ports import split_name
+from tfzoo.sources.checkpoint import protos
+from tfzoo.sources.checkpoint.tensors import fill_shape_proto, to_proto
 
 ALIGNMENT = 64  # TensorFlow and OpenVINO share memory only when it is aligned so
 _LARGE_BYTES = 16 * 2**20

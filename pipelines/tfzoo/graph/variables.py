@@ -6,8 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfzoo.checkpoint import protos
-from tfzoo.checkpoint.weights import Entry, Weights
 from tfzoo.config.model import ModelConfig
 from tfzoo.errors import TfzooError
 from tfzoo.graph import Graph, Node, Tensor, ops
@@ -15,6 +13,8 @@ from tfzoo.graph.evaluate import evaluate
 from tfzoo.graph.match import skip, variable_behind
 from tfzoo.graph.updates import averaged
 from tfzoo.ports import split_name
+from tfzoo.sources.checkpoint import protos
+from tfzoo.sources.checkpoint.weights import Entry, Weights
 
 _RESTORES = ("Restore", "RestoreSlice", "RestoreV2")
 _SHADOW = re.compile(r"(.*)/ExponentialMovingAverage")

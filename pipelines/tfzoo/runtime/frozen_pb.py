@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.checkpoint.graph_file import read_meta_graph
 from tfzoo.graph.serialise import from_graph_def
 from tfzoo.runtime.model import require_cpu
+from tfzoo.sources.checkpoint.graph_file import read_meta_graph
 from tfzoo.tf import Session
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.checkpoint.files import damaged
 from tfzoo.runtime.model import require_cpu
+from tfzoo.sources.checkpoint.files import damaged
 from tfzoo.tf import explained, tf
 
 

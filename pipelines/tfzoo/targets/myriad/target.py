@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tfzoo.config.schema import Config
+from tfzoo.data.made_up import make_inputs
 from tfzoo.errors import TfzooError, did_you_mean, listing
 from tfzoo.frozen import FrozenModel
 from tfzoo.ports import Input
@@ -22,7 +23,6 @@ from tfzoo.targets.myriad.shapes import build_static
 from tfzoo.targets.myriad.simplify import simplify
 from tfzoo.targets.openvino.nodes import Model, fold_constants, kind
 from tfzoo.targets.written import Written
-from tfzoo.verify.inputs import make_inputs
 
 
 def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:

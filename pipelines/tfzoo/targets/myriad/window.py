@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfzoo.config.schema import Config
+from tfzoo.data.made_up import make_inputs
 from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
 from tfzoo.ov import ops
@@ -20,7 +21,6 @@ from tfzoo.targets.openvino.convert import to_openvino
 from tfzoo.targets.openvino.nodes import Model, Node, constant, is_static, kind, shape
 from tfzoo.targets.openvino.repair import repair
 from tfzoo.targets.openvino.source import Converted
-from tfzoo.verify.inputs import make_inputs
 
 _TOLERANCE = 1e-4
 

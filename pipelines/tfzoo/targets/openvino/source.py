@@ -25,7 +25,7 @@ class Converted:
 
 def build(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Converted:
     if config.model.detector is not None:
-        from tfzoo.detection import openvino as detector
+        from tfzoo.targets.openvino import detector
 
         return Converted(*detector.build(frozen, config, inputs))
     if config.target.image != ImageConfig():

@@ -1,0 +1,107 @@
+"""The `tfzoo` command. Everything heavy, Hydra included, loads after the arguments are read."""
+
+import argparse
+import sys
+from importlib import import_module
+
+import tfzoo
+from tfzoo import console
+from tfzoo.cli.arguments import Parser
+from tfzoo.errors import TfzooError, did_you_mean
+
+_VERBS = {
+    "inspect": "tfzoo.cli.inspect",
+    "predict": "tfzoo.cli.predict",
+    "list": "tfzoo.cli.listing",
+    "rebuild": "tfzoo.cli.rebuild",
+    "cache": "tfzoo.cli.cache",
+}
+_DESCRIPTION = """\
+Turn a TensorFlow 1 checkpoint into a verified frozen graph, SavedModel, OpenVINO IR or
+Myriad X blob.
+
+  tfzoo model=avod target=ir_myriad                     a family's bundled sample
+  tfzoo model=ssd checkpoint=PATH_OR_URL out=DIR        your checkpoint of that family
+  tfzoo checkpoint=PATH 'model.outputs=[Softmax]'       any checkpoint
+  tfzoo -m model=avod,ssd target=frozen_pb,ir_myriad    a sweep"""
+_EPILOG = """\
+main keys (--cfg job shows them all):
+  model        a family or a published model; see `tfzoo list`
+  target       frozen_pb (the default), saved_model, ir or ir_myriad
+  checkpoint   a prefix, file, folder, archive or URL
+  out          the result's folder (outputs/MODEL/TARGET)
+  cache        the folder for downloads and finished stages
+  verify.enabled, benchmark.enabled, target.compile    true by default
+
+verbs (each takes --help):
+  tfzoo inspect PATH       a checkpoint's inputs, outputs and obstacles
+  tfzoo predict DIR FILE   run a result on a file
+  tfzoo list               the models and targets
+  tfzoo rebuild            every model and target, with a report
+  tfzoo cache              show or prune the cache"""
+
+
+def main(argv: list[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    try:
+        if words and words[0] in _VERBS:
+            return import_module(_VERBS[words[0]]).main(words[1:])
+        return _convert(words)
+    except KeyboardInterrupt:
+        console.complain("Interrupted. Earlier results are whole; run it again to go on.")
+        return 130
+    except (TfzooError, OSError, MemoryError) as error:
+        from tfzoo.pipeline import manifest, runner
+
+        if runner.debugging():
+            raise
+        console.complain(manifest.explain(error) or str(error))
+        return 1
+
+
+def parser() -> Parser:
+    flags = Parser("tfzoo", _DESCRIPTION, _EPILOG)
+    flags.add_overrides()
+    flags.add_argument("-m", "--multirun", action="store_true", help="sweep over a,b and glob(*)")
+    flags.add_config_dir()
+    flags.add_argument("-c", "--cfg", choices=["job"], help="print the config, and do not run")
+    flags.add_argument("--resolve", action="store_true", help=argparse.SUPPRESS)  # always so
+    flags.add_argument("--version", action="version", version=f"tfzoo {tfzoo.__version__}")
+    return flags
+
+
+def _convert(words: list[str]) -> int:
+    if not words:
+        parser().print_help()
+        return 2
+    if words[0].isalpha():
+        raise TfzooError(
+            f"There is no verb '{words[0]}'.{did_you_mean(words[0], _VERBS)} "
+            f"To convert a model of that name, write model={words[0]}."
+        )
+    arguments = parser().parse_intermixed_args(words)
+
+    from tfzoo.config.compose import Composer
+    from tfzoo.pipeline import isolation, job, summary
+
+    composer = Composer(arguments.config_dir)
+    if arguments.multirun and not arguments.cfg:
+        from tfzoo.fleet import sweep
+
+        cells = sweep.run(composer, arguments.overrides)
+        sweep.show(cells)
+        return 0 if all(cell.ok for cell in cells) else 1
+    composed = composer.compose(arguments.overrides)
+    if arguments.cfg:
+        from dataclasses import asdict
+
+        import yaml
+
+        console.say(yaml.safe_dump(asdict(composed.config), sort_keys=False).rstrip())
+        return 0
+    result = isolation.run(job.plan(composed))
+    if not result.ok:
+        console.complain(summary.failure(result))
+        return 1
+    summary.show(result)
+    return 0

@@ -1,1 +1,0 @@
-"""The verbs that look after the zoo. Each has `main(argv) -> int`."""

@@ -1,0 +1,1 @@
+"""The samples that a model is calibrated on and checked with."""

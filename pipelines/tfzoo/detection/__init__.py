@@ -1,5 +1,0 @@
-"""Models of the Object Detection API: SSD, Faster R-CNN and Mask R-CNN."""
-
-from tfzoo.detection.preparation import prepare
-
-__all__ = ["prepare"]

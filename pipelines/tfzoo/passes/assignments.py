@@ -1,0 +1,79 @@
+"""Assignments that the forward pass reads. A frozen model computes what the first call would."""
+
+from tfzoo.errors import listing
+from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph.match import variable_behind
+from tfzoo.graph.updates import averaged
+from tfzoo.passes.work import Work
+
+_ARITHMETIC = {"AssignAdd": "Add", "AssignSub": "Sub"}
+_RANGE_REDUCTIONS = ("Min", "Max", "Mean")
+
+
+def apply(work: Work) -> None:
+    graph, path = work.graph, work.path()
+    dragged_in = [node for node in work.path(controls=True) if node.op in ops.ASSIGNMENTS]
+    if not dragged_in:
+        return
+    members = set(path)
+    varying = graph.descendants(node for node in path if node.op in ops.SOURCES)
+    written = {variable_behind(node.inputs[0]) for node in dragged_in}
+    running = {node for node in dragged_in if _is_running_statistic(node, varying)}
+    held: list[Node] = []
+    computed: list[Node] = []
+    for node in path:
+        if node in running:
+            graph.become_identity(node, node.inputs[0])
+            held.append(node)
+            continue
+        for index, tensor in enumerate(node.inputs):
+            update = _ordered_before(node, variable_behind(tensor))
+            if update is not None and update not in running and node.op not in ops.ASSIGNMENTS:
+                graph.set_input(node, index, _new_value(graph, update))
+                computed.append(update)
+    for node in work.path():
+        if node.op in ops.ASSIGNMENTS:
+            graph.become_identity(node, _new_value(graph, node))
+            computed.append(node)
+    work.report("running_statistics", held, True, "held at their saved values")
+    work.report("assignments", computed, False, "replaced by the value that they assign")
+    averages = {variable_behind(node.inputs[0]) for node in running}
+    state = [node.name for node in work.path() if node in (written - averages) & members]
+    if state:
+        work.notes.append(
+            f"The source changes {listing(state)} on every call. The result starts from the saved "
+            "value each time; name it in model.inputs to carry it from call to call."
+        )
+
+
+def _is_running_statistic(update: Node, varying: set[Node]) -> bool:
+    def is_statistic(tensor: Tensor) -> bool:
+        return tensor.node in varying and tensor.op not in ops.ADDS | ops.CARRIERS | {"Mul", "Sub"}
+
+    statistic = averaged(update, is_statistic)
+    if statistic is None:
+        return False
+    reduced = [statistic, *statistic.inputs]  # a range may be widened to hold zero
+    return statistic.op in ops.FUSED_BATCH_NORMS or any(t.op in _RANGE_REDUCTIONS for t in reduced)
+
+
+def _ordered_before(reader: Node, variable: Node | None) -> Node | None:
+    """The assignment to this variable that the reader's control inputs wait for."""
+    pending = list(reader.controls) if variable is not None else []
+    while pending:
+        control = pending.pop()
+        if control.op in ops.ASSIGNMENTS and variable_behind(control.inputs[0]) is variable:
+            return control
+        if control.op in ops.IDENTITIES | {"NoOp"}:
+            pending += control.parents
+    return None
+
+
+def _new_value(graph: Graph, update: Node) -> Tensor:
+    old, value = update.inputs
+    op = _ARITHMETIC.get(update.op.removesuffix("VariableOp"))
+    if op is None:
+        return value
+    result = graph.add(op, f"{update.name}/result", [old, value], T=value.dtype)
+    graph.connect(result.node, controls=update.controls)
+    return result

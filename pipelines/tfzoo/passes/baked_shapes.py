@@ -1,0 +1,244 @@
+"""Give the inputs their configured shapes, and free the sizes that the graph has baked in."""
+
+import math
+
+import numpy as np
+
+from tfzoo.errors import TfzooError
+from tfzoo.graph import Graph, Node, Tensor, ops, shape_attr
+from tfzoo.graph.contexts import Contexts
+from tfzoo.graph.evaluate import Evaluator
+from tfzoo.graph.statistics import batch_statistics
+from tfzoo.passes.work import Work
+
+Shapes = dict[str, list[int] | None]
+_RESIZES = ops.named("ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea")
+
+
+def apply(work: Work) -> None:
+    graph = work.graph
+    changes = {}
+    for port in work.inputs:
+        old, new = graph[port.placeholder].attr("shape"), port.shape
+        if old is not None and new is not None:
+            if len(old) != len(new):
+                raise TfzooError(
+                    f"model.inputs: {port.tensor} has the shape {old}, so {new} has the wrong "
+                    f"number of dimensions. Give {len(old)} sizes."
+                )
+            if axes := [i for i, size in enumerate(old) if size not in (-1, new[i])]:
+                changes[port.tensor] = graph[port.placeholder], old, axes
+    if not changes:
+        _set_shapes(work)
+        return
+
+    from tfzoo.tf import infer_shapes
+
+    only_batch = all(axes == [0] for _, _, axes in changes.values())
+    if only_batch and not batch_statistics(graph, graph):
+        work.baked = graph.copy()
+    else:
+        work.unverified.append("the change of input shape, as the source cannot run the new one")
+    # The tensor that callers feed: a placeholder behind an iterator's port then stays unfed.
+    batched = [(graph.tensor(t), old[0]) for t, (_, old, axes) in changes.items() if 0 in axes]
+    resizer = _Resizer(graph, infer_shapes(graph), batched[0] if batched else None, not only_batch)
+    varying = graph.descendants(node for node, _, _ in changes.values())
+    freed = [
+        node for node in graph.ancestors(work.outputs) if node in varying and resizer.free(node)
+    ]
+    if batched:
+        freed += [node for node in graph.ancestors(work.outputs) if _free_elements(node)]
+    _set_shapes(work)
+    told = ", ".join(f"{tensor} from {old}" for tensor, (_, old, _) in changes.items())
+    try:
+        infer_shapes(graph)
+    except TfzooError as error:
+        raise TfzooError(f"The model does not fit the new shape ({told}). {error}") from error
+    nodes = [*(node for node, _, _ in changes.values()), *freed]
+    work.report("baked_shapes", nodes, False, f"resized {told}")
+
+
+def _set_shapes(work: Work) -> None:
+    for port in work.inputs:
+        work.graph[port.placeholder].attrs["shape"] = shape_attr(port.shape)
+
+
+def _free_elements(node: Node) -> bool:
+    """A loop's TensorArray records the shape of one step, which starts with the batch."""
+    shape = node.attr("element_shape")
+    if not shape or shape[0] == -1:
+        return False
+    node.attrs["element_shape"] = shape_attr([-1, *shape[1:]])
+    return True
+
+
+class _Resizer:
+    """Rewrites constant sizes as the run-time sizes that they were equal to."""
+
+    def __init__(
+        self, graph: Graph, shapes: Shapes, batch: tuple[Tensor, int] | None, spatial: bool
+    ) -> None:
+        self._graph, self._shapes, self._batch, self._spatial = graph, shapes, batch, spatial
+        self._evaluator = Evaluator()
+        contexts = Contexts(graph.ancestors(graph))
+        looped = graph.descendants(graph.of_op(ops.ENTERS))
+        self._outside_loops = {n for n in graph if n not in looped or not contexts.of(n.out())}
+
+    def free(self, node: Node) -> bool:
+        if node.op == "Reshape":
+            return self._replace(node, 1, self._reshape(node))
+        if node.op in ("Conv2DBackpropInput", "Conv3DBackpropInputV2"):
+            return self._replace(node, 0, self._upsampled(node))
+        if node.op in _RESIZES and self._spatial:
+            return self._replace(node, 1, self._resized(node))
+        if node.op == "Slice":
+            return self._replace(node, 2, self._whole_axes(node))
+        return self._per_sample_constants(node)
+
+    def _sizes(self, tensor: Tensor) -> list[int] | None:
+        value = self._evaluator(tensor)
+        return None if value is None else value.ravel().tolist()
+
+    def _replace(self, node: Node, index: int, sizes: list[int | Tensor] | None) -> bool:
+        old = node.inputs[index]
+        if sizes is None or sizes == self._sizes(old) or old.dtype != "int32":
+            return False
+        self._graph.set_input(node, index, self._packed(node.name, sizes, old))
+        return True
+
+    def _packed(self, name: str, sizes: list[int | Tensor], beside: Tensor) -> Tensor:
+        parts = [s if isinstance(s, Tensor) else self._int(name, s, beside) for s in sizes]
+        return self._graph.add("Pack", f"{name}/sizes", parts, T=np.int32, N=len(parts))
+
+    def _int(self, name: str, value: object, beside: Tensor) -> Tensor:
+        return self._graph.constant(f"{name}/size", value, np.int32, beside=beside)
+
+    def _dimension(
+        self, tensor: Tensor, axis: int, times: int = 1, over: int = 1, plus: int = 0
+    ) -> Tensor:
+        graph, name = self._graph, f"{tensor.node.name}/dimension"
+        shape = graph.add("Shape", name, [tensor], T=tensor.dtype)
+        types = dict.fromkeys(("Tparams", "Tindices", "Taxis"), np.int32)
+        operands = [shape, self._int(name, axis, shape), self._int(name, 0, shape)]
+        size = graph.add("GatherV2", name, operands, **types)
+        for op, operand, neutral in (("Mul", times, 1), ("FloorDiv", over, 1), ("Add", plus, 0)):
+            if operand != neutral:
+                size = graph.add(op, name, [size, self._int(name, operand, shape)], T=np.int32)
+        return size
+
+    def _reshape(self, node: Node) -> list[int | Tensor] | None:
+        data, target = node.inputs[0], self._sizes(node.inputs[1])
+        if not target:
+            return None
+        before, after = self._shapes.get(str(data)) or [], self._shapes.get(str(node.out())) or []
+        sizes: list[int | Tensor] = list(target)
+        if self._spatial and before and after and min(before + after) > 0:
+            self._follow_image(data, before, after, sizes)
+        if self._batch is None or not isinstance(sizes[0], int) or sizes[0] == -1:
+            return sizes
+        fed, batch = self._batch
+        if sizes[0] == batch and before[:1] == [batch] and len(before) > 1 and batch > 1:
+            sizes[0] = self._dimension(data, 0)
+        elif (
+            sizes[0] % batch == 0 and -1 not in sizes and (sizes[0] == batch or batch not in target)
+        ):
+            sizes[0] = -1
+        elif batch in target and node in self._outside_loops:
+            sizes[target.index(batch)] = self._dimension(fed, 0)
+        elif sizes[0] == batch:
+            sizes[0] = self._dimension(data, 0)
+        return sizes
+
+    def _follow_image(
+        self, data: Tensor, before: list[int], after: list[int], sizes: list[int | Tensor]
+    ) -> None:
+        """Sizes shared with the input at either end follow it; one in between takes the rest."""
+        start = 0
+        while start < min(len(before), len(after)) and before[start] == after[start]:
+            sizes[start] = self._dimension(data, start)
+            start += 1
+        end = len(after)
+        while end - start > 1 and len(after) - end + 1 < len(before) - start:
+            if before[end - len(after) - 1] != after[end - 1]:
+                break
+            end -= 1
+        if end - start == 1:
+            sizes[start:] = [-1, *after[end:]]
+            return
+        # Back from a flattened map: the nearest earlier tensor of such sizes tells them.
+        for earlier in reversed(self._graph.ancestors([data], controls=False)[:-1]):
+            shape = self._shapes.get(str(earlier.out())) or []
+            if earlier.op != "Const" and len(after) > 2 and shape[:-1] == after[:-1]:
+                sizes[:] = [
+                    *(self._dimension(earlier.out(), i) for i in range(len(after) - 1)),
+                    after[-1],
+                ]
+                return
+        if start == 0 and math.prod(after[1:]) % math.prod(before[1:]) == 0 and -1 not in sizes:
+            sizes[0] = -1
+
+    def _upsampled(self, node: Node) -> list[int | Tensor] | None:
+        data, target = node.inputs[2], self._sizes(node.inputs[0])
+        before = self._shapes.get(str(data))
+        if target is None or before is None:
+            return None
+        sizes: list[int | Tensor] = [self._dimension(data, 0), *target[1:]]
+        for axis, stride in enumerate(node.attr("strides")[1:-1], start=1):
+            if self._spatial and before[axis] > 0:
+                extra = target[axis] - before[axis] * stride
+                sizes[axis] = self._dimension(data, axis, times=stride, plus=extra)
+        return sizes
+
+    def _resized(self, node: Node) -> list[int | Tensor] | None:
+        """A whole factor is an up- or downsampling layer. Any other resize is to a fixed size."""
+        data, target = node.inputs[0], self._sizes(node.inputs[1])
+        before = (self._shapes.get(str(data)) or [])[1:3]
+        if target is None or len(before) != 2 or min(before) <= 0:
+            return None
+        pairs = list(zip(before, target, strict=True))
+        if any(max(pair) % min(pair) for pair in pairs):
+            return None
+        return [
+            self._dimension(data, axis, times=max(new // old, 1), over=max(old // new, 1))
+            for axis, (old, new) in enumerate(pairs, start=1)
+        ]
+
+    def _whole_axes(self, node: Node) -> list[int | Tensor] | None:
+        before, target = self._shapes.get(str(node.inputs[0])), self._sizes(node.inputs[2])
+        if before is None or target is None:
+            return None
+        return [-1 if size == whole else size for size, whole in zip(target, before, strict=True)]
+
+    def _per_sample_constants(self, node: Node) -> bool:
+        """A constant with one equal row for each sample, such as a recurrent layer's zero state."""
+        if self._batch is None or node.op in ops.CONVOLUTIONS | ops.FUSED_BATCH_NORMS:
+            return False
+        fed, batch = self._batch
+        users = [node]
+        # A loop's first state enters from outside it, as does its output for finished samples.
+        if node.op in ops.MERGES or (node.op == "Select" and node not in self._outside_loops):
+            users = [t.node for t in node.inputs if t.op in ops.ENTERS]
+        changed = False
+        for user in users:
+            for index, tensor in enumerate(user.inputs):
+                value = self._evaluator(tensor) if tensor.node in self._outside_loops else None
+                if (
+                    value is None
+                    or value.ndim < 2
+                    or len(value) != batch
+                    or (value != value[0]).any()
+                ):
+                    continue
+                if batch == 1 and user.op not in ops.ENTERS | {"ConcatV2"}:
+                    continue  # it broadcasts
+                if user.op in ops.MATRIX_PRODUCTS and index == 1:
+                    continue
+                name = f"{tensor.node.name}/per_sample"
+                row = self._graph.constant(name, value[:1], beside=tensor)
+                repeats: list[int | Tensor] = [self._dimension(fed, 0), *[1] * (value.ndim - 1)]
+                operands = [row, self._packed(name, repeats, tensor)]
+                self._graph.set_input(
+                    user, index, self._graph.add("Tile", name, operands, T=tensor.dtype)
+                )
+                changed = True
+        return changed

@@ -1,0 +1,46 @@
+"""Run NCHW layers as NHWC, the only layout that TensorFlow's CPU kernels take."""
+
+import numpy as np
+
+from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.passes.work import Work
+
+_LAYOUTS = {"NCHW": "NHWC", "NCDHW": "NDHWC"}
+_POOLS = ops.named("MaxPool AvgPool MaxPool3D AvgPool3D")
+_OPS = ops.CONVOLUTIONS | ops.FUSED_BATCH_NORMS | _POOLS | {"DepthToSpace", "SpaceToDepth"}
+
+
+def apply(work: Work) -> None:
+    layers = [n for n in work.graph.of_op(_OPS) if n.attr("data_format") in _LAYOUTS]
+    for node in layers:
+        _transpose_around(work.graph, node)
+    work.report("channels_first", layers, False, "computed channels-last, between transposes")
+
+
+def _transpose_around(graph: Graph, node: Node) -> None:
+    layout, dtype, name = node.attr("data_format"), node.attr("T"), node.name
+    to_last = [0, *range(2, len(layout)), 1]
+    inputs = list(node.inputs)
+    data = 2 if "BackpropInput" in node.op else 0
+
+    def order(axes: list[int], beside: Tensor) -> Tensor:
+        return graph.constant(f"{name}/order", axes, np.int32, beside=beside)
+
+    inputs[data] = graph.add(
+        "Transpose", f"{name}/to_last", [inputs[data], order(to_last, inputs[data])], T=dtype
+    )
+    if data:
+        axis = graph.constant(f"{name}/axis", 0, np.int32, beside=inputs[0])
+        operands = [inputs[0], order(to_last, inputs[0]), axis]
+        types = dict.fromkeys(("Tparams", "Tindices", "Taxis"), np.int32)
+        inputs[0] = graph.add("GatherV2", f"{name}/sizes", operands, **types)
+    attrs = {key: attr for key, attr in node.attrs.items() if not key.startswith("_")}
+    layer = graph.add(node.op, f"{name}/channels_last", inputs, **attrs).node
+    layer.set(data_format=_LAYOUTS[layout])
+    for key in ("strides", "ksize", "dilations", "explicit_paddings"):
+        if values := node.attr(key):
+            layer.set(**{key: np.reshape(values, (len(layout), -1))[to_last].ravel().tolist()})
+    for port in (1, 2):
+        graph.redirect(node.out(port), layer.out(port))
+    back = order(np.argsort(to_last).tolist(), layer.out())
+    graph.become(node, "Transpose", [layer.out(), back], T=dtype)

@@ -1,0 +1,144 @@
+"""Inline function calls, and lower If and While to the Switch and Merge that the fixes read.
+
+Keras layers and TensorFlow 1.15's second control flow hide batch norm and dropout in functions.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tfzoo.errors import TfzooError
+from tfzoo.graph import DType, Graph, Node, Tensor, ops
+from tfzoo.passes.work import Work
+
+_CALLS = ops.named("PartitionedCall StatefulPartitionedCall")
+_IFS = ops.named("If StatelessIf")
+_WHILES = ops.named("While StatelessWhile")
+_DEEPEST_NESTING = 16
+
+
+def apply(work: Work) -> None:
+    graph = work.graph
+    inlined: list[Node] = []
+    for _ in range(_DEEPEST_NESTING):
+        callers = [n for n in graph if n.op in _CALLS | _IFS | _WHILES or n.op in graph.functions]
+        if not callers:
+            break
+        for node in callers:
+            lower = _lower_if if node.op in _IFS else _lower_while if node.op in _WHILES else _call
+            results = lower(graph, node)
+            for port, result in enumerate(results):
+                graph.redirect(node.out(port), result)
+            # It stays under its name, as it may be asked for as an output.
+            dtypes = [result.dtype for result in results]
+            graph.become(node, "IdentityN" if results else "NoOp", results)
+            if results:
+                node.set(T=dtypes)
+        inlined += callers
+    work.report("functions", inlined, False, "inlined")
+
+
+def _call(graph: Graph, node: Node) -> list[Tensor]:
+    pivot = graph.anchor(node.inputs[0]) if node.inputs else None
+    return _inline(graph, node.attr("f", node.op), node.name, node.inputs, pivot)
+
+
+def _lower_if(graph: Graph, node: Node) -> list[Tensor]:
+    name, (condition, *operands) = node.name, node.inputs
+    if condition.dtype != "bool":
+        condition = graph.add("Cast", f"{name}/cast", [condition], SrcT=condition.dtype, DstT=bool)
+    dtypes = [DType("bool"), *node.attr("Tin")]
+    switches = [
+        graph.add("Switch", f"{name}/Switch", [tensor, condition], T=dtype).node
+        for tensor, dtype in zip([condition, *operands], dtypes, strict=True)
+    ]
+    sides = []
+    for port, branch in enumerate(("else_branch", "then_branch")):
+        pivot, *taken = (switch.out(port) for switch in switches)
+        sides.append(
+            _inline(graph, node.attr(branch), f"{name}/{branch}", taken, graph.anchor(pivot))
+        )
+    return [
+        graph.add("Merge", f"{name}/Merge", pair, T=dtype, N=2)
+        for *pair, dtype in zip(*sides, node.attr("Tout"), strict=True)
+    ]
+
+
+def _lower_while(graph: Graph, node: Node) -> list[Tensor]:
+    name, dtypes = node.name, node.attr("T")
+    body = _function(graph, node.attr("body"))
+    state, merges = [], {}
+    for index, (tensor, dtype) in enumerate(zip(node.inputs, dtypes, strict=True)):
+        fixed = _passes_through(body, index)
+        entered = graph.add(
+            "Enter", f"{name}/Enter", [tensor], T=dtype, frame_name=name, is_constant=fixed
+        )
+        if not fixed:
+            entered = graph.add("Merge", f"{name}/Merge", [entered, entered], T=dtype, N=2)
+            merges[index] = entered.node
+        state.append(entered)
+    if not merges:
+        raise TfzooError(
+            f"The loop {name} changes nothing, so it never ends. Cut the graph before it."
+        )
+    first = min(merges)
+    (going,) = _inline(graph, node.attr("cond"), f"{name}/cond", state, merges[first])
+    going = graph.add("LoopCond", f"{name}/LoopCond", [going])
+    results = list(node.inputs)
+    for index, merge in merges.items():
+        switch = graph.add("Switch", f"{name}/Switch", [merge.out(), going], T=dtypes[index])
+        results[index] = graph.add("Exit", f"{name}/Exit", [switch], T=dtypes[index])
+        state[index] = graph.anchor(switch.node.out(1)).out()
+    following = _inline(graph, node.attr("body"), f"{name}/body", state, state[first].node)
+    for index, merge in merges.items():
+        back = graph.add(
+            "NextIteration", f"{name}/NextIteration", [following[index]], T=dtypes[index]
+        )
+        graph.connect(back.node, controls=[state[first].node])
+        graph.set_input(merge, 1, back)
+    return results
+
+
+def _passes_through(body: Any, index: int) -> bool:
+    identities = {node.name: node.input[0] for node in body.node_def if node.op == "Identity"}
+    returned = body.ret[body.signature.output_arg[index].name]
+    for _ in identities:
+        returned = identities.get(returned.split(":")[0], returned)
+    return bool(returned == body.signature.input_arg[index].name)
+
+
+def _function(graph: Graph, name: str) -> Any:
+    if name not in graph.functions:
+        raise TfzooError(f"The graph calls {name!r}, which its file lacks. Export the graph again.")
+    return graph.functions[name]
+
+
+def _inline(
+    graph: Graph, function_name: str, scope: str, operands: Sequence[Tensor], pivot: Node | None
+) -> list[Tensor]:
+    function = _function(graph, function_name)
+    arguments = dict(zip((arg.name for arg in function.signature.input_arg), operands, strict=True))
+    nodes = {
+        proto.name: graph.add(proto.op, f"{scope}/{proto.name}", **proto.attr).node
+        for proto in function.node_def
+    }
+
+    def tensor(reference: str) -> Tensor:
+        name, *rest = reference.split(":")
+        if name in arguments:
+            return arguments[name]
+        return nodes[name].out(_first_port(nodes[name], rest[0]) + int(rest[1]))
+
+    for proto in function.node_def:
+        references = [reference for reference in proto.input if not reference.startswith("^")]
+        controls = [nodes[name[1:]] for name in proto.input if name[1:] in nodes and name[0] == "^"]
+        if pivot is not None and all(reference in arguments for reference in references):
+            controls.append(pivot)
+        graph.connect(nodes[proto.name], map(tensor, references), controls)
+    return [tensor(function.ret[arg.name]) for arg in function.signature.output_arg]
+
+
+def _first_port(node: Node, output: str) -> int:
+    """Inside a function, outputs go by name; only the op's definition gives their order."""
+    from tfzoo.tf import output_arguments
+
+    return next((i for i, arg in enumerate(output_arguments(node)) if arg.name == output), 0)

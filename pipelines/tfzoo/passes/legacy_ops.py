@@ -1,0 +1,99 @@
+"""Ops and attributes that TensorFlow has dropped, or that meant something else once."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tfzoo.graph import Graph, Node, ops, shape_attr
+from tfzoo.passes.work import Work
+
+_LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS = 21
+_RENAMED = {
+    "Inv": "Reciprocal",
+    "PlaceholderV2": "Placeholder",
+    "AccumulateNV2": "AddN",
+    **{
+        f"Batch{op}": op
+        for op in ops.named(
+            "MatrixDiag MatrixDiagPart MatrixSetDiag MatrixBandPart MatrixInverse MatrixSolve "
+            "MatrixDeterminant MatrixTriangularSolve Cholesky FFT IFFT FFT2D IFFT2D FFT3D IFFT3D"
+        )
+    },
+}
+
+
+def apply(work: Work) -> None:
+    graph = work.graph
+    changed = []
+    # Old writers stored any shape with an open size as an empty one, and kept the true one apart.
+    old = graph.producer <= _LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS
+    unshaped = ("Variable", "Placeholder") if old else ("Variable",)
+    for node in graph:
+        if node.op in unshaped and not node.attr("shape"):
+            node.attrs["shape"] = shape_attr(node.attr("_output_shapes", [None])[0])
+        elif node.op in _RENAMED:
+            node.op = _RENAMED[node.op]
+            changed.append(node)
+        elif node.op in _REWRITES:
+            _REWRITES[node.op](graph, node)
+            changed.append(node)
+    # This runs before the outputs are known, as their ranking must see today's ops.
+    work.facts["legacy_ops"] = [node.name for node in changed]
+
+
+def report(work: Work) -> None:
+    changed = set(work.facts.pop("legacy_ops"))
+    needed = [node for node in work.path() if node.name in changed]
+    work.report("legacy_ops", needed, False, "rewritten with today's ops")
+
+
+def _global_normalisation(graph: Graph, node: Node) -> None:
+    x, mean, variance, offset, scale = node.inputs
+    name, dtype = node.name, node.attr("T")
+    epsilon = graph.constant(
+        f"{name}/epsilon", node.attr("variance_epsilon"), dtype.numpy, beside=variance
+    )
+    padded = graph.add("Add", f"{name}/add", [variance, epsilon], T=dtype)
+    gain = graph.add("Rsqrt", f"{name}/rsqrt", [padded], T=dtype)
+    if node.attr("scale_after_normalization"):
+        gain = graph.add("Mul", f"{name}/gain", [gain, scale], T=dtype)
+    centred = graph.add("Sub", f"{name}/sub", [x, mean], T=dtype)
+    scaled = graph.add("Mul", f"{name}/mul", [centred, gain], T=dtype)
+    graph.become(node, "Add", [scaled, offset], T=dtype)
+
+
+def _top_k(graph: Graph, node: Node) -> None:
+    count = graph.constant(f"{node.name}/k", node.attr("k"), np.int32, beside=node.inputs[0])
+    graph.become(node, "TopKV2", [node.inputs[0], count], T=node.attr("T"), sorted=True)
+
+
+def _concat(graph: Graph, node: Node) -> None:
+    axis, *parts = node.inputs
+    graph.become(node, "ConcatV2", [*parts, axis], T=node.attr("T"), N=len(parts))
+
+
+def _bias_add(graph: Graph, node: Node) -> None:
+    graph.become(node, "BiasAdd", node.inputs, T=node.attr("T"))
+
+
+def _accumulated_sum(graph: Graph, node: Node) -> None:
+    """tf.accumulate_n once added into a temporary variable."""
+    terms = [control.inputs[1] for control in node.controls if control.op == "AssignAdd"]
+    if terms:
+        graph.become(node, "AddN", terms, T=node.attr("T"), N=len(terms))
+        graph.connect(node, controls=[])
+
+
+def _initialised(graph: Graph, node: Node) -> None:
+    graph.become_constant(node, np.array(True))
+
+
+_REWRITES: dict[str, Callable[[Graph, Node], None]] = {
+    "BatchNormWithGlobalNormalization": _global_normalisation,
+    "TopK": _top_k,
+    "Concat": _concat,
+    "BiasAddV1": _bias_add,
+    "DestroyTemporaryVariable": _accumulated_sum,
+    "IsVariableInitialized": _initialised,
+    "VarIsInitializedOp": _initialised,
+}

@@ -1,0 +1,125 @@
+"""Size sequence masks and padding by the data, not by the longest of the lengths.
+
+A graph that sizes them by the lengths' values takes no more padding than its trainer added, and
+has no static shapes. Where that graph ran at all, the result stays the same.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph.evaluate import Evaluator
+from tfzoo.graph.match import Op, match, skip
+from tfzoo.passes.work import Work
+
+_TIME = 1
+_TRIAL_LENGTHS = range(2, 130)
+_SAME_VALUES = ops.IDENTITIES | ops.RESHAPES | {"Cast"}
+_SEQUENCE_MASK = Op("Less", Op("Range", "start", "size", "step"), "lengths")
+
+
+class _Masked(NamedTuple):
+    """An input of shape batch, time, channels, multiplied by a mask along its time."""
+
+    features: Tensor
+    paddings: Tensor | None  # what the graph adds to the input before that
+    lengths: Tensor
+    size: Tensor
+
+
+def apply(work: Work) -> None:
+    graph = work.graph
+    for masked in list(_masked_inputs(work)):
+        path = work.path()
+        longest = [node for node in path if _is_longest(node, masked.lengths)]
+        required = _required_sizes(graph, masked, longest, set(path))
+        if required is None:
+            continue
+        consumers = graph.consumers(masked.features)
+        frames = _frames(graph, masked.features)
+        for node in longest:
+            graph.become(node, "Cast", [frames], SrcT=np.int32, DstT=node.out().dtype)
+        if required != list(_TRIAL_LENGTHS):
+            _pad_to_mask(graph, masked, frames, consumers)
+        detail = f"sized by {masked.features}, which may now hold any amount of padding"
+        work.report("length_masks", longest, False, detail)
+
+
+def _masked_inputs(work: Work) -> Iterator[_Masked]:
+    fed = {work.graph.tensor(port.tensor): port for port in work.inputs}
+    for node in work.path():
+        for data, factor in (node.inputs, node.inputs[::-1]) if node.op == "Mul" else ():
+            paddings = None
+            if data not in fed and data.op == "Pad":
+                data, paddings = data.inputs
+            if data not in fed or len(fed[data].shape or ()) != 3:
+                continue
+            if _adds_channel_axis(factor) and (
+                mask := match(skip(factor, _SAME_VALUES), _SEQUENCE_MASK)
+            ):
+                yield _Masked(data, paddings, skip(mask["lengths"], _SAME_VALUES), mask["size"])
+
+
+def _adds_channel_axis(mask: Tensor) -> bool:
+    mask = skip(mask, ops.IDENTITIES | {"Cast"})
+    return mask.op == "ExpandDims" and Evaluator().scalar(mask.inputs[1]) in (2, -1)
+
+
+def _is_longest(node: Node, lengths: Tensor) -> bool:
+    return (
+        node.op == "Max"
+        and not node.attr("keep_dims")
+        and skip(node.inputs[0], _SAME_VALUES) == lengths
+        and Evaluator().scalar(node.inputs[1]) == 0
+    )
+
+
+def _required_sizes(
+    graph: Graph, masked: _Masked, longest: list[Node], path: set[Node]
+) -> list[int] | None:
+    """For each trial length, the input size that fits the mask.
+
+    None unless that size, put in the length's place, gives the rest of the graph the same values.
+    """
+
+    def given(length: int) -> Evaluator:
+        return Evaluator({n.out(): np.asarray(length, n.out().dtype.numpy) for n in longest})
+
+    known = given(_TRIAL_LENGTHS[0])
+    if not longest or Evaluator()(masked.size) is not None or known(masked.size) is None:
+        return None
+    if masked.paddings is not None and known(masked.paddings) is None:
+        return None
+    derived = graph.descendants(longest, through=lambda node: known(node.out()) is not None)
+    used = {t for node in path - derived for t in node.inputs if t.node in derived}
+    sizes = []
+    for length in _TRIAL_LENGTHS:
+        before = given(length)
+        added = 0 if masked.paddings is None else np.asarray(before(masked.paddings))[_TIME].sum()
+        sizes.append(int(np.asarray(before(masked.size)) - added))
+        after = given(sizes[-1])
+        if not all(np.array_equal(np.asarray(before(t)), np.asarray(after(t))) for t in used):
+            return None
+    return sizes if masked.paddings is None or sizes == list(_TRIAL_LENGTHS) else None
+
+
+def _frames(graph: Graph, features: Tensor) -> Tensor:
+    name = f"{features.node.name}/frames"
+    shape = graph.add("Shape", f"{name}/shape", [features], T=features.dtype)
+    operands = [shape, *(graph.constant(f"{name}/index", i, np.int32) for i in (_TIME, 0))]
+    types = dict.fromkeys(("Tparams", "Tindices", "Taxis"), np.int32)
+    return graph.add("GatherV2", name, operands, **types)
+
+
+def _pad_to_mask(graph: Graph, masked: _Masked, frames: Tensor, consumers: list[Node]) -> None:
+    """The mask rounds the length up, and the graph left it to its caller to pad the input so."""
+    name, features = f"{masked.features.node.name}/padded", masked.features
+    size = graph.add("Cast", f"{name}/size", [masked.size], SrcT=masked.size.dtype, DstT=np.int32)
+    missing = graph.add("Sub", f"{name}/missing", [size, frames], T=np.int32)
+    at_end = graph.constant(f"{name}/where", [[0, 0], [0, 1], [0, 0]], np.int32)
+    paddings = graph.add("Mul", f"{name}/paddings", [at_end, missing], T=np.int32)
+    padded = graph.add("Pad", name, [features, paddings], T=features.dtype, Tpaddings=np.int32)
+    for node in consumers:
+        graph.connect(node, [padded if tensor == features else tensor for tensor in node.inputs])

@@ -1,0 +1,56 @@
+"""Stop where inference needs an op that cannot be deployed; leave behind the ones it does not."""
+
+import re
+
+from tfzoo.errors import TfzooError, listing
+from tfzoo.graph import Graph, Node, ops
+from tfzoo.graph.serialise import called_functions
+from tfzoo.passes.work import Work
+
+_CHANGES_VARIABLE = re.compile(
+    r"(Resource)?(Sparse)?Apply.*|(Resource)?Scatter(Nd)?(Update|Add|Sub|Mul|Div|Min|Max)|"
+    r"(Resource)?(CountUpTo|StridedSliceAssign)"
+)
+
+
+def is_unknown(graph: Graph, op: str) -> bool:
+    return op not in ops.registered() and op not in graph.functions
+
+
+def apply(work: Work) -> None:
+    graph, path = work.graph, work.path(controls=True)
+    for node in reversed(path):  # the last one, since cutting there removes those before it
+        if why := _obstacle(graph, node.op):
+            raise TfzooError(f"Inference needs {node}, which {why}. {_where_to_cut(node, path)}")
+    needed = graph.copy(work.outputs)
+    for function in called_functions(needed):
+        for inner in function.node_def:
+            if why := _obstacle(graph, inner.op):
+                raise TfzooError(
+                    f"Inference calls the function {function.signature.name}, whose {inner.op} "
+                    f"{why}. Cut the graph at its caller, with model.inputs or model.outputs."
+                )
+    stray = [node for node in graph if is_unknown(graph, node.op)]
+    kinds = listing(sorted({node.op for node in stray}))
+    work.report("stray_ops", stray, False, f"unknown to TensorFlow and not needed: {kinds}")
+
+
+def _obstacle(graph: Graph, op: str) -> str:
+    if op in graph.functions:
+        return ""
+    if op in ops.PYTHON_CALLS:
+        return "calls Python code that the checkpoint does not hold"
+    if is_unknown(graph, op):
+        return "is an op that TensorFlow does not know"
+    if ops.touches_outside_world(op):
+        return "uses files, the network or an input pipeline"
+    return "changes a variable" if _CHANGES_VARIABLE.fullmatch(op) else ""
+
+
+def _where_to_cut(node: Node, path: list[Node]) -> str:
+    results = sorted({str(t) for reader in path for t in reader.inputs if t.node is node})
+    operands = [tensor for tensor in node.inputs if tensor.op != "Const"]
+    cuts = [f"feed {listing(results or [node.out()])} through model.inputs"]
+    if operands:
+        cuts.append(f"end at {listing(operands)} through model.outputs")
+    return f"Cut the graph there: {', or '.join(cuts)}."

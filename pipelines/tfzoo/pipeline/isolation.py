@@ -1,0 +1,136 @@
+"""Runs a job in a process of its own, so that a crash, a kill or a time limit ends only it."""
+
+import faulthandler
+import gc
+import io
+import json
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from tfzoo import storage
+from tfzoo.pipeline import manifest as manifests
+from tfzoo.pipeline import runner
+from tfzoo.pipeline.job import Job, Result
+
+_WORKER = (sys.executable, "-P", "-m", "tfzoo.pipeline.isolation")
+
+
+def run(job: Job, quiet: bool = False) -> Result:
+    with redirect_stdout(io.StringIO() if quiet else sys.stdout):
+        result = runner.run_if_cached(job)
+    try:
+        return result or _in_worker(job, quiet)
+    except OSError as error:  # no room for a scratch folder, or no memory for a process
+        manifest = manifests.new(job)
+        manifests.record_error(manifest, error)
+        return runner.failed(job, manifest)
+
+
+def _in_worker(job: Job, quiet: bool) -> Result:
+    with tempfile.TemporaryDirectory(prefix="tfzoo-") as scratch:
+        log = Path(scratch, "stderr")
+        log.touch()
+        worker = subprocess.Popen(
+            _WORKER,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL if quiet else 1,  # see _take_streams
+            env=os.environ | {"TMPDIR": scratch},  # so that a killed job leaves no files
+            start_new_session=True,
+        )
+        assert worker.stdout
+        with worker.stdout, ThreadPoolExecutor(1) as reader:
+            reports = reader.submit(worker.stdout.read)
+            code = _wait(worker, pickle.dumps((job, log)), job.config.timeout)
+            *whole, _ = reports.result().split(b"\0")
+        manifest = json.loads(whole[-1]) if whole[1:] else manifests.new(job)
+        if manifest["status"] == "ok" or manifest["error"]:
+            return Result(job.out, manifest)
+        chatter = log.read_bytes()[-4000:].decode(errors="replace")
+    place = f"The {manifest['failed_stage']} stage" if manifest["failed_stage"] else "The job"
+    manifest.update(error=f"{place} {_ending(code, job)}", traceback=chatter)
+    return runner.failed(job, manifest)
+
+
+def _wait(worker: subprocess.Popen[bytes], order: bytes, seconds: float | None) -> int | None:
+    """The exit code, or None at the time limit. Nothing that the worker started outlives this."""
+    assert worker.stdin
+    try:
+        with suppress(BrokenPipeError):
+            worker.stdin.write(order)
+            worker.stdin.flush()
+        return worker.wait(seconds)
+    except subprocess.TimeoutExpired:
+        return None
+    finally:
+        _kill_with_children(worker.pid)
+        worker.wait()
+        with suppress(BrokenPipeError):
+            worker.stdin.close()
+
+
+def _kill_with_children(leader: int) -> None:
+    with suppress(OSError):  # they have ended already
+        if sys.platform == "win32":
+            os.kill(leader, signal.SIGTERM)
+        else:
+            os.killpg(leader, signal.SIGKILL)
+
+
+def _ending(code: int | None, job: Job) -> str:
+    if code is None:
+        return f"was stopped at the time limit of {job.config.timeout:g} s. Raise timeout=."
+    if code == -9:
+        return (
+            "was killed (SIGKILL), most likely for lack of memory. "
+            "Use a smaller input shape, fewer jobs at once, or more memory."
+        )
+    cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
+    return f"crashed ({cause}). Please report it, with the `traceback` of the run's manifest."
+
+
+def _end_with_parent() -> None:
+    """The parent holds the other end of stdin, which closes however the parent dies."""
+    os.read(0, 1)
+    _kill_with_children(os.getpid())
+
+
+def _take_streams(log: Path) -> IO[str]:
+    """Returns the pipe for reports, which came as stdout. Unlike a file, it outlasts a full disk.
+
+    The parent's stdout came as stderr, and becomes stdout. The new stderr, where native libraries
+    chatter, is kept only to explain a crash.
+    """
+    reports = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    if not runner.debugging():
+        os.dup2(os.open(log, os.O_WRONLY), 2)
+    faulthandler.enable()
+    return reports
+
+
+def _work() -> None:
+    gc.set_threshold(100_000)  # a graph is many objects that all live to the end
+    job, log = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    reports = _take_streams(log)
+
+    def report(manifest: dict[str, Any]) -> None:
+        print(storage.to_json(manifest), end="\0", file=reports, flush=True)
+
+    report({})  # ends whatever was printed while Python started
+    report(runner.run(job, report).manifest)
+    os._exit(0)  # TensorFlow takes most of a second to shut down
+
+
+if __name__ == "__main__":
+    _work()

@@ -1,0 +1,104 @@
+"""Download: from a path, an archive, a URL or a family's sample to a checkpoint's files."""
+
+import sys
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tfzoo import paths
+from tfzoo.cache import Cache
+from tfzoo.config.schema import Config
+from tfzoo.config.source import SourceConfig
+from tfzoo.errors import TfzooError, listing
+from tfzoo.sources.checkpoint.locate import Source, locate
+from tfzoo.sources.download import archives, checksums
+from tfzoo.sources.download.addresses import local_path, public
+from tfzoo.sources.download.fetch import fetch, unpacked
+
+
+@dataclass
+class Fetched:
+    source: Source
+    record: dict[str, Any]  # the manifest's `source`
+    cached: bool
+    detail: str
+    notes: list[str]
+
+
+def download(config: Config, cache: Cache) -> Fetched:
+    wanted = _wanted(config)
+    address = wanted.url or str(paths.ZOO / str(config.model.sample))
+    checksum = checksums.parse(wanted.checksum) if wanted.checksum else None
+    record = {"location": public(address), "sample": not wanted.url, "licence": wanted.licence}
+
+    path, entry = local_path(address), None
+    if path is None or (wanted.mirrors and not path.exists()):
+        entry = fetch([address, *wanted.mirrors], checksum, config, cache)
+        record |= entry.data
+    else:
+        if checksum:
+            if not path.is_file():
+                raise TfzooError(f"model.source.checksum is for one file, and {path} is none.")
+            checksums.require(checksum, checksums.of(path, checksum))
+        if archives.is_archive(path):
+            entry = unpacked(path, config, cache)
+            record["checksum"] = f"sha256:{cache.digest(path)}"
+    if entry:
+        path = _member(entry.folder, list(entry.files), config, required=bool(wanted.member))
+    assert path
+
+    try:
+        source = locate(path, Path(config.model.graph) if config.model.graph else None)
+    except TfzooError as error:
+        if not entry:
+            raise
+        inner = str(error).replace(f"{entry.folder}/", "").replace(str(entry.folder), "It")
+        raise TfzooError(
+            f"In {public(address)}: {inner} A path inside an archive goes in model.source.member."
+        ) from error
+    record["files"] = [{"name": file.name, "sha256": cache.digest(file)} for file in source.files]
+    if wanted.url:
+        return Fetched(source, record, entry.cached if entry else False, public(address), [])
+    note = (
+        "This is the bundled sample, a small stand-in that is of no use for real predictions. "
+        "To convert a trained model, add checkpoint=PATH_OR_URL."
+    )
+    return Fetched(source, record, False, "the bundled sample", [note])
+
+
+def find_source(address: str, graph: str | None = None, cache: str | None = None) -> Source:
+    """The checkpoint at a path, in an archive or at a URL. It prints only to stderr."""
+    config = Config(checkpoint=str(Path(address).expanduser()) if address[:1] == "~" else address)
+    config.model.graph = graph
+    with redirect_stdout(sys.stderr):
+        return download(config, Cache(cache)).source
+
+
+def _wanted(config: Config) -> SourceConfig:
+    """A published file's checksum and mirrors say nothing about the user's own checkpoint."""
+    source = config.model.source
+    if not config.checkpoint:
+        return source
+    if source.url in (None, config.checkpoint):
+        return SourceConfig(**{**vars(source), "url": config.checkpoint})
+    return SourceConfig(url=config.checkpoint)
+
+
+def _member(folder: Path, files: list[str], config: Config, required: bool) -> Path:
+    """The checkpoint in what was unpacked: the named one, or the folder that holds everything."""
+    if not files:
+        raise TfzooError("The archive holds no files. Check its address.")
+    member = (config.model.source.member or "").strip("/")
+    if member:
+        if any(file == member or file.startswith((f"{member}/", f"{member}.")) for file in files):
+            return folder / member
+        if required:
+            raise TfzooError(
+                f"model.source.member is '{member}', but the archive holds {listing(files, 12)}."
+            )
+    while len(inside := list(folder.iterdir())) == 1:
+        folder = inside[0]
+        if folder.is_file():
+            break
+    return folder

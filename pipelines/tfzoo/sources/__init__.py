@@ -1,0 +1,1 @@
+"""Where a model comes from: downloads, and the files that TensorFlow 1 writes."""

@@ -1,0 +1,72 @@
+"""The manifest's entries for what replaced a detector's pre- and post-processing."""
+
+from typing import Any
+
+import numpy as np
+
+from tfzoo.config.detector import ImageConfig
+from tfzoo.targets.openvino.detector.selection import candidates_per_class
+from tfzoo.tasks.detection.heads import Heads
+from tfzoo.tasks.detection.preprocessing import Preprocessing
+from tfzoo.tasks.detection.structure import Structure
+from tfzoo.tasks.detection.suppression import Settings
+
+
+def replacements(
+    structure: Structure, heads: Heads | None, form: ImageConfig | None
+) -> list[dict[str, Any]]:
+    steps = structure.preprocessing
+    entries = [("static_preprocessing", [steps.result.node.name], False, _image(steps, form))]
+    for stage in structure.stages:
+        classes = structure.tracer.shape(stage.scores)[2]
+        detail = _suppression(stage.settings, classes)
+        if heads is None:
+            entries.append(("static_suppression", stage.nodes, False, detail))
+        else:
+            detail += _differences(heads, stage.settings, classes)
+            entries.append(("detection_output", stage.nodes, True, detail))
+    keys = ("name", "nodes", "changes_numbers", "detail")
+    return [dict(zip(keys, entry, strict=True)) for entry in entries]
+
+
+def _numbers(values: np.ndarray) -> str:
+    texts = [f"{value + 0:.5g}" for value in values]
+    return texts[0] if len(set(texts)) == 1 else f"[{', '.join(texts)}]"
+
+
+def _image(steps: Preprocessing, form: ImageConfig | None) -> str:
+    text = "The image is resized to {} x {}".format(*steps.resized)
+    if steps.padded != steps.resized:
+        text += ", padded to {} x {}".format(*steps.padded)
+    mean, scale = _numbers(-steps.offset / steps.gain), _numbers(1 / steps.gain)
+    text += f" and normalised with mean {mean} and scale {scale}."
+    if form is not None:
+        state = "as plain pixels" if form.normalise else "already normalised"
+        text += f" The blob takes it {state}: {form.dtype}, {form.channels.upper()}, {form.layout}."
+    return text
+
+
+def _suppression(settings: Settings, classes: int) -> str:
+    text = (
+        f"Classes: {classes}. Scores above {settings.score_threshold:.3g}, IoU up to "
+        f"{settings.iou:.3g}, at most {settings.per_class} boxes a class "
+        f"and {settings.total} in all."
+    )
+    if settings.window:
+        text += f" Boxes are clipped {'before' if settings.clip_first else 'after'} suppression."
+    return text
+
+
+def _differences(heads: Heads, settings: Settings, classes: int) -> str:
+    differences = []
+    candidates = candidates_per_class(heads, classes, settings)
+    if candidates < len(heads.anchors):
+        differences.append(f"only the {candidates} best boxes of each class enter suppression")
+    if settings.drop_empty:
+        differences.append("a box wholly outside the image takes up a row, which the host drops")
+    if settings.per_class < settings.total:
+        differences.append(f"so does a class's box beyond its {settings.per_class} best")
+    text = f" {len(heads.anchors)} anchors, box coder scales {_numbers(heads.scales)}."
+    if differences:
+        text += f" Unlike the source, {'; '.join(differences)}. The end of the list may differ."
+    return text

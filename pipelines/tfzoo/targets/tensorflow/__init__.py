@@ -1,0 +1,1 @@
+"""The targets that TensorFlow itself runs."""

@@ -1,0 +1,73 @@
+"""The anchors and box coder of a one-stage detector, measured from its decoding."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tfzoo.graph import Tensor, ops
+from tfzoo.graph.match import skip
+from tfzoo.tasks.detection.boxes import decode
+from tfzoo.tasks.detection.errors import NotUnderstood
+from tfzoo.tasks.detection.suppression import Stage
+from tfzoo.tasks.detection.tracer import Tracer
+
+
+@dataclass(frozen=True)
+class Heads:
+    encodings: Tensor  # four numbers for each anchor: y, x, height, width
+    scores: Tensor  # after the score function
+    has_background: bool  # as the first of each anchor's scores
+    anchors: np.ndarray
+    scales: np.ndarray
+
+
+def read_heads(tracer: Tracer, stage: Stage) -> Heads:
+    _, count, boxes_per_anchor, _ = tracer.shape(stage.boxes)
+    if boxes_per_anchor != 1:
+        raise NotUnderstood("each class has boxes of its own")
+    encodings = _encodings(tracer, stage.boxes, count)
+
+    def decoded(values: np.ndarray) -> np.ndarray:
+        given = values.astype(np.float32).reshape(tracer.shape(encodings))
+        return tracer.probe({encodings: given}).value(stage.boxes).reshape(count, 4)
+
+    anchors, moved = decoded(np.zeros((count, 4))), decoded(np.ones((count, 4)))
+    sizes, grown = (boxes[:, 2:] - boxes[:, :2] for boxes in (anchors, moved))
+    with np.errstate(all="ignore"):
+        shift = (moved[:, :2] + grown / 2 - anchors[:, :2] - sizes / 2) / sizes
+        scales = 1 / np.nanmedian(np.hstack([shift, np.log(grown / sizes)]), axis=0)
+    trial = np.random.default_rng(0).normal(size=(count, 4))
+    if not np.allclose(decoded(trial), decode(trial, anchors, scales), rtol=1e-3, atol=1e-4):
+        raise NotUnderstood("the boxes are not decoded as the Faster R-CNN box coder does it")
+
+    whole = _with_background(tracer, stage.scores)
+    return Heads(encodings, whole or stage.scores, whole is not None, anchors, scales.round(3))
+
+
+def _encodings(tracer: Tracer, boxes: Tensor, count: int) -> Tensor:
+    """The nearest tensor of four numbers for each anchor, above the exponential of the sizes."""
+    near = tracer.graph.ancestors([boxes], stop=lambda node: node.op == "Exp")
+    exponentials = [node for node in near if node.op == "Exp" and tracer.varies(node.out())]
+    if not exponentials:
+        raise NotUnderstood("the boxes are not decoded as the Faster R-CNN box coder does it")
+    tensor = exponentials[0].out()
+    while tracer.shape(tensor) not in ((count, 4), (1, count, 4)):
+        varying = [operand for operand in tensor.inputs if tracer.varies(operand)]
+        if len(varying) != 1:
+            raise NotUnderstood(f"no box encodings lead to {exponentials[0].name}")
+        tensor = varying[0]
+    return skip(tensor, ops.IDENTITIES | ops.RESHAPES)
+
+
+def _with_background(tracer: Tracer, scores: Tensor) -> Tensor | None:
+    """The tensor from which the scores are cut by dropping its first class."""
+    cut = skip(scores, ops.IDENTITIES | ops.RESHAPES)
+    if cut.op not in ("Slice", "StridedSlice"):
+        return None
+    whole = cut.inputs[0]
+    trial = np.random.default_rng(0).random(tracer.shape(whole), np.float32)
+    return (
+        whole
+        if np.array_equal(tracer.probe({whole: trial}).value(scores), trial[..., 1:])
+        else None
+    )

@@ -1,0 +1,51 @@
+"""Take the loops over the batch out of a graph that is given one image.
+
+`tf.map_fn` scatters its arguments into tensor arrays, reads and writes one element a turn, and
+gathers the results. With one turn that is `Pack(body(Unpack(argument)))`.
+"""
+
+from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph.match import skip
+from tfzoo.tasks.detection.errors import NotUnderstood
+
+
+def straighten(graph: Graph, outputs: list[Tensor]) -> None:
+    for node in graph.of_op("TensorArrayReadV3"):
+        scatter = skip(node.inputs[2], ops.ENTERS | ops.IDENTITIES)
+        if scatter.op != "TensorArrayScatterV3":
+            raise NotUnderstood(f"the loop at {node.name} is no map over the batch")
+        graph.become(node, "Unpack", [scatter.inputs[2]], T=node.attr("dtype"), num=1, axis=0)
+    for node in graph.of_op("TensorArrayGatherV3"):
+        graph.become(node, "Pack", [_written(node)], T=node.attr("dtype"), N=1, axis=0)
+    for node in graph.of_op(ops.ENTERS):
+        if node.attr("is_constant"):
+            graph.become(node, "Identity", node.inputs, T=node.attr("T"))
+    for node in graph:
+        graph.connect(node, controls=filter(_marks_a_branch, node.controls))
+    graph.prune(outputs)
+    if left := graph.of_op(ops.ENTERS):
+        raise NotUnderstood(f"the loop at {left[0].name} is no map over the batch")
+
+
+def is_batch_entry(node: Node) -> bool:
+    return node.op == "Unpack" and node.attr("num") == 1 and node.attr("axis", 0) == 0
+
+
+def is_batch_exit(node: Node) -> bool:
+    return node.op == "Pack" and len(node.inputs) == 1 and node.attr("axis", 0) == 0
+
+
+def _written(gather: Node) -> Tensor:
+    merge = skip(gather.inputs[2], ops.EXITS | ops.CARRIERS)
+    for operand in merge.inputs if merge.op in ops.MERGES else ():
+        write = skip(operand, ops.BACK_EDGES | ops.IDENTITIES)
+        if write.op == "TensorArrayWriteV3":
+            return write.inputs[2]
+    raise NotUnderstood(f"the loop before {gather.name} is no map over the batch")
+
+
+def _marks_a_branch(control: Node) -> bool:
+    """A constant in one arm of a `tf.cond` is tied to that arm by a control input."""
+    if control.op != "Identity" or control.inputs[0].op not in ops.SWITCHES:
+        return False
+    return control.inputs[0].inputs[1].op != "LoopCond"

@@ -1,0 +1,96 @@
+"""Find what a detector does to the image before its first layer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tfzoo.graph import Node, Tensor, ops
+from tfzoo.graph.evaluate import evaluate
+from tfzoo.tasks.detection.errors import NotUnderstood
+from tfzoo.tasks.detection.kernels import RESIZES
+from tfzoo.tasks.detection.tracer import Tracer
+
+_ARITHMETIC = ops.ADDS | ops.DIVISIONS | {"Sub", "Mul"}
+_MOVES = ops.IDENTITIES | ops.SWITCHES | ops.MERGES | ops.RESHAPES | {"Cast", "Pack", "Unpack"}
+_PADS = ops.named("Pad PadV2")
+_METHODS = ("ResizeBilinear", "ResizeNearestNeighbor")
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """Resize, pad at the bottom and right, then `pixel * gain + offset` for each channel."""
+
+    result: Tensor
+    resize: Node | None
+    resized: tuple[int, ...]
+    padded: tuple[int, ...]
+    gain: np.ndarray
+    offset: np.ndarray
+    padding: np.ndarray  # the colour of the padding, before gain and offset
+
+    @property
+    def takes_any_size(self) -> bool:
+        return self.resize is not None and evaluate(self.resize.inputs[1]) is not None
+
+
+def resize_of(tracer: Tracer, image: Tensor) -> Node | None:
+    """The resize that the image goes through, in the arms that its shape selects."""
+    kinds = _MOVES | _ARITHMETIC | RESIZES
+    near = tracer.graph.descendants([image], through=lambda node: node.op in kinds)
+    resizes = [node for node in near if node.op in RESIZES and tracer.varies(node.out())]
+    if len(resizes) > 1:
+        raise NotUnderstood("the image is resized more than once")
+    return resizes[0] if resizes else None
+
+
+def read_preprocessing(tracer: Tracer, image: Tensor) -> Preprocessing:
+    resize = resize_of(tracer, image)
+    if resize is not None and resize.op not in _METHODS:
+        raise NotUnderstood(f"the image goes through {resize.op}, which OpenVINO does differently")
+    start = image if resize is None else resize.out()
+    result = _end(tracer, start)
+    gain, offset, border = _measure(tracer, start, result)
+    if resize is not None:  # since 2020 an SSD normalises first, which comes to the same
+        first_gain, first_offset, _ = _measure(tracer, image, resize.inputs[0])
+        gain, offset = first_gain * gain, first_offset * gain + offset
+    resized, padded = tracer.shape(start)[1:3], tracer.shape(result)[1:3]
+    return Preprocessing(result, resize, resized, padded, gain, offset, (border - offset) / gain)
+
+
+def _measure(tracer: Tracer, start: Tensor, end: Tensor) -> tuple[np.ndarray, ...]:
+    """The gain and offset from one tensor to the other, and the last pixel of a black image."""
+    shape = tracer.shape(start)
+
+    def through(pixels: np.ndarray | int) -> np.ndarray:
+        given = np.broadcast_to(np.asarray(pixels, np.float32), shape)
+        return tracer.probe({start: given}).value(end)[0]
+
+    black, white = through(0), through(255)
+    offset, gain = black[0, 0], (white[0, 0] - black[0, 0]) / 255
+    pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    expected = np.broadcast_to(black[-1, -1], black.shape).copy()
+    expected[: shape[1], : shape[2]] = pixels[0] * gain + offset
+    if not gain.all() or not np.allclose(through(pixels), expected, atol=1e-3):
+        raise NotUnderstood(f"{end} is not the image resized, padded and normalised")
+    return gain, offset, black[-1, -1]
+
+
+def _end(tracer: Tracer, start: Tensor) -> Tensor:
+    """The last whole image before the layers. Padding is theirs if it follows arithmetic, or
+    adds to the top or the left."""
+    graph = tracer.graph
+
+    def passes(kinds: frozenset[str], node: Node) -> bool:
+        return node.op in kinds and any(map(tracer.varies, node.inputs))
+
+    def pads_the_end(node: Node) -> bool:
+        return passes(_PADS, node) and not tracer.value(node.inputs[1])[:, 0].any()
+
+    shaped = graph.descendants([start], through=lambda n: passes(_MOVES, n) or pads_the_end(n))
+    scaled = graph.descendants(shaped, through=lambda n: passes(_MOVES | _ARITHMETIC, n))
+    images = [
+        node.out()
+        for node in graph.ancestors(scaled, stop=lambda node: node is start.node)
+        if node in scaled and tracer.varies(node.out()) and len(tracer.shape(node.out())) == 4
+    ]
+    return images[-1]

@@ -1,0 +1,110 @@
+"""Make a detector of a graph that has only its layers: a training graph, or one for TFLite."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from tfzoo.config.detector import DetectorConfig
+from tfzoo.errors import TfzooError
+from tfzoo.graph import Tensor, ops, shape_attr
+from tfzoo.passes.work import Work
+from tfzoo.tasks.detection.errors import NotUnderstood
+from tfzoo.tasks.detection.side_files import pipeline_files, read_pipeline
+from tfzoo.tasks.detection.training import detectors, ends, layers, lite, pipeline
+from tfzoo.tasks.detection.training.builder import Builder
+
+IMAGE = "image_tensor"
+# Exporters from about this TensorFlow release on clip boxes after suppression, not before it.
+_CLIPS_LAST_SINCE = (1, 10)
+
+
+def complete(work: Work, config: DetectorConfig, size: pipeline.Size | None) -> None:
+    if work.graph.of_op(lite.POSTPROCESS):
+        _from_lite(work, config)
+    elif work.graph.of_op(ops.READERS):
+        _from_training(work, config, size)
+    else:
+        raise TfzooError(
+            f"{work.source.graph} is neither an export of the Object Detection API, as it has no "
+            "detection_boxes, nor its training graph, as it has no input queue. `tfzoo inspect` "
+            "shows what it holds; without `model=` any checkpoint converts."
+        )
+
+
+def _from_training(work: Work, config: DetectorConfig, size: pipeline.Size | None) -> None:
+    graph, text = work.graph, read_pipeline(work.source, config)
+    kind, model = pipeline.one_of(text["model"], "model", "ssd", "faster_rcnn")
+    if any(node.op.startswith("FakeQuant") for node in graph):
+        raise pipeline.unsupported("it was trained for quantisation")
+    resizing = pipeline.resizing(model, size)
+    normalisation = pipeline.normalisation(model["feature_extractor"].get("type", ""), config)
+    if layers.normalises_before_resizing(work.meta.graph_def):
+        padding = np.multiply(resizing.padding, normalisation.scale) + normalisation.mean
+        resizing = replace(resizing, padding=padding.tolist())
+    entry = layers.network_entry(graph)
+    if (recorded := entry.shape or [])[1:3] and any(
+        known not in (-1, wanted)
+        for known, wanted in zip(recorded[1:3], resizing.padded, strict=True)
+    ):
+        raise TfzooError(
+            f"The checkpoint was trained on images of {recorded[1:3]}, and {text.file} resizes "
+            f"them to {list(resizing.padded)}. Name the config that it was trained with in "
+            "model.detector.pipeline_config."
+        )
+    image = _feed(work, entry, resizing, normalisation)
+    release = tuple(map(int, re.findall(r"\d+", work.meta.meta_info_def.tensorflow_version)[:2]))
+    clip_first = bool(release) and release < _CLIPS_LAST_SINCE
+    try:
+        trunk = detectors.Trunk(Builder(graph, "Postprocessor"), model, image, resizing, clip_first)
+        (detectors.one_stage if kind == "ssd" else detectors.two_stage)(trunk)
+    except NotUnderstood as reason:
+        raise pipeline.unsupported(str(reason)) from reason
+
+    detail = (
+        f"resizing, normalisation, anchors and suppression are built from {text.file.name}; "
+        f"boxes are clipped {'before' if clip_first else 'after'} suppression"
+    )
+    work.report("detector_from_training", [entry.node], True, detail)
+    work.unverified.append(
+        f"the pre- and post-processing built from {text.file.name}, as a training graph has none"
+    )
+    if text["eval_config"].get("use_moving_averages", False) and work.config.weights != "ema":
+        work.notes.append(
+            f"By {text.file.name}, the exporter would take the weights' moving averages. "
+            "model.weights=ema does the same."
+        )
+
+
+def _from_lite(work: Work, config: DetectorConfig) -> None:
+    graph = work.graph
+    entry, node = layers.network_entry(graph), graph.of_op(lite.POSTPROCESS)[0]
+    if len(entry.shape or []) != 4:
+        raise TfzooError(f"{work.source.graph} does not give its image's size. Export it again.")
+    _, height, width, _ = entry.shape or []
+    if pipeline_files(work.source, config):
+        backbone = read_pipeline(work.source, config)["model"]["ssd"]["feature_extractor"]
+        normalisation = pipeline.normalisation(backbone.get("type", ""), config)
+    else:
+        normalisation = pipeline.normalisation("mobilenet", config)
+        work.notes.append(
+            f"The graph does not say how its image is normalised. tfzoo takes the mean "
+            f"{normalisation.mean} and the scale {normalisation.scale}; a ResNet needs "
+            "model.detector.mean and model.detector.scale."
+        )
+    size = height, width
+    _feed(work, entry, pipeline.Resizing("ResizeBilinear", size, size, [], None), normalisation)
+    lite.replace_postprocess(Builder(graph, "Postprocessor"), node)
+    detail = "replaced by the outputs of export_inference_graph.py, with suppression class by class"
+    work.report("detector_from_tflite", [node], True, detail)
+    work.unverified.append(f"the resize, and what replaces {node.op}, which only TFLite runs")
+
+
+def _feed(
+    work: Work, entry: Tensor, resizing: pipeline.Resizing, normalisation: pipeline.Normalisation
+) -> Tensor:
+    shape = shape_attr([1, *(resizing.image or (-1, -1)), 3])
+    image = work.graph.add("Placeholder", IMAGE, dtype=np.uint8, shape=shape)
+    ready = ends.preprocess(Builder(work.graph, "Preprocessor"), image, resizing, normalisation)
+    work.graph.redirect(entry, ready)
+    return ready

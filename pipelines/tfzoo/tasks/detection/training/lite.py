@@ -1,0 +1,32 @@
+"""Make a whole detector of `export_tflite_ssd_graph.py`'s graph, whose last op only TFLite runs."""
+
+import numpy as np
+
+from tfzoo.errors import TfzooError
+from tfzoo.graph import Node
+from tfzoo.graph.evaluate import evaluate
+from tfzoo.tasks.detection.boxes import from_centres
+from tfzoo.tasks.detection.suppression import Settings
+from tfzoo.tasks.detection.training import ends
+from tfzoo.tasks.detection.training.builder import Builder
+
+POSTPROCESS = "TFLite_Detection_PostProcess"
+
+
+def replace_postprocess(add: Builder, node: Node) -> None:
+    encodings, scores, centred = node.inputs
+    anchors, classes = evaluate(centred), node.attr("num_classes")
+    if anchors is None:
+        raise TfzooError(f"The anchors of {node.name} are not constant. Export the model again.")
+    corners = add.tensor(from_centres(anchors[:, :2], anchors[:, 2:]))
+    scales = np.array([node.attr(f"{name}_scale") for name in "yxhw"])
+    boxes = add.reshape(ends.decode(add, encodings, corners, scales), 1, -1, 1, 4)
+    scores = add("Slice", scores, [0, 0, 1], [-1, -1, classes], Index=np.int32)
+    settings = Settings(
+        iou=node.attr("nms_iou_threshold"),
+        score_threshold=node.attr("nms_score_threshold"),
+        per_class=node.attr("detections_per_class", 100),
+        total=node.attr("max_detections"),
+        window=(1, 1),
+    )
+    ends.name_outputs(add, ends.suppress(add, boxes, scores, classes, settings))
