@@ -17,6 +17,8 @@ from tfzoo import paths, storage
 
 _LAYOUT = "v1"
 _RECORD = "entry.json"
+# A builder sets this key in its data where another try might build something better.
+PROVISIONAL = "provisional"
 _WORTH_REMEMBERING = 1 << 20  # bytes; a smaller file is hashed as fast as it is looked up
 
 
@@ -40,7 +42,8 @@ class Cache:
     def entry(self, kind: str, key: Any, build: Callable[[Path], dict[str, Any] | None]) -> Entry:
         """The entry for `key`, which is any JSON-able value.
 
-        Where there is none, `build` fills an empty folder, under a lock. Failures are not kept.
+        Where there is none, `build` fills an empty folder, under a lock. Failures are not kept,
+        and a provisional entry serves only the caller that built it.
         """
         home = self.home(kind, key)
         with self.lock(home):
@@ -53,7 +56,7 @@ class Cache:
             try:
                 data = json.loads(storage.to_json(build(content) or {}))
                 files = self.digests(content)
-                seal = fingerprint([data, files])
+                seal = None if data.pop(PROVISIONAL, False) else fingerprint([data, files])
                 storage.write_json(partial / _RECORD, {"data": data, "files": files, "seal": seal})
                 shutil.rmtree(home, ignore_errors=True)
                 partial.rename(home)

@@ -9,7 +9,7 @@ from tests.detection.helpers import IMAGE, assert_found_again, fix_named
 from tfzoo.graph.serialise import from_graph_def
 from tfzoo.sources.checkpoint.graph_file import read_meta_graph
 from tfzoo.targets.model_optimizer import tool
-from tfzoo.targets.myriad.toolchain import platform_has_toolchain
+from tfzoo.targets.toolchain import platform_has_toolchain
 
 DETECTORS = [c.name for c in CASES if c.name.startswith("od_") and c.spec["kind"] == "graph_only"]
 QUICK = {("od_train_ssd_ppn_tf17", "ir"), ("od_ssd_mobilenet_v2_tf115", "ir_myriad")}

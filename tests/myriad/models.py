@@ -13,11 +13,12 @@ from tfzoo.config.target import TargetConfig
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph.serialise import from_graph_def
 from tfzoo.ports import Input, Port
+from tfzoo.runtime import emulated
 from tfzoo.runtime.openvino import open_engine
 from tfzoo.sources.checkpoint import protos
 from tfzoo.targets import myriad
-from tfzoo.targets.myriad.toolchain import platform_has_toolchain
 from tfzoo.targets.openvino import ir
+from tfzoo.targets.toolchain import platform_has_toolchain
 from tfzoo.targets.written import Written
 from tfzoo.tf import tf
 
@@ -58,6 +59,9 @@ class Built:
 
     def __call__(self, feeds):
         return open_engine(self.folder, self.written.runtime, None)(feeds)
+
+    def emulated(self, feeds):
+        return emulated.open_engine(self.folder, self.written.runtime)(feeds)
 
 
 class Net:
@@ -106,6 +110,8 @@ class Net:
     def check(self, folder, name="ir_myriad", **target):
         built = self.write(folder, name, **target)
         assert_close(built(self.feeds), self.expected(), 1e-4 if name == "ir" else 5e-3)
+        if target.get("compile") and built.myriad["compiled"]:
+            assert_close(built.emulated(self.feeds), self.expected(), 5e-3)
         return built
 
 

@@ -6,7 +6,8 @@ import pytest
 from tests.myriad.idioms import ON_DEVICE, SHAPE, after_convolution
 from tests.myriad.models import Net, conv, needs_toolchain, weights
 from tfzoo.errors import TfzooError
-from tfzoo.targets.myriad import compile_script, support, toolchain
+from tfzoo.targets import toolchain
+from tfzoo.targets.myriad import compile_script, support
 from tfzoo.tf import tf
 
 pytestmark = needs_toolchain

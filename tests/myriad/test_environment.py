@@ -12,7 +12,7 @@ from tests.myriad.models import Net, assert_close, conv
 from tfzoo import paths
 from tfzoo.errors import TfzooError
 from tfzoo.runtime import openvino as engine
-from tfzoo.targets.myriad.toolchain import Toolchain
+from tfzoo.targets.toolchain import Toolchain
 from tfzoo.tf import tf
 
 

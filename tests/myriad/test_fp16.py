@@ -6,7 +6,7 @@ from tests.myriad.models import Net, conv, weights
 from tfzoo.errors import TfzooError
 from tfzoo.ov import ops, ov
 from tfzoo.runtime.openvino import compile_for_cpu
-from tfzoo.targets.myriad.simulate import round_to_fp16
+from tfzoo.targets.myriad.rounding import round_to_fp16
 from tfzoo.tf import tf
 
 NEAR_ONE = 1 + weights(512, 8)

@@ -7,7 +7,8 @@ import pytest
 
 from tests.myriad.idioms import ON_DEVICE, ON_HOST, SHAPE, after_convolution
 from tests.myriad.models import Net, assert_close, needs_toolchain
-from tfzoo.targets.myriad.toolchain import COMPILER, Toolchain
+from tfzoo.targets.myriad.compiler import COMPILER
+from tfzoo.targets.toolchain import Toolchain
 
 pytestmark = needs_toolchain
 SCRIPT = str(Path(__file__).with_name("old_release.py"))

@@ -2,6 +2,7 @@
 
 import json
 import textwrap
+from pathlib import Path
 from typing import Any
 
 from tfzoo import console
@@ -13,10 +14,18 @@ _MOST_ROWS = 12
 
 def main(argv: list[str]) -> int:
     parser = Parser("tfzoo inspect", "Show a checkpoint's weights, inputs, outputs and obstacles.")
-    parser.add_argument("path", help="a prefix, file, folder, archive or URL")
+    parser.add_argument("path", help="a prefix, file, folder, archive or URL; or a .blob")
     parser.add_argument("--graph", help="a graph file that comes apart from the weights")
     parser.add_argument("--json", action="store_true", help="print everything, as JSON")
     arguments = parser.parse_args(argv)
+
+    from tfzoo.runtime.blob.file import looks_like_blob
+
+    if "://" not in arguments.path and looks_like_blob(blob := Path(arguments.path).expanduser()):
+        from tfzoo.cli import inspect_blob
+
+        inspect_blob.show(blob, arguments.json)
+        return 0
 
     from tfzoo.inspection import inspect
     from tfzoo.pipeline.stages.download import find_source

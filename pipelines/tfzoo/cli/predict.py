@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tfzoo.cli.arguments import Parser
 from tfzoo.errors import TfzooError
-from tfzoo.runtime import load
+from tfzoo.runtime import Model
 from tfzoo.tasks import find
 
 _KINDS = """\
@@ -27,7 +27,9 @@ def main(argv: list[str]) -> int:
         metavar="PATH",
         help="a file or folder to write to; by default NAME.predicted.* in the working directory",
     )
-    parser.add_argument("--device", help="an OpenVINO device for an IR result, such as MYRIAD")
+    parser.add_argument(
+        "--device", help="emulator, to run an ir_myriad result's blobs; or a device such as MYRIAD"
+    )
     args = parser.parse_intermixed_args(argv)
 
     for file in args.files:
@@ -35,7 +37,7 @@ def main(argv: list[str]) -> int:
             raise TfzooError(f"{file} is not a file. Check its path.")
         if args.out and args.out.exists() and args.out.samefile(file):
             raise TfzooError(f"--out would overwrite the input {file}. Choose another path.")
-    model = load(args.folder, device=args.device)
+    model = Model(args.folder, device=args.device)
     raw = all(file.suffix.lower() == ".npz" for file in args.files)
     processing = find("arrays" if raw or not model.processing else model.processing)
     try:

@@ -17,6 +17,7 @@ from tfzoo.graph.evaluate import evaluate
 from tfzoo.graph.match import skip
 from tfzoo.ports import Input, as_input, with_port
 
+CALIBRATION_SAMPLE = 1000  # verification counts its own samples from 0
 _OPEN_SIZES = (64, 256, 224, 32, 28, 512)
 # Of the first input and the others, such as a picture and its enlargement.
 _UNEQUAL_SIZES = [pair for k in (2, 3, 4, 8) for pair in ((32, 32 * k), (32 * k, 32))]

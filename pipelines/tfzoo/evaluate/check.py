@@ -15,8 +15,7 @@ from tfzoo.evaluate.compare import OutputCheck, Outputs
 from tfzoo.evaluate.reference import run_at_baked_batch, run_reference
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph import ops
-from tfzoo.runtime import load
-from tfzoo.runtime.model import Description
+from tfzoo.runtime.model import EMULATOR, MOST_EMULATED_CALLS, Description, Model
 
 Comparison = Callable[[Outputs, Outputs, float], list[OutputCheck]]
 _SAMPLES = 2  # it takes two to see that an output depends on the input
@@ -25,7 +24,9 @@ _ROUNDING = 1e-5
 _WORST_FIRST = ("failed", "passed", "inconclusive")
 
 
-def verify(frozen: FrozenModel, config: Config, folder: Path, precision: str) -> dict[str, Any]:
+def verify(
+    frozen: FrozenModel, config: Config, folder: Path, precision: str, device: str | None
+) -> dict[str, Any]:
     """The manifest's `verify` section. `precision` is that of the result's weights."""
     model = Description(folder)
     tolerance = config.verify.tolerance
@@ -49,7 +50,7 @@ def verify(frozen: FrozenModel, config: Config, folder: Path, precision: str) ->
             "verify.inputs."
         ) from error
     frozen.release_weights()  # so that the source and the result are never in memory at once
-    actual = list(map(load(folder), feeds))
+    actual = list(map(Model(folder, device, MOST_EMULATED_CALLS), feeds))
 
     random = _random_outputs(frozen)
     unverified = [*frozen.unverified, *(f"{name}, which is random" for name in random)]
@@ -71,6 +72,7 @@ def verify(frozen: FrozenModel, config: Config, folder: Path, precision: str) ->
     return {
         "verdict": verdict,
         "summary": _summary(verdict, checks, worst, tolerance, unverified),
+        "ran": "blob" if device == EMULATOR else config.target.name,
         "error": worst,
         "tolerance": tolerance,
         "inputs": config.verify.inputs or f"made up, seed {config.verify.seed}",

@@ -55,10 +55,17 @@ def _in_worker(job: Job, quiet: bool) -> Result:
         manifest = json.loads(whole[-1]) if whole[1:] else manifests.new(job)
         if manifest["status"] == "ok" or manifest["error"]:
             return Result(job.out, manifest)
-        chatter = log.read_bytes()[-4000:].decode(errors="replace")
+        chatter = _crash_report(log.read_text(errors="replace"))
     place = f"The {manifest['failed_stage']} stage" if manifest["failed_stage"] else "The job"
     manifest.update(error=f"{place} {_ending(code, job)}", traceback=chatter)
     return runner.failed(job, manifest)
+
+
+def _crash_report(log: str) -> str:
+    """Returns the last words of native libraries, and then the frames of every thread."""
+    chatter, marker, frames = log.partition("Fatal Python error")
+    # The list of extension modules that follows the frames is long, and tells nothing.
+    return chatter[-4000:] + marker + frames.partition("\nExtension modules:")[0]
 
 
 def _wait(worker: subprocess.Popen[bytes], order: bytes, seconds: float | None) -> int | None:

@@ -94,7 +94,9 @@ class _Run:
         self.manifest.update(converted.data, notes=notes)
         if self.config.benchmark.enabled:
             self.manifest["benchmark"] = self.cache.entry(
-                "benchmarks", self.keys.benchmark, lambda _: self._benchmark(converted)
+                "benchmarks",
+                [self.keys.benchmark, converted.files],
+                lambda _: self._benchmark(converted),
             ).data
             self._note_cached("benchmark")
         self.manifest["files"] = [

@@ -11,10 +11,14 @@ import numpy as np
 
 from tfzoo.errors import TfzooError, did_you_mean, listing
 from tfzoo.ports import Input, Port, as_input, with_port
+from tfzoo.runtime import emulated
+from tfzoo.runtime.blob.file import looks_like_blob
 from tfzoo.runtime.window import Window
 
 DESCRIPTION = "model.json"
 FORMAT = 1
+EMULATOR = "emulator"
+MOST_EMULATED_CALLS = 4  # of one part, while tfzoo checks a result
 _ENGINES = ("frozen_pb", "saved_model", "openvino")
 
 
@@ -39,12 +43,20 @@ class Description:
 
 
 class Model(Description):
-    """Call it with arrays keyed by the source graph's tensor names."""
+    """Call it with arrays keyed by the source graph's tensor names.
 
-    def __init__(self, folder: Path, device: str | None = None) -> None:
+    On the emulator, `most_calls` limits how many calls of one part are emulated.
+    """
+
+    def __init__(
+        self, folder: Path, device: str | None = None, most_calls: int | None = None
+    ) -> None:
         super().__init__(folder)
-        engine = import_module(f"tfzoo.runtime.{self._runtime['engine']}")
-        self._run = engine.open_engine(folder, self._runtime, device)
+        if _is_emulator(device):
+            self._run = emulated.open_engine(folder, self._runtime, most_calls)
+        else:
+            engine = import_module(f"tfzoo.runtime.{self._runtime['engine']}")
+            self._run = engine.open_engine(folder, self._runtime, device)
 
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, np.ndarray]:
         given = {with_port(name): value for name, value in inputs.items()}
@@ -63,9 +75,24 @@ class Model(Description):
         return {port.tensor: _in_source_dtype(port, results[port.tensor]) for port in self.outputs}
 
 
-def load(folder: str | os.PathLike[str], device: str | None = None) -> Model:
-    """Open a result of any target. It computes in float32 on the CPU unless given a device."""
-    return Model(Path(folder).expanduser(), device)
+def load(folder: str | os.PathLike[str], device: str | None = None) -> Model | emulated.BlobModel:
+    """Opens a result of any target, or a `.blob` file.
+
+    A result computes in float32 on the CPU unless given a device, such as "emulator" or "MYRIAD".
+    A blob runs on the emulator.
+    """
+    path = Path(folder).expanduser()
+    if not looks_like_blob(path):
+        return Model(path, device)
+    if device not in (None, "CPU") and not _is_emulator(device):
+        raise TfzooError(
+            f"A blob by itself runs only on the emulator. For {device}, give the result's folder."
+        )
+    return emulated.BlobModel(path)
+
+
+def _is_emulator(device: str | None) -> bool:
+    return device is not None and device.lower() == EMULATOR
 
 
 def require_cpu(device: str | None) -> None:

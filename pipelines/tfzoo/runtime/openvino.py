@@ -14,8 +14,8 @@ import numpy as np
 
 from tfzoo.errors import TfzooError
 from tfzoo.ov import ov
+from tfzoo.runtime.chain import Arrays, PartRunner, chained, in_slices
 
-Arrays = dict[str, np.ndarray]
 _BOILERPLATE = re.compile(
     r"(Exception from|Check '.*' failed at) \S+:\d+:|FrontEnd API failed .*|Model wasn't fully .*"
     r"|Summary:|To facilitate the conversion .*"
@@ -24,22 +24,14 @@ _FLOAT32 = {"INFERENCE_PRECISION_HINT": "f32"}  # left alone, some processors ta
 
 
 class Runner:
-    """One compiled model, called on each of `calls` equal slices of its inputs' first axis."""
+    """One compiled model, with the request that runs it."""
 
-    def __init__(self, compiled: Any, calls: int = 1) -> None:
+    def __init__(self, compiled: Any) -> None:
         self._request = compiled.create_infer_request()
         self._types = [port.get_element_type() for port in compiled.inputs]
         self._output_count = len(compiled.outputs)
-        self._calls = calls
 
     def __call__(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
-        if self._calls == 1:
-            return self._infer(inputs)
-        slices = zip(*(np.split(array, self._calls) for array in inputs), strict=True)
-        results = [self._infer(list(chunk)) for chunk in slices]
-        return [np.concatenate(chunks) for chunks in zip(*results, strict=True)]
-
-    def _infer(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
         # A tensor does not keep the array whose memory it shares alive; this list does.
         arrays = list(map(_prepared, inputs, self._types))
         for index, (array, element) in enumerate(zip(arrays, self._types, strict=True)):
@@ -82,7 +74,7 @@ def _core() -> Any:
     return ov.Core()
 
 
-def compile_for_cpu(model: Any, calls: int = 1) -> Runner:
+def compile_for_cpu(model: Any, calls: int = 1) -> PartRunner:
     return _compile(model, "CPU", _FLOAT32, calls)
 
 
@@ -91,9 +83,9 @@ def run_once(model: Any, inputs: list[np.ndarray]) -> list[np.ndarray]:
     return _compile(model, "CPU", _FLOAT32 | {"SNIPPETS_MODE": "DISABLE"}, 1)(inputs)
 
 
-def _compile(model: Any, device: str, options: dict[str, str], calls: int) -> Runner:
+def _compile(model: Any, device: str, options: dict[str, str], calls: int) -> PartRunner:
     try:
-        return Runner(_core().compile_model(model, device, options), calls)
+        return in_slices(Runner(_core().compile_model(model, device, options)), calls)
     except RuntimeError as error:
         message = f"OpenVINO could not load the model on {device}: {reason_of(error)}"
         raise TfzooError(message) from error
@@ -125,7 +117,17 @@ def _check_device(device: str) -> None:
         )
 
 
-def _open_part(folder: Path, part: dict[str, Any], device: str | None) -> Runner:
+def port_names(xml: Path) -> tuple[list[str], list[str]]:
+    """Returns the names that a blob of this IR gives its inputs and its outputs."""
+    model = _core().read_model(str(xml))
+    producers = [result.input_value(0).get_node() for result in model.get_results()]
+    return (
+        [node.get_friendly_name() for node in model.get_parameters()],
+        [node.get_friendly_name() for node in producers],
+    )
+
+
+def open_part(folder: Path, part: dict[str, Any], device: str | None) -> PartRunner:
     model, calls = _read(folder / part["model"]), part.get("calls", 1)
     if device in (None, "CPU") or part["place"] == "host":
         return compile_for_cpu(model, calls)
@@ -136,17 +138,6 @@ def _open_part(folder: Path, part: dict[str, Any], device: str | None) -> Runner
 def open_engine(
     folder: Path, runtime: dict[str, Any], device: str | None
 ) -> Callable[[Arrays], Arrays]:
-    """`runtime` lists the parts in order, each with the names of its inputs and outputs, and
-    maps the source graph's tensors to such names."""
     if device not in (None, "CPU"):
         _check_device(str(device))
-    parts = [(part, _open_part(folder, part, device)) for part in runtime["parts"]]
-
-    def run(feeds: Arrays) -> Arrays:
-        values = {name: feeds[tensor] for tensor, name in runtime["inputs"].items()}
-        for part, runner in parts:
-            results = runner([values[name] for name in part["inputs"]])
-            values.update(zip(part["outputs"], results, strict=True))
-        return {tensor: values[name] for tensor, name in runtime["outputs"].items()}
-
-    return run
+    return chained(runtime, [open_part(folder, part, device) for part in runtime["parts"]])

@@ -14,3 +14,5 @@ class Written:
     fixes: list[dict[str, Any]] = field(default_factory=list)  # as FixReport's fields
     sections: dict[str, Any] = field(default_factory=dict)  # top-level entries of the manifest
     notes: list[str] = field(default_factory=list)  # said aloud in the summary
+    device: str | None = None  # on which verification loads the result
+    provisional: bool = False  # another try might give a better result, so this one is not cached

@@ -10,7 +10,7 @@ from tfzoo.analysis.cost import multiply_accumulates
 from tfzoo.config.schema import Config
 from tfzoo.data.made_up import make_inputs
 from tfzoo.frozen import FrozenModel
-from tfzoo.runtime import load
+from tfzoo.runtime import Model
 
 _FEWEST_RUNS = 3
 
@@ -19,7 +19,7 @@ def benchmark(frozen: FrozenModel, config: Config, folder: Path) -> dict[str, An
     import cpuinfo
 
     started = time.perf_counter()
-    model = load(folder)
+    model = Model(folder)
     load_seconds = time.perf_counter() - started
     feeds = make_inputs(frozen, config, model.inputs)
     model(feeds)  # the first call allocates and optimises

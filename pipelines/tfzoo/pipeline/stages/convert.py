@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from tfzoo.cache import PROVISIONAL
 from tfzoo.config.schema import Config
 from tfzoo.errors import VerificationError
 from tfzoo.frozen import FrozenModel
@@ -22,7 +23,9 @@ _OTHER_ENGINES = {"mo": "tfzoo.targets.model_optimizer"}
 
 def convert(frozen: FrozenModel, config: Config, folder: Path) -> dict[str, Any]:
     """Returns sections of the manifest."""
-    writer = _OTHER_ENGINES.get(config.target.engine, _WRITERS[config.target.name])
+    writer = _WRITERS[config.target.name]
+    if config.target.name != "ir_myriad":
+        writer = _OTHER_ENGINES.get(config.target.engine, writer)
     written: Written = import_module(writer).write(frozen, config, folder)
     write_description(
         folder,
@@ -40,14 +43,18 @@ def convert(frozen: FrozenModel, config: Config, folder: Path) -> dict[str, Any]
         "notes": [*frozen.notes, *written.notes],
         "precision": written.precision,
         "verify": {"verdict": "skipped", "summary": "not verified, as verify.enabled is false"},
+        PROVISIONAL: written.provisional,
         **written.sections,
     }
     if config.verify.enabled:
         from tfzoo.evaluate.check import verify
 
         frozen.release_weights()
-        report = sections["verify"] = verify(frozen, config, folder, written.precision)
+        report = sections["verify"] = verify(
+            frozen, config, folder, written.precision, written.device
+        )
         if report["verdict"] == "failed":
+            del sections[PROVISIONAL]
             raise VerificationError(
                 f"Verification failed: {report['summary']}. The result is not kept. "
                 "Try another target, or real inputs through verify.inputs.",

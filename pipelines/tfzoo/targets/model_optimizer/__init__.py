@@ -1,7 +1,7 @@
-"""`target.engine=mo`: Model Optimizer makes the IR, and tfzoo wraps, compiles and verifies it."""
+"""`target.engine=mo`: Model Optimizer makes a detector's IR, and tfzoo adds the ends it drops."""
 
 import tempfile
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,13 @@ from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph.serialise import to_graph_def
 from tfzoo.ov import ov
+from tfzoo.ports import Input
 from tfzoo.targets.model_optimizer import hosts, tool
-from tfzoo.targets.myriad.compiler import Compiler, describe, device_options
-from tfzoo.targets.myriad.toolchain import platform_has_toolchain
 from tfzoo.targets.openvino.detector import check_form, one_image
-from tfzoo.targets.openvino.nodes import Model, shape
-from tfzoo.targets.openvino.source import save
+from tfzoo.targets.openvino.nodes import Model
+from tfzoo.targets.openvino.repair import Repair
+from tfzoo.targets.openvino.source import Converted, save
+from tfzoo.targets.toolchain import platform_has_toolchain
 from tfzoo.targets.written import Written
 from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo.tasks.detection.structure import Structure, read_structure
@@ -23,8 +24,36 @@ from tfzoo.tasks.detection.structure import Structure, read_structure
 _DEVICE_PART = "device_0"
 
 
+@dataclass(frozen=True)
+class _Optimised:
+    """Model Optimizer's network, between the two models that give it the source's ends."""
+
+    before: Model
+    network: Model
+    after: Model
+    image: Input
+    fix: Repair
+
+
 def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
-    for_device = config.target.name == "ir_myriad"
+    """Writes the IR just as Model Optimizer made it, with a host part on either side."""
+    made = _run(frozen, config, folder, for_device=False)
+    save(made.before, folder / "host_0.xml")
+    save(made.after, folder / "host_1.xml")
+    recipe = _recipe(made.network, made.image.tensor, frozen.output_names)
+    return Written(recipe, [made.image], fixes=[made.fix])
+
+
+def build(frozen: FrozenModel, config: Config) -> Converted:
+    """Returns the network and its ends as one model, to be mended and compiled for a device."""
+    with tempfile.TemporaryDirectory(prefix="tfzoo-") as scratch:
+        made = _run(frozen, config, Path(scratch), for_device=True)
+    takes_bytes = config.target.image.dtype == "uint8"
+    model = hosts.joined(made.before, made.network, made.after, takes_bytes)
+    return Converted(model, [made.image], [made.fix], [])
+
+
+def _run(frozen: FrozenModel, config: Config, folder: Path, for_device: bool) -> _Optimised:
     _check(frozen, config)
     check_form(config.target.image, for_device)
     try:
@@ -34,17 +63,8 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
         raise TfzooError(
             f"target.engine=mo cannot take this detector, because {reason}. Leave it out."
         ) from reason
-    image = replace(image, shape=[1, *size, 3])
-    steps = structure.preprocessing
     transformations = _optimise(frozen, config, structure, folder)
-
-    xml = folder / f"{_DEVICE_PART}.xml"
-    network = ov.Core().read_model(str(xml))
-    save(hosts.before(network, [1, *size, 3], steps, config.target.image), folder / "host_0.xml")
-    save(
-        hosts.after(network, structure.stages[-1].settings, frozen.output_names),
-        folder / "host_1.xml",
-    )
+    network = ov.Core().read_model(str(folder / f"{_DEVICE_PART}.xml"))
     fix = {
         "name": "model_optimizer",
         "nodes": [name for stage in structure.stages for name in stage.nodes],
@@ -54,12 +74,13 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
             f"{transformations.name} and pipeline.config. The host resizes the image."
         ),
     }
-    written = Written(_recipe(network, image.tensor, frozen.output_names), [image], fixes=[fix])
-    if for_device:
-        written.precision = "float16"
-        written.runtime["parts"][1]["myriad_options"] = device_options(config.target)
-        written.sections["myriad"] = _compile(network, xml, config)
-    return written
+    return _Optimised(
+        hosts.before(network, [1, *size, 3], structure.preprocessing, config.target.image),
+        network,
+        hosts.after(network, structure.stages[-1].settings, frozen.output_names),
+        replace(image, shape=[1, *size, 3]),
+        fix,
+    )
 
 
 def _check(frozen: FrozenModel, config: Config) -> None:
@@ -97,7 +118,7 @@ def _optimise(frozen: FrozenModel, config: Config, structure: Structure, folder:
             "transformations_config": transformations,
             "tensorflow_object_detection_api_pipeline_config": pipeline,
             "input_shape": "[1,{},{},3]".format(*structure.preprocessing.padded),
-            "data_type": "FP16" if config.target.name == "ir_myriad" else "FP32",
+            "data_type": "FP32",
             "output_dir": folder.resolve(),
             "model_name": _DEVICE_PART,
         }
@@ -122,24 +143,4 @@ def _recipe(network: Model, image: str, outputs: list[str]) -> dict[str, Any]:
         "parts": [
             dict(zip(("model", "place", "inputs", "outputs"), p, strict=True)) for p in parts
         ],
-    }
-
-
-def _compile(network: Model, xml: Path, config: Config) -> dict[str, Any]:
-    """The manifest's `myriad` section."""
-    part: dict[str, Any] = {"model": xml.name, "blob": None}
-    if config.target.compile:
-        images = [p.get_node().get_friendly_name() for p in network.inputs if len(shape(p)) == 4]
-        blob = Compiler(config).compile(xml, images if config.target.image.dtype == "uint8" else [])
-        xml.with_suffix(".blob").write_bytes(blob)
-        part |= {"blob": f"{xml.stem}.blob", **describe(blob)}
-    state = "compiled" if part["blob"] else "not compiled"
-    return {
-        "compiled": config.target.compile,
-        "device_mac_share": 1.0,  # the host parts only resize and sort
-        "blob_bytes": part.get("blob_bytes"),
-        "shaves": config.target.shaves,
-        "parts": [part],
-        "host_parts": 2,
-        "summary": f"Model Optimizer's IR is one device part, {state}. Not run on a device.",
     }

@@ -9,7 +9,17 @@ from tfzoo.errors import TfzooError
 from tfzoo.ov import ops, ov
 from tfzoo.targets.openvino.detector import selection
 from tfzoo.targets.openvino.detector.image import PLANAR, fitted
-from tfzoo.targets.openvino.nodes import Model, floats, integers, reshaped, shape
+from tfzoo.targets.openvino.nodes import (
+    Model,
+    Node,
+    Value,
+    floats,
+    integers,
+    keep_on_host,
+    kind,
+    reshaped,
+    shape,
+)
 from tfzoo.tasks.detection.preprocessing import Preprocessing
 from tfzoo.tasks.detection.suppression import Settings
 
@@ -50,3 +60,34 @@ def after(network: Model, settings: Settings, outputs: list[str]) -> Model:
     if unknown := [name for name in outputs if name not in named]:
         raise TfzooError(f"Model Optimizer's result has no {unknown[0]}. Leave target.engine out.")
     return ov.Model([ops.result(named[name]) for name in outputs], entries, "after")
+
+
+def joined(before: Model, network: Model, after: Model, takes_bytes: bool) -> Model:
+    """Returns the three as one model, in which the first and the last are marked for the host."""
+    for node in (*before.get_ordered_ops(), *after.get_ordered_ops()):
+        keep_on_host(node)
+    for parameter, result in zip(network.get_parameters(), before.get_results(), strict=True):
+        fed = result.input_value(0)
+        if kind(fed.get_node()) != "Constant":
+            fed = _entering(fed, parameter.get_friendly_name(), takes_bytes)
+        _feed(parameter, fed)
+    for parameter, result in zip(after.get_parameters(), network.get_results(), strict=True):
+        _feed(parameter, result.input_value(0))
+    # A copy, in which the first two models' results no longer count as readers.
+    return ov.Model(after.get_results(), before.get_parameters(), "detector").clone()
+
+
+def _entering(image: Value, name: str, takes_bytes: bool) -> Value:
+    """Returns the image as the network reads it. A blob's input has the name of the last layer
+    on the host."""
+    if not takes_bytes:
+        image.get_node().set_friendly_name(name)
+        return image
+    whole = keep_on_host(ops.round(image, "half_to_even"))
+    as_bytes = keep_on_host(ops.convert(whole, ov.Type.u8, name=name))
+    return ops.convert(as_bytes, ov.Type.f32).output(0)
+
+
+def _feed(parameter: Node, source: Value) -> None:
+    for target in parameter.output(0).get_target_inputs():
+        target.replace_source_output(source)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tfzoo.errors import TfzooError
 from tfzoo.graph import Graph
-from tfzoo.targets.myriad.toolchain import Toolchain
+from tfzoo.targets.toolchain import Toolchain
 
 # Without its own list of dependencies it has no telemetry package, and so sends nothing.
 TOOLCHAIN = Toolchain(
@@ -22,6 +22,7 @@ TOOLCHAIN = Toolchain(
         "protobuf<3.21",
     ),
     packages_without_dependencies=("openvino-dev==2021.4.2",),
+    self_test="import mo_tf, networkx, tensorflow, openvino.inference_engine",
 )
 _SECONDS = 3600
 

@@ -1,20 +1,27 @@
-"""Compiles the device parts, and moves to the host each layer that the compiler refuses."""
+"""Compiles the device parts, checks each blob on the emulator, and mends what goes wrong."""
 
 import re
 import tempfile
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfzoo import console
 from tfzoo.errors import TfzooError
 from tfzoo.ov import ov
+from tfzoo.runtime.blob import BlobError
 from tfzoo.targets.myriad import dense
-from tfzoo.targets.myriad.compiler import Compiler, OutOfTime, Refusal
+from tfzoo.targets.myriad.audit import Audit, Finding, before_selection
+from tfzoo.targets.myriad.compiler import Compiled, Compiler, OutOfTime, Refusal
 from tfzoo.targets.myriad.extract import extract, name_uniquely, to_fp16, value_name
 from tfzoo.targets.myriad.partition import Part, Placement
-from tfzoo.targets.openvino.nodes import Model, Node, kind, rewrite
+from tfzoo.targets.myriad.precautions import Precautions, safe_forms
+from tfzoo.targets.openvino.nodes import Model, Node, is_float, kind, rewrite, shape
 from tfzoo.targets.openvino.source import save
 
 _MOST_TIME_OUTS = 12  # each costs the whole time limit
+_MOST_BLAMED = 24  # each costs a search through the part
+# Rounding errors gather slowly. A layer that makes the error this many times as large is at fault.
+_JUMP = 3.0
 
 
 def save_device_part(model: Model, part: Part, xml: Path) -> None:
@@ -29,28 +36,67 @@ def u8_inputs(part: Part) -> list[str]:
     return [value_name(value) for value in part.inputs if value.get_element_type() == ov.Type.u8]
 
 
-class Blobs:
-    def __init__(self, placement: Placement, compiler: Compiler) -> None:
-        self._placement, self._compiler = placement, compiler
-        self._time_outs = 0
+@dataclass(frozen=True)
+class Checked:
+    compiled: Compiled
+    finding: Finding | None  # None where verification is off
 
-    def compile(self, parts: list[Part]) -> list[bytes] | None:
-        """Each part's blob; or None, after evicting a layer, when it is time to partition anew."""
+    @property
+    def error(self) -> float:
+        return self.finding.error if self.finding else 0.0
+
+
+@dataclass(frozen=True)
+class Mend:
+    """A layer that the blob got wrong, and what was done about it."""
+
+    layer: str
+    op: str
+    error: float
+    cure: str
+
+
+class Blobs:
+    def __init__(
+        self,
+        placement: Placement,
+        compiler: Compiler,
+        precautions: Precautions,
+        audit: Audit | None,
+        tolerance: float,
+    ) -> None:
+        self._placement, self._compiler = placement, compiler
+        self._audit, self._tolerance = audit, tolerance
+        self._time_outs = self._blamed = 0
+        self.precautions = precautions
+        self.mends: list[Mend] = []
+
+    def compile(self, parts: list[Part]) -> list[Checked] | None:
+        """Returns each part's blob; or None, after a change, when it is time to partition anew."""
+        if self._audit:
+            self._audit.prepare(parts)
         blobs = []
         for part in console.progress(parts, "compiling"):
-            outcome = self._attempt(part)
+            outcome = self._attempt(part, self.precautions)
             if isinstance(outcome, Refusal):
-                self._placement.evict(*self._culprit(part, outcome))
+                self._placement.evict(*self._refused_layer(part, outcome))
+                return None
+            # Half, since verification runs on other inputs, and all the parts in a row.
+            if outcome.error > self._tolerance / 2 and self._mend(part, outcome.error):
                 return None
             blobs.append(outcome)
         return blobs
 
-    def _attempt(self, part: Part) -> bytes | Refusal:
+    def _attempt(
+        self, part: Part, precautions: Precautions, whole: Part | None = None
+    ) -> Checked | Refusal:
+        """With `whole`, the part is only a trial of that one's first layers."""
         with tempfile.TemporaryDirectory(prefix="tfzoo-") as folder:
             xml = Path(folder, "part.xml")
             save_device_part(self._placement.model, part, xml)
+            options = precautions.options(whole or part)
             try:
-                return self._compiler.compile(xml, u8_inputs(part))
+                compiled = self._compiler.compile(xml, u8_inputs(part), options, whole is None)
             except Refusal as refusal:
                 self._time_outs += isinstance(refusal, OutOfTime)
                 if self._time_outs > _MOST_TIME_OUTS:
@@ -58,20 +104,86 @@ class Blobs:
                         f"Again and again, {refusal}. Raise it, or choose a smaller input."
                     ) from refusal
                 return refusal
+        try:
+            finding = self._audit.of_blob(part, compiled.blob, whole) if self._audit else None
+        except BlobError as error:
+            reason = str(error).partition(". ")[0]
+            return Refusal(f"the emulator cannot check what the compiler makes of it ({reason})")
+        return Checked(compiled, finding)
 
-    def _culprit(self, part: Part, refusal: Refusal) -> tuple[Node, str]:
-        """The layer that the message names, or else the last of the shortest refused start."""
+    def _refused_layer(self, part: Part, refusal: Refusal) -> tuple[Node, str]:
+        """Returns the layer that the message names, or else the last of the shortest refused
+        start, with the reason."""
         words = set(re.split(r"[\s\"']+", str(refusal)))
         # A name that is only an op's could be the message's word for the layer's type.
         named = [n for n in part.nodes if n.get_friendly_name() in words - {kind(n)}]
         if len(named) == 1:
             return named[0], str(refusal)
-        accepted, refused = 0, len(part.nodes)
+        starts = _starts(part, part.nodes)
+        accepted, refused = -1, len(starts) - 1
         while refused - accepted > 1:
             middle = (accepted + refused) // 2
-            outcome = self._attempt(Part(True, part.nodes[:middle], part.calls))
+            outcome = self._attempt(starts[middle], self.precautions, part)
             if isinstance(outcome, Refusal):
                 refused, refusal = middle, outcome
             else:
                 accepted = middle
-        return part.nodes[refused - 1], str(refusal)
+        return starts[refused].nodes[-1], str(refusal)
+
+    def _mend(self, part: Part, error: float) -> bool:
+        """Tries safe forms of the first wrong layer, and then the host. Returns whether anything
+        changed."""
+        self._blamed += 1
+        if self._blamed > _MOST_BLAMED or not (found := self._first_wrong(part, error)):
+            return False
+        start, error_there = found
+        layer = start.nodes[-1]
+        for precautions, cure in safe_forms(layer):
+            tried = self.precautions | precautions
+            if tried.options(part) == self.precautions.options(part):
+                continue
+            outcome = self._attempt(start, tried, part)
+            if isinstance(outcome, Checked) and outcome.error * _JUMP < error_there:
+                self.precautions = tried
+                self.mends.append(Mend(layer.get_friendly_name(), kind(layer), error_there, cure))
+                return True
+        if error <= self._tolerance:
+            return False
+        self._placement.evict(layer, f"in the blob it {describe_error(error_there)}")
+        return True
+
+    def _first_wrong(self, part: Part, error: float) -> tuple[Part, float] | None:
+        """Returns the shortest start of the part that has much of the part's error, and that
+        start's error. Returns None where the error only grew layer by layer."""
+        starts = _starts(part, before_selection(part))
+        limit = min(error, self._tolerance * 2) / 2
+        right, wrong, error_before = -1, len(starts) - 1, 0.0
+        while wrong - right > 1:
+            middle = (right + wrong) // 2
+            outcome = self._attempt(starts[middle], self.precautions, part)
+            if isinstance(outcome, Refusal):
+                del starts[middle]
+                wrong -= 1
+            elif outcome.error > limit:
+                wrong, error = middle, outcome.error
+            else:
+                right, error_before = middle, outcome.error
+        return (starts[wrong], error) if starts and error > _JUMP * error_before else None
+
+
+def describe_error(error: float) -> str:
+    if error == float("inf"):
+        return "gave infinities or NaN"
+    return f"put a result off by {error:.1%} of its largest value"
+
+
+def _starts(part: Part, nodes: list[Node]) -> list[Part]:
+    """Returns the first layer, the first two and so on, wherever a blob can end there."""
+    position = {node: index for index, node in enumerate(nodes)}
+    unfit: set[int] = set()  # a blob cannot end while a scalar or a boolean is still needed
+    for node in nodes:
+        for value in node.input_values():
+            if value.get_node() in position and not (shape(value) and is_float(value)):
+                unfit.update(range(position[value.get_node()], position[node]))
+    ends = (index for index in range(len(nodes)) if index not in unfit)
+    return [replace(part, nodes=nodes[: index + 1]) for index in ends]

@@ -1,6 +1,6 @@
 """Writes the parts, and the recipe by which `tfzoo.load` chains them."""
 
-from collections import Counter
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -28,24 +28,32 @@ def name_outputs(model: Model, outputs: list[str]) -> None:
             producer.set_friendly_name(tensor.removesuffix(":0"))
 
 
+def file_stems(parts: list[Part]) -> list[str]:
+    """Returns each part's file name without a suffix, such as `device_0` or `host_1`."""
+    numbers = {"device": count(), "host": count()}
+    return [f"{part.place}_{next(numbers[part.place])}" for part in parts]
+
+
 def write_parts(
-    model: Model, parts: list[Part], options: dict[str, str], folder: Path
+    model: Model, parts: list[Part], options: list[dict[str, str]], blobs: list[bytes], folder: Path
 ) -> list[dict[str, Any]]:
+    """Returns the parts' entries in `model.json`. There are options for each device part, and a
+    blob for each or for none."""
     entries = []
-    counts: Counter[str] = Counter()
-    for part in parts:
-        place = "device" if part.on_device else "host"
-        xml = folder / f"{place}_{counts[place]}.xml"
-        counts[place] += 1
+    remaining_options, remaining_blobs = iter(options), iter(blobs)
+    for part, stem in zip(parts, file_stems(parts), strict=True):
+        xml = folder / f"{stem}.xml"
         entry: dict[str, Any] = {
             "model": xml.name,
-            "place": place,
+            "place": part.place,
             "inputs": list(map(value_name, part.inputs)),
             "outputs": list(map(value_name, part.outputs)),
         }
         if part.on_device:
             save_device_part(model, part, xml)
-            entry |= {"calls": part.calls, "myriad_options": options}
+            entry |= {"calls": part.calls, "myriad_options": next(remaining_options)}
+            if blobs:
+                xml.with_suffix(".blob").write_bytes(next(remaining_blobs))
         else:
             cut = extract(model, part)
             name_constants(cut)

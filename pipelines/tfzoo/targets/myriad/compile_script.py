@@ -17,6 +17,7 @@ def main(xml: str, folder: str, request: str) -> None:
     settings = json.loads(request)
     core = IECore()
     core.set_config({"CACHE_DIR": folder}, "")
+    core.get_versions("MYRIAD")  # loads the plugin, so that a broken one is taken for no refusal
     print(STARTED, flush=True)
     try:
         network = core.read_network(xml)

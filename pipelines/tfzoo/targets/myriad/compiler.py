@@ -2,10 +2,11 @@
 
 import json
 import re
-import struct
+import signal
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,17 @@ from tfzoo.cache import Cache
 from tfzoo.config.schema import Config
 from tfzoo.config.target import TargetConfig
 from tfzoo.errors import TfzooError
+from tfzoo.runtime.blob.file import SIGNATURE, BlobError, read_header
 from tfzoo.targets.myriad import compile_script
-from tfzoo.targets.myriad.toolchain import COMPILER
+from tfzoo.targets.toolchain import Toolchain
 
+COMPILER = Toolchain(
+    "myriad",
+    ("openvino==2021.4.2",),
+    self_test="from openvino.inference_engine import IECore; IECore().get_versions('MYRIAD')",
+)
 _BLOB = "model.blob"
-_MAGIC = b"\x7felf"
+_OUT_OF_MEMORY = ("bad_alloc", "Cannot allocate memory", "MemoryError")
 _MOST_SHAVES, _MOST_SLICES, _MOST_STREAMS = 16, 19, 3
 # The pass that runs copies beside the convolution engine takes minutes on a large part.
 NO_OVERLAP = {"MYRIAD_HW_INJECT_STAGES": "NO"}
@@ -33,8 +40,18 @@ class Refusal(TfzooError):
     """The compiler made no blob of this IR."""
 
 
-class OutOfTime(Refusal):
+class NoVerdict(Refusal):
+    """The compiler did not finish. Another run may, so nothing that follows from it is cached."""
+
+
+class OutOfTime(NoVerdict):
     pass
+
+
+@dataclass(frozen=True)
+class Compiled:
+    blob: bytes
+    options: dict[str, str]  # those that a device's plugin needs, to compile the same blob
 
 
 def device_options(target: TargetConfig) -> dict[str, str]:
@@ -61,41 +78,40 @@ def device_options(target: TargetConfig) -> dict[str, str]:
     }
 
 
-def describe(blob: bytes) -> dict[str, int]:
-    """From the header that follows the blob's ELF header."""
-    stages, _, _, _, scratch, slices, shaves = struct.unpack_from("<7I", blob, 52 + 6 * 4)
-    return {
-        "blob_bytes": len(blob),
-        "stages": stages,
-        "scratch_bytes": scratch,
-        "shaves": shaves,
-        "cmx_slices": slices,
-    }
-
-
 class Compiler:
     def __init__(self, config: Config) -> None:
         self._cache = Cache(config.cache)
-        self._options = device_options(config.target) | _WITHOUT_DEVICE
+        self._options = device_options(config.target)
         self._seconds = config.target.compile_seconds
         self._overlap_stages = config.target.overlap_stages
+        self.left_unfinished = False  # whether a run crashed or ran out of time
 
-    def compile(self, xml: Path, u8_inputs: Sequence[str] = ()) -> bytes:
-        """The blob of an IR v10. Only a first, quick compile tells how many stages it has."""
-        blob = self._cached(xml, u8_inputs, NO_OVERLAP)
-        if describe(blob)["stages"] > self._overlap_stages:
-            return blob
-        return self._cached(xml, u8_inputs, {})
+    def compile(
+        self, xml: Path, u8_inputs: Sequence[str], options: dict[str, str], overlap: bool = True
+    ) -> Compiled:
+        """Compiles an IR v10. Only a first, quick compile tells how many stages it has."""
+        options = self._options | options
+        quick = self._cached(xml, u8_inputs, options | NO_OVERLAP)
+        if not overlap or read_header(quick.blob).stage_count > self._overlap_stages:
+            return quick
+        try:
+            return self._cached(xml, u8_inputs, options)
+        except Refusal:
+            return quick
 
-    def _cached(self, xml: Path, u8_inputs: Sequence[str], options: dict[str, str]) -> bytes:
-        """A refusal is cached too; a crash or a time-out is not."""
-        request = {"options": self._options | options, "u8_inputs": sorted(u8_inputs)}
+    def _cached(self, xml: Path, u8_inputs: Sequence[str], options: dict[str, str]) -> Compiled:
+        """Only the compiler's own verdicts are cached: a blob, or its reason to make none."""
+        request = {"options": options | _WITHOUT_DEVICE, "u8_inputs": sorted(u8_inputs)}
         files = (xml, xml.with_suffix(".bin"), Path(compile_script.__file__))
         key = [COMPILER.packages, request, *map(self._cache.digest, files)]
-        entry = self._cache.entry("blobs", key, lambda folder: self._run(xml, request, folder))
+        try:
+            entry = self._cache.entry("blobs", key, lambda folder: self._run(xml, request, folder))
+        except NoVerdict:
+            self.left_unfinished = True
+            raise
         if "refusal" in entry.data:
             raise Refusal(entry.data["refusal"])
-        return (entry.folder / _BLOB).read_bytes()
+        return Compiled((entry.folder / _BLOB).read_bytes(), options)
 
     def _run(self, xml: Path, request: dict[str, Any], folder: Path) -> dict[str, str]:
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
@@ -107,17 +123,15 @@ class Compiler:
                 limit = f"{self._seconds:g} s (target.compile_seconds)"
                 raise OutOfTime(f"the compiler passed its time limit of {limit}") from error
             made = [path.read_bytes() for path in Path(scratch).glob("*.blob")]
-        if compile_script.STARTED not in done.stdout:
-            raise TfzooError(
-                f"The Myriad compiler does not start: {done.stdout.strip()[-300:]}\n"
-                f"Delete {COMPILER.folder}, and it will be set up again."
-            )
-        if done.returncode:
-            raise Refusal(f"the compiler crashed with exit code {done.returncode}")
-        if made and _MAGIC in made[0]:
-            blob = made[0][made[0].index(_MAGIC) :]
-            if len(blob) < struct.unpack_from("<I", blob, 52 + 4)[0]:
-                raise TfzooError(f"The blob was cut short. Make room on the disk of {folder}.")
+        _check_ending(done)
+        if made and SIGNATURE in made[0]:
+            blob = made[0][made[0].index(SIGNATURE) :]
+            try:
+                read_header(blob)
+            except BlobError as error:
+                raise TfzooError(
+                    f"The blob was cut short. Make room on the disk of {folder}."
+                ) from error
             (folder / _BLOB).write_bytes(blob)
             return {}
         message = done.stdout.rpartition(compile_script.REFUSED)[2].strip()
@@ -125,3 +139,20 @@ class Compiler:
             raise TfzooError(f"The blob could not be saved. Make room on the disk of {folder}.")
         message = re.sub(r"\S*/\S+\.[ch]pp:\d+ ?", "", message)  # places in Intel's source
         return {"refusal": f"the compiler refused it: {message[:400]}"}
+
+
+def _check_ending(done: subprocess.CompletedProcess[str]) -> None:
+    """Raises where the compiler's process did not come to a verdict."""
+    stopped = -done.returncode in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+    if stopped or any(sign in done.stdout for sign in _OUT_OF_MEMORY):
+        raise TfzooError(
+            "The Myriad compiler was killed, or ran out of memory. Run this again, if need be "
+            "with fewer jobs at once or more memory."
+        )
+    if compile_script.STARTED not in done.stdout:
+        raise TfzooError(
+            f"The Myriad compiler does not start: {done.stdout.strip()[-300:]}\n"
+            f"Delete {COMPILER.folder}, and it will be set up again."
+        )
+    if done.returncode:
+        raise NoVerdict(f"the compiler crashed with exit code {done.returncode}")

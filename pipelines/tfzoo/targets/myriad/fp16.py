@@ -1,15 +1,15 @@
 """Makes the device's share of a model safe in FP16, and says how safe."""
 
-from typing import Any
-
-import numpy as np
+import math
+from dataclasses import dataclass
+from typing import Literal
 
 from tfzoo.errors import TfzooError
+from tfzoo.targets.myriad.audit import Finding
 from tfzoo.targets.myriad.extract import FP16_MAX, name_uniquely, value_name
 from tfzoo.targets.myriad.partition import Part, Placement
 from tfzoo.targets.myriad.rescale import Rescaler, overflow
-from tfzoo.targets.myriad.simulate import simulated_errors
-from tfzoo.targets.openvino.nodes import Model, Value
+from tfzoo.targets.openvino.nodes import Value
 from tfzoo.targets.openvino.repair import Repair, repair
 
 _WORRYING_ERROR = 0.02
@@ -37,35 +37,50 @@ def protect(
     return peaks, []
 
 
-def assess(
-    model: Model, device: list[Part], peaks: dict[Value, float], feeds: list[np.ndarray] | None
-) -> dict[str, Any]:
-    """The manifest's `myriad.fp16`. Without `feeds` nothing is simulated."""
-    values = [value for part in device for node in part.nodes for value in node.outputs()]
-    values += [value for part in device for value in part.inputs]
-    highest = max(values, key=lambda value: peaks.get(value, 0.0))
-    peak = peaks.get(highest, 0.0)
-    error = None if feeds is None else float(np.max(simulated_errors(model, device, feeds)))
-    if error is not None and not np.isfinite(error):
+@dataclass(frozen=True)
+class Assessment:
+    """The manifest's `myriad.fp16`."""
+
+    largest_value: float | None  # None where it is infinite
+    largest_in: str
+    headroom: float | None
+    simulated_error: float | None  # None where verification is off
+    measured_on: Literal["blob", "ir"]
+
+
+def assess(device: list[Part], peaks: dict[Value, float], findings: list[Finding]) -> Assessment:
+    """`findings` has an entry for each part, or is empty. `peaks` serve where no blob was run."""
+    traces = [finding.trace for finding in findings if finding.trace]
+    if traces:
+        number, trace = max(enumerate(traces), key=lambda pair: pair[1].peak)
+        peak, place = trace.peak, f"{trace.peak_stage} of device_{number}.blob"
+    else:
+        values = [value for part in device for node in part.nodes for value in node.outputs()]
+        values += [value for part in device for value in part.inputs]
+        highest = max(values, key=lambda value: peaks.get(value, 0.0))
+        peak, place = peaks.get(highest, 0.0), value_name(highest)
+    error = max((finding.error for finding in findings), default=None)
+    if error == math.inf:
         raise TfzooError(
             "In FP16 a device part gives infinities or NaN where float32 does not. Keep the layers "
             "that divide, or take roots or logarithms, on the host with target.host, or use "
             "target=ir."
         )
-    return {
-        "largest_value": peak,
-        "largest_in": value_name(highest),
-        "headroom": FP16_MAX / peak if peak else None,
-        "simulated_error": error,
-    }
+    return Assessment(
+        largest_value=peak if math.isfinite(peak) else None,
+        largest_in=place,
+        headroom=FP16_MAX / peak if peak else None,
+        simulated_error=error,
+        measured_on="blob" if traces else "ir",
+    )
 
 
-def warnings(assessment: dict[str, Any]) -> list[str]:
-    error = assessment["simulated_error"]
+def warnings(assessment: Assessment) -> list[str]:
+    error = assessment.simulated_error
     if error is None or error <= _WORRYING_ERROR:
         return []
+    unseen = "The check on the CPU does not show this. " if assessment.measured_on == "ir" else ""
     return [
         "With every layer rounded to FP16, as on the device, a part's output is off by "
-        f"{error:.1%} of its largest value. The check on the CPU does not show this. "
-        "target.host keeps chosen layers in float32."
+        f"{error:.1%} of its largest value. {unseen}target.host keeps chosen layers in float32."
     ]

@@ -19,6 +19,7 @@ from tfzoo.targets.openvino.nodes import (
     wants_host,
 )
 
+TOO_LITTLE_WORK = "it is too little work to send to the device"
 _SMALLEST_SHARE = 0.01  # of the device's MACs; a smaller part is not worth its round trip
 # What stays behind the last heavy layer when the host goes on from there.
 _EPILOGUE = {
@@ -32,6 +33,10 @@ class Part:
     on_device: bool
     nodes: list[Node]  # producers first, without constants
     calls: int = 1  # each takes an equal slice of the first axis
+
+    @property
+    def place(self) -> str:
+        return "device" if self.on_device else "host"
 
     @property
     def inputs(self) -> list[Value]:
@@ -73,11 +78,11 @@ class Placement:
         while True:
             layout = _Layout(nodes, {node for node in nodes if node not in self.reasons})
             for find, reason in (
-                (layout.light_groups, "it is too little work to send to the device"),
+                (layout.light_groups, TOO_LITTLE_WORK),
                 (layout.loose_tails, "it belongs to the host's post-processing"),
                 (layout.awkward_borders, "its tensor cannot cross between host and device"),
                 (layout.batch_mixers, "it spans a batch that the device takes in slices"),
-                (layout.smallest_part, "it is too little work to send to the device"),
+                (layout.smallest_part, TOO_LITTLE_WORK),
             ):
                 if found := find():
                     self.reasons |= dict.fromkeys(found, reason)
@@ -87,7 +92,7 @@ class Placement:
 
 
 def _is_heavy(node: Node) -> bool:
-    return multiplies(node) or kind(node) == "DetectionOutput"
+    return multiplies(node) or kind(node) in support.SELECTIONS
 
 
 def _producers(node: Node) -> list[Node]:

@@ -4,18 +4,27 @@ import numpy as np
 
 from tfzoo.ov import ops, ov
 from tfzoo.runtime.openvino import run_once
-from tfzoo.targets.openvino.nodes import Model, Value
+from tfzoo.targets.openvino.nodes import Model, Node, Value
 
 
 class Probe:
     def __init__(self, model: Model) -> None:
         self.model = model.clone()
         self._twins = {node.get_friendly_name(): node for node in self.model.get_ordered_ops()}
+        self._pinned: dict[Node, np.ndarray] = {}
 
     def twin(self, value: Value) -> Value:
         return self._twins[value.get_node().get_friendly_name()].output(value.get_index())
 
+    def pin(self, value: Value, array: np.ndarray) -> None:
+        """Makes all that reads `value`, a float tensor of the original, read `array` instead."""
+        parameter = ops.parameter(list(array.shape), np.float32)
+        for target in self.twin(value).get_target_inputs():
+            target.replace_source_output(parameter.output(0))
+        self._pinned[parameter] = array
+
     def run(self, values: list[Value], feeds: list[np.ndarray]) -> list[np.ndarray]:
         """`values` belong to the copy; `feeds` are in the order of its parameters."""
-        cut = ov.Model([ops.result(value) for value in values], self.model.get_parameters())
-        return run_once(cut, feeds)
+        parameters = [*self.model.get_parameters(), *self._pinned]
+        cut = ov.Model([ops.result(value) for value in values], parameters)
+        return run_once(cut, [*feeds, *self._pinned.values()])

@@ -1,78 +1,185 @@
 """What the manifest and the summary say about a Myriad result."""
 
 from collections import defaultdict
-from typing import Any
+from dataclasses import dataclass
 
 from tfzoo import console
+from tfzoo.config.target import TargetConfig
 from tfzoo.errors import TfzooError, listing
 from tfzoo.ports import Input
+from tfzoo.runtime.blob.file import read_header
 from tfzoo.targets.myriad import memory
-from tfzoo.targets.myriad.blobs import u8_inputs
-from tfzoo.targets.myriad.compiler import describe
+from tfzoo.targets.myriad.blobs import Mend, describe_error, u8_inputs
 from tfzoo.targets.myriad.extract import value_name
+from tfzoo.targets.myriad.fp16 import Assessment
 from tfzoo.targets.myriad.macs import multiplies
-from tfzoo.targets.myriad.partition import Part, Placement
+from tfzoo.targets.myriad.partition import TOO_LITTLE_WORK, Part, Placement
+from tfzoo.targets.myriad.precautions import Precautions
 from tfzoo.targets.myriad.shapes import open_inputs
 from tfzoo.targets.openvino.nodes import Node, Value, bodies, kind, shape
+from tfzoo.targets.openvino.repair import Repair, repair
 
 _MOST_NOTES = 3
 
 
-def device_part(part: Part, xml: str, blob: bytes | None, streams: int) -> dict[str, Any]:
-    def port(value: Value) -> dict[str, Any]:
+@dataclass(frozen=True)
+class BlobPort:
+    name: str
+    shape: list[int]
+    dtype: str
+
+
+@dataclass(frozen=True)
+class DevicePart:
+    """The fields from `blob_bytes` on are None where the part was not compiled."""
+
+    model: str
+    blob: str | None
+    inputs: list[BlobPort]
+    outputs: list[BlobPort]
+    calls: int
+    layers: int
+    macs: int
+    estimated_memory_bytes: int
+    blob_bytes: int | None
+    stages: int | None
+    scratch_bytes: int | None
+    shaves: int | None
+    cmx_slices: int | None
+
+
+@dataclass(frozen=True)
+class HostLayers:
+    """All layers of one op that run on the host for one reason."""
+
+    reason: str
+    op: str
+    count: int
+    first: str
+
+
+@dataclass(frozen=True)
+class MovedLayer:
+    layer: str
+    op: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Section:
+    """The manifest's `myriad`."""
+
+    compiled: bool
+    device_mac_share: float
+    blob_bytes: int | None
+    shaves: int
+    parts: list[DevicePart]
+    host_parts: int
+    host_layers: list[HostLayers]
+    moved_to_host: list[MovedLayer]
+    summary: str
+    fp16: Assessment
+
+
+def _device_part(part: Part, number: int, blob: bytes | None, streams: int) -> DevicePart:
+    def port(value: Value) -> BlobPort:
         first, *rest = shape(value)
         dtype = "uint8" if value_name(value) in u8_inputs(part) else "float16"
-        return {"name": value_name(value), "shape": [first // part.calls, *rest], "dtype": dtype}
+        return BlobPort(value_name(value), [first // part.calls, *rest], dtype)
 
-    return {
-        "model": xml,
-        "blob": None if blob is None else xml.replace(".xml", ".blob"),
-        "inputs": list(map(port, part.inputs)),
-        "outputs": list(map(port, part.outputs)),
-        "calls": part.calls,
-        "layers": len(part.nodes),
-        "macs": part.macs,
-        "estimated_memory_bytes": memory.estimate(part, streams),
-        **({} if blob is None else describe(blob)),
-    }
+    header = read_header(blob) if blob else None
+    return DevicePart(
+        model=f"device_{number}.xml",
+        blob=f"device_{number}.blob" if blob else None,
+        inputs=list(map(port, part.inputs)),
+        outputs=list(map(port, part.outputs)),
+        calls=part.calls,
+        layers=len(part.nodes),
+        macs=part.macs,
+        estimated_memory_bytes=memory.estimate(part, streams),
+        blob_bytes=len(blob) if blob else None,
+        stages=header.stage_count if header else None,
+        scratch_bytes=header.scratch_bytes if header else None,
+        shaves=header.shaves if header else None,
+        cmx_slices=header.cmx_slices if header else None,
+    )
 
 
 def section(
-    placement: Placement, parts: list[dict[str, Any]], host_parts: int, macs: float, shaves: int
-) -> dict[str, Any]:
-    compiled = all(part["blob"] for part in parts)
-    on_device = sum(part["macs"] for part in parts)
+    placement: Placement,
+    parts: list[Part],
+    blobs: list[bytes],
+    macs: float,
+    target: TargetConfig,
+    assessment: Assessment,
+) -> Section:
+    """`blobs` has one for each device part, or is empty. `macs` are those of the whole model."""
+    device = [part for part in parts if part.on_device]
+    host_parts = len(parts) - len(device)
     # The total was summed in float32, so it is a little off the exact count.
-    share = round(min(1.0, on_device / macs), 5) if macs else 1.0
-    blob_bytes = sum(part["blob_bytes"] for part in parts) if compiled else None
-    state = f"compiled to {console.size(blob_bytes)} for {shaves} shaves" if blob_bytes else None
-    return {
-        "compiled": compiled,
-        "device_mac_share": share,
-        "blob_bytes": blob_bytes,
-        "shaves": shaves,
-        "parts": parts,
-        "host_parts": host_parts,
-        "host_layers": _host_layers(placement),
-        "moved_to_host": [
-            {"layer": node.get_friendly_name(), "op": kind(node), "reason": placement.reasons[node]}
+    share = round(min(1.0, sum(part.macs for part in device) / macs), 5) if macs else 1.0
+    blob_bytes = sum(map(len, blobs))
+    state = "not compiled"
+    if blobs:
+        state = f"compiled to {console.size(blob_bytes)} for {target.shaves} shaves"
+    emulated = "Emulated on the CPU, not" if assessment.measured_on == "blob" else "Not"
+    return Section(
+        compiled=bool(blobs),
+        device_mac_share=share,
+        blob_bytes=blob_bytes or None,
+        shaves=target.shaves,
+        parts=[
+            _device_part(part, number, blobs[number] if blobs else None, target.streams)
+            for number, part in enumerate(device)
+        ],
+        host_parts=host_parts,
+        host_layers=_host_layers(placement),
+        moved_to_host=[
+            MovedLayer(node.get_friendly_name(), kind(node), placement.reasons[node])
             for node in placement.evicted
         ],
-        "summary": (
-            f"{len(parts)} device part{'s' * (len(parts) > 1)} with {share:.1%} of the MACs, "
-            f"{state or 'not compiled'}; {host_parts} on the host. Not run on a device."
+        summary=(
+            f"{len(device)} device part{'s' * (len(device) > 1)} with {share:.1%} of the MACs, "
+            f"{state}; {host_parts} on the host. {emulated} run on a device."
         ),
-    }
+        fp16=assessment,
+    )
 
 
-def _host_layers(placement: Placement) -> list[dict[str, Any]]:
+def _host_layers(placement: Placement) -> list[HostLayers]:
     grouped: dict[tuple[str, str], list[str]] = defaultdict(list)
     for node in placement.model.get_ordered_ops():
         if node in placement.reasons:
             grouped[placement.reasons[node], kind(node)].append(node.get_friendly_name())
     return [
-        {"reason": reason, "op": op, "count": len(names), "first": names[0]}
+        HostLayers(reason, op, len(names), names[0])
         for (reason, op), names in sorted(grouped.items())
+    ]
+
+
+def precaution_fixes(precautions: Precautions, device: list[Part]) -> list[Repair]:
+    def names(layers: frozenset[Node]) -> list[str]:
+        return [n.get_friendly_name() for part in device for n in part.nodes if n in layers]
+
+    fixes = [
+        repair(
+            "myriad_weight_factor",
+            names(precautions.unscaled),
+            "Compiled without the compiler's weight factors, with which FP16 could overflow.",
+        ),
+        repair(
+            "myriad_off_engine",
+            names(precautions.off_engine),
+            "Kept off the hardware engine, on which the emulated blob was wrong.",
+        ),
+    ]
+    return [fix for fix in fixes if fix["nodes"]]
+
+
+def mend_notes(mends: list[Mend]) -> list[str]:
+    return [
+        f"In the blob, {mend.layer} ({mend.op}) {describe_error(mend.error)}. It now {mend.cure}."
+        for mend in mends
     ]
 
 
@@ -91,7 +198,7 @@ def eviction_notes(placement: Placement) -> list[str]:
 def nothing_on_device(placement: Placement, inputs: list[Input]) -> TfzooError:
     nodes = [node for node in placement.model.get_ordered_ops() if node in placement.reasons]
     heavy = [node for node in nodes if multiplies(node) or bodies(node)]
-    unsupported = [node for node in nodes if "too little" not in placement.reasons[node]]
+    unsupported = [node for node in nodes if placement.reasons[node] != TOO_LITTLE_WORK]
     telling = dict.fromkeys([*placement.evicted, *(heavy or unsupported)])
     why = " ".join(_sentence(placement, node) for node in list(telling)[:_MOST_NOTES])
     cure = "Use target=ir, which runs on the CPU."

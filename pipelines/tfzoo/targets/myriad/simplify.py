@@ -4,12 +4,13 @@ Norms are spelled out. The device's own MVN adds epsilon outside the root, unlik
 a fused op would hide its squares from the FP16 check.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from tfzoo.ov import ops
 from tfzoo.targets.myriad import conv3d
 from tfzoo.targets.myriad.support import ARITHMETIC, REDUCTIONS
-from tfzoo.targets.openvino.model_repairs import pads_before, prevent_fusion
 from tfzoo.targets.openvino.nodes import (
     Model,
     Node,
@@ -37,15 +38,13 @@ from tfzoo.targets.openvino.nodes import (
 
 def simplify(model: Model) -> None:
     for rules in (_PLAIN_FORMS, _MERGES):
-        rewrite(model, {name: _if_static_float(rule) for name, rule in rules.items()})
+        rewrite_static_floats(model, rules)
         fold_constants(model)
-    rewrite(model, dict.fromkeys(("AvgPool", "MaxPool"), _keep_padding_apart))
 
 
-def _keep_padding_apart(pool: Node) -> None:
-    """2021.4 fuses a Pad into a pool, which then ignores the zeros that it should have seen."""
-    for pad in pads_before(pool):
-        prevent_fusion(pad)
+def rewrite_static_floats(model: Model, rules: Mapping[str, Rule]) -> list[str]:
+    """Applies the rules to those nodes alone that could run on the device."""
+    return rewrite(model, {name: _if_static_float(rule) for name, rule in rules.items()})
 
 
 def _if_static_float(rule: Rule) -> Rule:

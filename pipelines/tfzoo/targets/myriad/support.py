@@ -29,6 +29,8 @@ ACTIVATIONS = {
 UNARY = {"Ceiling", "Erf", "Exp", "Floor", "Log", "Negative", "Round", "Sqrt"}
 ARITHMETIC = {"Add", "Divide", "Maximum", "Minimum", "Multiply", "Subtract"}
 COMPARISONS = {"Equal", "Greater", "GreaterEqual", "Less", "LessEqual", "NotEqual"}
+# These pick some boxes out of many.
+SELECTIONS = {"DetectionOutput", "Proposal"}
 # These only move the values of their first input.
 MOVES = {
     *("BatchToSpace", "Broadcast", "DepthToSpace", "Gather", "Reshape", "SpaceToBatch"),
@@ -39,7 +41,10 @@ _ONE_OPERAND = {
     *CONVOLUTIONS | POOLS | REDUCTIONS | ACTIVATIONS | UNARY | MOVES,
     *("Convert", "Interpolate", "LogSoftmax", "Pad", "Power", "Softmax"),
 }
-_MANY_OPERANDS = ARITHMETIC | COMPARISONS | {"Concat", "DetectionOutput", "MatMul", "Select"}
+_MANY_OPERANDS = {
+    *ARITHMETIC | COMPARISONS | SELECTIONS,
+    *("Concat", "MatMul", "ROIPooling", "Select"),
+}
 
 
 def objection(node: Node) -> str | None:

@@ -8,29 +8,37 @@ from pathlib import Path
 import numpy as np
 
 from tfzoo.config.schema import Config
-from tfzoo.data.made_up import make_inputs
+from tfzoo.data.made_up import CALIBRATION_SAMPLE, make_inputs
 from tfzoo.errors import TfzooError, did_you_mean, listing
+from tfzoo.evaluate.compare import FLOAT16_TOLERANCE
 from tfzoo.frozen import FrozenModel
 from tfzoo.ports import Input
+from tfzoo.runtime.model import EMULATOR
 from tfzoo.runtime.window import FRAME_COUNT
-from tfzoo.targets.myriad import chain, fp16, memory, ranges, report, toolchain, window
-from tfzoo.targets.myriad.blobs import Blobs
-from tfzoo.targets.myriad.compiler import NO_OVERLAP, Compiler, describe, device_options
+from tfzoo.targets import model_optimizer, toolchain
+from tfzoo.targets.myriad import chain, faults, fp16, memory, ranges, report, window
+from tfzoo.targets.myriad.audit import Audit
+from tfzoo.targets.myriad.blobs import Blobs, Checked
+from tfzoo.targets.myriad.compiler import Compiler, device_options
 from tfzoo.targets.myriad.extract import name_uniquely
 from tfzoo.targets.myriad.lower import lower, too_new_for_host
 from tfzoo.targets.myriad.partition import Part, Placement
+from tfzoo.targets.myriad.precautions import against_overflow
 from tfzoo.targets.myriad.shapes import build_static
 from tfzoo.targets.myriad.simplify import simplify
 from tfzoo.targets.openvino.nodes import Model, fold_constants, kind
+from tfzoo.targets.openvino.repair import Repair
 from tfzoo.targets.written import Written
 
 
 def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
     target, options = config.target, device_options(config.target)
-    converted = build_static(frozen, config)
+    build = model_optimizer.build if target.engine == "mo" else build_static
+    converted = build(frozen, config)
     sequence = window.fit(frozen, config, converted)
     model, inputs = converted.model, converted.inputs
-    placement = _prepare(model, frozen.output_names, target.host)
+    fixes = converted.fixes + _adapt_layers(model, frozen.output_names)
+    placement = _placement(model, target.host)
 
     def partition() -> tuple[list[Part], list[Part]]:
         parts = memory.fit(placement, target.device_memory_mb, target.streams)
@@ -39,55 +47,64 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
         return parts, device
 
     _, device = partition()
-    made = make_inputs(frozen, config, inputs)
-    if sequence and len(model.get_parameters()) > len(made):
-        made[FRAME_COUNT] = np.array([sequence.frames], np.int32)
-    feeds = list(made.values())
+    sample = make_inputs(frozen, config, inputs, CALIBRATION_SAMPLE)
+    if sequence and len(model.get_parameters()) > len(sample):
+        sample[FRAME_COUNT] = np.array([sequence.frames], np.int32)
+    feeds = list(sample.values())
     measured = ranges.measure(model, device, feeds)
     peaks, rescaled = fp16.protect(placement, device, measured.peaks, target.fp16_overflow)
     chain.name_outputs(model, frozen.output_names)
     name_uniquely(model)
 
     parts, device = partition()
-    blobs = None
+    by_element = config.model.compare == "elements"
+    audit = Audit(model, feeds, to_the_end=by_element) if config.verify.enabled else None
+    tolerance = FLOAT16_TOLERANCE if config.verify.tolerance is None else config.verify.tolerance
+    compiler = Compiler(config)
+    blobs = Blobs(placement, compiler, against_overflow(device, peaks), audit, tolerance)
+    checked: list[Checked] | None = None
     if target.compile and toolchain.platform_has_toolchain():
-        compiling = Blobs(placement, Compiler(config))
-        while (blobs := compiling.compile(device)) is None:
+        while (checked := blobs.compile(device)) is None:
             parts, device = partition()
+        part_options = [each.compiled.options for each in checked]
+        findings = [each.finding for each in checked if each.finding]
+    else:
+        part_options = [options | blobs.precautions.options(part) for part in device]
+        findings = [audit.of_rounding(part) for part in device] if audit else []
 
-    entries = chain.write_parts(model, parts, options, folder)
-    on_device = [entry for entry in entries if entry["place"] == "device"]
-    described = []
-    for index, (part, entry) in enumerate(zip(device, on_device, strict=True)):
-        file, blob = entry["model"], blobs[index] if blobs else None
-        if blob:
-            (folder / file).with_suffix(".blob").write_bytes(blob)
-            if describe(blob)["stages"] > target.overlap_stages:
-                entry["myriad_options"] = options | NO_OVERLAP
-        described.append(report.device_part(part, file, blob, target.streams))
-    host_parts = len(parts) - len(device)
-    section = report.section(placement, described, host_parts, measured.macs, target.shaves)
-    section["fp16"] = fp16.assess(model, device, peaks, feeds if config.verify.enabled else None)
-    notes = _notes(model, frozen.inputs, inputs, target.compile and not blobs) + converted.notes
-    recipe = chain.recipe(model, entries, list(made), frozen.output_names)
+    compiled = [each.compiled.blob for each in checked or ()]
+    entries = chain.write_parts(model, parts, part_options, compiled, folder)
+    assessment = fp16.assess(device, peaks, findings)
+    section = report.section(placement, parts, compiled, measured.macs, target, assessment)
+    recipe = chain.recipe(model, entries, list(sample), frozen.output_names)
     if sequence:
         recipe["window"] = asdict(sequence)
+    notes = _notes(model, frozen.inputs, inputs, target.compile and not compiled) + converted.notes
+    notes += report.mend_notes(blobs.mends) + report.eviction_notes(placement)
     return Written(
         recipe,
         inputs,
         precision="float16",
-        fixes=converted.fixes + rescaled,
-        sections={"myriad": section},
-        notes=notes + report.eviction_notes(placement) + fp16.warnings(section["fp16"]),
+        fixes=fixes + rescaled + report.precaution_fixes(blobs.precautions, device),
+        sections={"myriad": asdict(section)},
+        notes=notes + fp16.warnings(assessment),
+        device=EMULATOR if compiled else None,
+        provisional=compiler.left_unfinished,
     )
 
 
-def _prepare(model: Model, outputs: list[str], host_patterns: list[str]) -> Placement:
+def _adapt_layers(model: Model, outputs: list[str]) -> list[Repair]:
+    """Rewrites the layers for the old compiler, and returns the repairs that this took."""
     fold_constants(model)
     lower(model)
     simplify(model)
+    repairs = faults.avoid(model)
     chain.name_outputs(model, outputs)
     name_uniquely(model)
+    return repairs
+
+
+def _placement(model: Model, host_patterns: list[str]) -> Placement:
     placement = Placement(model)
     ends = ("Constant", "Parameter", "Result")
     layers = {n.get_friendly_name(): n for n in model.get_ordered_ops() if kind(n) not in ends}

@@ -8,11 +8,13 @@ import hashlib
 import os
 import platform
 import shutil
+import signal
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from tfzoo import console, paths
 from tfzoo.errors import TfzooError
@@ -30,6 +32,7 @@ class Toolchain:
     name: str
     packages: tuple[str, ...]
     packages_without_dependencies: tuple[str, ...] = ()
+    self_test: str = "pass"  # Python code that fails where the environment is broken
 
     @property
     def folder(self) -> Path:
@@ -42,26 +45,53 @@ class Toolchain:
     ) -> subprocess.CompletedProcess[str]:
         """Runs the environment's Python, with both of its streams in `stdout`.
 
-        Raises `subprocess.TimeoutExpired` after `seconds`, which do not count the set-up.
+        A broken environment is set up again. Raises `subprocess.TimeoutExpired` after `seconds`,
+        which do not count the set-up.
         """
         self.set_up()
+        with suppress(OSError):  # its Python is gone
+            done = self._python(arguments, seconds)
+            if done.returncode in (0, -signal.SIGKILL) or self._complaint() is None:
+                return done
+        with self._lock():
+            if self._complaint() is not None:  # or another process has mended it meanwhile
+                console.say(f"The {self.name} toolchain is broken.")
+                self._set_up_afresh()
+                if (complaint := self._complaint()) is not None:
+                    raise TfzooError(
+                        f"The {self.name} toolchain does not start, though it was just set up "
+                        f"again: {complaint}\ntarget.compile=false writes the IR without a blob."
+                    )
         return self._python(arguments, seconds)
 
     def set_up(self) -> None:
         if (self.folder / _FINISHED).exists():
             return
+        with self._lock():
+            if not (self.folder / _FINISHED).exists():
+                self._set_up_afresh()
+
+    def _lock(self) -> BaseFileLock:
         self.folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{self.folder}.lock"):
-            if (self.folder / _FINISHED).exists():
-                return
-            console.say(f"Setting up the {self.name} toolchain, once, in {self.folder}")
+        return FileLock(f"{self.folder}.lock")
+
+    def _complaint(self) -> str | None:
+        """Returns why the self-test fails, or None where it passes."""
+        try:
+            done = self._python(["-I", "-c", self.self_test])
+        except OSError as error:
+            return str(error)
+        return done.stdout.strip()[-300:] if done.returncode else None
+
+    def _set_up_afresh(self) -> None:
+        console.say(f"Setting up the {self.name} toolchain, once, in {self.folder}")
+        shutil.rmtree(self.folder, ignore_errors=True)
+        try:
+            self._install()
+        except BaseException:
             shutil.rmtree(self.folder, ignore_errors=True)
-            try:
-                self._install()
-            except BaseException:
-                shutil.rmtree(self.folder, ignore_errors=True)
-                raise
-            (self.folder / _FINISHED).touch()
+            raise
+        (self.folder / _FINISHED).touch()
 
     def _install(self) -> None:
         import rattler
@@ -111,6 +141,3 @@ class Toolchain:
             timeout=seconds,
             check=False,
         )
-
-
-COMPILER = Toolchain("myriad", ("openvino==2021.4.2",))

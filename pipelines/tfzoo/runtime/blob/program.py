@@ -1,0 +1,119 @@
+"""Turns a blob's stages into instructions over its memory, with its loops laid out in full."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from tfzoo.runtime.blob.file import Blob, BlobError, RawStage, Reader, damaged, require
+from tfzoo.runtime.blob.memory import Memory, Tensor
+from tfzoo.runtime.blob.stages import KINDS, hardware
+from tfzoo.runtime.blob.stages.kind import Engine, Operands, Step
+
+_LOOP_START, _LOOP_END = 119, 120
+_MOST_INSTRUCTIONS = 1 << 20
+# Their last buffer is working space, which the emulator does not need.
+_WITH_WORKING_SPACE = ("DetectionOutput", "Im2ColConvolution", "Proposal")
+
+
+@dataclass(frozen=True)
+class Instruction:
+    stage: int  # its number in the file, from 0
+    name: str
+    engine: Engine
+    step: Step
+    bytes_moved: int  # of the tensors that it reads and writes
+
+    def __str__(self) -> str:
+        return f"stage {self.stage} ({self.name})"
+
+
+@contextmanager
+def misfits_refused(what: object) -> Iterator[None]:
+    """NumPy itself checks most of a stage's shapes against each other."""
+    try:
+        yield
+    except (ValueError, IndexError, TypeError, OverflowError) as error:
+        raise damaged(f"{what} does not fit its tensors") from error
+
+
+def assemble(blob: Blob, memory: Memory) -> list[Instruction]:
+    """Returns the instructions in the order in which they run. A loop's are there once a turn."""
+    program: list[Instruction] = []
+    loop: tuple[int, list[list[Instruction]]] | None = None  # where its body begins, and its feeds
+    for number, stage in enumerate(blob.stages):
+        with misfits_refused(f"stage {number}"):
+            if stage.code == _LOOP_START:
+                require(loop is None, "a loop lies inside another")
+                loop = len(program), _loop_copies(number, stage, _operands(blob, memory, stage))
+            elif stage.code == _LOOP_END:
+                require(loop, "a loop ends that never began")
+                assert loop
+                start, feeds = loop
+                collects = _loop_copies(number, stage, _operands(blob, memory, stage))
+                body, program, loop = program[start:], program[:start], None
+                require(start + len(feeds) * len(body) < _MOST_INSTRUCTIONS, "a loop is endless")
+                for feed, collect in zip(feeds, collects, strict=True):
+                    program += [*feed, *body, *collect]
+            else:
+                beside = hardware.injected_stage(stage) if stage.code == hardware.CODE else None
+                for each in filter(None, (stage, beside)):
+                    program.append(_instruction(number, each, _operands(blob, memory, each)))
+    require(loop is None, "a loop never ends")
+    return program
+
+
+def _operands(blob: Blob, memory: Memory, stage: RawStage) -> Operands:
+    if stage.code not in (*KINDS, _LOOP_START, _LOOP_END):
+        raise BlobError(
+            f"The blob has a stage of type {stage.code}, which the emulator does not know. "
+            "Compile the network without that layer, or run it on a device."
+        )
+    reader, tensors = Reader(stage.buffers), []
+    if stage.code == hardware.CODE:
+        reader.word()  # how many follow
+    while not reader.finished:
+        buffer = blob.buffer(reader)
+        tensors.append(None if buffer is None else memory.tensor(buffer))
+    return Operands(Reader(stage.parameters), tensors)
+
+
+def _instruction(number: int, stage: RawStage, operands: Operands) -> Instruction:
+    kind = KINDS[stage.code]
+    step = kind.prepare(operands)
+    require(step.output.flags.writeable, "a stage writes into the constants")
+    tensors = operands.listed[:-1] if kind.name in _WITH_WORKING_SPACE else operands.listed
+    moved = sum(tensor.array.nbytes for tensor in tensors if tensor is not None)
+    return Instruction(number, step.name or kind.name, kind.engine, step, moved)
+
+
+def _loop_copies(number: int, stage: RawStage, operands: Operands) -> list[list[Instruction]]:
+    """Returns, for each turn, the copies between whole tensors and the slices that the body sees.
+
+    GT/stages/loop_start.cpp and loop_end.cpp list a rule, and then a whole and a slice, for each.
+    """
+    starts = stage.code == _LOOP_START
+    turns, *_, count = operands.parameters.unpack("3I" if starts else "2I")
+    tensors = operands.tensors(2 * count)
+    rules = [operands.parameters.unpack("4i") for _ in range(count)]
+    require(count and 0 < turns * count < _MOST_INSTRUCTIONS, "a loop is empty or endless")
+    require(operands.parameters.finished, "a loop's length depends on the data")
+
+    def copy(turn: int, rule: tuple[int, ...], whole: Tensor, seen: Tensor) -> Instruction:
+        axis, first, stride, _last = rule
+        require(first >= 0 and stride > 0, "a loop runs backwards")
+        rows = slice(first + turn * stride, first + (turn + 1) * stride)
+        window = whole.array[(slice(None),) * whole.axis(axis) + (rows,)]
+        source, target = (window, seen.array) if starts else (seen.array, window)
+        require(source.shape == target.shape, "a loop's slices do not fit its tensors")
+        require(target.flags.writeable, "a stage writes into the constants")
+        name = "LoopStart" if starts else "LoopEnd"
+        return Instruction(number, name, "dma", _copying(source, target), 2 * source.nbytes)
+
+    pairs = list(zip(rules, tensors[::2], tensors[1::2], strict=True))
+    return [[copy(turn, *pair) for pair in pairs] for turn in range(turns)]
+
+
+def _copying(source: np.ndarray, target: np.ndarray) -> Step:
+    return Step(lambda _: source, target)

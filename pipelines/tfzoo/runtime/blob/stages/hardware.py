@@ -1,0 +1,199 @@
+"""The stage of the hardware engine, which convolves, pools, or multiplies by a matrix.
+
+GT/stages/mx_stage.cpp writes its descriptors, and GT/middleend/passes/finalize_hw_ops.cpp fills
+them in.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from tfzoo.runtime.blob.file import RawStage, Reader, require
+from tfzoo.runtime.blob.memory import FP16_MAX, Tensor, widened
+from tfzoo.runtime.blob.stages import windows
+from tfzoo.runtime.blob.stages.kind import Kind, Operands, Step, Trace, require_shape
+from tfzoo.runtime.blob.stages.windows import Slide, Window
+
+CODE = 38
+_CONVOLUTION, _CONVOLUTION_AND_POOL, _DENSE, _POOL = 0, 1, 2, 4
+_REPEAT_TOP, _REPEAT_LEFT = 4, 8
+_LANES = 8  # a kernel interleaves this many filters
+
+
+@dataclass(frozen=True)
+class _Descriptor:
+    """The work for one group of output channels."""
+
+    operation: int
+    averages: bool
+    pad_mode: int | None  # None where nothing is padded
+    buffers: tuple[int, ...]  # the indices of input, output, kernel, biases and scales
+    outputs: range
+    inputs: range  # for a matrix, whose inputs are split too
+    kernel: tuple[int, ...]  # width, height and stride
+    merged_pool: tuple[int, ...]  # width and height
+    relu: tuple[int, ...] | None  # a threshold, and the factors below and above it
+    ceiling: float | None
+
+
+def _read_descriptor(reader: Reader) -> _Descriptor:
+    def span() -> range:
+        start, count = reader.unpack("2I")
+        return range(start, start + count)
+
+    operation = reader.word()
+    known = (_CONVOLUTION, _CONVOLUTION_AND_POOL, _DENSE, _POOL)
+    require(operation in known, "a hardware stage has an unknown operation")
+    averages = operation == _POOL and bool(reader.word())
+    reader.word()  # how the engine's memory banks are split, which changes no number
+    pad_mode = reader.word() if reader.word() else None
+    buffers = reader.unpack("5i")
+    if operation == _DENSE:
+        inputs, outputs, kernel = span(), span(), (1, 1, 1)
+        reader.word()  # whether another group of inputs follows
+    else:
+        inputs, outputs, kernel = range(0), span(), reader.unpack("3I")
+    merged_pool = reader.unpack("2I") if operation == _CONVOLUTION_AND_POOL else (1, 1)
+    relu = reader.unpack("3I") if reader.word() else None
+    ceiling = reader.unpack("f")[0] if reader.word() else None
+    reader.unpack("2I")  # whether data and weights stay loaded
+    return _Descriptor(
+        operation, averages, pad_mode, buffers, outputs, inputs, kernel, merged_pool, relu, ceiling
+    )
+
+
+def _read_descriptors(reader: Reader) -> list[_Descriptor]:
+    return [_read_descriptor(reader) for _ in range(reader.word())]
+
+
+def injected_stage(stage: RawStage) -> RawStage | None:
+    """Returns the stage that runs beside this one, on other tensors (GT/.../inject_sw.cpp)."""
+    reader = Reader(stage.parameters)
+    _read_descriptors(reader)
+    return reader.stage() if reader.word() else None
+
+
+def _merged(descriptors: list[_Descriptor]) -> _Descriptor:
+    """Returns one descriptor for all, which differ only in the channels that they cover."""
+    require(descriptors, "a hardware stage is empty")
+    last = descriptors[-1]
+    whole = replace(last, outputs=range(last.outputs.stop), inputs=range(last.inputs.stop))
+    next_output = next_input = 0
+    for each in descriptors:
+        finishes = each.inputs.stop == whole.inputs.stop  # only such a one has the activation
+        alike = replace(
+            whole, outputs=each.outputs, inputs=each.inputs, relu=whole.relu if finishes else None
+        )
+        follows = (each.outputs.start, each.inputs.start) == (next_output, next_input)
+        require(each == alike and follows, "a hardware stage's descriptors do not fit together")
+        next_output = each.outputs.stop if finishes else next_output
+        next_input = 0 if finishes else each.inputs.stop
+    return whole
+
+
+def _prepare(operands: Operands) -> Step:
+    work = _merged(_read_descriptors(operands.parameters))
+    listed = operands.tensors(len(operands.listed))
+    require(max(work.buffers) < len(listed), "a hardware stage lacks one of its tensors")
+    source, target, kernel, biases, scales = (
+        listed[index] if index >= 0 else None for index in work.buffers
+    )
+    require(source and target and (kernel or work.operation == _POOL), "a stage lacks a tensor")
+    assert source and target
+    if kernel is None:
+        return _pool(work, source.arranged("NCHW"), target.arranged("NCHW"))
+    return _convolution(work, source, target, kernel, (biases, scales))
+
+
+def _window(work: _Descriptor) -> Window:
+    """Padding is `kernel // 2` on the top and the left (GT/middleend/passes/hw_padding.cpp).
+
+    A max pool has it only on the edges that it names. It repeats them, which adds no new maximum.
+    """
+    width, height, stride = work.kernel
+    top = left = work.pad_mode is not None
+    if work.operation == _POOL and not work.averages and work.pad_mode is not None:
+        top, left = bool(work.pad_mode & _REPEAT_TOP), bool(work.pad_mode & _REPEAT_LEFT)
+    return Window(Slide(height, stride, height // 2 * top), Slide(width, stride, width // 2 * left))
+
+
+def _activated(values: np.ndarray, work: _Descriptor) -> np.ndarray:
+    """A leaky ReLU multiplies positive values by 1 / slope, and the scales then hold the slope
+    (GT/middleend/passes/merge_hw_stages.cpp, GT/middleend/hw/conv_tiling/hw_stage_tiler.cpp)."""
+    if work.relu == (0, 0, 1):
+        np.maximum(values, 0, out=values)
+    elif work.relu is not None:
+        threshold, below, above = np.array(work.relu, np.float32)
+        values *= np.where(values < threshold, below, above)
+    if work.ceiling is not None:
+        np.clip(values, 0, work.ceiling, out=values)
+    return values
+
+
+def _pool(work: _Descriptor, images: np.ndarray, output: np.ndarray) -> Step:
+    """An average counts its padding: "HW AVG pooling will output wrong results in borders when
+    excludePad=true" (GT/stages/pooling.cpp)."""
+    require_shape(output, images.shape[:2] + output.shape[2:])
+    require(len(work.outputs) >= output[..., 0, 0].size, "a pool leaves out some channels")
+    window, combine = _window(work), np.add if work.averages else np.maximum
+
+    def compute(_: Trace | None) -> np.ndarray:
+        pooled = windows.pool(widened(images), combine, window, output.shape[2:])
+        return _activated(pooled / window.area if work.averages else pooled, work)
+
+    return Step(compute, output, name="AvgPool" if work.averages else "MaxPool")
+
+
+def _convolution(
+    work: _Descriptor,
+    source: Tensor,
+    target: Tensor,
+    weights: Tensor,
+    vectors: tuple[Tensor | None, Tensor | None],
+) -> Step:
+    """It computes `(sum + bias) * scale`. The compiler multiplies the weights and the biases by a
+    factor, and puts its inverse in the scales (GT/middleend/passes/weights_analysis.cpp), so the
+    sums have to fit FP16 with that factor."""
+    (image,), (output,) = source.arranged("NCHW"), target.arranged("NCHW")
+    window, filters = _window(work), len(output)
+    # The layout is that of GT/model/data_contents/hw_weights_content.cpp.
+    stored = weights.constant().reshape(weights.array.shape)
+    require_shape(stored, (len(stored), len(image), window.area, _LANES))
+    require(filters <= min(len(work.outputs), _LANES * len(stored)), "a kernel lacks some filters")
+    require(work.merged_pool in ((1, 1), (2, 2)), "a merged pool has an unknown size")
+    pooling = work.merged_pool[0]
+    plane = (output.shape[1] * pooling, output.shape[2] * pooling)
+    biases, scales = (
+        None if vector is None else widened(vector.constant()[:filters]).reshape(filters, 1, 1)
+        for vector in vectors
+    )
+
+    @cache
+    def kernel() -> np.ndarray:
+        # Channels that only fill up a tile read stale memory, and all their weights are zero.
+        used = np.flatnonzero(stored.view(np.uint16).any(axis=(0, 2, 3))).max(initial=0) + 1
+        by_filter = stored[:, :used].transpose(0, 3, 2, 1).reshape(-1, window.area, used)
+        return widened(by_filter[:filters])
+
+    def compute(trace: Trace | None) -> np.ndarray:
+        sums = windows.convolve(widened(image[: kernel().shape[2]]), kernel(), window, plane)
+        if biases is not None:
+            sums += biases
+        if trace:
+            trace.see(sums)
+        if scales is not None:
+            if sums.max() > FP16_MAX or sums.min() < -FP16_MAX:
+                sums[np.abs(sums) > FP16_MAX] *= np.inf
+            sums *= scales
+        values = _activated(sums, work)
+        if pooling == 1:
+            return values
+        halving = Slide(pooling, pooling, 0)
+        return windows.pool(values, np.maximum, Window(halving, halving), output.shape[1:])
+
+    macs = filters * len(image) * window.area * plane[0] * plane[1]
+    return Step(compute, output, macs, "Dense" if work.operation == _DENSE else "Convolution")
+
+
+KINDS = [Kind(CODE, "MyriadXHwOp", _prepare, "hardware")]

@@ -1,0 +1,77 @@
+"""What a blob asks of the device, and the work that its stages do."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from tfzoo.runtime.blob.emulator import Emulator
+from tfzoo.runtime.blob.file import Buffer, Place
+from tfzoo.runtime.blob.program import Instruction
+
+
+@dataclass(frozen=True)
+class PortSummary:
+    tensor: str
+    dtype: str
+    shape: list[int]  # as it is stored, outermost axis first
+    axes: str
+
+
+@dataclass(frozen=True)
+class StageSummary:
+    """All stages of one kind. The work in a loop counts once for each turn."""
+
+    engine: str
+    kind: str
+    count: int
+    macs: int
+    bytes_moved: int
+
+
+@dataclass(frozen=True)
+class Summary:
+    version: str
+    inputs: list[PortSummary]
+    outputs: list[PortSummary]
+    shaves: int
+    cmx_slices: int
+    memory_bytes: dict[str, int]
+    stages: list[StageSummary]  # by engine, and then the most work first
+    macs: int
+    bytes_moved: int
+
+
+def summarise(emulator: Emulator) -> Summary:
+    blob, header = emulator.blob, emulator.blob.header
+
+    def ports(buffers: dict[str, Buffer]) -> list[PortSummary]:
+        return [
+            PortSummary(name, b.dtype.name, [b.shape[0] * header.batch, *b.shape[1:]], b.axes)
+            for name, b in buffers.items()
+        ]
+
+    by_kind: dict[tuple[str, str], list[Instruction]] = defaultdict(list)
+    for instruction in emulator.program:
+        by_kind[instruction.engine, instruction.name].append(instruction)
+    stages = [
+        StageSummary(
+            engine,
+            kind,
+            count=len({each.stage for each in instructions}),
+            macs=header.batch * sum(each.step.macs for each in instructions),
+            bytes_moved=header.batch * sum(each.bytes_moved for each in instructions),
+        )
+        for (engine, kind), instructions in by_kind.items()
+    ]
+    engines = ["hardware", "shaves", "dma"]
+    stages.sort(key=lambda each: (engines.index(each.engine), -each.macs, -each.bytes_moved))
+    return Summary(
+        version=f"{header.major}.{header.minor}",
+        inputs=ports(blob.inputs),
+        outputs=ports(blob.outputs),
+        shaves=header.shaves,
+        cmx_slices=header.cmx_slices,
+        memory_bytes={place.name.lower(): blob.sizes[place] for place in Place},
+        stages=stages,
+        macs=sum(each.macs for each in stages),
+        bytes_moved=sum(each.bytes_moved for each in stages),
+    )

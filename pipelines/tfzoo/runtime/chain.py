@@ -1,0 +1,50 @@
+"""Runs the parts of a result in turn, each on the tensors that the earlier ones made."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+Arrays = dict[str, np.ndarray]
+# Takes a part's inputs and gives its outputs, both in the order that the result lists them.
+PartRunner = Callable[[list[np.ndarray]], list[np.ndarray]]
+
+
+def chained(runtime: dict[str, Any], runners: list[PartRunner]) -> Callable[[Arrays], Arrays]:
+    """`runtime` lists the parts in order, each with the names of its inputs and outputs, and
+    maps the source graph's tensors to such names."""
+    parts = list(zip(runtime["parts"], runners, strict=True))
+
+    def run(feeds: Arrays) -> Arrays:
+        values = {name: feeds[tensor] for tensor, name in runtime["inputs"].items()}
+        for part, runner in parts:
+            results = runner([values[name] for name in part["inputs"]])
+            values.update(zip(part["outputs"], results, strict=True))
+        return {tensor: values[name] for tensor, name in runtime["outputs"].items()}
+
+    return run
+
+
+def in_slices(runner: PartRunner, calls: int) -> PartRunner:
+    """Returns a runner that calls `runner` on each of `calls` equal slices of the first axis."""
+
+    def run(inputs: list[np.ndarray]) -> list[np.ndarray]:
+        slices = zip(*(np.split(array, calls) for array in inputs), strict=True)
+        results = [runner(list(chunk)) for chunk in slices]
+        return [np.concatenate(chunks) for chunks in zip(*results, strict=True)]
+
+    return runner if calls == 1 else run
+
+
+def on_first_slices(runner: PartRunner, rest: PartRunner, calls: int, most: int) -> PartRunner:
+    """Like `in_slices`, but only the first `most` slices come from `runner`. `rest` takes the
+    whole inputs, and gives the other slices."""
+    if calls <= most:
+        return in_slices(runner, calls)
+
+    def run(inputs: list[np.ndarray]) -> list[np.ndarray]:
+        first = in_slices(runner, most)([array[: len(array) // calls * most] for array in inputs])
+        pairs = zip(first, rest(inputs), strict=True)
+        return [np.concatenate([head, whole[len(head) :]]) for head, whole in pairs]
+
+    return run

@@ -1,0 +1,61 @@
+"""Rewrites the layers that Intel's compiler takes without complaint, and then gets wrong.
+
+docs/myriad.md has the table of these faults. Every rewrite here is exact.
+"""
+
+import numpy as np
+
+from tfzoo.ov import ops
+from tfzoo.targets.myriad import pools, resize
+from tfzoo.targets.myriad.simplify import rewrite_static_floats
+from tfzoo.targets.openvino.nodes import Model, Node, constant_input, floats, shape
+from tfzoo.targets.openvino.repair import Repair, repair
+
+_LEAST_MERGED_SLOPE = 2.0**-8
+
+
+def avoid(model: Model) -> list[Repair]:
+    """Returns the repairs that the model needed."""
+    rewrite_static_floats(model, dict.fromkeys(("AvgPool", "MaxPool"), pools.as_planar))
+    repairs = [
+        repair(
+            "myriad_average_pool",
+            rewrite_static_floats(model, {"AvgPool": pools.counting_padding}),
+            "The device's average counts its padding, so the borders are scaled back up.",
+        ),
+        repair(
+            "myriad_prelu",
+            rewrite_static_floats(model, {"PRelu": _spell_out_prelu}),
+            "Spelled out, as the device's PReLU takes one slope for each channel of an image.",
+        ),
+        repair(
+            "myriad_resize",
+            rewrite_static_floats(model, {"Interpolate": resize.as_exact}),
+            "Done by picking rows and columns, as the device would resize in another mode.",
+        ),
+    ]
+    rewrite_static_floats(model, dict.fromkeys(("AvgPool", "MaxPool"), pools.keep_padding_apart))
+    return [each for each in repairs if each["nodes"]]
+
+
+def _spell_out_prelu(node: Node) -> Node | None:
+    """The compiler reads the first slopes only, one for each position on the axis that it calls
+    the channels'. It merges a single slope into a convolution as the integer 1 / slope, which
+    holds neither a negative slope nor a tiny one."""
+    data, slopes = node.input_value(0), constant_input(node, 1)
+    if slopes is None:
+        return None
+    dimensions = shape(data)
+    per_channel = [1, *dimensions[1:2], *[1] * (len(dimensions) - 2)]
+    if slopes.ndim == 1 and [slopes.size] == dimensions[1:2]:
+        slopes = slopes.reshape(per_channel)  # OpenVINO's rule for a vector of that length
+    aligned = [1] * (len(dimensions) - slopes.ndim) + list(slopes.shape)
+    if slopes.size == 1:
+        is_safe = slopes.item() == 0 or slopes.item() >= _LEAST_MERGED_SLOPE
+    else:
+        is_safe = len(dimensions) in (2, 4) and aligned == per_channel
+    if is_safe:
+        return None
+    # No release of the compiler fuses this form back into a PReLU.
+    negative = ops.minimum(data, floats(np.zeros([1] * len(dimensions))))
+    return ops.add(ops.relu(data), ops.multiply(negative, floats(slopes.reshape(aligned))))

@@ -1,0 +1,100 @@
+"""The compiler options that keep chosen layers out of harm's way.
+
+They are stored with the result, so a device's plugin compiles the same network as the blob holds.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tfzoo.targets.myriad import support
+from tfzoo.targets.myriad.macs import multiplies
+from tfzoo.targets.myriad.partition import Part
+from tfzoo.targets.myriad.ranges import constant_peak
+from tfzoo.targets.openvino.nodes import (
+    Node,
+    Value,
+    constant_input,
+    consumers,
+    is_constant,
+    kind,
+    variable_inputs,
+)
+
+_HIGHEST_SCALED_SUM = 2.0**13  # other inputs will peak higher, and FP16 ends at 2**16
+_WEIGHTS_SAMPLED = 50_000
+_FUSED_BEHIND = support.ACTIVATIONS | {"Add", "Maximum", "Multiply", "Subtract"}
+
+
+@dataclass(frozen=True)
+class Precautions:
+    # A part that holds one of these layers is compiled without the compiler's weight factors.
+    unscaled: frozenset[Node] = frozenset()
+    # These run on the shaves, and not on the hardware engine.
+    off_engine: frozenset[Node] = frozenset()
+
+    def __or__(self, other: "Precautions") -> "Precautions":
+        return Precautions(self.unscaled | other.unscaled, self.off_engine | other.off_engine)
+
+    def options(self, part: Part) -> dict[str, str]:
+        options = {}
+        if not self.unscaled.isdisjoint(part.nodes):
+            options["MYRIAD_ENABLE_WEIGHTS_ANALYSIS"] = "NO"
+        if layers := [node for node in part.nodes if node in self.off_engine]:
+            options["MYRIAD_HW_BLACK_LIST"] = ",".join(
+                name for layer in layers for name in _names_when_compiled(layer)
+            )
+        return options
+
+
+def _names_when_compiled(layer: Node) -> list[str]:
+    """A layer takes the name of its bias once the two are fused, and a dense layer may have been
+    written as a convolution."""
+    names = [node.get_friendly_name() for node in (layer, *_biases(layer))]
+    return [*names, f"{names[0]}/Convolution"] if kind(layer) == "MatMul" else names
+
+
+def _biases(layer: Node) -> list[Node]:
+    users = consumers(layer.output(0))
+    return [n for n in users if kind(n) in ("Add", "Subtract") and len(variable_inputs(n)) == 1]
+
+
+def against_overflow(parts: list[Part], peaks: dict[Value, float]) -> Precautions:
+    """Returns the precautions for layers whose sums or biases would near FP16's end, once the
+    compiler has multiplied them by its factor."""
+    at_risk = []
+    for layer in (node for part in parts for node in part.nodes):
+        if multiplies(layer) and is_constant(layer.input_value(1)):
+            held = [peaks.get(node.output(0), 0.0) for node in (layer, *_biases(layer))]
+            held += [
+                constant_peak(bias, index)
+                for bias in _biases(layer)
+                for index in (0, 1)
+                if is_constant(bias.input_value(index))
+            ]
+            if max(held) * _weight_factor(layer) > _HIGHEST_SCALED_SUM:
+                at_risk.append(layer)
+    return Precautions(unscaled=frozenset(at_risk))
+
+
+def _weight_factor(layer: Node) -> float:
+    """Returns the most that the compiler's pass `analyzeWeightableLayers` can choose: the power of
+    two that brings the weights' mean exponent to zero, within a limit."""
+    weights = constant_input(layer, 1).reshape(-1)
+    sample = np.abs(weights[:: weights.size // _WEIGHTS_SAMPLED | 1])
+    exponents = np.floor(np.log2(sample[sample >= np.finfo(np.float16).tiny]))
+    limit = 9 if kind(layer) == "MatMul" else 8
+    return float(2 ** np.clip(np.ceil(-exponents.mean()) if exponents.size else limit, 0, limit))
+
+
+def safe_forms(node: Node) -> list[tuple[Precautions, str]]:
+    """Returns the precautions that might put a wrong layer right, mildest first, each with the
+    words that tell of it. An activation or a bias is computed inside the layer before it."""
+    while kind(node) in _FUSED_BEHIND and len(variable_inputs(node)) == 1:
+        node = variable_inputs(node)[0].get_node()
+    layer = frozenset([node])
+    unscaled = Precautions(unscaled=layer), "is compiled without the compiler's weight factors"
+    off_engine = Precautions(off_engine=layer), "runs on the shaves, not on the hardware engine"
+    if multiplies(node):
+        return [unscaled, off_engine]
+    return [off_engine] if kind(node) in support.POOLS else []
