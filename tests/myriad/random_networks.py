@@ -71,6 +71,8 @@ class Maker:
         if len(x.shape) == 2:
             return self.layer_dense(x)
         sizes, strides = self.window(x, self.pick(3, 3, 5, 7, 17) if len(x.shape) < 5 else 3)
+        if len(x.shape) == 5:  # TensorFlow's CPU kernel shifts a window that is under its stride
+            sizes = list(map(max, sizes, strides))
         rate = self.pick(1, 1, 1, 2, 3) if max(strides) == 1 and len(x.shape) < 5 else 1
         padding = self.padding(x, [(size - 1) * rate + 1 for size in sizes])
 

@@ -21,6 +21,7 @@ _BOILERPLATE = re.compile(
     r"|Summary:|To facilitate the conversion .*"
 )
 _FLOAT32 = {"INFERENCE_PRECISION_HINT": "f32"}  # left alone, some processors take bfloat16
+_UNFUSED = {"SNIPPETS_MODE": "DISABLE"}
 
 
 class Runner:
@@ -75,12 +76,27 @@ def _core() -> Any:
 
 
 def compile_for_cpu(model: Any, calls: int = 1) -> PartRunner:
-    return _compile(model, "CPU", _FLOAT32, calls)
+    # 2026.5 may crash while it fuses an attention that is spelled out. 2022.3 lacks the key.
+    unfused = _spells_out_attention(model) and not ov.get_version().startswith("2022")
+    return _compile(model, "CPU", _FLOAT32 | (_UNFUSED if unfused else {}), calls)
+
+
+def _spells_out_attention(model: Any) -> bool:
+    """Returns whether the model has a softmax, and a product of two tensors that it computes."""
+
+    def is_computed(value: Any) -> bool:
+        return value.get_node().get_type_name() != "Constant"
+
+    nodes = model.get_ops()
+    products = (node for node in nodes if node.get_type_name() == "MatMul")
+    return any(node.get_type_name() == "Softmax" for node in nodes) and any(
+        all(map(is_computed, product.input_values())) for product in products
+    )
 
 
 def run_once(model: Any, inputs: list[np.ndarray]) -> list[np.ndarray]:
     # Generating fused kernels takes half of the compile time, which one call never earns back.
-    return _compile(model, "CPU", _FLOAT32 | {"SNIPPETS_MODE": "DISABLE"}, 1)(inputs)
+    return _compile(model, "CPU", _FLOAT32 | _UNFUSED, 1)(inputs)
 
 
 def _compile(model: Any, device: str, options: dict[str, str], calls: int) -> PartRunner:

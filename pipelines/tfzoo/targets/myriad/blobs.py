@@ -9,7 +9,7 @@ from tfzoo import console
 from tfzoo.errors import TfzooError
 from tfzoo.ov import ov
 from tfzoo.runtime.blob import BlobError
-from tfzoo.targets.myriad import dense
+from tfzoo.targets.myriad import dense, faults
 from tfzoo.targets.myriad.audit import Audit, Finding, before_selection
 from tfzoo.targets.myriad.compiler import Compiled, Compiler, OutOfTime, Refusal
 from tfzoo.targets.myriad.extract import extract, name_uniquely, to_fp16, value_name
@@ -26,7 +26,8 @@ _JUMP = 3.0
 
 def save_device_part(model: Model, part: Part, xml: Path) -> None:
     cut = extract(model, part)
-    if rewrite(cut, {"MatMul": dense.as_convolution}):  # only now is a split batch's size known
+    # Only now are a split batch's size, and the scale of each constant, settled.
+    if rewrite(cut, {"MatMul": dense.as_convolution, "Add": faults.keep_tiny_addend}):
         name_uniquely(cut)
     to_fp16(cut)
     save(cut, xml, "IR_V10")

@@ -7,11 +7,13 @@ import numpy as np
 
 from tfzoo.ov import ops
 from tfzoo.targets.myriad import pools, resize
+from tfzoo.targets.myriad.extract import rounded
 from tfzoo.targets.myriad.simplify import rewrite_static_floats
 from tfzoo.targets.openvino.nodes import Model, Node, constant_input, floats, shape
 from tfzoo.targets.openvino.repair import Repair, repair
 
 _LEAST_MERGED_SLOPE = 2.0**-8
+_LEAST_ADDEND = 1.01e-5
 
 
 def avoid(model: Model) -> list[Repair]:
@@ -59,3 +61,16 @@ def _spell_out_prelu(node: Node) -> Node | None:
     # No release of the compiler fuses this form back into a PReLU.
     negative = ops.minimum(data, floats(np.zeros([1] * len(dimensions))))
     return ops.add(ops.relu(data), ops.multiply(negative, floats(slopes.reshape(aligned))))
+
+
+def keep_tiny_addend(node: Node) -> Node | None:
+    """The compiler drops the addition of a number below 1e-5. That is often the epsilon which
+    keeps a norm of constant data from dividing by zero, so a clamp makes it anew on the device."""
+    for index in (0, 1):
+        addend, data = constant_input(node, index), node.input_value(1 - index)
+        if addend is not None and addend.size == 1 and 0 < abs(addend.item()) < _LEAST_ADDEND:
+            if shape(data) != shape(node.output(0)):
+                return None
+            tiny = float(rounded(addend).item())
+            return ops.add(data, ops.clamp(data, *sorted((tiny, tiny * (1 + 2.0**-12)))))
+    return None

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 from tfzoo.ov import ops, ov
+from tfzoo.targets.myriad import fused
 from tfzoo.targets.openvino.nodes import (
     Model,
     Node,
@@ -14,6 +15,7 @@ from tfzoo.targets.openvino.nodes import (
     consumers,
     create,
     floats,
+    fold_constants,
     integers,
     is_constant,
     is_float,
@@ -30,6 +32,8 @@ HOST_OPSET = 10
 
 
 def lower(model: Model) -> None:
+    if rewrite(model, fused.RULES):
+        fold_constants(model)
     rewrite(model, {name: _if_too_new(rule) for name, rule in _RULES.items()})
     rewrite(model, {"Loop": _size_arrays_beforehand, "Maximum": _keep_slope_below_one})
 

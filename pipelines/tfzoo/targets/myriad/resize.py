@@ -12,10 +12,10 @@ from tfzoo.ov import ops
 from tfzoo.targets.openvino.nodes import (
     Node,
     Value,
-    constant,
     create,
     floats,
     opset,
+    picked,
     shape,
     wants_host,
 )
@@ -49,7 +49,7 @@ def as_exact(node: Node) -> Node | Value | None:
             return None
         return create("Interpolate", node.input_values(), attributes | _PLAIN_NEAREST, opset=4)
     for axis, each in picks.items():
-        data = _picked(data, axis, each)
+        data = picked(data, axis, each)
     return data
 
 
@@ -69,15 +69,9 @@ def _repeats(picks: np.ndarray, length: int) -> bool:
     return np.array_equal(picks, np.arange(length).repeat(len(picks) // length))
 
 
-def _picked(data: Value, axis: int, indices: np.ndarray) -> Value:
-    inside = indices.clip(0, shape(data)[axis] - 1).astype(np.int32)
-    arguments = [data, constant(inside), constant(np.array(axis, np.int32))]
-    return create("Gather", arguments, {}, opset=1).output(0)
-
-
 def _blended(data: Value, axis: int, places: np.ndarray) -> Value:
     low = np.floor(places)
     along = [-1 if each == axis else 1 for each in range(len(shape(data)))]
     share = (places - low).reshape(along)
-    before = ops.multiply(_picked(data, axis, low), floats(1 - share))
-    return ops.add(before, ops.multiply(_picked(data, axis, low + 1), floats(share))).output(0)
+    before = ops.multiply(picked(data, axis, low), floats(1 - share))
+    return ops.add(before, ops.multiply(picked(data, axis, low + 1), floats(share))).output(0)

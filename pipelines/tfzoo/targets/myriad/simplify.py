@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from tfzoo.ov import ops
-from tfzoo.targets.myriad import conv3d
+from tfzoo.targets.myriad import conv3d, padding
 from tfzoo.targets.myriad.support import ARITHMETIC, REDUCTIONS
 from tfzoo.targets.openvino.nodes import (
     Model,
@@ -110,19 +110,6 @@ def _gather(node: Node) -> Value | None:
     chosen = ranges[axis.item()][index.item()]
     ranges[axis.item()] = range(chosen, chosen + 1)
     return _sliced(node, ranges)
-
-
-def _pad(node: Node) -> Value | None:
-    """The device pads four-dimensional tensors only."""
-    data, _, _, *fill = node.input_values()
-    before, after = constant_input(node, 1), constant_input(node, 2)
-    missing = 4 - len(shape(data))
-    if missing <= 0 or before is None or after is None:
-        return None
-    amounts = [integers([0] * missing + list(amount)) for amount in (before, after)]
-    mode = node.get_attributes()["pad_mode"]
-    padded = ops.pad(reshaped(data, [1] * missing + shape(data)), *amounts, mode, *fill)
-    return reshaped(padded, shape(node.output(0)))
 
 
 def _interpolate(node: Node) -> Node | None:
@@ -271,7 +258,7 @@ _PLAIN_FORMS: dict[str, Rule] = {
     "Interpolate": _interpolate,
     "MVN": _normalised_by_variance,
     "NormalizeL2": _normalised_by_length,
-    "Pad": _pad,
+    "Pad": padding.as_four_axes,
     "Power": _power,
     "Reshape": _reshape,
     "Selu": _selu,

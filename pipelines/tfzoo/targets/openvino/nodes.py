@@ -105,6 +105,13 @@ def sliced(value: Value, ranges: Sequence[range]) -> Value:
     return ops.strided_slice(value, *map(integers, bounds), unmasked, unmasked).output(0)
 
 
+def picked(value: Value, axis: int, indices: np.ndarray) -> Value:
+    """Returns those positions along the axis. One beyond an end stands for that end."""
+    inside = indices.clip(0, shape(value)[axis] - 1).astype(np.int32)
+    arguments = [value, constant(inside), constant(np.array(axis, np.int32))]
+    return create("Gather", arguments, {}, opset=1).output(0)
+
+
 def given_name(node: Node) -> str:
     """Its name; or its op, where all it has is one of OpenVINO's running numbers."""
     name = node.get_friendly_name()
