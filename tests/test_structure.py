@@ -18,6 +18,7 @@ LAYERS = [
     "fleet",
     "inspection",
     "pipeline",
+    "compose",
     "targets",
     "evaluate+data",
     "tasks analysis",

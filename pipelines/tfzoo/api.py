@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tfzoo import cli
-from tfzoo.config.compose import Composer
-from tfzoo.config.overrides import GROUPS
+from tfzoo.compose.composer import Composer
+from tfzoo.compose.overrides import GROUPS
 from tfzoo.errors import TfzooError, VerificationError
 from tfzoo.pipeline import isolation, runner, summary
 from tfzoo.pipeline.job import Result, plan

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from tfzoo import TfzooError
-from tfzoo.config import catalogue, typed
-from tfzoo.config.compose import Composer
+from tfzoo.compose import catalogue
+from tfzoo.compose.composer import Composer
+from tfzoo.config import typed
 from tfzoo.config.schema import Config
 
 CLEAN = """\

@@ -7,8 +7,8 @@ import pytest
 
 from tests.core.twins import X, conv, convert, image, save, tf, v1, weight
 from tfzoo.errors import TfzooError, VerificationError
-from tfzoo.evaluate import compare
 from tfzoo.passes import order
+from tfzoo.tasks import compare
 
 TARGETS = ["frozen_pb", "saved_model", "ir"]
 

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from tests.detection.test_training import SSD
-from tfzoo.config.compose import Composer
+from tfzoo.compose.composer import Composer
 from tfzoo.config.detector import DetectorConfig
 from tfzoo.errors import TfzooError
 from tfzoo.paths import CONF

@@ -12,7 +12,7 @@ from tests.jobs import tiny
 from tests.jobs.tiny import QUICK, command, contents, manifest_in, write_model
 from tfzoo import TfzooError
 from tfzoo.cache import Cache
-from tfzoo.config.compose import Composer
+from tfzoo.compose.composer import Composer
 from tfzoo.config.schema import Config
 from tfzoo.fleet.rebuild import index, selection
 from tfzoo.fleet.sweep import Cell

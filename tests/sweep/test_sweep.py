@@ -4,7 +4,7 @@ import pytest
 
 from tests.jobs import tiny
 from tests.jobs.tiny import QUICK, command, manifest_in, write_model
-from tfzoo.config.compose import Composer
+from tfzoo.compose.composer import Composer
 from tfzoo.fleet.sweep.cells import plan_cells
 
 SWEEP = ["-m", "--config-dir", "conf", "out=out"]

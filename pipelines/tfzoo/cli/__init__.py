@@ -81,7 +81,7 @@ def _convert(words: list[str]) -> int:
         )
     arguments = parser().parse_intermixed_args(words)
 
-    from tfzoo.config.compose import Composer
+    from tfzoo.compose.composer import Composer
     from tfzoo.pipeline import isolation, job, summary
 
     composer = Composer(arguments.config_dir)

@@ -9,8 +9,8 @@ def main(argv: list[str]) -> int:
     parser.add_config_dir()
     arguments = parser.parse_args(argv)
 
-    from tfzoo.config.catalogue import models
-    from tfzoo.config.compose import Composer
+    from tfzoo.compose.catalogue import models
+    from tfzoo.compose.composer import Composer
 
     composer = Composer(arguments.config_dir)
     console.say("Models (model=NAME)")

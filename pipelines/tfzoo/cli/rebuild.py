@@ -19,7 +19,7 @@ def main(argv: list[str]) -> int:
     parser.add_config_dir()
     arguments = parser.parse_intermixed_args(argv)
 
-    from tfzoo.config.compose import Composer
+    from tfzoo.compose.composer import Composer
     from tfzoo.fleet import sweep
     from tfzoo.fleet.rebuild import index, selection
 

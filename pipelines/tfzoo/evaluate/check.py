@@ -10,13 +10,13 @@ import numpy as np
 from tfzoo.config.schema import Config
 from tfzoo.data.made_up import make_inputs
 from tfzoo.errors import TfzooError, listing
-from tfzoo.evaluate import compare
-from tfzoo.evaluate.compare import OutputCheck, Outputs
 from tfzoo.evaluate.reference import run_at_baked_batch, run_reference
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph import ops
 from tfzoo.runtime import load
 from tfzoo.runtime.model import Description
+from tfzoo.tasks import compare
+from tfzoo.tasks.compare import OutputCheck, Outputs
 
 Comparison = Callable[[Outputs, Outputs, float], list[OutputCheck]]
 _SAMPLES = 2  # it takes two to see that an output depends on the input
@@ -82,7 +82,7 @@ def verify(frozen: FrozenModel, config: Config, folder: Path, precision: str) ->
 
 def _comparison(name: str) -> Comparison:
     if name == "detections":
-        from tfzoo.evaluate import detections
+        from tfzoo.tasks.detection import comparison as detections
 
         return detections.compare
     return compare.rows if name == "rows" else compare.elements

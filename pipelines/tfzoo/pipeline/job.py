@@ -12,7 +12,7 @@ from tfzoo.errors import TfzooError
 from tfzoo.storage import folder_name
 
 if TYPE_CHECKING:
-    from tfzoo.config.compose import Composed
+    from tfzoo.compose.composer import Composed
 
 _FILE_ENDING = re.compile(r"(\.(tar|gz|tgz|bz2|xz|zip|meta|index|pb|pbtxt|data-\d+-of-\d+))+$")
 # Names that trainers and hosts give to everything.

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from tfzoo import console
 from tfzoo.cache import Cache
-from tfzoo.config import catalogue
-from tfzoo.config.compose import Composer
-from tfzoo.config.overrides import key_of, quoted
+from tfzoo.compose import catalogue
+from tfzoo.compose.composer import Composer
+from tfzoo.compose.overrides import key_of, quoted
 from tfzoo.errors import TfzooError, did_you_mean
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from tfzoo.config.compose import Composer
-from tfzoo.config.overrides import is_for_hydra
+from tfzoo.compose.composer import Composer
+from tfzoo.compose.overrides import is_for_hydra
 from tfzoo.fleet.sweep.cells import Cell, plan_cells
 from tfzoo.fleet.sweep.launch import launch
 from tfzoo.fleet.sweep.table import show

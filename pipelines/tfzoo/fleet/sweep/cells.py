@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from tfzoo.cache import fingerprint
-from tfzoo.config.compose import Composer
-from tfzoo.config.overrides import GROUPS, key_of
+from tfzoo.compose.composer import Composer
+from tfzoo.compose.overrides import GROUPS, key_of
 from tfzoo.errors import TfzooError
 from tfzoo.pipeline.job import Job, name_of, plan
 from tfzoo.storage import folder_name

@@ -16,8 +16,8 @@ from omegaconf import DictConfig
 
 from tfzoo import console, storage
 from tfzoo.cache import Cache
-from tfzoo.config.compose import Composer
-from tfzoo.config.overrides import quoted
+from tfzoo.compose.composer import Composer
+from tfzoo.compose.overrides import quoted
 from tfzoo.fleet.sweep.cells import Cell
 from tfzoo.pipeline import isolation
 from tfzoo.pipeline.job import Job

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from tfzoo import paths
-from tfzoo.config.compose import Composer
+from tfzoo.compose.composer import Composer
 from tfzoo.config.schema import Config
 from tfzoo.config.typed import type_at
 from tfzoo.errors import TfzooError

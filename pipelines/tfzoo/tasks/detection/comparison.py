@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tfzoo.evaluate.compare import OutputCheck, Outputs, Verdict, elements
+from tfzoo.tasks.compare import OutputCheck, Outputs, Verdict, elements
 from tfzoo.tasks.detection.boxes import iou
 
 _ROLES = ("detection_boxes", "detection_scores", "detection_classes", "num_detections")

@@ -20,8 +20,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from tfzoo.config import overrides, typed
-from tfzoo.config.files import ConfigFiles
+from tfzoo.compose import overrides
+from tfzoo.compose.files import ConfigFiles
+from tfzoo.config import typed
 from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError, did_you_mean
 
