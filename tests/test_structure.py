@@ -26,7 +26,7 @@ LAYERS = [
     "frozen tf ov",
     "graph",
     "sources config cache",
-    "console ports storage",
+    "console ports storage records",
     "errors limits paths",
 ]
 PLACES = {

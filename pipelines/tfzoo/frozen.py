@@ -4,16 +4,17 @@ import json
 import mmap
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from tfzoo.graph import Graph
 from tfzoo.graph.serialise import ALIGNMENT, from_graph_def, large_constants, to_graph_def
 from tfzoo.ports import Input, Port
+from tfzoo.records.fix import Fix
+from tfzoo.records.metadata import ModelMetadata
 from tfzoo.sources.checkpoint import protos
 
-_GRAPHS = ("graph", "reference", "baked")
+_GRAPHS = ("graph", "reference", "unresized_reference")
 _MAPPED_BYTES = 4096
 
 
@@ -23,13 +24,14 @@ class FrozenModel:
     reference: Graph  # the source with only the fixes that inference needs
     inputs: list[Input]
     outputs: list[Port]
-    fixes: list[dict[str, Any]] = field(default_factory=list)
+    fixes: list[Fix] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     unverified: list[str] = field(default_factory=list)
-    facts: dict[str, Any] = field(default_factory=dict)
+    metadata: ModelMetadata = field(default_factory=ModelMetadata)
     variables: dict[str, bool] = field(default_factory=dict)  # in `reference`; True if trainable
     parameters: int = 0
-    baked: Graph | None = None  # `reference` at the source's own batch size, where that changed
+    # `reference` at the source's own batch size, where that changed.
+    unresized_reference: Graph | None = None
     fitting_guesses: dict[str, int] = field(default_factory=dict)  # which made-up inputs ran
     mapping: mmap.mmap | None = None  # of the weights' file, once it is opened from the cache
 
@@ -82,4 +84,6 @@ class FrozenModel:
             fields[name] = graph
         fields["inputs"] = [Input(**port) for port in fields["inputs"]]
         fields["outputs"] = [Port(**port) for port in fields["outputs"]]
+        fields["fixes"] = [Fix(**fix) for fix in fields["fixes"]]
+        fields["metadata"] = ModelMetadata(**fields["metadata"])
         return cls(**fields)

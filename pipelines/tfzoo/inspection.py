@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import yaml
@@ -13,7 +13,7 @@ from tfzoo.analysis.choice import Choice, choose
 from tfzoo.analysis.families import fitting_family
 from tfzoo.config.model import ModelConfig
 from tfzoo.errors import TfzooError
-from tfzoo.graph import Node, ops
+from tfzoo.graph import Node, op_kinds
 from tfzoo.passes import order, training_flags
 from tfzoo.passes.inputs import declared_shape
 from tfzoo.passes.unsupported_ops import is_unknown
@@ -45,7 +45,7 @@ def inspect(source: Source) -> dict[str, Any]:
 
     work = restore(source, ModelConfig())
     graph = work.graph
-    stored = graph.of_op(ops.VARIABLES) or parameters.constant_weights(graph)
+    stored = graph.of_op(op_kinds.VARIABLES) or parameters.constant_weights(graph)
     entries = work.variables.entries or {
         node.name: Entry(node.out().dtype, node.out().shape or []) for node in stored
     }
@@ -70,7 +70,7 @@ def inspect(source: Source) -> dict[str, Any]:
 
 
 def _variables(entries: Mapping[str, Entry], work: Work | None) -> dict[str, Any]:
-    frozen = work is not None and not work.graph.of_op(ops.VARIABLES)
+    frozen = work is not None and not work.graph.of_op(op_kinds.VARIABLES)
     roles = (
         dict.fromkeys(entries, parameters.WEIGHTS) if frozen else parameters.roles(entries, work)
     )
@@ -129,9 +129,9 @@ def _describe_inference(work: Work, choice: Choice, report: dict[str, Any]) -> N
     try:
         order.run(order.FOR_INFERENCE, work)
     finally:
-        report["fixes"] = [fix | {"nodes": len(fix["nodes"])} for fix in work.fixes]
+        report["fixes"] = [asdict(fix) | {"nodes": len(fix.nodes)} for fix in work.fixes]
     report["notes"] += [note for note in work.notes if not note.startswith(("Chose", "Pinned"))]
-    if any(work.variables.ema_key(node) for node in work.path() if node.op in ops.VARIABLES):
+    if any(work.variables.ema_key(node) for node in work.path() if node.op in op_kinds.VARIABLES):
         report["notes"].append("There are moving averages of the weights: model.weights=ema.")
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tfzoo.errors import TfzooError
-from tfzoo.graph import DType, Graph, Node, Tensor, ops
+from tfzoo.graph import DType, Graph, Node, Tensor, op_kinds
 from tfzoo.graph.serialise import ALIGNMENT, called_functions, large_constants, to_graph_def
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -61,8 +61,8 @@ def require_harmless(graph: Graph) -> None:
     for node in [*graph, *inner]:
         definition = op_definition(node.op)
         stateful = definition is not None and definition.is_stateful
-        harmless = node.op in ops.RANDOM or _HARMLESS_STATE.fullmatch(node.op)
-        if ops.touches_outside_world(node.op) or (stateful and not harmless):
+        harmless = node.op in op_kinds.RANDOM or _HARMLESS_STATE.fullmatch(node.op)
+        if op_kinds.touches_outside_world(node.op) or (stateful and not harmless):
             raise TfzooError(
                 f"{node.name} ({node.op}) can reach outside the graph or keeps state, so it is not "
                 "run. Cut the graph after it with model.inputs, or before it with model.outputs."

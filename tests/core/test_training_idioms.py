@@ -19,9 +19,9 @@ from tests.core.twins import (
     weight,
 )
 from tfzoo import TfzooError
-from tfzoo.graph import ops
+from tfzoo.graph import op_kinds
 
-TRAINING_OPS = ops.RANDOM | ops.VARIABLES | ops.ASSIGNMENTS | {"Assert", "Print"}
+TRAINING_OPS = op_kinds.RANDOM | op_kinds.VARIABLES | op_kinds.ASSIGNMENTS | {"Assert", "Print"}
 STYLES = {"references": {}, "resources": {"resources": True}}
 FUNCTIONAL = {"resources": True, "functional": True}
 
@@ -197,4 +197,4 @@ def test_a_pinned_inner_tensor_takes_its_random_branch_with_it(tmp_path):
         return x * tf.identity(tf.cond(chance < 0.9, lambda: 1.0, lambda: 0.0), "mask")
 
     model = assert_twins(tmp_path, build, model={"constants": [{"tensor": "mask", "value": 1}]})
-    assert not model.graph.of_op(ops.RANDOM | ops.SWITCHES)
+    assert not model.graph.of_op(op_kinds.RANDOM | op_kinds.SWITCHES)

@@ -97,7 +97,7 @@ def assert_twins(folder, build, feeds=None, model=None, **style):
 
 
 def fix_names(model):
-    return [applied["name"] for applied in model.fixes]
+    return [applied.name for applied in model.fixes]
 
 
 def convert(prefix, folder, target="frozen_pb", *words, outputs=("y",), model=None, **options):

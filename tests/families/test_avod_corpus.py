@@ -9,7 +9,7 @@ import pytest
 import tfzoo
 from tests.corpus import Case
 from tests.families import samples
-from tfzoo.graph import ops
+from tfzoo.graph import op_kinds
 from tfzoo.tasks.kitti.encode import _from_above, _from_camera
 from tfzoo.tasks.kitti.frame import Frame
 from tfzoo.tf import tf
@@ -61,7 +61,9 @@ def test_the_frozen_graph_imports_beside_a_global_step(result_for):
 
     assert raster.consumers()
     assert graph.get_tensor_by_name("avod_nms/GatherV2_3:0").shape[1] == 7
-    assert not {node.op for node in graph_def.node} & (ops.VARIABLES | ops.ASSIGNMENTS | ops.RANDOM)
+    assert not {node.op for node in graph_def.node} & (
+        op_kinds.VARIABLES | op_kinds.ASSIGNMENTS | op_kinds.RANDOM
+    )
 
 
 def test_anchor_windows_match_those_of_avod():

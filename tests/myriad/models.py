@@ -51,7 +51,7 @@ class Built:
 
     @property
     def fixes(self):
-        return [fix["name"] for fix in self.written.fixes]
+        return [fix.name for fix in self.written.fixes]
 
     def layers(self, file="device_0.xml"):
         return [layer.get("type") for layer in ElementTree.parse(self.folder / file).iter("layer")]

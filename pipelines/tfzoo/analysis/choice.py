@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tfzoo.analysis import ends
+from tfzoo.analysis import endpoints
 from tfzoo.analysis.families import fitting_family
 from tfzoo.analysis.flow import Flow
 from tfzoo.analysis.outputs import SIGNED, Candidate, rank_outputs
@@ -13,7 +13,10 @@ from tfzoo.passes.work import Work
 _SERIOUS_SCORE = 2
 _CLOSE_SCORE = 1.75
 _MOST_OUTPUTS = 12
-_PORTS = {**dict.fromkeys(ends.DECODERS, 3), "TopKV2": 2}  # of ops whose result is several tensors
+_PORTS = {
+    **dict.fromkeys(endpoints.DECODERS, 3),
+    "TopKV2": 2,
+}  # of ops whose result is several tensors
 
 
 @dataclass
@@ -55,7 +58,7 @@ def choose(work: Work) -> Choice:
     candidates = rank_outputs(work, flow)
     if signed := [candidate for candidate in candidates if SIGNED in candidate.reasons]:
         return Choice(flow, candidates, signed, "")
-    exported = [c for c in candidates if {ends.FINAL, ends.NAMED} <= set(c.reasons)]
+    exported = [c for c in candidates if {endpoints.FINAL, endpoints.NAMED} <= set(c.reasons)]
     if not flow.trained and (exported := [c for c in exported if c.tensor.op == "Identity"]):
         return Choice(flow, _first(exported, candidates), exported, "")
 
@@ -89,7 +92,7 @@ def _heads(flow: Flow, candidates: list[Candidate]) -> list[Candidate]:
 def _compares_with(flow: Flow, candidate: Candidate, best: Candidate) -> bool:
     """A loss's term that sets the best result's input against a further one."""
     inputs, fewer = flow.data(candidate.tensor), flow.data(best.tensor)
-    return ends.TRAINED in candidate.reasons and inputs != fewer and inputs & fewer == fewer
+    return endpoints.TRAINED in candidate.reasons and inputs != fewer and inputs & fewer == fewer
 
 
 def _goes_with(flow: Flow, candidate: Candidate, head: Candidate) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tfzoo.frozen import FrozenModel
-from tfzoo.graph import Node, ops
+from tfzoo.graph import Node, op_kinds
 from tfzoo.graph.contexts import Contexts
 
 
@@ -22,10 +22,12 @@ def multiply_accumulates(frozen: FrozenModel, feeds: dict[str, np.ndarray]) -> i
     contexts = Contexts(order)
     total, observed = 0, {}
     for node in order:
-        if node.op not in ops.CONVOLUTIONS | ops.MATRIX_PRODUCTS:
+        if node.op not in op_kinds.CONVOLUTIONS | op_kinds.MATRIX_PRODUCTS:
             continue
         if contexts.running(node):
-            kernel = graph.ancestors(node.inputs[1:2], stop=lambda n: n.op not in ops.CARRIERS)[0]
+            kernel = graph.ancestors(
+                node.inputs[1:2], stop=lambda n: n.op not in op_kinds.CARRIERS
+            )[0]
             total += kernel.value.size if kernel.op == "Const" else 0
             continue
         positions = node.inputs[2] if "BackpropInput" in node.op else node.out()
@@ -41,7 +43,7 @@ def multiply_accumulates(frozen: FrozenModel, feeds: dict[str, np.ndarray]) -> i
 
 
 def _layer(node: Node, positions: Sequence[int], kernel: Sequence[int]) -> int:
-    if node.op in ops.CONVOLUTIONS:
+    if node.op in op_kinds.CONVOLUTIONS:
         return math.prod(positions[:-1]) * math.prod(kernel)
     transposed = node.attr("transpose_b") or node.attr("adj_y")
     return math.prod(positions) * kernel[-1 if transposed else -2]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from tfzoo.analysis.parameters import constant_weights
-from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.passes.work import reads_data
 
 # TensorFlow itself names a gradient's scope after the forward node.
@@ -14,9 +14,9 @@ _MACHINERY = re.compile(
 )
 _LOSS = re.compile(r"CrossEntropy|Loss|^InTopK")
 _LAYERS = (
-    ops.CONVOLUTIONS
-    | ops.MATRIX_PRODUCTS
-    | ops.named(
+    op_kinds.CONVOLUTIONS
+    | op_kinds.MATRIX_PRODUCTS
+    | op_kinds.named(
         "Gather GatherV2 ResourceGather Einsum LSTMBlockCell BlockLSTM GRUBlockCell CudnnRNN "
         "CudnnRNNV2 CudnnRNNV3 SparseTensorDenseMatMul"
     )
@@ -32,7 +32,7 @@ class Flow:
         self.machinery = graph.descendants(
             [
                 *gradients,
-                *(n for n in graph if _MACHINERY.search(n.op) and n.op not in ops.ASSIGNMENTS),
+                *(n for n in graph if _MACHINERY.search(n.op) and n.op not in op_kinds.ASSIGNMENTS),
             ],
             through=lambda node: not reads_data(node),
         )
@@ -41,9 +41,9 @@ class Flow:
         self.order = graph.ancestors(roots, controls=False, stop=reads_data)
 
         read = (tensor for node in self.order if not reads_data(node) for tensor in node.inputs)
-        self.sources = list(dict.fromkeys(t for t in read if t.op in ops.SOURCES))
+        self.sources = list(dict.fromkeys(t for t in read if t.op in op_kinds.SOURCES))
         self._source_bits = {tensor: 1 << i for i, tensor in enumerate(self.sources)}
-        variables = [n for n in self.order if n.op in ops.VARIABLES and n.out().dtype.is_float]
+        variables = [n for n in self.order if n.op in op_kinds.VARIABLES and n.out().dtype.is_float]
         self.weights = self._spread(variables or constant_weights(graph))
         self._data = self._propagate({}, self._source_bits.get)
         self.layer_nodes = [node for node in self.order if self._mixes(node) and node.op in _LAYERS]
@@ -83,14 +83,14 @@ class Flow:
     ) -> dict[Node, int]:
         """Only values carry a dependency: a tensor's shape or a branch's predicate does not."""
         bits = dict.fromkeys(self.order, 0) | seeds
-        looping = any(node.op in ops.BACK_EDGES for node in self.order)
+        looping = any(node.op in op_kinds.BACK_EDGES for node in self.order)
         changed = True
         while changed:
             changed = False
             for node in self.order:
-                if node.op in ops.SHAPE_READERS or reads_data(node):
+                if node.op in op_kinds.SHAPE_READERS or reads_data(node):
                     continue
-                operands = node.inputs[:1] if node.op in ops.SWITCHES else node.inputs
+                operands = node.inputs[:1] if node.op in op_kinds.SWITCHES else node.inputs
                 value = bits[node]
                 for tensor in operands:
                     value |= by_tensor(tensor) or bits[tensor.node]
@@ -122,7 +122,7 @@ class Flow:
             bit
             for tensor, bit in self._source_bits.items()
             if self.trained and not bit & features and tensor.shape != [] and tensor.dtype != "bool"
-            if tensor.op in ops.READERS or tensor.node not in feeding
+            if tensor.op in op_kinds.READERS or tensor.node not in feeding
             if not self._is_added_to_a_result(tensor)
         )
         starts = [
@@ -132,7 +132,7 @@ class Flow:
             and (
                 self._data[node] & labels
                 or _LOSS.search(node.op)
-                or node.op in ops.ASSIGNMENTS
+                or node.op in op_kinds.ASSIGNMENTS
                 or (self.trained and _sums_everything(node))
             )
         ]
@@ -141,7 +141,7 @@ class Flow:
     def _is_added_to_a_result(self, source: Tensor) -> bool:
         """Such as the enlarged picture under a residual network. A label is never just added."""
         return any(
-            reader.op in ops.ADDS and self.layers.get(reader)
+            reader.op in op_kinds.ADDS and self.layers.get(reader)
             for reader in self.graph.consumers(source)
         )
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from tfzoo.analysis import ends
-from tfzoo.analysis.ends import Reason
+from tfzoo.analysis import endpoints
+from tfzoo.analysis.endpoints import Reason
 from tfzoo.analysis.flow import Flow, union
-from tfzoo.graph import Tensor, ops
+from tfzoo.graph import Tensor, op_kinds
 from tfzoo.graph.statistics import in_training_mode
 from tfzoo.passes.work import Work
 from tfzoo.ports import split_name
@@ -38,7 +38,7 @@ def rank_outputs(work: Work, flow: Flow) -> list[Candidate]:
     """Best first."""
     found: dict[Tensor, Candidate] = {}
     signed = [(tensor, SIGNED) for tensor in _signature_outputs(work)]
-    for tensor, reason in [*signed, *ends.fetchable_ends(flow)]:
+    for tensor, reason in [*signed, *endpoints.fetchable_ends(flow)]:
         candidate = found.setdefault(tensor, Candidate(tensor))
         if reason not in candidate.reasons:
             candidate.reasons.append(reason)
@@ -63,22 +63,22 @@ def _weigh_each(flow: Flow, candidates: list[Candidate]) -> None:
         tensor, reasons = candidate.tensor, candidate.reasons
         depth = flow.depth(tensor)
         reasons.append(Reason(4 * depth / deepest, f"depends on {depth} kernels"))
-        if tensor.op in ends.ACTIVATIONS:
+        if tensor.op in endpoints.ACTIVATIONS:
             reasons.append(Reason(0.5, f"is a {tensor.op}"))
-        if ends.is_named(tensor.node):
-            reasons.append(ends.NAMED)
+        if endpoints.is_named(tensor.node):
+            reasons.append(endpoints.NAMED)
         if not tensor.dtype.is_float:
             reasons.append(Reason(-1, f"is {tensor.dtype}"))
         kernels = flow.kernels.get(tensor.node, 0)
-        if kernels and kernels & judged == kernels and ends.GENERATED not in reasons:
+        if kernels and kernels & judged == kernels and endpoints.GENERATED not in reasons:
             reasons.append(_JUDGES)
 
 
 def _weigh_copies(flow: Flow, candidates: list[Candidate]) -> None:
     """Of several towers or shared-weight copies, the plain one is first."""
     position = {node: index for index, node in enumerate(flow.graph)}
-    training = [node for node in flow.order if node.op in ops.RANDOM or in_training_mode(node)]
-    disturbed = flow.graph.descendants(training, through=lambda n: n.op not in ops.ASSIGNMENTS)
+    training = [node for node in flow.order if node.op in op_kinds.RANDOM or in_training_mode(node)]
+    disturbed = flow.graph.descendants(training, through=lambda n: n.op not in op_kinds.ASSIGNMENTS)
     nodes = [candidate.tensor.node for candidate in candidates]
     for node, candidate in zip(nodes, candidates, strict=True):
         copies = [
@@ -96,7 +96,7 @@ def _weigh_copies(flow: Flow, candidates: list[Candidate]) -> None:
 
 def _weigh_needs(work: Work, flow: Flow, candidates: list[Candidate]) -> None:
     saved = work.variables.entries
-    variables = (node for node in flow.order if node.op in ops.VARIABLES)
+    variables = (node for node in flow.order if node.op in op_kinds.VARIABLES)
     unsaved = union(flow.weights[v] for v in variables if work.variables.saved(v).key not in saved)
     # Labels that index a table of weights, as in a CRF's likelihood, pass for a layer's input.
     indices = union(flow.data(t) for t in flow.sources if t.dtype.startswith("int") and t.shape)
@@ -105,7 +105,7 @@ def _weigh_needs(work: Work, flow: Flow, candidates: list[Candidate]) -> None:
     for candidate, (weights, inputs) in zip(candidates, needs, strict=True):
         if weights & unsaved and whole:
             candidate.reasons.append(_UNSAVED)
-        if ends.TRAINED in candidate.reasons and any(
+        if endpoints.TRAINED in candidate.reasons and any(
             others == weights and fewer & inputs == fewer and inputs & ~fewer & indices
             for others, fewer in needs
         ):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from tfzoo.graph import Graph, Node, ops
+from tfzoo.graph import Graph, Node, op_kinds
 from tfzoo.graph.match import skip, variable_behind
 from tfzoo.graph.variables import collection_variables
 from tfzoo.passes.work import Work
@@ -20,7 +20,9 @@ _BOOKKEEPING = re.compile(
     r"power|step|epoch|iter|learning_?rate|(^|/)lr$|loss|decay|^Variable", re.I
 )
 _STATISTIC = re.compile(r"moving_|running_|pop_|ExponentialMovingAverage$|/EMA$|/(min|max|u)$")
-_TAKES_WEIGHTS = ops.CONVOLUTIONS | ops.MATRIX_PRODUCTS | ops.FUSED_BATCH_NORMS | {"BiasAdd"}
+_TAKES_WEIGHTS = (
+    op_kinds.CONVOLUTIONS | op_kinds.MATRIX_PRODUCTS | op_kinds.FUSED_BATCH_NORMS | {"BiasAdd"}
+)
 
 
 def roles(entries: Mapping[str, Entry], work: Work | None = None) -> dict[str, str]:
@@ -71,7 +73,9 @@ def _by_structure(work: Work) -> dict[Node, str]:
                 found[trained] = WEIGHTS
             for tensor in node.inputs[1:]:
                 if state := variable_behind(tensor):
-                    is_slot = tensor.op in ops.VARIABLES and tensor.shape == trained.out().shape
+                    is_slot = (
+                        tensor.op in op_kinds.VARIABLES and tensor.shape == trained.out().shape
+                    )
                     found.setdefault(state, SLOTS if is_slot else COUNTERS)
     return found
 
@@ -85,17 +89,17 @@ def constant_weights(graph: Graph) -> list[Node]:
             operands = node.inputs
         elif node.op in ("Gather", "GatherV2") and len(skip(node.inputs[0]).shape or ()) > 1:
             operands = node.inputs[:1]
-        elif node.op in ops.ADDS | {"Mul"} and _follows_layer(node):  # a folded batch norm
+        elif node.op in op_kinds.ADDS | {"Mul"} and _follows_layer(node):  # a folded batch norm
             operands = tuple(t for t in node.inputs if len(skip(t).shape or ()) == 1)
         for tensor in operands:
-            constant = skip(tensor, ops.CARRIERS)
+            constant = skip(tensor, op_kinds.CARRIERS)
             if constant.op == "Const" and constant.dtype.is_float:
                 found[constant.node] = None
     return list(found)
 
 
 def _follows_layer(node: Node) -> bool:
-    return any(skip(t, ops.IDENTITIES | {"Mul"}).op in _TAKES_WEIGHTS for t in node.inputs)
+    return any(skip(t, op_kinds.IDENTITIES | {"Mul"}).op in _TAKES_WEIGHTS for t in node.inputs)
 
 
 def frozen_weights(work: Work) -> dict[Node, bool]:
@@ -109,7 +113,7 @@ def frozen_weights(work: Work) -> dict[Node, bool]:
         return {node: node.name in listed for node in nodes}
     statistics = {
         skip(tensor).node
-        for norm in graph.of_op(ops.FUSED_BATCH_NORMS)
+        for norm in graph.of_op(op_kinds.FUSED_BATCH_NORMS)
         for tensor in norm.inputs[3:]
     }
     return {node: node not in statistics and not _STATISTIC.search(node.name) for node in nodes}

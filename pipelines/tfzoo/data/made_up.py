@@ -12,7 +12,7 @@ from tfzoo import limits
 from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError, did_you_mean
 from tfzoo.frozen import FrozenModel
-from tfzoo.graph import Graph, Node, ops
+from tfzoo.graph import Graph, Node, op_kinds
 from tfzoo.graph.evaluate import evaluate
 from tfzoo.graph.match import skip
 from tfzoo.ports import Input, as_input, with_port
@@ -22,9 +22,9 @@ _OPEN_SIZES = (64, 256, 224, 32, 28, 512)
 _UNEQUAL_SIZES = [pair for k in (2, 3, 4, 8) for pair in ((32, 32 * k), (32 * k, 32))]
 _SHORTENINGS = (1, 2, 8, 2**31)  # a length may count the frames that are left after strides
 _KEEPS_VALUES = (
-    ops.CARRIERS
-    | ops.RESHAPES
-    | ops.named("Cast Transpose StridedSlice Slice Split Unpack Pack ConcatV2 Pad Tile")
+    op_kinds.CARRIERS
+    | op_kinds.RESHAPES
+    | op_kinds.named("Cast Transpose StridedSlice Slice Split Unpack Pack ConcatV2 Pad Tile")
 )
 
 
@@ -73,7 +73,7 @@ def _from_file(path: Path, frozen: FrozenModel, inputs: list[Input]) -> dict[str
         ) from error
     names = [port.tensor for port in inputs]
     for name in given:
-        if name not in names and name not in frozen.facts.get("unused_inputs", ()):
+        if name not in names and name not in frozen.metadata.unused_inputs:
             raise TfzooError(
                 f"verify.inputs: {name} in {path} is no input of the model."
                 f"{did_you_mean(name, names)} Key the arrays by tensor name."
@@ -150,7 +150,7 @@ def _rows_indexed(graph: Graph, node: Node) -> int | None:
     sizes = []
     for reader in {reader for each in same for reader in graph.consumers(each)}:
         if reader.op in ("Gather", "GatherV2") and reader.inputs[1].node in same:
-            sizes += (skip(reader.inputs[0], ops.CARRIERS).shape or [])[:1]
+            sizes += (skip(reader.inputs[0], op_kinds.CARRIERS).shape or [])[:1]
         elif reader.op == "OneHot" and (depth := evaluate(reader.inputs[1])) is not None:
             sizes.append(int(depth))
     return min((size for size in sizes if size > 0), default=None)

@@ -12,7 +12,7 @@ from tfzoo.data.made_up import make_inputs
 from tfzoo.errors import TfzooError, listing
 from tfzoo.evaluate.reference import run_at_baked_batch, run_reference
 from tfzoo.frozen import FrozenModel
-from tfzoo.graph import ops
+from tfzoo.graph import op_kinds
 from tfzoo.runtime import load
 from tfzoo.runtime.model import Description
 from tfzoo.tasks import compare
@@ -55,7 +55,7 @@ def verify(frozen: FrozenModel, config: Config, folder: Path, precision: str) ->
     unverified = [*frozen.unverified, *(f"{name}, which is random" for name in random)]
     comparison = _comparison(config.model.compare)
     pairs = list(zip(expected, actual, strict=True))
-    if frozen.baked is not None:
+    if frozen.unresized_reference is not None:
         try:
             pairs.append(run_at_baked_batch(frozen, feeds[0], actual[0]))
         except TfzooError as reason:
@@ -90,7 +90,7 @@ def _comparison(name: str) -> Comparison:
 
 def _random_outputs(frozen: FrozenModel) -> list[str]:
     graph = frozen.reference
-    random = graph.descendants(graph.of_op(ops.RANDOM))
+    random = graph.descendants(graph.of_op(op_kinds.RANDOM))
     return [name for name in frozen.output_names if graph.tensor(name).node in random]
 
 

@@ -19,8 +19,11 @@ def run_at_baked_batch(frozen: FrozenModel, feeds: Arrays, actual: Arrays) -> tu
 
     The reference has had its batch size freed too, so it cannot vouch for that fix.
     """
-    assert frozen.baked is not None
-    shapes = {port.tensor: frozen.baked[port.placeholder].attr("shape") for port in frozen.inputs}
+    assert frozen.unresized_reference is not None
+    shapes = {
+        port.tensor: frozen.unresized_reference[port.placeholder].attr("shape")
+        for port in frozen.inputs
+    }
     rows = {name: (shape[0], len(feeds[name])) for name, shape in shapes.items() if shape}
     sizes = {pair for pair in rows.values() if pair[0] not in (-1, pair[1])}
     baked, new = next(iter(sizes), (1, 1))
@@ -28,7 +31,7 @@ def run_at_baked_batch(frozen: FrozenModel, feeds: Arrays, actual: Arrays) -> tu
     for name, (declared, given) in rows.items():
         if declared != -1 or given == new:  # an open batch follows the baked one
             repeated[name] = feeds[name][np.arange(baked if declared == -1 else declared) % given]
-    expected = Session(frozen.baked).run(frozen.output_names, repeated)
+    expected = Session(frozen.unresized_reference).run(frozen.output_names, repeated)
     wanted, got = {}, {}
     for name, value in expected.items():
         pairs = list(zip(value.shape, actual[name].shape, strict=False))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from tfzoo.graph import ops
+from tfzoo.graph import op_kinds
 from tfzoo.graph.match import skip
 from tfzoo.graph.node import Node, Tensor
 
@@ -11,12 +11,12 @@ Context = tuple[Tensor, ...]
 
 
 def is_loop_merge(node: Node) -> bool:
-    return node.op in ops.MERGES and any(t.op in ops.BACK_EDGES for t in node.inputs)
+    return node.op in op_kinds.MERGES and any(t.op in op_kinds.BACK_EDGES for t in node.inputs)
 
 
 def is_branch(node: Node) -> bool:
     """A Switch that belongs to a conditional, not to a loop."""
-    return node.op in ops.SWITCHES and skip(node.inputs[1]).op != "LoopCond"
+    return node.op in op_kinds.SWITCHES and skip(node.inputs[1]).op != "LoopCond"
 
 
 class Contexts:
@@ -31,20 +31,20 @@ class Contexts:
 
     def after(self, node: Node) -> Context:
         """Where a node runs that has this one as a control input."""
-        return self.running(node) if node.op in ops.SWITCHES else self.of(node.out())
+        return self.running(node) if node.op in op_kinds.SWITCHES else self.of(node.out())
 
     def of(self, tensor: Tensor) -> Context:
         node = tensor.node
         context = self.running(node)
-        if node.op in ops.ENTERS:
+        if node.op in op_kinds.ENTERS:
             return (*context, tensor)
-        if node.op in ops.SWITCHES and (tensor.port == 1 or is_branch(node)):
+        if node.op in op_kinds.SWITCHES and (tensor.port == 1 or is_branch(node)):
             last = context[-1] if context else tensor
             # TensorFlow 0.12 switches a branch's result a second time, on the same predicate.
-            again = context and last.op in ops.SWITCHES and last.inputs[1] == node.inputs[1]
+            again = context and last.op in op_kinds.SWITCHES and last.inputs[1] == node.inputs[1]
             return context if again else (*context, tensor)
         if is_loop_merge(node):
             return (*context[:-1], node.out())
-        if node.op in ops.EXITS or node.op in ops.MERGES:
+        if node.op in op_kinds.EXITS or node.op in op_kinds.MERGES:
             return context[:-1]
         return context

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from tfzoo.graph import ops
+from tfzoo.graph import op_kinds
 from tfzoo.graph.kernels import KERNELS, compute
 from tfzoo.graph.node import Node, Tensor
 
@@ -61,7 +61,9 @@ class Evaluator:
     @staticmethod
     def _carries(node: Node) -> bool:
         # A loop variable's Enter holds only its first value.
-        return node.op in ops.SWITCHES or (node.op in ops.ENTERS and node.attr("is_constant"))
+        return node.op in op_kinds.SWITCHES or (
+            node.op in op_kinds.ENTERS and node.attr("is_constant")
+        )
 
     def _operands(self, node: Node) -> tuple[Tensor, ...]:
         if self._carries(node):
@@ -71,7 +73,7 @@ class Evaluator:
     def _compute(self, node: Node) -> list[np.ndarray] | None:
         if node.op == "Const":
             return [node.value]
-        if node.op in ops.VARIABLES and self._read_variable is not None:
+        if node.op in op_kinds.VARIABLES and self._read_variable is not None:
             value = self._read_variable(node)
             return None if value is None else [value]
         operands = [v for tensor in self._operands(node) if (v := self._known(tensor)) is not None]

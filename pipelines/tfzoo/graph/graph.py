@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfzoo.errors import TfzooError, did_you_mean
-from tfzoo.graph import ops
+from tfzoo.graph import op_kinds
 from tfzoo.graph.node import Node, Tensor
 from tfzoo.ports import split_name
 from tfzoo.sources.checkpoint.tensors import DType
@@ -77,7 +77,7 @@ class Graph:
 
     def anchor(self, tensor: Tensor) -> Node:
         """A node that runs exactly when the tensor is there. A Switch runs for either port."""
-        if tensor.op not in ops.SWITCHES:
+        if tensor.op not in op_kinds.SWITCHES:
             return tensor.node
         return self.add("Identity", f"{tensor.node.name}/taken", [tensor], T=tensor.dtype).node
 
@@ -147,7 +147,7 @@ class Graph:
         def parents(node: Node) -> Iterator[Node]:
             if stop is None or not stop(node):
                 for parent in node.parents if controls else [t.node for t in node.inputs]:
-                    if parent.op in ops.BACK_EDGES:
+                    if parent.op in op_kinds.BACK_EDGES:
                         starts.append(parent)
                     else:
                         yield parent

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.graph import ops
+from tfzoo.graph import op_kinds
 from tfzoo.graph.node import Node
 
 # Broadcasting a few small constants can ask for any amount of memory.
@@ -114,8 +114,8 @@ _REDUCTIONS: dict[str, Kernel] = {
 KERNELS: dict[str, Kernel] = {
     **{op: _elementwise(function) for op, function in _ELEMENTWISE.items()},
     **{op: _reduction(function) for op, function in _REDUCTIONS.items()},
-    **dict.fromkeys(ops.IDENTITIES, lambda node, x: x),
-    **dict.fromkeys(ops.SELECTS, _select),
+    **dict.fromkeys(op_kinds.IDENTITIES, lambda node, x: x),
+    **dict.fromkeys(op_kinds.SELECTS, _select),
     "Cast": lambda node, x: x.astype(node.attr("DstT").numpy, copy=False),
     "Shape": lambda node, x: np.array(x.shape, node.attr("out_type", "int32")),
     "Size": lambda node, x: np.array(x.size, node.attr("out_type", "int32")),

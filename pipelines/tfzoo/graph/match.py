@@ -8,11 +8,11 @@ and the operands of a commutative op match in either order.
 
 from collections.abc import Collection, Iterator, Sequence
 
-from tfzoo.graph import ops
+from tfzoo.graph import op_kinds
 from tfzoo.graph.node import Node, Tensor
 
 Captures = dict[str, Tensor]
-_COMMUTATIVE = ops.ADDS | {"Mul", "Maximum", "Minimum", "SquaredDifference"}
+_COMMUTATIVE = op_kinds.ADDS | {"Mul", "Maximum", "Minimum", "SquaredDifference"}
 
 
 class Op:
@@ -24,7 +24,7 @@ class Op:
         self.name = name
 
 
-def skip(tensor: Tensor, kinds: Collection[str] = ops.IDENTITIES) -> Tensor:
+def skip(tensor: Tensor, kinds: Collection[str] = op_kinds.IDENTITIES) -> Tensor:
     """The first producer, along first inputs, that is not of these kinds."""
     while tensor.op in kinds and tensor.inputs:
         tensor = tensor.inputs[0]
@@ -33,8 +33,8 @@ def skip(tensor: Tensor, kinds: Collection[str] = ops.IDENTITIES) -> Tensor:
 
 def variable_behind(tensor: Tensor) -> Node | None:
     """The variable whose plain value this tensor is."""
-    node = skip(tensor, ops.CARRIERS | {"Cast"}).node
-    return node if node.op in ops.VARIABLES else None
+    node = skip(tensor, op_kinds.CARRIERS | {"Cast"}).node
+    return node if node.op in op_kinds.VARIABLES else None
 
 
 def match(tensor: Tensor, pattern: Op) -> Captures | None:
@@ -46,7 +46,7 @@ def matches(tensor: Tensor, pattern: Op | str, found: Captures | None = None) ->
     if isinstance(pattern, str):
         if pattern not in found:
             yield {**found, pattern: tensor}
-        elif skip(found[pattern], ops.CARRIERS) == skip(tensor, ops.CARRIERS):
+        elif skip(found[pattern], op_kinds.CARRIERS) == skip(tensor, op_kinds.CARRIERS):
             yield found
         return
     if tensor.op not in pattern.kinds:

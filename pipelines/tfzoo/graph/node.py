@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfzoo.graph import attributes, ops
+from tfzoo.graph import attributes, op_kinds
 from tfzoo.sources.checkpoint.tensors import DType, shape_from_proto, to_array
 
 
@@ -73,12 +73,12 @@ class Tensor(NamedTuple):
     def dtype(self) -> DType:
         """From the node's attributes, for the ops that models use."""
         node = self.node
-        fixed = ops.FIXED_DTYPES.get(node.op, ())
+        fixed = op_kinds.FIXED_DTYPES.get(node.op, ())
         if self.port < len(fixed) and fixed[self.port]:
             return DType(fixed[self.port])
-        if optional := ops.OPTIONAL_DTYPE_ATTRIBUTES.get((node.op, self.port)):
+        if optional := op_kinds.OPTIONAL_DTYPE_ATTRIBUTES.get((node.op, self.port)):
             return DType(node.attr(*optional))
-        for name in ops.USUAL_DTYPE_ATTRIBUTES:
+        for name in op_kinds.USUAL_DTYPE_ATTRIBUTES:
             found = node.attr(name)
             if isinstance(found, list):
                 found = found[self.port] if self.port < len(found) else None
@@ -92,7 +92,7 @@ class Tensor(NamedTuple):
         node = self.node
         if node.op == "Const":
             return node.value_shape
-        if node.op in ops.PLACEHOLDERS or node.op in ops.VARIABLES:
+        if node.op in op_kinds.PLACEHOLDERS or node.op in op_kinds.VARIABLES:
             return node.attr("shape")
         for name in ("_output_shapes", "output_shapes"):
             shapes = node.attr(name) or []

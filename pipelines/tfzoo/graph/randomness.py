@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tfzoo.graph import ops
+from tfzoo.graph import op_kinds
 from tfzoo.graph.evaluate import Evaluator
 from tfzoo.graph.match import skip
 from tfzoo.graph.node import Node, Tensor
 
-_PASSING = ops.CARRIERS | ops.RESHAPES | {"Cast"}
+_PASSING = op_kinds.CARRIERS | op_kinds.RESHAPES | {"Cast"}
 _KEEPS_BELOW = {"Less": True, "LessEqual": True, "Greater": False, "GreaterEqual": False}
 _LONGEST_CHAIN = 8
 
@@ -39,20 +39,20 @@ def scalings(tensor: Tensor, evaluator: Evaluator) -> Iterator[tuple[Tensor, flo
         for operand, other in (tensor.inputs, tensor.inputs[::-1]):
             if (factor := evaluator.scalar(other)) is not None:
                 yield operand, factor
-    elif tensor.op in ops.DIVISIONS and (divisor := evaluator.scalar(tensor.inputs[1])):
+    elif tensor.op in op_kinds.DIVISIONS and (divisor := evaluator.scalar(tensor.inputs[1])):
         yield tensor.inputs[0], 1 / divisor
 
 
 def as_noise(tensor: Tensor, evaluator: Evaluator, depth: int = _LONGEST_CHAIN) -> Noise | None:
     tensor = skip(tensor, _PASSING)
-    if tensor.op == "RandomUniform" or tensor.op in ops.NORMAL_RANDOM:
+    if tensor.op == "RandomUniform" or tensor.op in op_kinds.NORMAL_RANDOM:
         return Noise(tensor.node, 1.0, 0.0)
     if depth == 0:
         return None
     for operand, factor in scalings(tensor, evaluator):
         if inner := as_noise(operand, evaluator, depth - 1):
             return Noise(inner.source, inner.scale * factor, inner.offset * factor)
-    if tensor.op in ops.ADDS:
+    if tensor.op in op_kinds.ADDS:
         for operand, other in (tensor.inputs, tensor.inputs[::-1]):
             shift = evaluator.scalar(other)
             if shift is not None and (inner := as_noise(operand, evaluator, depth - 1)):

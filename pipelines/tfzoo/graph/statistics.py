@@ -4,30 +4,30 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from tfzoo.graph import ops
+from tfzoo.graph import op_kinds
 from tfzoo.graph.evaluate import Evaluator
 from tfzoo.graph.graph import Graph
 from tfzoo.graph.node import Node
 
 _ELEMENTWISE = (
-    ops.CARRIERS
-    | ops.RESHAPES
-    | ops.ADDS
-    | ops.MERGES
-    | ops.DIVISIONS
-    | ops.SELECTS
-    | ops.named("Mul Sub Neg Abs Cast Sqrt Rsqrt Square Pow Reciprocal Maximum Minimum Relu")
+    op_kinds.CARRIERS
+    | op_kinds.RESHAPES
+    | op_kinds.ADDS
+    | op_kinds.MERGES
+    | op_kinds.DIVISIONS
+    | op_kinds.SELECTS
+    | op_kinds.named("Mul Sub Neg Abs Cast Sqrt Rsqrt Square Pow Reciprocal Maximum Minimum Relu")
 )
 
 
 def in_training_mode(node: Node) -> bool:
-    return node.op in ops.FUSED_BATCH_NORMS and node.attr("is_training", True)
+    return node.op in op_kinds.FUSED_BATCH_NORMS and node.attr("is_training", True)
 
 
 def batch_statistics(graph: Graph, path: Iterable[Node]) -> list[Node]:
     """Fused batch norms in training mode, and the variance node of each spelled-out one."""
     nodes = list(path)
-    varying = graph.descendants(node for node in nodes if node.op in ops.SOURCES)
+    varying = graph.descendants(node for node in nodes if node.op in op_kinds.SOURCES)
     return [
         node
         for node in nodes

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 
-from tfzoo.graph import ops
+from tfzoo.graph import op_kinds
 from tfzoo.graph.match import variable_behind
 from tfzoo.graph.node import Node, Tensor
 
-_ARITHMETIC = ops.ADDS | ops.DIVISIONS | {"Sub", "Mul"}
-_PASSING = ops.CARRIERS | ops.RESHAPES | {"Cast"}
+_ARITHMETIC = op_kinds.ADDS | op_kinds.DIVISIONS | {"Sub", "Mul"}
+_PASSING = op_kinds.CARRIERS | op_kinds.RESHAPES | {"Cast"}
 
 
 def averaged(update: Node, wanted: Callable[[Tensor], bool]) -> Tensor | None:
     """The one `wanted` tensor that this assignment blends into its variable's old value."""
-    if update.op not in ops.ASSIGNMENTS or (variable := variable_behind(update.inputs[0])) is None:
+    if (
+        update.op not in op_kinds.ASSIGNMENTS
+        or (variable := variable_behind(update.inputs[0])) is None
+    ):
         return None
     found: set[Tensor] = set()
     reads_itself = False

@@ -8,7 +8,7 @@ import numpy as np
 
 from tfzoo.config.model import ModelConfig
 from tfzoo.errors import TfzooError
-from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.evaluate import evaluate
 from tfzoo.graph.match import skip, variable_behind
 from tfzoo.graph.updates import averaged
@@ -28,7 +28,7 @@ class Saved(NamedTuple):
 
 def restored_as(tensor: Tensor) -> Saved | None:
     """What a saver's Restore op reads for this tensor."""
-    tensor = skip(tensor, ops.IDENTITIES | {"Cast", "Reshape"})
+    tensor = skip(tensor, op_kinds.IDENTITIES | {"Cast", "Reshape"})
     if tensor.op not in _RESTORES:
         return None
     texts = [evaluate(operand) for operand in tensor.inputs[1:3]]
@@ -59,7 +59,7 @@ class Variables:
         self._config = config
         self._values: dict[str, np.ndarray] = {}
         # Fixes rewrite the assignments, so they are read now.
-        assignments = graph.of_op(ops.ASSIGNMENTS)
+        assignments = graph.of_op(op_kinds.ASSIGNMENTS)
         self._table = _saver_table(graph, meta, assignments)
         self.shadows = _shadows(assignments)
 
@@ -156,7 +156,7 @@ def _shadows(assignments: list[Node]) -> dict[Node, Node]:
             continue
 
         def same_shape(tensor: Tensor, shadow: Node = shadow) -> bool:
-            return tensor.op in ops.VARIABLES and tensor.shape == shadow.attr("shape")
+            return tensor.op in op_kinds.VARIABLES and tensor.shape == shadow.attr("shape")
 
         decays = update.op.startswith("AssignSub") and skip(update.inputs[1]).op == "Mul"
         if decays and (tracked := averaged(update, same_shape)):

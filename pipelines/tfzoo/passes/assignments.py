@@ -1,7 +1,7 @@
 """Assignments that the forward pass reads. A frozen model computes what the first call would."""
 
 from tfzoo.errors import listing
-from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.match import variable_behind
 from tfzoo.graph.updates import averaged
 from tfzoo.passes.work import Work
@@ -12,11 +12,11 @@ _RANGE_REDUCTIONS = ("Min", "Max", "Mean")
 
 def apply(work: Work) -> None:
     graph, path = work.graph, work.path()
-    dragged_in = [node for node in work.path(controls=True) if node.op in ops.ASSIGNMENTS]
+    dragged_in = [node for node in work.path(controls=True) if node.op in op_kinds.ASSIGNMENTS]
     if not dragged_in:
         return
     members = set(path)
-    varying = graph.descendants(node for node in path if node.op in ops.SOURCES)
+    varying = graph.descendants(node for node in path if node.op in op_kinds.SOURCES)
     written = {variable_behind(node.inputs[0]) for node in dragged_in}
     running = {node for node in dragged_in if _is_running_statistic(node, varying)}
     held: list[Node] = []
@@ -28,11 +28,11 @@ def apply(work: Work) -> None:
             continue
         for index, tensor in enumerate(node.inputs):
             update = _ordered_before(node, variable_behind(tensor))
-            if update is not None and update not in running and node.op not in ops.ASSIGNMENTS:
+            if update is not None and update not in running and node.op not in op_kinds.ASSIGNMENTS:
                 graph.set_input(node, index, _new_value(graph, update))
                 computed.append(update)
     for node in work.path():
-        if node.op in ops.ASSIGNMENTS:
+        if node.op in op_kinds.ASSIGNMENTS:
             graph.become_identity(node, _new_value(graph, node))
             computed.append(node)
     work.report("running_statistics", held, True, "held at their saved values")
@@ -48,13 +48,18 @@ def apply(work: Work) -> None:
 
 def _is_running_statistic(update: Node, varying: set[Node]) -> bool:
     def is_statistic(tensor: Tensor) -> bool:
-        return tensor.node in varying and tensor.op not in ops.ADDS | ops.CARRIERS | {"Mul", "Sub"}
+        return tensor.node in varying and tensor.op not in op_kinds.ADDS | op_kinds.CARRIERS | {
+            "Mul",
+            "Sub",
+        }
 
     statistic = averaged(update, is_statistic)
     if statistic is None:
         return False
     reduced = [statistic, *statistic.inputs]  # a range may be widened to hold zero
-    return statistic.op in ops.FUSED_BATCH_NORMS or any(t.op in _RANGE_REDUCTIONS for t in reduced)
+    return statistic.op in op_kinds.FUSED_BATCH_NORMS or any(
+        t.op in _RANGE_REDUCTIONS for t in reduced
+    )
 
 
 def _ordered_before(reader: Node, variable: Node | None) -> Node | None:
@@ -62,9 +67,9 @@ def _ordered_before(reader: Node, variable: Node | None) -> Node | None:
     pending = list(reader.controls) if variable is not None else []
     while pending:
         control = pending.pop()
-        if control.op in ops.ASSIGNMENTS and variable_behind(control.inputs[0]) is variable:
+        if control.op in op_kinds.ASSIGNMENTS and variable_behind(control.inputs[0]) is variable:
             return control
-        if control.op in ops.IDENTITIES | {"NoOp"}:
+        if control.op in op_kinds.IDENTITIES | {"NoOp"}:
             pending += control.parents
     return None
 

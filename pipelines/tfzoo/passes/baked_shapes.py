@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from tfzoo.errors import TfzooError
-from tfzoo.graph import Graph, Node, Tensor, ops, shape_attr
+from tfzoo.graph import Graph, Node, Tensor, op_kinds, shape_attr
 from tfzoo.graph.contexts import Contexts
 from tfzoo.graph.evaluate import Evaluator
 from tfzoo.graph.statistics import batch_statistics
 from tfzoo.passes.work import Work
 
 Shapes = dict[str, list[int] | None]
-_RESIZES = ops.named("ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea")
+_RESIZES = op_kinds.named("ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea")
 
 
 def apply(work: Work) -> None:
@@ -81,7 +81,7 @@ class _Resizer:
         self._graph, self._shapes, self._batch, self._spatial = graph, shapes, batch, spatial
         self._evaluator = Evaluator()
         contexts = Contexts(graph.ancestors(graph))
-        looped = graph.descendants(graph.of_op(ops.ENTERS))
+        looped = graph.descendants(graph.of_op(op_kinds.ENTERS))
         self._outside_loops = {n for n in graph if n not in looped or not contexts.of(n.out())}
 
     def free(self, node: Node) -> bool:
@@ -211,13 +211,13 @@ class _Resizer:
 
     def _per_sample_constants(self, node: Node) -> bool:
         """A constant with one equal row for each sample, such as a recurrent layer's zero state."""
-        if self._batch is None or node.op in ops.CONVOLUTIONS | ops.FUSED_BATCH_NORMS:
+        if self._batch is None or node.op in op_kinds.CONVOLUTIONS | op_kinds.FUSED_BATCH_NORMS:
             return False
         fed, batch = self._batch
         users = [node]
         # A loop's first state enters from outside it, as does its output for finished samples.
-        if node.op in ops.MERGES or (node.op == "Select" and node not in self._outside_loops):
-            users = [t.node for t in node.inputs if t.op in ops.ENTERS]
+        if node.op in op_kinds.MERGES or (node.op == "Select" and node not in self._outside_loops):
+            users = [t.node for t in node.inputs if t.op in op_kinds.ENTERS]
         changed = False
         for user in users:
             for index, tensor in enumerate(user.inputs):
@@ -229,9 +229,9 @@ class _Resizer:
                     or (value != value[0]).any()
                 ):
                     continue
-                if batch == 1 and user.op not in ops.ENTERS | {"ConcatV2"}:
+                if batch == 1 and user.op not in op_kinds.ENTERS | {"ConcatV2"}:
                     continue  # it broadcasts
-                if user.op in ops.MATRIX_PRODUCTS and index == 1:
+                if user.op in op_kinds.MATRIX_PRODUCTS and index == 1:
                     continue
                 name = f"{tensor.node.name}/per_sample"
                 row = self._graph.constant(name, value[:1], beside=tensor)

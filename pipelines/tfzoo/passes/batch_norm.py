@@ -7,7 +7,7 @@ statistic into a variable. Following those finds every form, fused or spelled ou
 import numpy as np
 
 from tfzoo.errors import TfzooError, listing
-from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.evaluate import evaluate
 from tfzoo.graph.match import Op, match, skip, variable_behind
 from tfzoo.graph.statistics import (
@@ -20,9 +20,9 @@ from tfzoo.graph.statistics import (
 from tfzoo.graph.updates import averaged
 from tfzoo.passes.work import Work
 
-_PASSING = ops.CARRIERS | ops.RESHAPES
+_PASSING = op_kinds.CARRIERS | op_kinds.RESHAPES
 _SIBLINGS = (("moving_mean", "moving_variance"), ("mean/EMA", "variance/EMA"))
-_DEBIASED = Op(ops.DIVISIONS, "biased", Op("Sub", "one", Op("Pow")))
+_DEBIASED = Op(op_kinds.DIVISIONS, "biased", Op("Sub", "one", Op("Pow")))
 
 
 def apply(work: Work) -> None:
@@ -36,11 +36,11 @@ def apply(work: Work) -> None:
         }
         switched = [node for node in path if in_training_mode(node) and _fused(graph, node, usable)]
         for statistic, moving in usable.items():
-            if statistic.op not in ops.FUSED_BATCH_NORMS:
+            if statistic.op not in op_kinds.FUSED_BATCH_NORMS:
                 graph.redirect(statistic, _shaped_like(graph, moving, statistic))
                 switched.append(statistic.node)
         settled = {_variable(moving) for moving in usable.values()}
-        for update in graph.of_op(ops.ASSIGNMENTS):
+        for update in graph.of_op(op_kinds.ASSIGNMENTS):
             if variable_behind(update.inputs[0]) in settled:
                 graph.become_identity(update, update.inputs[0])
         _require_whole(work, {*settled, *(skip(s, _PASSING).node for s in usable)})
@@ -86,9 +86,9 @@ def _variable(moving: Tensor) -> Node:
 def _tracked_statistics(graph: Graph, path: list[Node]) -> dict[Tensor, Tensor]:
     """Each batch statistic on the path, with the variable that tracks it."""
     members = set(path)
-    varying = members & graph.descendants(node for node in path if node.op in ops.SOURCES)
+    varying = members & graph.descendants(node for node in path if node.op in op_kinds.SOURCES)
     reduced = derived_from(graph, (n for n in path if n in varying and reduces_batch(n)))
-    updates = [node for node in graph.of_op(ops.ASSIGNMENTS) if node not in members]
+    updates = [node for node in graph.of_op(op_kinds.ASSIGNMENTS) if node not in members]
     unbiased = _unbiased(graph, updates)
     tracked: dict[Tensor, Tensor] = {}
     for update in updates:
@@ -97,7 +97,7 @@ def _tracked_statistics(graph: Graph, path: list[Node]) -> dict[Tensor, Tensor]:
             continue
         if (in_training_mode(statistic.node) and statistic.port) or statistic.node in reduced:
             # An Enter stays, as the batch norm may be inside that loop.
-            moving = skip(update.inputs[0], ops.IDENTITIES | ops.SWITCHES)
+            moving = skip(update.inputs[0], op_kinds.IDENTITIES | op_kinds.SWITCHES)
             tracked.setdefault(statistic, unbiased.get(moving.node, moving))
     for node in path:
         if in_training_mode(node) and node.out(1) not in tracked:
@@ -113,9 +113,11 @@ def _unbiased(graph: Graph, updates: list[Node]) -> dict[Node, Tensor]:
         if quotient is None and update.op in ("Assign", "AssignVariableOp"):
             quotient = update.inputs[1]
         if quotient is not None and (parts := match(quotient, _DEBIASED)):
-            biased = variable_behind(skip(parts["biased"], ops.CARRIERS | ops.ASSIGNMENTS))
+            biased = variable_behind(
+                skip(parts["biased"], op_kinds.CARRIERS | op_kinds.ASSIGNMENTS)
+            )
             if biased is not None:
-                found[biased] = skip(update.inputs[0], ops.IDENTITIES | ops.SWITCHES)
+                found[biased] = skip(update.inputs[0], op_kinds.IDENTITIES | op_kinds.SWITCHES)
     return found
 
 

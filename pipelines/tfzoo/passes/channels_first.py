@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.passes.work import Work
 
 _LAYOUTS = {"NCHW": "NHWC", "NCDHW": "NDHWC"}
-_POOLS = ops.named("MaxPool AvgPool MaxPool3D AvgPool3D")
-_OPS = ops.CONVOLUTIONS | ops.FUSED_BATCH_NORMS | _POOLS | {"DepthToSpace", "SpaceToDepth"}
+_POOLS = op_kinds.named("MaxPool AvgPool MaxPool3D AvgPool3D")
+_OPS = (
+    op_kinds.CONVOLUTIONS | op_kinds.FUSED_BATCH_NORMS | _POOLS | {"DepthToSpace", "SpaceToDepth"}
+)
 
 
 def apply(work: Work) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tfzoo.errors import TfzooError
-from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.contexts import is_branch
 from tfzoo.graph.evaluate import Evaluator, VariableReader
 from tfzoo.passes.work import Work, reads_data
@@ -16,7 +16,7 @@ _DEEPEST_CHAIN = 100  # of predicates that are themselves results of conditional
 def apply(work: Work) -> None:
     on_path = set(work.path(controls=True))
     # Updates of moving statistics sit behind the same flags, and the batch norm fix reads them.
-    updates = work.graph.of_op(ops.ASSIGNMENTS)
+    updates = work.graph.of_op(op_kinds.ASSIGNMENTS)
     folded = fold(work.graph, work.outputs, work.variables.read, updates)
     work.report(
         "dead_branches",
@@ -74,8 +74,8 @@ def _is_dead(tensor: Tensor, dead: set[Node], taken: dict[Node, int]) -> bool:
 def _dead_nodes(order: list[Node], taken: dict[Node, int]) -> set[Node]:
     dead: set[Node] = set()
     for node in order:
-        inputs = [_is_dead(t, dead, taken) for t in node.inputs if t.op not in ops.BACK_EDGES]
-        if node.op in ops.MERGES:
+        inputs = [_is_dead(t, dead, taken) for t in node.inputs if t.op not in op_kinds.BACK_EDGES]
+        if node.op in op_kinds.MERGES:
             if all(inputs):
                 dead.add(node)
         elif any(inputs) or not dead.isdisjoint(node.controls):
@@ -85,7 +85,7 @@ def _dead_nodes(order: list[Node], taken: dict[Node, int]) -> set[Node]:
 
 def _rewire(graph: Graph, order: list[Node], dead: set[Node], taken: dict[Node, int]) -> None:
     for node in order:
-        if node.op in ops.MERGES and node not in dead:
+        if node.op in op_kinds.MERGES and node not in dead:
             live = [t for t in node.inputs if not _is_dead(t, dead, taken)]
             if len(live) == 1:
                 if graph.consumers(node.out(1)):

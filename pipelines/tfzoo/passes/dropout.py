@@ -2,15 +2,15 @@
 
 import math
 
-from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.evaluate import Evaluator
 from tfzoo.graph.match import Op, matches, skip
 from tfzoo.graph.randomness import Mask, as_mask, scalings
 from tfzoo.passes.work import Work
 
 _TOLERANCE = 2e-3  # a float16 graph rounds 1 / keep this coarsely
-_DROPPED = Op(ops.ADDS, Op("Mul", "x", "mask"), Op("Mul", "floor", Op("Sub", "one", "mask")))
-_ALPHA_DROPOUT = Op(ops.ADDS, Op("Mul", "gain", _DROPPED), "shift")
+_DROPPED = Op(op_kinds.ADDS, Op("Mul", "x", "mask"), Op("Mul", "floor", Op("Sub", "one", "mask")))
+_ALPHA_DROPOUT = Op(op_kinds.ADDS, Op("Mul", "gain", _DROPPED), "shift")
 
 
 def apply(work: Work) -> None:
@@ -21,7 +21,7 @@ def apply(work: Work) -> None:
     removed: list[Node] = []
     unscaled: list[Node] = []
     for node in path:
-        for found in matches(node.out(), _ALPHA_DROPOUT) if node.op in ops.ADDS else ():
+        for found in matches(node.out(), _ALPHA_DROPOUT) if node.op in op_kinds.ADDS else ():
             if mask := as_mask(found["mask"], evaluator):
                 graph.become_identity(node, found["x"])
                 removed += [node, mask.source]
@@ -54,7 +54,7 @@ def _masked(node: Node, evaluator: Evaluator) -> tuple[Tensor, Mask] | None:
             # A mask times a number is still a mask.
             if mask and mask.keep > 0 and not _is_number(kept, evaluator):
                 return kept, mask
-    elif node.op in ops.SELECTS and (mask := as_mask(node.inputs[0], evaluator)):
+    elif node.op in op_kinds.SELECTS and (mask := as_mask(node.inputs[0], evaluator)):
         for side, keep in ((1, mask.keep), (2, 1 - mask.keep)):
             dropped = skip(node.inputs[3 - side])
             if dropped.op == "ZerosLike" or evaluator.scalar(dropped) == 0:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.statistics import in_training_mode
 from tfzoo.passes.work import Work
 
-_LAYERS = ops.CONVOLUTIONS | {"MatMul"}
+_LAYERS = op_kinds.CONVOLUTIONS | {"MatMul"}
 
 
 def apply(work: Work) -> None:
@@ -22,7 +22,7 @@ def apply(work: Work) -> None:
 
 def _as_affine(graph: Graph, node: Node) -> tuple[Tensor, np.ndarray, np.ndarray] | None:
     """The node as `input * gain + shift`, by channel."""
-    if node.op in ops.FUSED_BATCH_NORMS and not in_training_mode(node):
+    if node.op in op_kinds.FUSED_BATCH_NORMS and not in_training_mode(node):
         only_result = graph.consumers(node) == graph.consumers(node.out())
         if only_result and all(tensor.op == "Const" for tensor in node.inputs[1:]):
             scale, offset, mean, variance = (t.node.value.astype(float) for t in node.inputs[1:])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.evaluate import evaluate
 from tfzoo.graph.kernels import KERNELS, compute
 from tfzoo.passes.work import Work
@@ -17,7 +17,7 @@ def apply(work: Work) -> None:
     for node in graph.ancestors(work.outputs):
         if node.op == "Transpose" and _undoes_its_input(node):
             graph.become_identity(node, node.inputs[0].inputs[0])
-        if node.op in ops.IDENTITIES:
+        if node.op in op_kinds.IDENTITIES:
             if node not in outputs:
                 _bypass(graph, node)
         elif node not in outputs and _fold(graph, node):
@@ -29,7 +29,7 @@ def apply(work: Work) -> None:
 def _bypass(graph: Graph, node: Node) -> None:
     source = node.inputs[0]
     # An Identity on a Switch, or with control inputs, ties other nodes to a branch or a loop.
-    if node.controls or source.op in ops.CONTROL_FLOW:
+    if node.controls or source.op in op_kinds.CONTROL_FLOW:
         return
     graph.redirect(node.out(), source)
     for reader in list(node.readers):

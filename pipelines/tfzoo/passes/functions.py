@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from tfzoo.errors import TfzooError
-from tfzoo.graph import DType, Graph, Node, Tensor, ops
+from tfzoo.graph import DType, Graph, Node, Tensor, op_kinds
 from tfzoo.passes.work import Work
 
-_CALLS = ops.named("PartitionedCall StatefulPartitionedCall")
-_IFS = ops.named("If StatelessIf")
-_WHILES = ops.named("While StatelessWhile")
+_CALLS = op_kinds.named("PartitionedCall StatefulPartitionedCall")
+_IFS = op_kinds.named("If StatelessIf")
+_WHILES = op_kinds.named("While StatelessWhile")
 _DEEPEST_NESTING = 16
 
 

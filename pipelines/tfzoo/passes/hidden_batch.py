@@ -5,19 +5,19 @@ It is written into the inputs, from where `baked_shapes` frees it like any other
 
 import math
 
-from tfzoo.graph import Node, Tensor, ops, shape_attr
+from tfzoo.graph import Node, Tensor, op_kinds, shape_attr
 from tfzoo.graph.evaluate import evaluate
 from tfzoo.passes.work import Work
 
 _KEEPS_SAMPLES_APART = (
-    ops.IDENTITIES
-    | ops.SWITCHES
-    | ops.MERGES
-    | ops.ADDS
-    | ops.DIVISIONS
-    | ops.CONVOLUTIONS
-    | ops.FUSED_BATCH_NORMS
-    | ops.named(
+    op_kinds.IDENTITIES
+    | op_kinds.SWITCHES
+    | op_kinds.MERGES
+    | op_kinds.ADDS
+    | op_kinds.DIVISIONS
+    | op_kinds.CONVOLUTIONS
+    | op_kinds.FUSED_BATCH_NORMS
+    | op_kinds.named(
         "MatMul BiasAdd Mul Sub Maximum Minimum Cast Abs Relu Relu6 Elu Selu LeakyRelu Tanh "
         "Sigmoid Softplus MaxPool AvgPool MaxPool3D AvgPool3D LRN Pad MirrorPad ConcatV2 "
         "ResizeBilinear ResizeNearestNeighbor DepthToSpace SpaceToDepth Reshape"
@@ -38,7 +38,9 @@ def apply(work: Work) -> None:
                 placeholder.attrs["shape"] = shape_attr([batch, *placeholder.attr("shape")[1:]])
             return
         if _first_size(node.out()) == -1 and (node.op != "Reshape" or _same_samples(node, data)):
-            batched.update(node.out(port) for port in range(2 if node.op in ops.SWITCHES else 1))
+            batched.update(
+                node.out(port) for port in range(2 if node.op in op_kinds.SWITCHES else 1)
+            )
 
 
 def _first_size(tensor: Tensor) -> int:

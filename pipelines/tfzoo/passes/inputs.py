@@ -4,7 +4,7 @@ import numpy as np
 
 from tfzoo.config.model import InputConfig
 from tfzoo.errors import TfzooError, listing
-from tfzoo.graph import Graph, Node, Tensor, ops, shape_attr
+from tfzoo.graph import Graph, Node, Tensor, op_kinds, shape_attr
 from tfzoo.graph.contexts import Contexts
 from tfzoo.graph.match import skip
 from tfzoo.passes import names
@@ -31,11 +31,15 @@ def cut_remaining(work: Work) -> None:
     """Whatever else the outputs read from outside becomes an input too."""
     graph = work.graph
     configured = {cut.placeholder for cut in work.cuts}
-    path = graph.ancestors(work.outputs, stop=lambda node: node.op in ops.SOURCES)
+    path = graph.ancestors(work.outputs, stop=lambda node: node.op in op_kinds.SOURCES)
     members = set(path)
-    read = {tensor for node in path if node.op not in ops.SOURCES for tensor in node.inputs}
+    read = {tensor for node in path if node.op not in op_kinds.SOURCES for tensor in node.inputs}
     found = sorted(
-        (tensor for tensor in read if tensor.op in ops.SOURCES and tensor.node not in configured),
+        (
+            tensor
+            for tensor in read
+            if tensor.op in op_kinds.SOURCES and tensor.node not in configured
+        ),
         key=str,
     )
     unused = [str(cut.tensor) for cut in work.cuts if cut.placeholder not in members]
@@ -70,7 +74,7 @@ def declared_shape(tensor: Tensor) -> list[int] | None:
 
 def _cut(graph: Graph, tensor: Tensor, config: InputConfig | None) -> Cut:
     attrs = {"dtype": tensor.dtype, "shape": shape_attr(declared_shape(tensor))}
-    if tensor.op in ops.PLACEHOLDERS:
+    if tensor.op in op_kinds.PLACEHOLDERS:
         graph.become(tensor.node, "Placeholder", **attrs)
         graph.connect(tensor.node, controls=[])
         return Cut(tensor, tensor.node, config)

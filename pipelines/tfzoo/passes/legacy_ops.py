@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tfzoo.graph import Graph, Node, ops, shape_attr
+from tfzoo.graph import Graph, Node, op_kinds, shape_attr
 from tfzoo.passes.work import Work
 
 _LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS = 21
@@ -14,7 +14,7 @@ _RENAMED = {
     "AccumulateNV2": "AddN",
     **{
         f"Batch{op}": op
-        for op in ops.named(
+        for op in op_kinds.named(
             "MatrixDiag MatrixDiagPart MatrixSetDiag MatrixBandPart MatrixInverse MatrixSolve "
             "MatrixDeterminant MatrixTriangularSolve Cholesky FFT IFFT FFT2D IFFT2D FFT3D IFFT3D"
         )

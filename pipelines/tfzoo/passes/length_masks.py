@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.evaluate import Evaluator
 from tfzoo.graph.match import Op, match, skip
 from tfzoo.passes.work import Work
 
 _TIME = 1
 _TRIAL_LENGTHS = range(2, 130)
-_SAME_VALUES = ops.IDENTITIES | ops.RESHAPES | {"Cast"}
+_SAME_VALUES = op_kinds.IDENTITIES | op_kinds.RESHAPES | {"Cast"}
 _SEQUENCE_MASK = Op("Less", Op("Range", "start", "size", "step"), "lengths")
 
 
@@ -63,7 +63,7 @@ def _masked_inputs(work: Work) -> Iterator[_Masked]:
 
 
 def _adds_channel_axis(mask: Tensor) -> bool:
-    mask = skip(mask, ops.IDENTITIES | {"Cast"})
+    mask = skip(mask, op_kinds.IDENTITIES | {"Cast"})
     return mask.op == "ExpandDims" and Evaluator().scalar(mask.inputs[1]) in (2, -1)
 
 

@@ -5,7 +5,7 @@ from pathlib import PureWindowsPath
 import numpy as np
 
 from tfzoo.errors import TfzooError
-from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.evaluate import evaluate
 from tfzoo.graph.match import skip
 from tfzoo.graph.variables import restored_as
@@ -21,7 +21,7 @@ def apply(work: Work) -> None:
         kind = node.op.removesuffix("V2")
         if kind not in ("LookupTableFind", "LookupTableSize"):
             continue
-        keys, values = _contents(work, skip(node.inputs[0], ops.CARRIERS).node)
+        keys, values = _contents(work, skip(node.inputs[0], op_kinds.CARRIERS).node)
         if kind == "LookupTableSize":
             work.graph.become_constant(node, np.array(len(keys), np.int64))
         else:

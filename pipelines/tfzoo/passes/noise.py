@@ -3,7 +3,7 @@
 import math
 
 from tfzoo.errors import listing
-from tfzoo.graph import Node, ops
+from tfzoo.graph import Node, op_kinds
 from tfzoo.graph.randomness import as_noise
 from tfzoo.passes.work import Work
 
@@ -12,9 +12,11 @@ _NEUTRAL = {"Add": 0.0, "AddV2": 0.0, "Sub": 0.0, "Mul": 1.0}
 
 def apply(work: Work) -> None:
     path, evaluator = work.path(), work.evaluator()
-    if not any(node.op in ops.RANDOM for node in path):
+    if not any(node.op in op_kinds.RANDOM for node in path):
         return
-    signal = work.graph.descendants(n for n in path if n.op in ops.SOURCES | ops.VARIABLES)
+    signal = work.graph.descendants(
+        n for n in path if n.op in op_kinds.SOURCES | op_kinds.VARIABLES
+    )
     removed: list[Node] = []
     for node in path:
         if node.op not in _NEUTRAL or as_noise(node.out(), evaluator):
@@ -29,7 +31,7 @@ def apply(work: Work) -> None:
 
 
 def report_remaining(work: Work) -> None:
-    left = [node for node in work.path() if node.op in ops.RANDOM]
+    left = [node for node in work.path() if node.op in op_kinds.RANDOM]
     work.report("random_ops_left", left, False, "not dropout or noise, so left in the model")
     if left:
         work.notes.append(

@@ -1,11 +1,11 @@
 """Drop the asserts, prints, summaries and updates that control dependencies drag in."""
 
-from tfzoo.graph import Node, ops
+from tfzoo.graph import Node, op_kinds
 from tfzoo.graph.contexts import Contexts
 from tfzoo.graph.match import skip
 from tfzoo.passes.work import Work
 
-_CHECKS = ops.named("Print CheckNumerics CheckNumericsV2 DebugIdentity DebugIdentityV2")
+_CHECKS = op_kinds.named("Print CheckNumerics CheckNumericsV2 DebugIdentity DebugIdentityV2")
 
 
 def apply(work: Work) -> None:
@@ -21,7 +21,7 @@ def apply(work: Work) -> None:
     pending = [output.node for output in work.outputs]
     while pending:
         node = pending.pop()
-        if node in visited or node.op in ops.READERS:
+        if node in visited or node.op in op_kinds.READERS:
             continue
         visited.add(node)
         pivots = [control for control in node.controls if _is_pivot(control)]
@@ -39,15 +39,15 @@ def apply(work: Work) -> None:
 
 
 def _is_pivot(control: Node) -> bool:
-    return skip(control.out()).op in ops.SWITCHES or (
-        control.op in ops.MERGES and any(t.op in ops.BACK_EDGES for t in control.inputs)
+    return skip(control.out()).op in op_kinds.SWITCHES or (
+        control.op in op_kinds.MERGES and any(t.op in op_kinds.BACK_EDGES for t in control.inputs)
     )
 
 
 def _has_effect(node: Node) -> bool:
     return (
-        node.op in ops.ASSIGNMENTS
+        node.op in op_kinds.ASSIGNMENTS
         or node.op == "Assert"
         or node.op.endswith("Summary")
-        or ops.touches_outside_world(node.op)
+        or op_kinds.touches_outside_world(node.op)
     )

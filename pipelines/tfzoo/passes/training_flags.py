@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tfzoo.errors import TfzooError
-from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.evaluate import Evaluator
 from tfzoo.graph.match import skip
 from tfzoo.graph.randomness import as_mask, as_noise
@@ -83,7 +83,7 @@ def _follow_the_user(work: Work, flag: Flag) -> None:
 def find(work: Work, outputs: Sequence[Tensor]) -> list[Flag]:
     # A flag that chooses between two constants reaches them by control inputs alone.
     path = work.graph.ancestors(outputs, stop=reads_data)
-    if not any(node.op in ops.RANDOM | ops.SWITCHES | ops.SELECTS for node in path):
+    if not any(node.op in op_kinds.RANDOM | op_kinds.SWITCHES | op_kinds.SELECTS for node in path):
         return []
     members = set(path)
     flags = []
@@ -111,15 +111,15 @@ def _role(inference: Any) -> str:
 
 def _values_to_try(work: Work, node: Node, path: set[Node]) -> list[tuple[Any, Any]]:
     tensor = node.out()
-    if node.op in ops.VARIABLES or node in work.pinned:
+    if node.op in op_kinds.VARIABLES or node in work.pinned:
         return [(False, True)] if tensor.dtype == "bool" and not tensor.shape else []
     shape = tensor.shape or []
-    if node.op not in ops.PLACEHOLDERS or len(shape) > 1:
+    if node.op not in op_kinds.PLACEHOLDERS or len(shape) > 1:
         return []
     if shape and not (0 < shape[0] <= _MOST_RATES):
         return []
     readers = [reader for reader in work.graph.consumers(node) if reader in path]
-    if any(reader.op in ops.SHAPE_READERS for reader in readers):
+    if any(reader.op in op_kinds.SHAPE_READERS for reader in readers):
         return []
     if tensor.dtype == "string":
         modes = [t.node.value.flat[0] for r in readers for t in r.inputs if t.op == "Const"]
@@ -144,24 +144,24 @@ def _try(work: Work, outputs: Sequence[Tensor], flag: Node, value: Any) -> _Tria
         return None
     path = graph.ancestors(ends, controls=False, stop=reads_data)
     batch_norms = len(batch_statistics(graph, path))
-    updates = sum(n.op in ops.ASSIGNMENTS for n in graph.ancestors(ends, stop=reads_data))
+    updates = sum(n.op in op_kinds.ASSIGNMENTS for n in graph.ancestors(ends, stop=reads_data))
     return _Trial(
         training_nodes=batch_norms
         + updates
         + _active_randomness(graph, path, Evaluator(None, read)),
         batch_norms=batch_norms,
-        layers=sum(node.op in ops.CONVOLUTIONS | ops.MATRIX_PRODUCTS for node in path),
-        variables={node.name for node in path if node.op in ops.VARIABLES},
+        layers=sum(node.op in op_kinds.CONVOLUTIONS | op_kinds.MATRIX_PRODUCTS for node in path),
+        variables={node.name for node in path if node.op in op_kinds.VARIABLES},
     )
 
 
 def _active_randomness(graph: Graph, path: list[Node], evaluator: Evaluator) -> int:
-    active = {node for node in path if node.op in ops.RANDOM}
+    active = {node for node in path if node.op in op_kinds.RANDOM}
     for node in path if active else ():
         if node.op in ("Floor", "Less", "LessEqual", "Greater", "GreaterEqual"):
             if (mask := as_mask(node.out(), evaluator)) and mask.keep == 1:
                 active.discard(mask.source)
-        elif node.op == "Mul" and any(skip(t).op in ops.RANDOM for t in node.inputs):
+        elif node.op == "Mul" and any(skip(t).op in op_kinds.RANDOM for t in node.inputs):
             noise = as_noise(node.out(), evaluator)
             if noise and noise.scale == 0:
                 active.discard(noise.source)

@@ -3,7 +3,7 @@
 import re
 
 from tfzoo.errors import TfzooError, listing
-from tfzoo.graph import Graph, Node, ops
+from tfzoo.graph import Graph, Node, op_kinds
 from tfzoo.graph.serialise import called_functions
 from tfzoo.passes.work import Work
 
@@ -14,7 +14,7 @@ _CHANGES_VARIABLE = re.compile(
 
 
 def is_unknown(graph: Graph, op: str) -> bool:
-    return op not in ops.registered() and op not in graph.functions
+    return op not in op_kinds.registered() and op not in graph.functions
 
 
 def apply(work: Work) -> None:
@@ -38,11 +38,11 @@ def apply(work: Work) -> None:
 def _obstacle(graph: Graph, op: str) -> str:
     if op in graph.functions:
         return ""
-    if op in ops.PYTHON_CALLS:
+    if op in op_kinds.PYTHON_CALLS:
         return "calls Python code that the checkpoint does not hold"
     if is_unknown(graph, op):
         return "is an op that TensorFlow does not know"
-    if ops.touches_outside_world(op):
+    if op_kinds.touches_outside_world(op):
         return "uses files, the network or an input pipeline"
     return "changes a variable" if _CHANGES_VARIABLE.fullmatch(op) else ""
 

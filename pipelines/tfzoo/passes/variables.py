@@ -3,7 +3,7 @@
 import numpy as np
 
 from tfzoo.errors import TfzooError, did_you_mean, listing
-from tfzoo.graph import DType, Graph, Node, Tensor, ops
+from tfzoo.graph import DType, Graph, Node, Tensor, op_kinds
 from tfzoo.graph.match import variable_behind
 from tfzoo.passes.work import Work
 from tfzoo.sources.checkpoint.weights import Entry
@@ -14,7 +14,7 @@ _FINITE_CHUNK = 2**22
 def apply(work: Work) -> None:
     graph, saved = work.graph, work.variables
     path = work.path(controls=True)
-    needed = [node for node in path if node.op in ops.VARIABLES]
+    needed = [node for node in path if node.op in op_kinds.VARIABLES]
     _require_saved(work, needed)
     _report_choice(work, needed)
     values = {node: _checked_value(work, node) for node in needed}
@@ -121,7 +121,9 @@ def _checked_value(work: Work, node: Node) -> np.ndarray:
 
 def _read_by_value(graph: Graph, node: Node) -> None:
     """Ops that take a variable's reference or handle take its value instead."""
-    if node.op.startswith("Ref") and node.op.removeprefix("Ref") in ops.CONTROL_FLOW | {"Identity"}:
+    if node.op.startswith("Ref") and node.op.removeprefix("Ref") in op_kinds.CONTROL_FLOW | {
+        "Identity"
+    }:
         node.op = node.op.removeprefix("Ref")
     variable = variable_behind(node.inputs[0]) if node.inputs else None
     if variable is None:
@@ -141,5 +143,5 @@ def _read_by_value(graph: Graph, node: Node) -> None:
         graph.become(
             node, "GatherV2", [*node.inputs, axis], Taxis=np.int32, batch_dims=batch, **attrs
         )
-    elif node.op in ops.CARRIERS and node.attr("T") is not None:
+    elif node.op in op_kinds.CARRIERS and node.attr("T") is not None:
         node.set(T=dtype)

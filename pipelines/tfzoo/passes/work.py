@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tfzoo.config.model import InputConfig, ModelConfig
-from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.evaluate import Evaluator
 from tfzoo.graph.variables import Variables
 from tfzoo.ports import Input
+from tfzoo.records.fix import Fix
 from tfzoo.sources.checkpoint.locate import Source
 
 
@@ -30,7 +31,7 @@ class Work:
     variables: Variables
     outputs: list[Tensor] = field(default_factory=list)
     inputs: list[Input] = field(default_factory=list)
-    fixes: list[dict[str, Any]] = field(default_factory=list)
+    fixes: list[Fix] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     unverified: list[str] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
@@ -52,16 +53,9 @@ class Work:
         """Record a fix for the manifest. One that touched no node is left out."""
         names = [node if isinstance(node, str) else node.name for node in nodes]
         if names:
-            self.fixes.append(
-                {
-                    "name": name,
-                    "nodes": list(dict.fromkeys(names)),
-                    "changes_numbers": changes_numbers,
-                    "detail": detail,
-                }
-            )
+            self.fixes.append(Fix(name, list(dict.fromkeys(names)), changes_numbers, detail))
 
 
 def reads_data(node: Node) -> bool:
     """Queues and iterators are where the input pipeline ends and the model begins."""
-    return node.op in ops.READERS
+    return node.op in op_kinds.READERS

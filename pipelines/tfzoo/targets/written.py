@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from tfzoo.ports import Input
+from tfzoo.records.fix import Fix
 
 
 @dataclass
@@ -11,6 +12,6 @@ class Written:
     runtime: dict[str, Any]  # "engine" names a module of tfzoo.runtime; the rest is that module's
     inputs: list[Input]  # with the shapes that this result takes
     precision: Literal["float32", "float16"] = "float32"
-    fixes: list[dict[str, Any]] = field(default_factory=list)  # as FixReport's fields
+    fixes: list[Fix] = field(default_factory=list)
     sections: dict[str, Any] = field(default_factory=dict)  # top-level entries of the manifest
     notes: list[str] = field(default_factory=list)  # said aloud in the summary

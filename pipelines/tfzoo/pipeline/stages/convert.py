@@ -31,12 +31,12 @@ def convert(frozen: FrozenModel, config: Config, folder: Path) -> dict[str, Any]
         runtime=written.runtime,
         processing=config.model.processing,
         processing_options=config.model.processing_options,
-        facts=frozen.facts,
+        facts=frozen.metadata.to_json(),
     )
     sections = {
         "inputs": [asdict(port) for port in written.inputs],
         "outputs": [asdict(port) for port in frozen.outputs],
-        "fixes": [*frozen.fixes, *written.fixes],
+        "fixes": [asdict(fix) for fix in (*frozen.fixes, *written.fixes)],
         "notes": [*frozen.notes, *written.notes],
         "precision": written.precision,
         "verify": {"verdict": "skipped", "summary": "not verified, as verify.enabled is false"},

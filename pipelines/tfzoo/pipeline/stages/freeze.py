@@ -3,19 +3,20 @@
 from tfzoo.analysis.parameters import frozen_weights
 from tfzoo.errors import malformed_graph_explained
 from tfzoo.frozen import FrozenModel
-from tfzoo.graph import Tensor, ops
+from tfzoo.graph import Tensor, op_kinds
 from tfzoo.graph.kernels import KERNELS
 from tfzoo.passes import order
 from tfzoo.passes.work import Work
 from tfzoo.ports import Port
+from tfzoo.records.metadata import ModelMetadata
 
 # For any other op, TensorFlow is loaded to tell an output's dtype.
 _PLAINLY_TYPED = {
     *KERNELS,
-    *ops.CONVOLUTIONS,
-    *ops.CONTROL_FLOW,
-    *ops.FUSED_BATCH_NORMS,
-    *ops.named("BiasAdd Softmax Sigmoid Relu Relu6 ArgMax DepthToSpace IdentityN Const"),
+    *op_kinds.CONVOLUTIONS,
+    *op_kinds.CONTROL_FLOW,
+    *op_kinds.FUSED_BATCH_NORMS,
+    *op_kinds.named("BiasAdd Softmax Sigmoid Relu Relu6 ArgMax DepthToSpace IdentityN Const"),
 }
 
 
@@ -24,7 +25,7 @@ def freeze(work: Work) -> FrozenModel:
     recorded = {output: output.shape for output in work.outputs}
     order.run(order.ON_FREEZING, work)
     work.graph.prune(work.outputs)
-    resized = any(fix["name"] == "baked_shapes" for fix in work.fixes)
+    resized = any(fix.name == "baked_shapes" for fix in work.fixes)
     outputs = [_port(output, None if resized else recorded.get(output)) for output in work.outputs]
     weights = frozen_weights(work)
     parameters = sum(node.value.size for node in weights)
@@ -39,10 +40,10 @@ def freeze(work: Work) -> FrozenModel:
         fixes=work.fixes,
         notes=work.notes,
         unverified=work.unverified,
-        facts=work.facts,
+        metadata=ModelMetadata(**work.facts),
         variables=variables,
         parameters=parameters,
-        baked=work.baked,
+        unresized_reference=work.baked,
     )
 
 

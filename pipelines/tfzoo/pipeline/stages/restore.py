@@ -2,7 +2,7 @@
 
 from tfzoo.config.model import ModelConfig
 from tfzoo.errors import TfzooError, malformed_graph_explained
-from tfzoo.graph import ops
+from tfzoo.graph import op_kinds
 from tfzoo.graph.serialise import from_graph_def
 from tfzoo.graph.variables import Variables
 from tfzoo.passes import order
@@ -24,7 +24,7 @@ def restore(source: Source, model: ModelConfig) -> Work:
     graph = from_graph_def(meta.graph_def)
     graph.ancestors(graph)  # refuses a cycle, which a walk along first inputs would never leave
     weights = None
-    if source.weights is not None and graph.of_op(ops.VARIABLES):
+    if source.weights is not None and graph.of_op(op_kinds.VARIABLES):
         weights = open_weights(source.weights)
     work = Work(graph, meta, source, model, Variables(graph, meta, weights, model))
     order.run(order.ON_READING, work)

@@ -10,6 +10,7 @@ from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph.serialise import to_graph_def
 from tfzoo.ov import ov
+from tfzoo.records.fix import Fix
 from tfzoo.targets.model_optimizer import hosts, tool
 from tfzoo.targets.myriad.compiler import Compiler, describe, device_options
 from tfzoo.targets.myriad.toolchain import platform_has_toolchain
@@ -45,15 +46,15 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
         hosts.after(network, structure.stages[-1].settings, frozen.output_names),
         folder / "host_1.xml",
     )
-    fix = {
-        "name": "model_optimizer",
-        "nodes": [name for stage in structure.stages for name in stage.nodes],
-        "changes_numbers": True,
-        "detail": (
+    fix = Fix(
+        name="model_optimizer",
+        nodes=[name for stage in structure.stages for name in stage.nodes],
+        changes_numbers=True,
+        detail=(
             f"Model Optimizer 2021.4.2 replaced the pre- and post-processing, by "
             f"{transformations.name} and pipeline.config. The host resizes the image."
         ),
-    }
+    )
     written = Written(_recipe(network, image.tensor, frozen.output_names), [image], fixes=[fix])
     if for_device:
         written.precision = "float16"
@@ -68,7 +69,7 @@ def _check(frozen: FrozenModel, config: Config) -> None:
         problem = "is for a detector family with target=ir or target=ir_myriad"
     elif not platform_has_toolchain():
         problem = "runs on x86-64 Linux only"
-    elif "pipeline_config" not in frozen.facts:
+    elif not frozen.metadata.pipeline_config:
         problem = "needs the export's pipeline.config: name it in model.detector.pipeline_config"
     elif detector.score_threshold is not None:
         problem = "reads the score threshold from pipeline.config, not from model.detector"
@@ -91,7 +92,7 @@ def _optimise(frozen: FrozenModel, config: Config, structure: Structure, folder:
     with tempfile.TemporaryDirectory(prefix="tfzoo-") as scratch:
         graph, pipeline = Path(scratch, "graph.pb"), Path(scratch, "pipeline.config")
         graph.write_bytes(to_graph_def(frozen.reference).SerializeToString())
-        pipeline.write_text(frozen.facts["pipeline_config"], "utf-8")
+        pipeline.write_text(frozen.metadata.pipeline_config, "utf-8")
         options = {
             "input_model": graph,
             "transformations_config": transformations,

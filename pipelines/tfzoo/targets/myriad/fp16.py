@@ -5,19 +5,19 @@ from typing import Any
 import numpy as np
 
 from tfzoo.errors import TfzooError
+from tfzoo.records.fix import Fix
 from tfzoo.targets.myriad.extract import FP16_MAX, name_uniquely, value_name
 from tfzoo.targets.myriad.partition import Part, Placement
 from tfzoo.targets.myriad.rescale import Rescaler, overflow
 from tfzoo.targets.myriad.simulate import simulated_errors
 from tfzoo.targets.openvino.nodes import Model, Value
-from tfzoo.targets.openvino.repair import Repair, repair
 
 _WORRYING_ERROR = 0.02
 
 
 def protect(
     placement: Placement, device: list[Part], peaks: dict[Value, float], policy: str
-) -> tuple[dict[Value, float], list[Repair]]:
+) -> tuple[dict[Value, float], list[Fix]]:
     """Returns the peaks as the device will hold them."""
     if policy == "rescale":
         rescaler = Rescaler(placement, peaks)
@@ -25,7 +25,7 @@ def protect(
         name_uniquely(placement.model)
         names = [node.get_friendly_name() for node in rescaler.rescaled]
         detail = "Scaled by powers of two, and back, to stay well inside FP16's range."
-        return rescaler.peaks, [repair("fp16_rescale", names, detail)] if names else []
+        return rescaler.peaks, [Fix.exact("fp16_rescale", names, detail)] if names else []
     for node in (node for part in device for node in part.nodes):
         if problem := overflow(node, peaks):
             if policy == "refuse":

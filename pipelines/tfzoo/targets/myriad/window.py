@@ -15,11 +15,11 @@ from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
 from tfzoo.ov import ops
 from tfzoo.ports import Input
+from tfzoo.records.fix import Fix
 from tfzoo.runtime.openvino import compile_for_cpu
 from tfzoo.runtime.window import FRAME_COUNT, Arrays, Window
 from tfzoo.targets.openvino.convert import to_openvino
 from tfzoo.targets.openvino.nodes import Model, Node, constant, is_static, kind, shape
-from tfzoo.targets.openvino.repair import repair
 from tfzoo.targets.openvino.source import Converted
 
 _TOLERANCE = 1e-4
@@ -46,7 +46,7 @@ def fit(frozen: FrozenModel, config: Config, converted: Converted) -> Window | N
         if layers and (exact := _exact(masked, window, trials)):
             converted.model = masked
             detail = "the padding is set to zero before each, as the source has none"
-            converted.fixes.append(repair("window_masks", layers, detail))
+            converted.fixes.append(Fix.exact("window_masks", layers, detail))
     converted.notes.append(
         f"tfzoo.load pads a shorter {window.tensor}, and gives the source's outputs for it."
         if exact

@@ -12,6 +12,7 @@ from tfzoo.graph import Graph, Tensor, shape_attr
 from tfzoo.graph.serialise import large_constants, to_graph_def
 from tfzoo.ov import ops, ov
 from tfzoo.ports import Input
+from tfzoo.records.fix import Fix
 from tfzoo.runtime.openvino import reason_of
 from tfzoo.targets.openvino import dilation, graph_repairs, model_repairs, naming
 from tfzoo.targets.openvino.nodes import Model, Node, constant, kind, walk
@@ -24,7 +25,7 @@ def to_openvino(
     graph: Graph,
     inputs: list[Input],
     outputs: list[str],
-    fixes: list[dict[str, Any]] | None = None,
+    fixes: list[Fix] | None = None,
 ) -> Model:
     """Parameters and results come in the order given, under the source's tensor names.
 
@@ -60,7 +61,7 @@ def to_openvino(
     naming.name_other_layers(model, graph)
     naming.name_ports(model, inputs, outputs)
     if fixes is not None:
-        fixes += [repair for repair in repairs if repair["nodes"]]
+        fixes += [repair for repair in repairs if repair.nodes]
     return model
 
 

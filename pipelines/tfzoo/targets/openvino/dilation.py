@@ -6,14 +6,16 @@ That is how TensorFlow 1 spells dilation. A device would unroll the batch that i
 import numpy as np
 
 from tfzoo.graph import DType, Graph, Node, Tensor
-from tfzoo.targets.openvino.repair import Repair, repair
+from tfzoo.records.fix import Fix
 
 _CONVOLUTIONS = ("Conv2D", "Conv3D", "DepthwiseConv2dNative")
 
 
-def apply(graph: Graph) -> Repair:
+def apply(graph: Graph) -> Fix:
     merged = [node.name for node in graph.of_op("BatchToSpaceND") if _merge(graph, node)]
-    return repair("dilated_convolution", merged, "SpaceToBatchND and BatchToSpaceND became a rate.")
+    return Fix.exact(
+        "dilated_convolution", merged, "SpaceToBatchND and BatchToSpaceND became a rate."
+    )
 
 
 def _merge(graph: Graph, end: Node) -> bool:

@@ -4,12 +4,12 @@ import numpy as np
 
 from tfzoo.graph import DType, Graph, Node, Tensor
 from tfzoo.graph.evaluate import evaluate
-from tfzoo.targets.openvino.repair import Repair, repair
+from tfzoo.records.fix import Fix
 
 _FAKE_QUANTS = [f"FakeQuantWithMinMax{form}" for form in ("Args", "Vars", "VarsPerChannel")]
 
 
-def apply(graph: Graph) -> list[Repair]:
+def apply(graph: Graph) -> list[Fix]:
     return [
         _keep_negative_scores(graph),
         _fence_off_transposes(graph),
@@ -17,7 +17,7 @@ def apply(graph: Graph) -> list[Repair]:
     ]
 
 
-def _fence_off_transposes(graph: Graph) -> Repair:
+def _fence_off_transposes(graph: Graph) -> Fix:
     """The frontend moves its layout changes through these ops, and then takes the wrong axes.
 
     It moves none through a Reshape, and the optimiser removes one that changes nothing.
@@ -29,7 +29,7 @@ def _fence_off_transposes(graph: Graph) -> Repair:
         inner = graph.add(node.op, f"{node.name}/fenced", inputs + rest, **node.attrs)
         graph.become(node, "Reshape", _with_shape(graph, inner), T=data.dtype)
     detail = "Kept in TensorFlow's layout, or OpenVINO takes the wrong axes beside a convolution."
-    return repair("openvino_layout", [node.name for node in nodes], detail)
+    return Fix.exact("openvino_layout", [node.name for node in nodes], detail)
 
 
 def _with_shape(graph: Graph, tensor: Tensor) -> list[Tensor]:
@@ -37,7 +37,7 @@ def _with_shape(graph: Graph, tensor: Tensor) -> list[Tensor]:
     return [tensor, graph.add("Shape", name, [tensor], T=tensor.dtype, out_type=DType("int32"))]
 
 
-def _spell_out_quantising(graph: Graph) -> Repair:
+def _spell_out_quantising(graph: Graph) -> Fix:
     """The frontend puts the levels of a narrow range elsewhere, and knows no range per channel."""
     names = []
     for node in graph.of_op(_FAKE_QUANTS):
@@ -47,7 +47,7 @@ def _spell_out_quantising(graph: Graph) -> Repair:
         if misread and all(limit is not None for limit in limits):
             _quantise(graph, node, *(np.asarray(limit, np.float32) for limit in limits))
             names.append(node.name)
-    return repair("openvino_fake_quant", names, "Spelled out, or OpenVINO takes other levels.")
+    return Fix.exact("openvino_fake_quant", names, "Spelled out, or OpenVINO takes other levels.")
 
 
 def _quantise(graph: Graph, node: Node, low: np.ndarray, high: np.ndarray) -> None:
@@ -65,7 +65,7 @@ def _quantise(graph: Graph, node: Node, low: np.ndarray, high: np.ndarray) -> No
     graph.become_identity(node, value)
 
 
-def _keep_negative_scores(graph: Graph) -> Repair:
+def _keep_negative_scores(graph: Graph) -> Fix:
     """The frontend gives the versions without a score threshold a threshold of zero."""
     nodes = graph.of_op(("NonMaxSuppression", "NonMaxSuppressionV2"))
     for node in nodes:
@@ -77,4 +77,4 @@ def _keep_negative_scores(graph: Graph) -> Repair:
         inputs = [boxes, scores, most, *overlap, lowest]
         graph.become(node, "NonMaxSuppressionV3", inputs, T=DType("float32"))
     detail = "Written with a score threshold of -inf, or OpenVINO drops negative scores."
-    return repair("openvino_nms", [node.name for node in nodes], detail)
+    return Fix.exact("openvino_nms", [node.name for node in nodes], detail)

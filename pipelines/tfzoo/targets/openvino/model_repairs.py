@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 from tfzoo.ov import ops
+from tfzoo.records.fix import Fix
 from tfzoo.targets.openvino.nodes import (
     Model,
     Node,
@@ -21,7 +22,6 @@ from tfzoo.targets.openvino.nodes import (
     shape,
     walk,
 )
-from tfzoo.targets.openvino.repair import Repair, repair
 
 _WINDOWED = ("AvgPool", "Convolution", "GroupConvolution")
 # The optimiser may move or remove these, which would bring a Pad and a window together.
@@ -31,7 +31,7 @@ _REMOVABLE = {
 }
 
 
-def apply(model: Model) -> list[Repair]:
+def apply(model: Model) -> list[Fix]:
     # Squeezes first: they give the others the ranks that they need.
     squeezes = _name_squeezed_axes(model)
     slices = rewrite(model, {"StridedSlice": _add_axes_afterwards})
@@ -39,18 +39,18 @@ def apply(model: Model) -> list[Repair]:
     responses = rewrite(model, {"LRN": _spell_out_lrn})
     rewrite(model, {"Multiply": _align_factor})
     return [
-        repair(
+        Fix.exact(
             "openvino_squeeze",
             squeezes,
             "Given its axes, which OpenVINO needs. An open dimension stays, also where it is 1.",
         ),
-        repair(
+        Fix.exact(
             "openvino_strided_slice",
             slices,
             "New axes are added after the slice, or OpenVINO slices the wrong ones.",
         ),
-        repair("openvino_lrn", responses, "Spelled out, or the CPU plugin may get it wrong."),
-        repair(
+        Fix.exact("openvino_lrn", responses, "Spelled out, or the CPU plugin may get it wrong."),
+        Fix.exact(
             "openvino_same_padding",
             padded,
             "SAME padding is protected from OpenVINO, which loses it behind a Pad.",
@@ -58,10 +58,10 @@ def apply(model: Model) -> list[Repair]:
     ]
 
 
-def apply_after_optimiser(model: Model) -> list[Repair]:
+def apply_after_optimiser(model: Model) -> list[Fix]:
     names = rewrite(model, {"StridedSlice": _drop_axes_afterwards})
     detail = "Sliced and then reshaped, or the CPU plugin cannot take an index known at run time."
-    return [repair("openvino_computed_index", names, detail)]
+    return [Fix.exact("openvino_computed_index", names, detail)]
 
 
 def _drop_axes_afterwards(node: Node) -> Value | None:

@@ -9,17 +9,17 @@ from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
 from tfzoo.ov import ov
 from tfzoo.ports import Input
+from tfzoo.records.fix import Fix
 from tfzoo.runtime.openvino import reason_of
 from tfzoo.targets.openvino.convert import to_openvino
 from tfzoo.targets.openvino.nodes import Model
-from tfzoo.targets.openvino.repair import Repair
 
 
 @dataclass
 class Converted:
     model: Model  # its parameters and results are in the order of the inputs and outputs
     inputs: list[Input]
-    fixes: list[Repair]
+    fixes: list[Fix]
     notes: list[str]
 
 
@@ -30,7 +30,7 @@ def build(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Converted
         return Converted(*detector.build(frozen, config, inputs))
     if config.target.image != ImageConfig():
         raise TfzooError("target.image is for detectors. Leave it out, or name a detector family.")
-    fixes: list[Repair] = []
+    fixes: list[Fix] = []
     model = to_openvino(frozen.graph, inputs, frozen.output_names, fixes)
     return Converted(model, inputs, fixes, [])
 

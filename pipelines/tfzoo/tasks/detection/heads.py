@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tfzoo.graph import Tensor, ops
+from tfzoo.graph import Tensor, op_kinds
 from tfzoo.graph.match import skip
 from tfzoo.tasks.detection.boxes import decode
 from tfzoo.tasks.detection.errors import NotUnderstood
@@ -56,12 +56,12 @@ def _encodings(tracer: Tracer, boxes: Tensor, count: int) -> Tensor:
         if len(varying) != 1:
             raise NotUnderstood(f"no box encodings lead to {exponentials[0].name}")
         tensor = varying[0]
-    return skip(tensor, ops.IDENTITIES | ops.RESHAPES)
+    return skip(tensor, op_kinds.IDENTITIES | op_kinds.RESHAPES)
 
 
 def _with_background(tracer: Tracer, scores: Tensor) -> Tensor | None:
     """The tensor from which the scores are cut by dropping its first class."""
-    cut = skip(scores, ops.IDENTITIES | ops.RESHAPES)
+    cut = skip(scores, op_kinds.IDENTITIES | op_kinds.RESHAPES)
     if cut.op not in ("Slice", "StridedSlice"):
         return None
     whole = cut.inputs[0]

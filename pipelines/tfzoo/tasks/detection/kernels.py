@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.graph import Node, ops
+from tfzoo.graph import Node, op_kinds
 from tfzoo.graph.kernels import KERNELS, Kernel
 from tfzoo.tasks.detection.boxes import suppress
 
 Shape = tuple[int, ...]
 
 COMBINED = "CombinedNonMaxSuppression"
-SUPPRESSIONS = ops.named(
+SUPPRESSIONS = op_kinds.named(
     "NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4 "
     f"NonMaxSuppressionV5 {COMBINED}"
 )
-RESIZES = ops.named("ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea")
+RESIZES = op_kinds.named("ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea")
 
 
 def _suppression(node: Node, boxes: np.ndarray, scores: np.ndarray, *limits: Any) -> list[Any]:
@@ -98,19 +98,21 @@ def _joined(node: Node, *operands: np.ndarray) -> Shape:
     return tuple(shape)
 
 
-_SAME_SHAPE = ops.FUSED_BATCH_NORMS | ops.named(
+_SAME_SHAPE = op_kinds.FUSED_BATCH_NORMS | op_kinds.named(
     "BiasAdd Relu Relu6 LeakyRelu Elu Selu Softplus Sigmoid Softmax Tanh Exp Log Sqrt Rsqrt Neg "
     "Abs Square Floor Ceil Round Cast LRN AddN FakeQuantWithMinMaxVars FakeQuantWithMinMaxArgs "
     "FakeQuantWithMinMaxVarsPerChannel"
 )
-_BROADCASTS = ops.ADDS | ops.DIVISIONS | ops.named("Sub Mul Maximum Minimum SquaredDifference")
+_BROADCASTS = (
+    op_kinds.ADDS | op_kinds.DIVISIONS | op_kinds.named("Sub Mul Maximum Minimum SquaredDifference")
+)
 
 # The shape of an op's first output, from operands of which only the integers need be known.
 SHAPES: dict[str, Kernel] = {
     **dict.fromkeys(_SAME_SHAPE, lambda node, x, *rest: x.shape),
     **dict.fromkeys(_BROADCASTS, lambda node, a, b: np.broadcast_shapes(a.shape, b.shape)),
     **dict.fromkeys(RESIZES, lambda node, x, size: (x.shape[0], *size, x.shape[3])),
-    **dict.fromkeys(ops.MATRIX_PRODUCTS, _product),
+    **dict.fromkeys(op_kinds.MATRIX_PRODUCTS, _product),
     **dict.fromkeys(
         ("MaxPool", "AvgPool"),
         lambda node, x: _windowed(node, x, node.attr("ksize")[1:3], x.shape[3]),

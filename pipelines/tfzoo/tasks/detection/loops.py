@@ -4,26 +4,26 @@
 gathers the results. With one turn that is `Pack(body(Unpack(argument)))`.
 """
 
-from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.match import skip
 from tfzoo.tasks.detection.errors import NotUnderstood
 
 
 def straighten(graph: Graph, outputs: list[Tensor]) -> None:
     for node in graph.of_op("TensorArrayReadV3"):
-        scatter = skip(node.inputs[2], ops.ENTERS | ops.IDENTITIES)
+        scatter = skip(node.inputs[2], op_kinds.ENTERS | op_kinds.IDENTITIES)
         if scatter.op != "TensorArrayScatterV3":
             raise NotUnderstood(f"the loop at {node.name} is no map over the batch")
         graph.become(node, "Unpack", [scatter.inputs[2]], T=node.attr("dtype"), num=1, axis=0)
     for node in graph.of_op("TensorArrayGatherV3"):
         graph.become(node, "Pack", [_written(node)], T=node.attr("dtype"), N=1, axis=0)
-    for node in graph.of_op(ops.ENTERS):
+    for node in graph.of_op(op_kinds.ENTERS):
         if node.attr("is_constant"):
             graph.become(node, "Identity", node.inputs, T=node.attr("T"))
     for node in graph:
         graph.connect(node, controls=filter(_marks_a_branch, node.controls))
     graph.prune(outputs)
-    if left := graph.of_op(ops.ENTERS):
+    if left := graph.of_op(op_kinds.ENTERS):
         raise NotUnderstood(f"the loop at {left[0].name} is no map over the batch")
 
 
@@ -36,9 +36,9 @@ def is_batch_exit(node: Node) -> bool:
 
 
 def _written(gather: Node) -> Tensor:
-    merge = skip(gather.inputs[2], ops.EXITS | ops.CARRIERS)
-    for operand in merge.inputs if merge.op in ops.MERGES else ():
-        write = skip(operand, ops.BACK_EDGES | ops.IDENTITIES)
+    merge = skip(gather.inputs[2], op_kinds.EXITS | op_kinds.CARRIERS)
+    for operand in merge.inputs if merge.op in op_kinds.MERGES else ():
+        write = skip(operand, op_kinds.BACK_EDGES | op_kinds.IDENTITIES)
         if write.op == "TensorArrayWriteV3":
             return write.inputs[2]
     raise NotUnderstood(f"the loop before {gather.name} is no map over the batch")
@@ -46,6 +46,6 @@ def _written(gather: Node) -> Tensor:
 
 def _marks_a_branch(control: Node) -> bool:
     """A constant in one arm of a `tf.cond` is tied to that arm by a control input."""
-    if control.op != "Identity" or control.inputs[0].op not in ops.SWITCHES:
+    if control.op != "Identity" or control.inputs[0].op not in op_kinds.SWITCHES:
         return False
     return control.inputs[0].inputs[1].op != "LoopCond"

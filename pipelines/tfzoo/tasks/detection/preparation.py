@@ -6,7 +6,7 @@ import numpy as np
 
 from tfzoo.config.detector import DetectorConfig
 from tfzoo.errors import TfzooError
-from tfzoo.graph import Graph, Tensor, ops, shape_attr
+from tfzoo.graph import Graph, Tensor, op_kinds, shape_attr
 from tfzoo.graph.evaluate import evaluate
 from tfzoo.passes import names
 from tfzoo.passes.work import Work
@@ -90,7 +90,7 @@ def _cut_after_decoding(work: Work) -> None:
 
 
 def _own_size(source: Graph, image: Tensor) -> tuple[int, ...]:
-    before_layers = source.descendants([image], through=lambda n: n.op not in ops.CONVOLUTIONS)
+    before_layers = source.descendants([image], through=lambda n: n.op not in op_kinds.CONVOLUTIONS)
     resizes = [node for node in before_layers if node.op in RESIZES]
     graph = source.copy(resizes)
     try:

@@ -4,15 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tfzoo.graph import Node, Tensor, ops
+from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.evaluate import evaluate
 from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo.tasks.detection.kernels import RESIZES
 from tfzoo.tasks.detection.tracer import Tracer
 
-_ARITHMETIC = ops.ADDS | ops.DIVISIONS | {"Sub", "Mul"}
-_MOVES = ops.IDENTITIES | ops.SWITCHES | ops.MERGES | ops.RESHAPES | {"Cast", "Pack", "Unpack"}
-_PADS = ops.named("Pad PadV2")
+_ARITHMETIC = op_kinds.ADDS | op_kinds.DIVISIONS | {"Sub", "Mul"}
+_MOVES = (
+    op_kinds.IDENTITIES
+    | op_kinds.SWITCHES
+    | op_kinds.MERGES
+    | op_kinds.RESHAPES
+    | {"Cast", "Pack", "Unpack"}
+)
+_PADS = op_kinds.named("Pad PadV2")
 _METHODS = ("ResizeBilinear", "ResizeNearestNeighbor")
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfzoo.graph import Graph, Node, Tensor, ops, shape_attr
+from tfzoo.graph import Graph, Node, Tensor, op_kinds, shape_attr
 from tfzoo.ports import Input
 from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo.tasks.detection.loops import straighten
@@ -80,7 +80,7 @@ def static_network(structure: Structure, outputs: list[Tensor]) -> Network:
     twins: dict[Tensor, Tensor] = {}
 
     def twin(tensor: Tensor) -> Tensor:
-        while tensor not in starts and tensor.op in ops.SWITCHES | ops.MERGES:
+        while tensor not in starts and tensor.op in op_kinds.SWITCHES | op_kinds.MERGES:
             tracer.shape(tensor)  # declines where the image's content picks the arm
             tensor = next(t for t in tensor.inputs if tracer(t) is not Missing.UNTAKEN)
         if not tracer.varies(tensor):
@@ -91,7 +91,7 @@ def static_network(structure: Structure, outputs: list[Tensor]) -> Network:
         return twins[tensor.node.out()].node.out(tensor.port)
 
     def is_start(node: Node) -> bool:
-        fixed = node.op not in ops.SWITCHES and not tracer.varies(node.out())
+        fixed = node.op not in op_kinds.SWITCHES and not tracer.varies(node.out())
         return fixed or node.out() in starts
 
     for node in tracer.graph.ancestors(outputs, controls=False, stop=is_start):
@@ -101,7 +101,7 @@ def static_network(structure: Structure, outputs: list[Tensor]) -> Network:
             twins[tensor] = made = _placeholder(graph, node.name, like)
             shape = list(like.shape)
             inputs[tensor] = Input(str(made), like.dtype.name, shape, placeholder=made.node.name)
-        elif not is_start(node) and node.op not in ops.SWITCHES | ops.MERGES:
+        elif not is_start(node) and node.op not in op_kinds.SWITCHES | op_kinds.MERGES:
             attrs = {name: attr for name, attr in node.attrs.items() if not name.startswith("_")}
             twins[tensor] = graph.add(node.op, node.name, [twin(t) for t in node.inputs], **attrs)
     return Network(graph, inputs, [str(twin(tensor)) for tensor in outputs])

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.match import skip
 from tfzoo.tasks.detection import boxes as box_math
 from tfzoo.tasks.detection.errors import NotUnderstood
@@ -90,7 +90,7 @@ def score_thresholds(node: Node) -> Iterator[tuple[Node, int]]:
     # Older exporters drop low scores beforehand: Gather(scores, Where(scores > threshold)).
     scores = skip(node.inputs[1])
     while scores.op in ("Gather", "GatherV2"):
-        test = skip(scores.inputs[1], ops.IDENTITIES | ops.RESHAPES | {"Cast", "Where"})
+        test = skip(scores.inputs[1], op_kinds.IDENTITIES | op_kinds.RESHAPES | {"Cast", "Where"})
         scores = skip(scores.inputs[0])
         if test.op == "Greater" and skip(test.inputs[0]) == scores:
             yield test.node, 1
@@ -129,7 +129,7 @@ def _boundary(graph: Graph, group: list[Node]) -> tuple[list[Tensor], list[Tenso
 
 
 def _is_per_image(boxes: Tensor) -> bool:
-    return is_batch_entry(skip(boxes, ops.RESHAPES | {"Maximum", "Minimum"}).node)
+    return is_batch_entry(skip(boxes, op_kinds.RESHAPES | {"Maximum", "Minimum"}).node)
 
 
 def _run(tracer: Tracer, stage: Stage, boxes: np.ndarray, scores: np.ndarray) -> Tracer:

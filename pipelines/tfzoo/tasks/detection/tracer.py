@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo.tasks.detection.kernels import SHAPES, SUPPRESSIONS, VALUES
 
@@ -93,7 +93,7 @@ class Tracer:
 
     def _run(self, node: Node) -> list[Result] | Missing:
         results = [self._result(tensor) for tensor in node.inputs]
-        if node.op in ops.MERGES:
+        if node.op in op_kinds.MERGES:
             taken: list[Result] = [result for result in results if result is not Missing.UNTAKEN]
             return taken if len(taken) == 1 else Missing.SHAPELESS if taken else Missing.UNTAKEN
         if any(self._result(control.out()) is Missing.UNTAKEN for control in node.controls):
@@ -104,9 +104,9 @@ class Tracer:
         operands = [result for result in results if isinstance(result, Traced)]
         if node.op == "Const":
             return [Traced(node.value)]
-        if node.op in ops.VARIABLES:
+        if node.op in op_kinds.VARIABLES:
             return [unknown(node.attr("shape") or ())]
-        if node.op in ops.SWITCHES:
+        if node.op in op_kinds.SWITCHES:
             data, condition = operands
             if not condition.known:
                 return Missing.SHAPELESS
@@ -121,13 +121,13 @@ class Tracer:
 # The operands of these ops, from this position on, decide the shape of their result.
 _SHAPE_OPERANDS_FROM = {
     **dict.fromkeys(SUPPRESSIONS | {"Where", "Range", "Fill"}, 0),
-    **dict.fromkeys(ops.named("Reshape Slice StridedSlice Tile TopKV2 Pad PadV2"), 1),
+    **dict.fromkeys(op_kinds.named("Reshape Slice StridedSlice Tile TopKV2 Pad PadV2"), 1),
 }
 
 
 def _compute(node: Node, operands: list[Traced]) -> list[Result] | None:
     arrays = [operand.array for operand in operands]
-    known = node.op in ops.SHAPE_READERS or all(operand.known for operand in operands)
+    known = node.op in op_kinds.SHAPE_READERS or all(operand.known for operand in operands)
     deciding = operands[_SHAPE_OPERANDS_FROM.get(node.op, len(operands)) :]
     if not all(operand.known for operand in deciding):
         return None

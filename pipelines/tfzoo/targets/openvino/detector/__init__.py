@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tfzoo.config.detector import ImageConfig
 from tfzoo.config.schema import Config
@@ -11,6 +11,7 @@ from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Tensor
 from tfzoo.ov import ops, ov
 from tfzoo.ports import Input
+from tfzoo.records.fix import Fix
 from tfzoo.targets.openvino.convert import to_openvino
 from tfzoo.targets.openvino.detector import reports, selection
 from tfzoo.targets.openvino.detector.image import INTERLEAVED, PLANAR, preprocessed
@@ -31,14 +32,13 @@ from tfzoo.tasks.detection.heads import Heads, read_heads
 from tfzoo.tasks.detection.structure import Structure, read_structure, stage_inputs, static_network
 from tfzoo.tasks.detection.suppression import Stage
 
-Fixes = list[dict[str, Any]]
 _ANY_SIZE = ([-1, -1, -1, 3], [1, -1, -1, 3])
 
 
 class Built(NamedTuple):
     model: Model
     inputs: list[Input]  # with the shapes that the model takes
-    fixes: Fixes
+    fixes: list[Fix]
     notes: list[str]
 
 
@@ -46,7 +46,7 @@ def build(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Built:
     form, for_device = config.target.image, config.target.name == "ir_myriad"
     check_form(form, for_device)
     outputs = frozen.output_names
-    fixes: Fixes = []
+    fixes: list[Fix] = []
     notes: list[str] = []
     try:
         image, size = one_image(inputs)
@@ -118,7 +118,7 @@ def _assemble(
     image: Input,
     outputs: list[str],
     form: ImageConfig,
-    fixes: Fixes,
+    fixes: list[Fix],
 ) -> Model:
     """Converts the network with a gap for each stage, and then fills the gaps."""
     stages = structure.stages

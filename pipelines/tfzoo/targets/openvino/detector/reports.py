@@ -1,10 +1,9 @@
 """The manifest's entries for what replaced a detector's pre- and post-processing."""
 
-from typing import Any
-
 import numpy as np
 
 from tfzoo.config.detector import ImageConfig
+from tfzoo.records.fix import Fix
 from tfzoo.targets.openvino.detector.selection import candidates_per_class
 from tfzoo.tasks.detection.heads import Heads
 from tfzoo.tasks.detection.preprocessing import Preprocessing
@@ -12,21 +11,18 @@ from tfzoo.tasks.detection.structure import Structure
 from tfzoo.tasks.detection.suppression import Settings
 
 
-def replacements(
-    structure: Structure, heads: Heads | None, form: ImageConfig | None
-) -> list[dict[str, Any]]:
+def replacements(structure: Structure, heads: Heads | None, form: ImageConfig | None) -> list[Fix]:
     steps = structure.preprocessing
-    entries = [("static_preprocessing", [steps.result.node.name], False, _image(steps, form))]
+    entries = [Fix.exact("static_preprocessing", [steps.result.node.name], _image(steps, form))]
     for stage in structure.stages:
         classes = structure.tracer.shape(stage.scores)[2]
         detail = _suppression(stage.settings, classes)
         if heads is None:
-            entries.append(("static_suppression", stage.nodes, False, detail))
+            entries.append(Fix.exact("static_suppression", stage.nodes, detail))
         else:
             detail += _differences(heads, stage.settings, classes)
-            entries.append(("detection_output", stage.nodes, True, detail))
-    keys = ("name", "nodes", "changes_numbers", "detail")
-    return [dict(zip(keys, entry, strict=True)) for entry in entries]
+            entries.append(Fix("detection_output", stage.nodes, True, detail))
+    return entries
 
 
 def _numbers(values: np.ndarray) -> str:

@@ -7,12 +7,12 @@ import numpy as np
 
 from tfzoo.config.detector import DetectorConfig
 from tfzoo.errors import TfzooError
-from tfzoo.graph import Tensor, ops, shape_attr
+from tfzoo.graph import Tensor, op_kinds, shape_attr
+from tfzoo.graph.builder import Builder
 from tfzoo.passes.work import Work
 from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo.tasks.detection.side_files import pipeline_files, read_pipeline
-from tfzoo.tasks.detection.training import detectors, ends, layers, lite, pipeline
-from tfzoo.tasks.detection.training.builder import Builder
+from tfzoo.tasks.detection.training import detectors, layers, lite, pipeline, processing
 
 IMAGE = "image_tensor"
 # Exporters from about this TensorFlow release on clip boxes after suppression, not before it.
@@ -22,7 +22,7 @@ _CLIPS_LAST_SINCE = (1, 10)
 def complete(work: Work, config: DetectorConfig, size: pipeline.Size | None) -> None:
     if work.graph.of_op(lite.POSTPROCESS):
         _from_lite(work, config)
-    elif work.graph.of_op(ops.READERS):
+    elif work.graph.of_op(op_kinds.READERS):
         _from_training(work, config, size)
     else:
         raise TfzooError(
@@ -105,6 +105,8 @@ def _feed(
 ) -> Tensor:
     shape = shape_attr([1, *(resizing.image or (-1, -1)), 3])
     image = work.graph.add("Placeholder", IMAGE, dtype=np.uint8, shape=shape)
-    ready = ends.preprocess(Builder(work.graph, "Preprocessor"), image, resizing, normalisation)
+    ready = processing.preprocess(
+        Builder(work.graph, "Preprocessor"), image, resizing, normalisation
+    )
     work.graph.redirect(entry, ready)
     return ready

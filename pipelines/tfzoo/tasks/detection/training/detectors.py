@@ -6,12 +6,12 @@ import numpy as np
 
 from tfzoo.errors import TfzooError
 from tfzoo.graph import Tensor
+from tfzoo.graph.builder import Builder
 from tfzoo.tasks.detection.suppression import Settings
 from tfzoo.tasks.detection.textproto import Message
 from tfzoo.tasks.detection.tracer import Tracer, unknown
-from tfzoo.tasks.detection.training import ends, layers, pipeline
+from tfzoo.tasks.detection.training import layers, pipeline, processing
 from tfzoo.tasks.detection.training.anchors import make_anchors
-from tfzoo.tasks.detection.training.builder import Builder
 
 _TWO_STAGE_SCALES = np.array([10.0, 10.0, 5.0, 5.0])
 
@@ -50,7 +50,7 @@ class Trunk:
         add = self.add
         encodings = add.concat([add.reshape(head, 1, -1, 4) for head in self.heads.boxes], 1)
         logits = add.concat([add.reshape(head, 1, -1, labels) for head in self.heads.classes], 1)
-        boxes = ends.decode(add, encodings, add.tensor(anchors), scales)
+        boxes = processing.decode(add, encodings, add.tensor(anchors), scales)
         return add.reshape(boxes, 1, -1, 1, 4), logits
 
 
@@ -72,9 +72,9 @@ def one_stage(trunk: Trunk) -> None:
     boxes, logits = trunk.predict(anchors, labels, pipeline.box_scales(model))
     height, width = np.divide(trunk.resizing.resized, trunk.resizing.padded)
     settings = pipeline.suppression(post, (height, width), trunk.clip_first)
-    scores = ends.class_scores(add, logits, function)
+    scores = processing.class_scores(add, logits, function)
     classes = labels - function.has_background
-    ends.name_outputs(add, ends.suppress(add, boxes, scores, classes, settings))
+    processing.name_outputs(add, processing.suppress(add, boxes, scores, classes, settings))
 
 
 def two_stage(trunk: Trunk) -> None:
@@ -101,12 +101,12 @@ def two_stage(trunk: Trunk) -> None:
     _require([classes + 1], [tracer.shape(heads.classes[0])[-1]], "num_classes", model)
     encodings = add.reshape(heads.boxes[0], 1, count, -1, 4)
     anchors = add.reshape(proposals.boxes, 1, count, 1, 4)
-    boxes = ends.decode(add, encodings, anchors, _TWO_STAGE_SCALES)
+    boxes = processing.decode(add, encodings, anchors, _TWO_STAGE_SCALES)
     logits = add.reshape(heads.classes[0], 1, count, classes + 1)
-    scores = ends.class_scores(add, logits, pipeline.score_function(post))
+    scores = processing.class_scores(add, logits, pipeline.score_function(post))
     second = pipeline.suppression(post, trunk.resizing.resized, trunk.clip_first)
     second = replace(second, relative=True)
-    found = ends.suppress(add, boxes, scores, classes, second, (proposals.number, count))
+    found = processing.suppress(add, boxes, scores, classes, second, (proposals.number, count))
 
     masks = None
     if heads.masks:
@@ -114,10 +114,10 @@ def two_stage(trunk: Trunk) -> None:
         logits = layers.duplicate(graph, start, heads.masks[0], again)
         layers.set_batch(graph, again, [logits], second.total)
         masks = _own_masks(add, logits, tracer.shape(heads.masks[0])[1:], found, second.total)
-    ends.name_outputs(add, found, masks)
+    processing.name_outputs(add, found, masks)
 
 
-def _propose(trunk: Trunk) -> tuple[ends.Detections, Settings]:
+def _propose(trunk: Trunk) -> tuple[processing.Detections, Settings]:
     model, most = trunk.model, pipeline.count(trunk.model, "first_stage_max_proposals", 300)
     settings = Settings(
         iou=model.get("first_stage_nms_iou_threshold", 0.7),
@@ -131,8 +131,8 @@ def _propose(trunk: Trunk) -> tuple[ends.Detections, Settings]:
         0, trunk.resizing.padded * 2
     )
     boxes, logits = trunk.predict(anchors, 2, _TWO_STAGE_SCALES)
-    scores = ends.class_scores(trunk.add, logits, pipeline.ScoreFunction("Softmax"))
-    return ends.suppress(trunk.add, boxes, scores, 1, settings), settings
+    scores = processing.class_scores(trunk.add, logits, pipeline.ScoreFunction("Softmax"))
+    return processing.suppress(trunk.add, boxes, scores, 1, settings), settings
 
 
 def _crop_shape(trunk: Trunk, crops: Tensor) -> tuple[int, ...]:
@@ -141,7 +141,7 @@ def _crop_shape(trunk: Trunk, crops: Tensor) -> tuple[int, ...]:
 
 
 def _own_masks(
-    add: Builder, logits: Tensor, shape: tuple[int, ...], found: ends.Detections, count: int
+    add: Builder, logits: Tensor, shape: tuple[int, ...], found: processing.Detections, count: int
 ) -> Tensor:
     """Each detection's mask for its own class."""
     height, width, kinds = shape

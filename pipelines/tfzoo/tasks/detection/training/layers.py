@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.graph import Graph, Node, Tensor, ops
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.evaluate import evaluate
 from tfzoo.graph.match import skip, variable_behind
 from tfzoo.tasks.detection.kernels import RESIZES
 from tfzoo.tasks.detection.training.pipeline import unsupported
 
-_WEIGHTED = ops.named("Conv2D DepthwiseConv2dNative MatMul")
-_PLAIN = ops.IDENTITIES | {"Cast"}
+_WEIGHTED = op_kinds.named("Conv2D DepthwiseConv2dNative MatMul")
+_PLAIN = op_kinds.IDENTITIES | {"Cast"}
 _REARRANGING = (
     _PLAIN
-    | ops.RESHAPES
-    | ops.named("ConcatV2 Gather GatherV2 Pack Slice StridedSlice Transpose Unpack")
+    | op_kinds.RESHAPES
+    | op_kinds.named("ConcatV2 Gather GatherV2 Pack Slice StridedSlice Transpose Unpack")
 )
-_CLASS_LOSSES = ops.named("Softmax SoftmaxCrossEntropyWithLogits Sigmoid GreaterEqual")
+_CLASS_LOSSES = op_kinds.named("Softmax SoftmaxCrossEntropyWithLogits Sigmoid GreaterEqual")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def network_entry(graph: Graph) -> Tensor:
 
 def normalises_before_resizing(graph_def: Any) -> bool:
     """As SSDs do since 2020. `model_main.py` keeps both steps in a function of its dataset."""
-    passed = ops.CARRIERS | ops.RESHAPES | {"Unpack"}
+    passed = op_kinds.CARRIERS | op_kinds.RESHAPES | {"Unpack"}
     for body in (graph_def.node, *(function.node_def for function in graph_def.library.function)):
         nodes = {node.name: node for node in body}
         for node in (node for node in body if node.op in RESIZES):
@@ -68,7 +68,7 @@ def _pads_by_concatenation(tensor: Tensor) -> bool:
 
 def forward_pass(graph: Graph, start: Tensor) -> set[Node]:
     """What follows from `start` alone. Losses and gradients also need the ground truth."""
-    return graph.descendants([start]) - graph.descendants(graph.of_op(ops.READERS))
+    return graph.descendants([start]) - graph.descendants(graph.of_op(op_kinds.READERS))
 
 
 def predictions(graph: Graph, forward: set[Node]) -> Predictions:
@@ -88,14 +88,16 @@ def predictions(graph: Graph, forward: set[Node]) -> Predictions:
 
 def _finished(graph: Graph, tensor: Tensor, forward: set[Node]) -> Tensor:
     """After the layer's bias, and the clipping that some box predictors apply."""
-    kinds = _PLAIN | ops.ADDS | ops.named("BiasAdd Minimum Maximum")
+    kinds = _PLAIN | op_kinds.ADDS | op_kinds.named("BiasAdd Minimum Maximum")
     while steps := [n for n in graph.consumers(tensor) if n.op in kinds and n in forward]:
         tensor = steps[0].out()
     return tensor
 
 
 def _place_in_concatenation(graph: Graph, end: Tensor) -> int:
-    for node in graph.descendants([end], through=lambda node: node.op in ops.RESHAPES | _PLAIN):
+    for node in graph.descendants(
+        [end], through=lambda node: node.op in op_kinds.RESHAPES | _PLAIN
+    ):
         for reader in graph.consumers(node):
             if reader.op == "ConcatV2":
                 return reader.inputs.index(node.out())
@@ -103,7 +105,9 @@ def _place_in_concatenation(graph: Graph, end: Tensor) -> int:
 
 
 def _feeds_class_loss(graph: Graph, end: Tensor) -> bool:
-    near = graph.descendants([end], through=lambda node: node.op in _REARRANGING | ops.DIVISIONS)
+    near = graph.descendants(
+        [end], through=lambda node: node.op in _REARRANGING | op_kinds.DIVISIONS
+    )
     return any(user.op in _CLASS_LOSSES for node in near for user in graph.consumers(node))
 
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from tfzoo.errors import TfzooError
 from tfzoo.graph import Node
+from tfzoo.graph.builder import Builder
 from tfzoo.graph.evaluate import evaluate
 from tfzoo.tasks.detection.boxes import from_centres
 from tfzoo.tasks.detection.suppression import Settings
-from tfzoo.tasks.detection.training import ends
-from tfzoo.tasks.detection.training.builder import Builder
+from tfzoo.tasks.detection.training import processing
 
 POSTPROCESS = "TFLite_Detection_PostProcess"
 
@@ -20,7 +20,7 @@ def replace_postprocess(add: Builder, node: Node) -> None:
         raise TfzooError(f"The anchors of {node.name} are not constant. Export the model again.")
     corners = add.tensor(from_centres(anchors[:, :2], anchors[:, 2:]))
     scales = np.array([node.attr(f"{name}_scale") for name in "yxhw"])
-    boxes = add.reshape(ends.decode(add, encodings, corners, scales), 1, -1, 1, 4)
+    boxes = add.reshape(processing.decode(add, encodings, corners, scales), 1, -1, 1, 4)
     scores = add("Slice", scores, [0, 0, 1], [-1, -1, classes], Index=np.int32)
     settings = Settings(
         iou=node.attr("nms_iou_threshold"),
@@ -29,4 +29,4 @@ def replace_postprocess(add: Builder, node: Node) -> None:
         total=node.attr("max_detections"),
         window=(1, 1),
     )
-    ends.name_outputs(add, ends.suppress(add, boxes, scores, classes, settings))
+    processing.name_outputs(add, processing.suppress(add, boxes, scores, classes, settings))

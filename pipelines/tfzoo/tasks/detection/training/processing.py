@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tfzoo.graph import Tensor
+from tfzoo.graph.builder import Builder
 from tfzoo.tasks.detection.kernels import COMBINED
 from tfzoo.tasks.detection.suppression import ABSENT, Settings
-from tfzoo.tasks.detection.training.builder import Builder
 from tfzoo.tasks.detection.training.pipeline import Normalisation, Resizing, ScoreFunction
 
 

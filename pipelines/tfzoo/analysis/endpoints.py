@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tfzoo.analysis.flow import Flow
-from tfzoo.graph import Node, Tensor, ops
+from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.contexts import Contexts
 from tfzoo.passes.work import reads_data
 
@@ -26,30 +26,34 @@ _SHOWN = Reason(-1, "is shown in a summary")
 _SHOWN_PROBABILITY = Reason(2, "is a probability shown in a summary")
 _UNUSED = Reason(-2.5, "is a hidden layer or a loop's leftover that nothing reads")
 
-ACTIVATIONS = ops.named("Softmax Sigmoid Tanh")
-DECODERS = ops.named("CTCGreedyDecoder CTCBeamSearchDecoder")
+ACTIVATIONS = op_kinds.named("Softmax Sigmoid Tanh")
+DECODERS = op_kinds.named("CTCGreedyDecoder CTCBeamSearchDecoder")
 # What a loss, a metric or a picture for a summary does to a prediction before using it.
 _PREPARATION = (
-    ops.IDENTITIES
-    | ops.RESHAPES
-    | ops.SELECTS
-    | ops.DIVISIONS
-    | ops.named(
+    op_kinds.IDENTITIES
+    | op_kinds.RESHAPES
+    | op_kinds.SELECTS
+    | op_kinds.DIVISIONS
+    | op_kinds.named(
         "Log Log1p LogSoftmax Neg Abs Exp Square SquaredDifference Sqrt Pow Sub Cast Minimum "
         "Maximum Greater GreaterEqual Less LessEqual Equal Slice StridedSlice Gather GatherV2 "
         "GatherNd Pack ConcatV2 Sum Mean Max Min Round Softplus"
     )
 )
-_LAYOUT = ops.IDENTITIES | ops.RESHAPES
-_HIDDEN = ops.EXITS | ops.named("Relu Relu6 MaxPool AvgPool TensorArrayGatherV3 TensorArraySizeV3")
-_PLUMBING = ops.SWITCHES | ops.ENTERS | ops.BACK_EDGES | {"LoopCond", "TensorArrayWriteV3"}
+_LAYOUT = op_kinds.IDENTITIES | op_kinds.RESHAPES
+_HIDDEN = op_kinds.EXITS | op_kinds.named(
+    "Relu Relu6 MaxPool AvgPool TensorArrayGatherV3 TensorArraySizeV3"
+)
+_PLUMBING = (
+    op_kinds.SWITCHES | op_kinds.ENTERS | op_kinds.BACK_EDGES | {"LoopCond", "TensorArrayWriteV3"}
+)
 
 
 def fetchable_ends(flow: Flow) -> Iterator[tuple[Tensor, Reason]]:
     """Nothing can be fetched from inside a loop or a branch; what enters it stands in."""
     contexts = Contexts(flow.graph.ancestors(flow.order, stop=reads_data))
     for tensor, reason in _ends(flow):
-        while contexts.of(tensor) and tensor.op in ops.CARRIERS | ops.RESHAPES:
+        while contexts.of(tensor) and tensor.op in op_kinds.CARRIERS | op_kinds.RESHAPES:
             tensor = tensor.inputs[0]
         if not contexts.of(tensor):
             yield tensor, reason
@@ -90,11 +94,11 @@ def _uses(flow: Flow, node: Node) -> Iterator[tuple[Tensor, Reason]]:
     is_end = not any(reader in flow.model for reader in readers)
     judged = [r for r in readers if r in flow.loss and r not in flow.machinery]
     if not node.readers:
-        leftover = node.op in _HIDDEN or (node.inputs and node.inputs[0].op in ops.SWITCHES)
+        leftover = node.op in _HIDDEN or (node.inputs and node.inputs[0].op in op_kinds.SWITCHES)
         yield tensor, _UNUSED if leftover else FINAL
     elif any(reader in flow.critics for reader in readers) or not tensor.dtype.is_float:
         return
-    elif any(r.op not in ops.ASSIGNMENTS | ops.SHAPE_READERS for r in judged):
+    elif any(r.op not in op_kinds.ASSIGNMENTS | op_kinds.SHAPE_READERS for r in judged):
         yield _prediction(flow, node), TRAINED
     elif is_end and any(reader.op.endswith("Summary") for reader in readers):
         shown = _prediction(flow, node)
@@ -127,9 +131,9 @@ def _prediction(flow: Flow, node: Node) -> Tensor:
 
 
 def _prepares(flow: Flow, node: Node) -> bool:
-    if node.op in ops.ADDS:  # of a plain number, as opposed to a bias or a skip connection
+    if node.op in op_kinds.ADDS:  # of a plain number, as opposed to a bias or a skip connection
         return any(not flow.data(t) and not flow.weights[t.node] for t in node.inputs)
-    if node.op in ops.CONVOLUTIONS | {"Mul"}:  # a fixed filter, a mask or a weighting
+    if node.op in op_kinds.CONVOLUTIONS | {"Mul"}:  # a fixed filter, a mask or a weighting
         return not flow.kernel(node)
     return node.op in _PREPARATION
 

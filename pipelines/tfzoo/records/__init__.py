@@ -1,0 +1,1 @@
+"""The typed records that stages hand on, and that the manifest is written from."""

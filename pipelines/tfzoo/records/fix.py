@@ -1,0 +1,18 @@
+"""The record of one change to a model."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Fix:
+    """A change that a pass or a target made, as the manifest lists it under `fixes`."""
+
+    name: str
+    nodes: list[str]
+    changes_numbers: bool
+    detail: str
+
+    @classmethod
+    def exact(cls, name: str, nodes: list[str], detail: str) -> "Fix":
+        """Returns the record of a change that leaves every result as it was."""
+        return cls(name, nodes, False, detail)
