@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tfzoo import cli
 from tfzoo.compose.composer import Composer
+from tfzoo.compose.flags import FlagParser
 from tfzoo.compose.overrides import GROUPS
 from tfzoo.errors import TfzooError, VerificationError
 from tfzoo.pipeline import isolation, runner, summary
@@ -26,7 +26,9 @@ def convert(
     Raises TfzooError if it fails.
     """
     words = [word for each in overrides for word in ([each] if isinstance(each, str) else each)]
-    arguments = cli.parser().parse_intermixed_args([str(word) for word in words])
+    flags = FlagParser("tfzoo", add_help=False, allow_abbrev=False)
+    flags.add_conversion_flags()
+    arguments = flags.parse_intermixed_args([str(word) for word in words])
     if arguments.multirun or arguments.cfg:
         raise TfzooError("convert() runs one job, and takes no -m or --cfg. Call it for each job.")
     choices = {group: settings[group] for group in GROUPS if isinstance(settings.get(group), str)}

@@ -1,6 +1,5 @@
 """The `tfzoo` command. Everything heavy, Hydra included, loads after the arguments are read."""
 
-import argparse
 import sys
 from importlib import import_module
 
@@ -61,11 +60,7 @@ def main(argv: list[str] | None = None) -> int:
 
 def parser() -> Parser:
     flags = Parser("tfzoo", _DESCRIPTION, _EPILOG)
-    flags.add_overrides()
-    flags.add_argument("-m", "--multirun", action="store_true", help="sweep over a,b and glob(*)")
-    flags.add_config_dir()
-    flags.add_argument("-c", "--cfg", choices=["job"], help="print the config, and do not run")
-    flags.add_argument("--resolve", action="store_true", help=argparse.SUPPRESS)  # always so
+    flags.add_conversion_flags()
     flags.add_argument("--version", action="version", version=f"tfzoo {tfzoo.__version__}")
     return flags
 

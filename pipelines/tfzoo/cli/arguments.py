@@ -1,12 +1,13 @@
-"""The flags that a conversion and the verbs share."""
+"""The argument parser that every verb starts from."""
 
 import argparse
-from typing import NoReturn
 
-from tfzoo.errors import TfzooError
+from tfzoo.compose.flags import FlagParser
 
 
-class Parser(argparse.ArgumentParser):
+class Parser(FlagParser):
+    """A parser that shows its help as written, and takes no abbreviated flag."""
+
     def __init__(self, prog: str, description: str, epilog: str | None = None) -> None:
         super().__init__(
             prog=prog,
@@ -14,20 +15,4 @@ class Parser(argparse.ArgumentParser):
             epilog=epilog,
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
-        )
-
-    def error(self, message: str) -> NoReturn:
-        raise TfzooError(f"{message}. See `{self.prog} --help`.")
-
-    def add_overrides(self) -> None:
-        self.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="a config override")
-
-    def add_config_dir(self) -> None:
-        self.add_argument(
-            "--config-dir",
-            "-cd",
-            action="append",
-            default=[],
-            metavar="DIR",
-            help="also read DIR/model/*.yaml and DIR/target/*.yaml",
         )

@@ -5,8 +5,8 @@ from typing import Literal, get_args
 
 from tfzoo import paths
 from tfzoo.compose.composer import Composer
+from tfzoo.config.fields import type_at
 from tfzoo.config.schema import Config
-from tfzoo.config.typed import type_at
 from tfzoo.errors import TfzooError
 
 

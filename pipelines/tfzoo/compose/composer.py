@@ -1,18 +1,16 @@
-"""Composing a job's configuration with Hydra, without touching Hydra's global state."""
+"""Composes a job's configuration with Hydra, without touching Hydra's global state."""
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from hydra import version
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
-from hydra._internal.defaults_list import create_defaults_list
-from hydra._internal.utils import create_config_search_path
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
 from hydra.core.plugins import Plugins
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
@@ -20,9 +18,10 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from tfzoo.compose import overrides
+from tfzoo.compose import overrides, validation
+from tfzoo.config import fields
 from tfzoo.compose.files import ConfigFiles
-from tfzoo.config import typed
+from tfzoo.compose.hydra_internals import Loader
 from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError, did_you_mean
 
@@ -36,13 +35,17 @@ _LAUNCHER_EXTRAS = {
 
 @dataclass
 class Composed:
+    """A job's config, with the names of the model file and the target file that gave it."""
+
     config: Config
-    model: str | None  # the chosen files' names
+    model: str | None
     target: str
     notes: list[str]
 
 
 class Composer:
+    """Turns override words into configs, from the user's folders and the bundled one."""
+
     def __init__(self, config_dirs: Sequence[str | Path] = ()) -> None:
         folders = [Path(folder).expanduser().resolve() for folder in config_dirs]
         for folder in folders:
@@ -57,37 +60,37 @@ class Composer:
         Plugins.instance().register(ConfigFiles)
         address = ConfigFiles.address(folders)
         self.files = ConfigFiles("main", address)
-        self.loader = ConfigLoaderImpl(create_config_search_path(address))
+        self.loader = Loader(address)
 
     def options(self, group: str) -> list[str]:
         return self.files.list(group)
 
     def expand(self, words: Sequence[str]) -> list[list[str]]:
-        """The overrides of each job of a sweep."""
+        """Returns the overrides of each job of a sweep."""
         words = [overrides.normalise(word, sweep=True) for word in words]
         with self._explained():
             parsed = OverridesParser.create(self.loader).parse_overrides(words)
-            for each in parsed:
-                if each.is_discrete_sweep() and not list(each.sweep_string_iterator()):
-                    raise TfzooError(f"{each.input_line} matches nothing. See `tfzoo list`.")
             deletions = [each.input_line or "" for each in parsed if each.is_delete()]
-            settings = [each for each in parsed if not each.is_delete()]
-            return [job + deletions for job in BasicSweeper.split_arguments(settings, None)[0]]
+            # A key that is given twice keeps its last values.
+            axes = {
+                each.get_key_element(): _sweep_axis(each) for each in parsed if not each.is_delete()
+            }
+            return [[*job, *deletions] for job in product(*axes.values())]
 
     def for_launcher(self, words: Sequence[str]) -> DictConfig:
-        """Hydra's own settings, given its `hydra.` and `hydra/` overrides."""
+        """Returns Hydra's own settings, given its `hydra.` and `hydra/` overrides."""
         with self._explained():
             return self.loader.load_configuration("hydra/sweep_root", list(words), RunMode.MULTIRUN)
 
     def compose(self, words: Sequence[str], values: Mapping[str, Any] | None = None) -> Composed:
-        """`values` are set after `words`, by dotted key."""
+        """Returns one job's config. `values` are set after `words`, by dotted key."""
         with self._explained():
             tree, choices = self._job_tree([overrides.normalise(word) for word in words])
             for key, value in (values or {}).items():
-                typed.type_at(Config, key)
+                fields.type_at(Config, key)
                 OmegaConf.update(tree, key, value, force_add=True)
             data = OmegaConf.to_container(tree, resolve=True, throw_on_missing=True)
-        config = typed.build(Config, data)
+        config = validation.build(Config, data)
         notes = []
         for group, name in choices.items():
             found = self.files.find(f"{group}/{name}")
@@ -96,20 +99,12 @@ class Composer:
         return Composed(config, choices["model"], choices["target"] or config.target.name, notes)
 
     def _job_tree(self, words: list[str]) -> tuple[DictConfig, dict[str, str | None]]:
-        """Hydra's own steps, without its `hydra` node, which takes five times as long as ours."""
+        """Returns the untyped config, and the file chosen for the model and for the target."""
         words = [w for w in words if not overrides.is_for_hydra(w) or "searchpath" in w]
         while "model=null" in words:  # Hydra takes null in a defaults list, but not here
             end = words.index("model=null") + 1
             words = [word for word in words[:end] if not word.startswith("model=")] + words[end:]
-        parsed, files = self.loader._parse_overrides_and_create_caching_repo("config", words)
-        parsed = [each for each in parsed if not each.is_hydra_override()]
-        self.loader.validate_sweep_overrides_legal(parsed, RunMode.RUN, from_shell=True)
-        defaults = create_defaults_list(
-            files, "config", parsed, prepend_hydra=False, skip_missing=False
-        )
-        tree = self.loader._compose_config_from_defaults_list(defaults.defaults, files)
-        self.loader._apply_overrides_to_config(defaults.config_overrides, tree)
-        chosen = defaults.overrides.known_choices
+        tree, chosen = self.loader.job_tree(words)
         return tree, {group: chosen.get(group) for group in overrides.GROUPS}
 
     @contextmanager
@@ -144,7 +139,20 @@ class Composer:
         )
 
 
+def _sweep_axis(override: Override) -> list[str]:
+    """Returns one `key=value` word for each value that the override sweeps over."""
+    key = override.get_key_element()
+    if not override.is_sweep_override():
+        return [f"{key}={override.get_value_element_as_str()}"]
+    if not override.is_discrete_sweep():
+        raise TfzooError(f"A sweep cannot count through {override.input_line}. List the values.")
+    if words := [f"{key}={value}" for value in override.sweep_string_iterator()]:
+        return words
+    raise TfzooError(f"{override.input_line} matches nothing. See `tfzoo list`.")
+
+
 def _reason(error: BaseException) -> str:
+    """Returns Hydra's or OmegaConf's message on one line, with its key and its causes."""
     key = getattr(error, "full_key", None)
     lines = [line for line in str(error).splitlines() if not line.startswith("    ")]
     text = " ".join(lines).replace("'++", "'").replace(" ++", " ")

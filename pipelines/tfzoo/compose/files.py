@@ -1,7 +1,9 @@
 """Hydra's view of the config files: the user's folders first, then the bundled one."""
 
+import copy
 import json
 import os
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,7 @@ _BUNDLED = "_bundled_"
 
 
 class ConfigFiles(ConfigSource):
-    """Unlike Hydra's own source, it reads `.yml` and a BOM, and lets the user's file win."""
+    """A config source that, unlike Hydra's, reads `.yml` and a BOM, and lets a user's file win."""
 
     def __init__(self, provider: str, path: str) -> None:
         super().__init__(provider=provider, path=path)
@@ -32,10 +34,11 @@ class ConfigFiles(ConfigSource):
 
     @classmethod
     def address(cls, user_folders: list[Path]) -> str:
+        """Returns the entry of Hydra's search path that stands for these folders."""
         return f"{cls.scheme()}://{json.dumps([str(folder) for folder in user_folders])}"
 
     def find(self, config_path: str) -> list[Path]:
-        """The files of that name; the first is the one in force."""
+        """Returns the files of that name; the first is the one in force."""
         name = config_path.removesuffix(".yaml")
         folders = [paths.CONF] if _BUNDLED in name else self.folders
         name = name.replace(_BUNDLED, "")
@@ -50,7 +53,7 @@ class ConfigFiles(ConfigSource):
         return found[-1:] if name == "config" else found
 
     def heading(self, config_path: str) -> str:
-        """The comment on a file's first line."""
+        """Returns the comment on a file's first line."""
         line = self.find(config_path)[0].read_text("utf-8-sig", "replace").partition("\n")[0]
         return line.lstrip("# ") if line.startswith("#") else ""
 
@@ -94,9 +97,7 @@ def _yaml_files(folder: Path) -> list[Path]:
 def _read(file: Path) -> tuple[str, DictConfig]:
     try:
         text = file.read_text(encoding="utf-8-sig")
-        if not isinstance(yaml.compose(text), yaml.MappingNode | None):
-            raise TfzooError(f"{file} must hold `key: value` lines.")
-        config = OmegaConf.create(text)
+        config = _parse(text)
     except UnicodeDecodeError as error:
         raise TfzooError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
     except yaml.MarkedYAMLError as error:
@@ -104,5 +105,13 @@ def _read(file: Path) -> tuple[str, DictConfig]:
         raise TfzooError(f"{file}{line} is not valid YAML: {error.problem}.") from error
     except (yaml.YAMLError, OmegaConfBaseException, OSError, ValueError) as error:
         raise TfzooError(f"{file} cannot be read: {str(error).splitlines()[0]}") from error
-    assert isinstance(config, DictConfig)
-    return text, config
+    if not isinstance(config, DictConfig):
+        raise TfzooError(f"{file} must hold `key: value` lines.")
+    return text, copy.deepcopy(config)  # Hydra edits it
+
+
+@lru_cache(maxsize=256)
+def _parse(text: str) -> object:
+    """Returns None unless the text is a mapping. A sweep reads the same files for every job."""
+    is_mapping = isinstance(yaml.compose(text), yaml.MappingNode | None)
+    return OmegaConf.create(text) if is_mapping else None

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
+from tfzoo.config.fields import type_at
 from tfzoo.config.schema import Config
-from tfzoo.config.typed import type_at
 from tfzoo.errors import TfzooError
 
 GROUPS = ("model", "target")
@@ -23,7 +23,7 @@ def is_for_hydra(word: str) -> bool:
 
 
 def normalise(word: str, sweep: bool = False) -> str:
-    """Any key of the schema may be set with or without `+`, and text is taken as it is typed."""
+    """Returns the word in Hydra's grammar: any known key needs no `+`, and text is as typed."""
     match = _WORD.fullmatch(word)
     if not match or (match["value"] is None and match["sign"] != "~"):
         hint = f"checkpoint={word}" if "/" in word else "model=avod"
@@ -40,8 +40,9 @@ def normalise(word: str, sweep: bool = False) -> str:
 
 
 def _as_text(value: str, sweep: bool) -> str:
-    """Hydra would trip over `~`, `=`, brackets and accents, and read 2018_01_28 as a number."""
-    if value == "null" or (value[:1] in ("'", '"') and value[-1] == value[0] and len(value) > 1):
+    """Quotes text, as Hydra trips over `~`, `=`, brackets and accents, and takes 1_2 for 12."""
+    is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
+    if value == "null" or is_quoted:
         return value
     if sweep and _SWEEP_FUNCTION.fullmatch(value):
         return value
@@ -55,8 +56,9 @@ def quoted(text: str) -> str:
 
 
 def _is_a_path(value: str) -> bool:
-    """Whether the commas belong to a name on disk, and so separate no choices."""
-    named = value[: value.rindex(",")] + "," + value.rpartition(",")[2].partition("/")[0]
+    """Tells whether the commas belong to a name on disk, and so separate no choices."""
+    before, _, after = value.rpartition(",")
+    named = f"{before},{after.partition('/')[0]}"  # up to the end of the last name with a comma
     try:
         return any(Path(named + end).expanduser().exists() for end in ("", ".index"))
     except (OSError, RuntimeError):  # too long for a path, or no such user

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from tfzoo.config.fields import at_least
 from tfzoo.config.model import ModelConfig
 from tfzoo.config.source import DownloadConfig
 from tfzoo.config.target import TargetConfig
-from tfzoo.config.typed import at_least
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from tfzoo.config.typed import at_least
+from tfzoo.config.fields import at_least
 
 
 @dataclass

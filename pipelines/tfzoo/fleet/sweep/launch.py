@@ -9,9 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from hydra._internal.callbacks import Callbacks
 from hydra.core.plugins import Plugins
-from hydra.types import HydraContext
 from omegaconf import DictConfig
 
 from tfzoo import console, storage
@@ -87,7 +85,7 @@ def _until_done(cells: list[Cell], task: _Task, composer: Composer, settings: Di
 def _launch_once(batch: list[int], task: _Task, composer: Composer, settings: DictConfig) -> str:
     """Returns what went wrong."""
     try:
-        context = HydraContext(config_loader=composer.loader, callbacks=Callbacks(settings))
+        context = composer.loader.launch_context(settings)
         launcher = Plugins.instance().instantiate_launcher(context, task, settings)
         for run in launcher.launch([[f"job={number}"] for number in batch], 0):
             run.return_value  # noqa: B018 (raises what the task raised)
