@@ -6,8 +6,8 @@ import pytest
 
 from tfzoo import TfzooError
 from tfzoo.compose import catalogue
-from tfzoo.config import fields
 from tfzoo.compose.composer import Composer
+from tfzoo.config import fields
 from tfzoo.config.schema import Config
 
 CLEAN = """\

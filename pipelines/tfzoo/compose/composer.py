@@ -19,9 +19,9 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from tfzoo.compose import overrides, validation
-from tfzoo.config import fields
 from tfzoo.compose.files import ConfigFiles
 from tfzoo.compose.hydra_internals import Loader
+from tfzoo.config import fields
 from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError, did_you_mean
 
