@@ -7,7 +7,7 @@ OmegaConf's structured configs are no alternative: they have no `Literal`, and t
 import os
 import re
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter
 from pydantic_core import ErrorDetails, SchemaValidator, ValidationError, core_schema
@@ -34,7 +34,7 @@ _EXPECTED = {
 def build(schema: type[Schema], data: Any) -> Schema:
     """Returns `data` as an instance of the dataclass `schema`, or raises TfzooError."""
     try:
-        return _validator(schema).validate_python(data, extra="forbid")
+        return _validator(cast(type, schema)).validate_python(data, extra="forbid")
     except ValidationError as failure:
         # A misspelt key also leaves the right one missing, and is the better thing to say.
         first = min(failure.errors(), key=lambda error: error["type"] == "missing")
