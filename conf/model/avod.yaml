@@ -30,8 +30,7 @@ constants:
   - {tensor: "rpn_path_drop/case_4/cond/Merge|rpn_path_drop/case_4/If_1/Merge", value: 1.0, optional: true}
   - {tensor: "rpn_path_drop/case_5/cond/Merge|rpn_path_drop/case_5/If_1/Merge", value: 1.0, optional: true}
 
-compare: rows
-processing: kitti
+task: kitti
 processing_options:
   classes: [Car]
   # Length, width and height in metres. AVOD clusters them from its training labels and does not

@@ -23,7 +23,7 @@ outputs:
 scope_map:
   - {graph: "^S2T/", checkpoint: "", optional: true}
 
-processing: speech
+task: speech
 processing_options:
   features: auto  # auto | mel | filterbank | spectrogram
   alphabet: " abcdefghijklmnopqrstuvwxyz'"

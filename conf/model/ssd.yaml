@@ -8,6 +8,4 @@ inputs:
   - {tensor: "image_tensor:0", range: [0, 255]}
 outputs: ["detection_boxes:0", "detection_scores:0", "detection_classes:0", "num_detections:0"]
 
-detector: {}
-compare: detections
-processing: detection
+task: detection

@@ -16,6 +16,6 @@ inputs:
 outputs:
   - "${model.directions.${model.direction}.output}"
 
-processing: image
+task: image
 processing_options:
   range: [-1, 1]  # black and white, in the input and in the output

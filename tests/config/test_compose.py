@@ -7,8 +7,8 @@ import pytest
 from tfzoo import TfzooError
 from tfzoo.compose import catalogue
 from tfzoo.compose.composer import Composer
+from tfzoo.compose.schema import JobConfig
 from tfzoo.config import fields
-from tfzoo.config.schema import Config
 
 CLEAN = """\
 # Mon modèle
@@ -162,7 +162,7 @@ def test_a_sweep_splits_at_commas_but_not_inside_an_existing_name(tmp_path):
 
 def test_fuzzed_overrides_give_a_config_or_a_message():
     rng, composer = random.Random(0), Composer()
-    keys = ["model", "target", "verify", *fields.keys(Config)]
+    keys = ["model", "target", "verify", *fields.keys(JobConfig)]
     pieces = [*"[]{}(),:='\"\\$~ é*.-1a/\0", "null", "${", "???", "glob(", "range(1,3)", "[]"]
     outcomes = set()
     for _ in range(400):
@@ -173,7 +173,7 @@ def test_fuzzed_overrides_give_a_config_or_a_message():
             outcomes.add(type(composer.compose(jobs[0]).config))
         except TfzooError:
             outcomes.add(TfzooError)
-    assert outcomes == {Config, TfzooError}
+    assert outcomes == {JobConfig, TfzooError}
 
 
 def test_fuzzed_model_files_give_a_config_or_a_message(tmp_path):
@@ -189,10 +189,10 @@ def test_fuzzed_model_files_give_a_config_or_a_message(tmp_path):
             outcomes.add(type(composer.compose(["model=mine"]).config))
         except TfzooError:
             outcomes.add(TfzooError)
-    assert outcomes == {Config, TfzooError}
+    assert outcomes == {JobConfig, TfzooError}
 
 
 def test_the_manual_lists_exactly_the_schemas_keys():
     manual = (Path(__file__).parents[2] / "docs" / "config.md").read_text()
     listed = set(re.findall(r"^\| `([a-z][\w.\[\]]*)` \|", manual, re.MULTILINE))
-    assert listed - {"model", "target"} == set(fields.keys(Config))
+    assert listed - {"model", "target"} == set(fields.keys(JobConfig))

@@ -9,16 +9,15 @@ import pytest
 
 from scripts.samples.tf1 import legacy_graph
 from tfzoo.config.schema import BenchmarkConfig, Config, VerifyConfig
-from tfzoo.config.target import TargetConfig
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph.serialise import from_graph_def
 from tfzoo.ports import Input, Port
 from tfzoo.runtime.openvino import open_engine
 from tfzoo.sources.checkpoint import protos
-from tfzoo.targets import myriad
+from tfzoo.targets import registry
+from tfzoo.targets.base import Artifact
+from tfzoo.targets.myriad.options import MyriadOptions
 from tfzoo.targets.myriad.toolchain import platform_has_toolchain
-from tfzoo.targets.openvino import ir
-from tfzoo.targets.written import Written
 from tfzoo.tf import tf
 
 needs_toolchain = pytest.mark.skipif(
@@ -38,7 +37,7 @@ def conv(x, channels=4, size=3, stride=1, padding="SAME", seed=0, name=None):
 
 @dataclass
 class Built:
-    written: Written
+    written: Artifact
     folder: Path
 
     @property
@@ -94,14 +93,14 @@ class Net:
 
     def write(self, folder, name="ir_myriad", simulate=False, **target):
         config = Config(
-            target=TargetConfig(name=name, **{"compile": False} | target),
+            target=MyriadOptions(name=name, **{"compile": False} | target),
             verify=VerifyConfig(enabled=simulate),
             benchmark=BenchmarkConfig(enabled=False),
             cache=str(folder / "cache"),
         )
         out = folder / f"result{len(list(folder.glob('result*')))}"
         out.mkdir(parents=True)
-        return Built((ir if name == "ir" else myriad).write(self.frozen, config, out), out)
+        return Built(registry.find(name).write(self.frozen, config, out), out)
 
     def check(self, folder, name="ir_myriad", **target):
         built = self.write(folder, name, **target)

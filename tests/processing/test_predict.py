@@ -4,7 +4,8 @@ from PIL import Image
 
 import tfzoo
 from tests.families import samples
-from tfzoo import cli, tasks
+from tfzoo import cli
+from tfzoo.tasks import registry as tasks
 
 IMAGE = np.random.default_rng(0).uniform(-1, 1, (1, 32, 32, 3)).astype(np.float32)
 
@@ -77,7 +78,7 @@ def test_a_fuzzed_file_is_read_or_refused(name, folder, tmp_path):
         content[at % len(whole)] ^= 1 << rng.integers(8)
         file.write_bytes(content)
         try:
-            kind.predict(model, [file], None)
+            kind.predict(model, [file])
         except tfzoo.TfzooError:
             refused += 1
     assert refused

@@ -9,8 +9,8 @@ from scripts.samples.openseq2seq import tones
 from tests.families import samples
 from tfzoo import TfzooError, cli
 from tfzoo.paths import ZOO
-from tfzoo.tasks import speech
 from tfzoo.tasks.speech import features
+from tfzoo.tasks.speech import task as speech
 
 HELLO = ZOO / "openseq2seq" / "hello.wav"
 

@@ -1,13 +1,12 @@
 """Which models and targets there are."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 from tfzoo import paths
 from tfzoo.compose.composer import Composer
-from tfzoo.config.fields import type_at
-from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError
+from tfzoo.targets import registry as targets
 
 
 @dataclass(frozen=True)
@@ -22,12 +21,12 @@ def models(composer: Composer) -> list[Listed]:
 
 
 def general_targets(composer: Composer) -> list[str]:
-    """All but the bundled presets, each of which suits only some models."""
-    plain = list(get_args(type_at(Config, "target.name")))
-    return plain + [
+    """Returns the targets of a rebuild that names none: the usual ones, and the user's presets."""
+    usual = [target.name for target in targets.TARGETS if target.rebuilt_by_default]
+    return usual + [
         name
         for name in composer.options("target")
-        if name not in plain and not (paths.CONF / "target" / f"{name}.yaml").exists()
+        if name not in targets.NAMES and not (paths.CONF / "target" / f"{name}.yaml").exists()
     ]
 
 

@@ -21,9 +21,11 @@ from omegaconf.errors import OmegaConfBaseException
 from tfzoo.compose import overrides, validation
 from tfzoo.compose.files import ConfigFiles
 from tfzoo.compose.hydra_internals import Loader
+from tfzoo.compose.schema import JobConfig, with_task_keys
 from tfzoo.config import fields
 from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError, did_you_mean
+from tfzoo.targets import registry as targets
 
 _LAUNCHER_EXTRAS = {
     "joblib": "joblib",
@@ -87,11 +89,11 @@ class Composer:
         with self._explained():
             tree, choices = self._job_tree([overrides.normalise(word) for word in words])
             for key, value in (values or {}).items():
-                fields.type_at(Config, key)
+                fields.type_at(JobConfig, key)
                 OmegaConf.update(tree, key, value, force_add=True)
             data = OmegaConf.to_container(tree, resolve=True, throw_on_missing=True)
-        config = validation.build(Config, data)
-        notes = []
+        config = validation.build(JobConfig, with_task_keys(data))
+        notes = targets.notes_on_foreign_keys(config.target.name, _target_keys(data))
         for group, name in choices.items():
             found = self.files.find(f"{group}/{name}")
             if len(found) > 1:
@@ -137,6 +139,11 @@ class Composer:
             f"There is no {group} '{name}'.{did_you_mean(name, known)} `tfzoo list` shows them "
             f"all; your own goes in DIR/{group}/NAME.yaml, with --config-dir DIR."
         )
+
+
+def _target_keys(data: Any) -> list[str]:
+    """Returns the `target.*` keys that a file or an override has set."""
+    return list(data.get("target") or ())
 
 
 def _sweep_axis(override: Override) -> list[str]:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
+from tfzoo.compose.schema import JobConfig
 from tfzoo.config.fields import type_at
-from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError
 
 GROUPS = ("model", "target")
@@ -31,7 +31,7 @@ def normalise(word: str, sweep: bool = False) -> str:
     if is_for_hydra(word):
         return word
     key, value = match["key"], match["value"]
-    kind = str if key in GROUPS else type_at(Config, key)
+    kind = str if key in GROUPS else type_at(JobConfig, key)
     if match["sign"] == "~":
         return word
     if kind is str:

@@ -1,1 +1,1 @@
-"""The typed configuration, and how Hydra composes it."""
+"""The typed configuration of a job."""

@@ -1,7 +1,6 @@
 """Settings of an Object Detection API model."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 
 @dataclass
@@ -15,13 +14,3 @@ class DetectorConfig:
     # A training checkpoint's network takes (pixel - mean) / scale. By default its backbone's own.
     mean: list[float] | None = None
     scale: float | None = None
-
-
-@dataclass
-class ImageConfig:
-    """`target.image`: how a detector's blob takes its image. `tfzoo.load` adapts to it."""
-
-    dtype: Literal["uint8", "float16"] = "uint8"
-    channels: Literal["rgb", "bgr"] = "rgb"
-    layout: Literal["planar", "interleaved"] = "planar"
-    normalise: bool = True  # the model's mean and scale are inside the blob

@@ -1,4 +1,4 @@
-"""The `model` group: all that restore, fix and freeze read."""
+"""The `model` group, which holds all that restore, fix and freeze read."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -46,8 +46,10 @@ class ModelConfig:
     constants: list[ConstantConfig] = field(default_factory=list)
     batch_norm: Literal["auto", "moving", "batch"] = "auto"
     weights: Literal["raw", "ema", "master"] = "raw"
-    compare: Literal["elements", "rows", "detections"] = "elements"
-    processing: str | None = None  # a module of tfzoo.tasks
+    # A task stands for `compare`, `processing` and its own section, unless those are given too.
+    task: str | None = None
+    compare: str = "elements"  # names the comparison of a task
+    processing: str | None = None  # the task that makes up inputs and predicts
     processing_options: dict[str, Any] = field(default_factory=dict)
     detector: DetectorConfig | None = None
     # Read only through a family file's interpolations.

@@ -1,21 +1,25 @@
-"""The inputs that verification and the benchmark run on."""
+"""Samples for a model that comes without data."""
 
 import io
 import math
-import zipfile
-from itertools import product
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from tfzoo import limits
-from tfzoo.config.schema import Config
-from tfzoo.errors import TfzooError, did_you_mean
+from tfzoo.cache import fingerprint
+from tfzoo.config.model import ModelConfig
+from tfzoo.data.dataset import Dataset, Sample
+from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Graph, Node, op_kinds
 from tfzoo.graph.evaluate import evaluate
 from tfzoo.graph.match import skip
-from tfzoo.ports import Input, as_input, with_port
+from tfzoo.ports import Input, as_input
+from tfzoo.tasks import registry as tasks
 
 _OPEN_SIZES = (64, 256, 224, 32, 28, 512)
 # Of the first input and the others, such as a picture and its enlargement.
@@ -26,63 +30,79 @@ _KEEPS_VALUES = (
     | op_kinds.RESHAPES
     | op_kinds.named("Cast Transpose StridedSlice Slice Split Unpack Pack ConcatV2 Pad Tile")
 )
+Shapes = dict[str, list[int]]  # by tensor
 
 
-def make_inputs(
-    frozen: FrozenModel, config: Config, inputs: list[Input], sample: int = 0
-) -> dict[str, np.ndarray]:
-    """The user's arrays, else the family's, else seeded ones that suit each input's use."""
-    rng = np.random.default_rng([config.verify.seed, sample])
-    feeds = _from_file(Path(config.verify.inputs), frozen, inputs) if config.verify.inputs else {}
-    if config.model.processing is not None and len(feeds) < len(inputs):
-        from tfzoo import tasks
+class _Guess(NamedTuple):
+    """One way to settle what the graph leaves open about its inputs."""
 
-        if make := getattr(tasks.find(config.model.processing), "make_inputs", None):
-            feeds = make(inputs, rng, config.model.processing_options) | feeds
-    rest = [port for port in inputs if port.tensor not in feeds]
-    given = {name: list(value.shape) for name, value in feeds.items()}
-
-    def made(shapes: dict[str, list[int]], shortened: int) -> dict[str, np.ndarray]:
-        arrays = feeds | {
-            port.tensor: _values(frozen.reference, port, given | shapes, shortened, rng)
-            for port in rest
-        }
-        return {port.tensor: as_input(port, arrays[port.tensor]) for port in inputs}
-
-    options = _shapes(rest)
-    lengths = any(_guessed_length(frozen.reference, port, given | options[0]) for port in rest)
-    guesses = list(product(options, _SHORTENINGS if lengths else [1]))
-    if len(guesses) == 1:
-        return made(*guesses[0])
-    state = rng.bit_generator.state
-    if (key := repr(guesses)) not in frozen.fitting_guesses:
-        running = (i for i, guess in enumerate(guesses) if _runs(frozen, made(*guess)))
-        frozen.fitting_guesses[key] = next(running, 0)
-        rng.bit_generator.state = state
-    return made(*guesses[frozen.fitting_guesses[key]])
+    shapes: Shapes
+    shortening: int  # an input of lengths holds its sequence's length divided by this
 
 
-def _from_file(path: Path, frozen: FrozenModel, inputs: list[Input]) -> dict[str, np.ndarray]:
-    try:
-        with np.load(path) as arrays:
-            given = {with_port(name): arrays[name] for name in arrays}
-    except (OSError, ValueError, EOFError, TypeError, zipfile.BadZipFile) as error:
-        raise TfzooError(
-            f"verify.inputs: {path} is no readable .npz file. Write it with numpy.savez, "
-            "keyed by tensor name."
-        ) from error
-    names = [port.tensor for port in inputs]
-    for name in given:
-        if name not in names and name not in frozen.metadata.unused_inputs:
-            raise TfzooError(
-                f"verify.inputs: {name} in {path} is no input of the model."
-                f"{did_you_mean(name, names)} Key the arrays by tensor name."
-            )
-    return {name: value for name, value in given.items() if name in names}
+class MadeUp(Dataset):
+    """Seeded samples: the task's where it makes any, else values that suit each input's use."""
+
+    size = None
+
+    def __init__(self, frozen: FrozenModel, model: ModelConfig, seed: int) -> None:
+        self.description = f"made up, seed {seed}"
+        self._frozen, self._model, self._seed = frozen, model, seed
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The samples are a function of these settings, for one graph and one version of tfzoo."""
+        inputs = [asdict(port) for port in self._frozen.inputs]
+        task = [self._model.processing, self._model.processing_options]
+        return fingerprint([self._seed, inputs, task])
+
+    def sample(self, number: int, inputs: Sequence[Input]) -> Sample:
+        return self.complete({}, number, inputs)
+
+    def complete(self, given: Sample, number: int, inputs: Sequence[Input]) -> Sample:
+        """Returns the given arrays, with made-up ones for the other inputs."""
+        rng = np.random.default_rng([self._seed, number])
+        if len(given) < len(inputs):
+            task = tasks.for_model(self._model)
+            given = task.make_inputs(inputs, rng, self._model.processing_options) | given
+        graph = self._frozen.reference
+        missing = [port for port in inputs if port.tensor not in given]
+        given_shapes = {name: list(value.shape) for name, value in given.items()}
+
+        def make(guess: _Guess) -> Sample:
+            shapes = given_shapes | guess.shapes
+            arrays = given | {
+                port.tensor: _values(graph, port, shapes, guess.shortening, rng) for port in missing
+            }
+            return {port.tensor: as_input(port, arrays[port.tensor]) for port in inputs}
+
+        guesses = _guesses(graph, missing, given_shapes)
+        state = rng.bit_generator.state
+        fitting = self._first_that_runs(guesses, make)
+        rng.bit_generator.state = state  # the sample is the same whether or not a trial was needed
+        return make(fitting)
+
+    def _first_that_runs(self, guesses: list[_Guess], make: Callable[[_Guess], Sample]) -> _Guess:
+        """Returns the first guess on which the source runs, or else the first of all."""
+        if len(guesses) == 1:
+            return guesses[0]
+        known, key = self._frozen.fitting_guesses, repr(guesses)
+        if key not in known:
+            running = (i for i, guess in enumerate(guesses) if _runs(self._frozen, make(guess)))
+            known[key] = next(running, 0)
+        return guesses[known[key]]
 
 
-def _shapes(ports: list[Input]) -> list[dict[str, list[int]]]:
-    """The shapes to try, with some usual sizes in place of open ones."""
+def _guesses(graph: Graph, ports: list[Input], given_shapes: Shapes) -> list[_Guess]:
+    """Returns the ways to settle what the graph leaves open about these inputs, likeliest first."""
+    choices = _shapes(ports)
+    has_lengths = any(_guessed_length(graph, port, given_shapes | choices[0]) for port in ports)
+    shortenings = _SHORTENINGS if has_lengths else (1,)
+    return [_Guess(shapes, shortening) for shapes in choices for shortening in shortenings]
+
+
+def _shapes(ports: list[Input]) -> list[Shapes]:
+    """Returns the shapes to try, with some usual sizes in place of open ones."""
     partial = {}
     for port in ports:
         shape = port.device_shape if port.device_shape is not None else port.shape
@@ -105,11 +125,11 @@ def _shapes(ports: list[Input]) -> list[dict[str, list[int]]]:
     ]
 
 
-def _runs(frozen: FrozenModel, feeds: dict[str, np.ndarray]) -> bool:
-    from tfzoo.evaluate.reference import run_reference
+def _runs(frozen: FrozenModel, feeds: Sample) -> bool:
+    from tfzoo.tf import Session
 
     try:
-        run_reference(frozen, [feeds])
+        Session(frozen.reference).run(frozen.output_names, feeds)
     except TfzooError:
         return False
     return True
@@ -118,8 +138,8 @@ def _runs(frozen: FrozenModel, feeds: dict[str, np.ndarray]) -> bool:
 def _values(
     graph: Graph,
     port: Input,
-    shapes: dict[str, list[int]],
-    shortened: int,
+    shapes: Shapes,
+    shortening: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
     shape = shapes[port.tensor]
@@ -139,13 +159,13 @@ def _values(
         low, high = math.ceil(port.range[0]), math.floor(port.range[1])
         return np.asarray(rng.integers(low, max(low, high), shape, endpoint=True), port.dtype)
     if length := _guessed_length(graph, port, shapes):
-        return np.full(shape, max(length // shortened, 1), port.dtype)
+        return np.full(shape, max(length // shortening, 1), port.dtype)
     bound = _rows_indexed(graph, node) or (256 if port.dtype == "uint8" else 2)
     return np.asarray(rng.integers(0, bound, shape)).astype(port.dtype)
 
 
 def _rows_indexed(graph: Graph, node: Node) -> int | None:
-    """The size of the smallest table that these integers index."""
+    """Returns the size of the smallest table that these integers index."""
     same = graph.descendants([node], through=lambda reader: reader.op in _KEEPS_VALUES)
     sizes = []
     for reader in {reader for each in same for reader in graph.consumers(each)}:
@@ -156,8 +176,8 @@ def _rows_indexed(graph: Graph, node: Node) -> int | None:
     return min((size for size in sizes if size > 0), default=None)
 
 
-def _guessed_length(graph: Graph, port: Input, shapes: dict[str, list[int]]) -> int | None:
-    """One integer for each sample of a batch of sequences is their length."""
+def _guessed_length(graph: Graph, port: Input, shapes: Shapes) -> int | None:
+    """Returns the length of a batch of sequences, if this input has one integer for each."""
     shape, unexplained = shapes[port.tensor], port.fill is None and port.range is None
     if not (unexplained and "int" in port.dtype and shape and math.prod(shape[1:]) == 1):
         return None
@@ -170,6 +190,7 @@ def _guessed_length(graph: Graph, port: Input, shapes: dict[str, list[int]]) -> 
 
 
 def _strings(graph: Graph, node: Node, shape: list[int], rng: np.random.Generator) -> np.ndarray:
+    """Returns strings that their readers accept: images, examples, or words of a table."""
     readers = graph.descendants([node])
     kinds = {reader.op for reader in readers}
     count = math.prod(shape)

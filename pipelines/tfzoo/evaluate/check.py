@@ -1,6 +1,5 @@
 """Run the result and the reference on the same inputs, and give a verdict."""
 
-from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfzoo.config.schema import Config
-from tfzoo.data.made_up import make_inputs
+from tfzoo.data.choice import open_dataset
 from tfzoo.errors import TfzooError, listing
 from tfzoo.evaluate.reference import run_at_baked_batch, run_reference
 from tfzoo.frozen import FrozenModel
@@ -16,16 +15,18 @@ from tfzoo.graph import op_kinds
 from tfzoo.runtime import load
 from tfzoo.runtime.model import Description
 from tfzoo.tasks import compare
-from tfzoo.tasks.compare import OutputCheck, Outputs
+from tfzoo.tasks import registry as tasks
+from tfzoo.tasks.compare import OutputCheck
 
-Comparison = Callable[[Outputs, Outputs, float], list[OutputCheck]]
 _SAMPLES = 2  # it takes two to see that an output depends on the input
 _FINGERPRINT_VALUES = 32
 _ROUNDING = 1e-5
 _WORST_FIRST = ("failed", "passed", "inconclusive")
 
 
-def verify(frozen: FrozenModel, config: Config, folder: Path, precision: str) -> dict[str, Any]:
+def verify(
+    frozen: FrozenModel, config: Config, folder: Path, precision: str, device: str | None = None
+) -> dict[str, Any]:
     """The manifest's `verify` section. `precision` is that of the result's weights."""
     model = Description(folder)
     tolerance = config.verify.tolerance
@@ -34,11 +35,12 @@ def verify(frozen: FrozenModel, config: Config, folder: Path, precision: str) ->
         quantised = any(node.op.startswith("FakeQuant") for node in frozen.reference)
         coarse = quantised or precision == "float16"
         tolerance = compare.FLOAT16_TOLERANCE if coarse else compare.FLOAT32_TOLERANCE
-    count = 1 if config.verify.inputs else _SAMPLES
-    feeds = [make_inputs(frozen, config, model.inputs, sample) for sample in range(count)]
+    dataset = open_dataset(frozen, config)
+    count = min(dataset.size or _SAMPLES, _SAMPLES)
+    feeds = [dataset.sample(number, model.inputs) for number in range(count)]
     if model.window and not config.verify.inputs:
         frames = max(model.window.frames // model.window.step // 3, 1) * model.window.step
-        feeds.insert(1, make_inputs(frozen, config, model.window.ports(model.inputs, frames)))
+        feeds.insert(1, dataset.sample(0, model.window.ports(model.inputs, frames)))
     try:
         expected = run_reference(frozen, feeds)
     except TfzooError as error:
@@ -49,11 +51,11 @@ def verify(frozen: FrozenModel, config: Config, folder: Path, precision: str) ->
             "verify.inputs."
         ) from error
     frozen.release_weights()  # so that the source and the result are never in memory at once
-    actual = list(map(load(folder), feeds))
+    actual = list(map(load(folder, device), feeds))
 
     random = _random_outputs(frozen)
     unverified = [*frozen.unverified, *(f"{name}, which is random" for name in random)]
-    comparison = _comparison(config.model.compare)
+    comparison = tasks.for_model(config.model).compare
     pairs = list(zip(expected, actual, strict=True))
     if frozen.unresized_reference is not None:
         try:
@@ -73,19 +75,11 @@ def verify(frozen: FrozenModel, config: Config, folder: Path, precision: str) ->
         "summary": _summary(verdict, checks, worst, tolerance, unverified),
         "error": worst,
         "tolerance": tolerance,
-        "inputs": config.verify.inputs or f"made up, seed {config.verify.seed}",
+        "inputs": dataset.description,
         "outputs": [asdict(check) for check in checks],
         "unverified": unverified,
         "fingerprint": {name: _fingerprint(value) for name, value in actual[0].items()},
     }
-
-
-def _comparison(name: str) -> Comparison:
-    if name == "detections":
-        from tfzoo.tasks.detection import comparison as detections
-
-        return detections.compare
-    return compare.rows if name == "rows" else compare.elements
 
 
 def _random_outputs(frozen: FrozenModel) -> list[str]:

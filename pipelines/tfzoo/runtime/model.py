@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,6 @@ from tfzoo.runtime.window import Window
 
 DESCRIPTION = "model.json"
 FORMAT = 1
-_ENGINES = ("frozen_pb", "saved_model", "openvino")
 
 
 def write_description(folder: Path, **description: Any) -> None:
@@ -43,7 +43,7 @@ class Model(Description):
 
     def __init__(self, folder: Path, device: str | None = None) -> None:
         super().__init__(folder)
-        engine = import_module(f"tfzoo.runtime.{self._runtime['engine']}")
+        engine = import_module(_engine_module(self._runtime["engine"]))
         self._run = engine.open_engine(folder, self._runtime, device)
 
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, np.ndarray]:
@@ -73,6 +73,18 @@ def require_cpu(device: str | None) -> None:
         raise TfzooError(f"Only IR runs on {device}. Convert with target=ir or target=ir_myriad.")
 
 
+def _engine_module(engine: str) -> str:
+    """An engine is a module of this package, or one that a target brings along."""
+    return engine if engine.startswith("tfzoo.targets.") else f"tfzoo.runtime.{engine}"
+
+
+def _has_engine(engine: str) -> bool:
+    try:
+        return find_spec(_engine_module(engine)) is not None
+    except ModuleNotFoundError:  # its package is missing too
+        return False
+
+
 def _in_source_dtype(port: Port, value: np.ndarray) -> np.ndarray:
     value = np.asarray(value)
     return value if port.dtype == "string" else value.astype(port.dtype, copy=False)
@@ -87,8 +99,8 @@ def _read_description(folder: Path) -> dict[str, Any]:
         )
     try:
         description: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
-        known = description["format"] <= FORMAT and description["runtime"]["engine"] in _ENGINES
-    except (ValueError, KeyError, TypeError) as error:
+        known = description["format"] <= FORMAT and _has_engine(description["runtime"]["engine"])
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise TfzooError(f"{path} is damaged. Convert the model again.") from error
     if not known:
         raise TfzooError(f"{folder} was written by a newer tfzoo. Upgrade tfzoo to open it.")

@@ -1,1 +1,1 @@
-"""One writer for each kind of result."""
+"""The kinds of result. `base.py` says what a target is, and `registry.py` lists them all."""

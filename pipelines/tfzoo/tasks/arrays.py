@@ -1,16 +1,16 @@
-"""No processing: a model's inputs from one .npz file, and its outputs to another."""
+"""The task of any model: its inputs come from an .npz file, and its outputs stay arrays."""
 
 import zipfile
 import zlib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tokenize import TokenError
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tfzoo import console
 from tfzoo.errors import TfzooError
-from tfzoo.tasks.files import destinations
+from tfzoo.tasks.base import Arrays, Prediction, Rendering, Task
 
 if TYPE_CHECKING:
     from tfzoo.runtime import Model
@@ -18,29 +18,44 @@ if TYPE_CHECKING:
 _DAMAGE = (zipfile.BadZipFile, zlib.error, TokenError, ValueError, EOFError, OSError, RuntimeError)
 
 
-def predict(model: "Model", files: list[Path], out: Path | None) -> None:
-    for file, path in zip(files, destinations(files, out, ".npz"), strict=True):
-        outputs: dict[str, Any] = {
-            # Strings come as objects, which an .npz file could only hold as pickles.
+class ArraysTask(Task[Arrays, Arrays]):
+    suffixes = (".npz",)
+
+    def read(self, model: "Model", files: Sequence[Path]) -> Arrays:
+        names = [port.tensor for port in model.inputs]
+        try:
+            with files[0].open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
+                arrays = dict(archive)
+        except _DAMAGE as error:
+            raise TfzooError(
+                f"{files[0]} is not an .npz file of arrays, which is what this model takes. "
+                f"Save one with numpy.savez, with the keys {', '.join(names)}."
+            ) from error
+        if list(arrays) == ["arr_0"] and len(names) == 1:  # numpy.savez(file, array)
+            return {names[0]: arrays["arr_0"]}
+        return arrays
+
+    def run(self, model: "Model", item: Arrays) -> Arrays:
+        # Strings come as objects, which an .npz file could only hold as pickles.
+        return {
             name: array.astype(bytes) if array.dtype == object else array
-            for name, array in model(_read(file, model)).items()
+            for name, array in model(item).items()
         }
-        with path.open("wb") as stream:
-            np.savez(stream, **outputs)
-        console.table([(name, str(a.dtype), str(list(a.shape))) for name, a in outputs.items()])
-        console.say(f"Wrote {path}")
+
+    def render(self, item: Arrays, value: Arrays) -> Mapping[str, Rendering]:
+        return {".npz": value}
+
+    def describe(
+        self, prediction: Prediction[Arrays], saved: Mapping[str, Path], one_of_many: bool
+    ) -> list[str]:
+        outputs = prediction.value
+        name_width = max(map(len, outputs))
+        dtype_width = max(len(str(array.dtype)) for array in outputs.values())
+        rows = [
+            f"{name:{name_width}}  {array.dtype!s:{dtype_width}}  {list(array.shape)}"
+            for name, array in outputs.items()
+        ]
+        return rows + super().describe(prediction, saved, one_of_many)
 
 
-def _read(file: Path, model: "Model") -> dict[str, np.ndarray]:
-    names = [port.tensor for port in model.inputs]
-    try:
-        with file.open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
-            arrays = dict(archive)
-    except _DAMAGE as error:
-        raise TfzooError(
-            f"{file} is not an .npz file of arrays, which is what this model takes. "
-            f"Save one with numpy.savez, with the keys {', '.join(names)}."
-        ) from error
-    if list(arrays) == ["arr_0"] and len(names) == 1:  # numpy.savez(file, array)
-        return {names[0]: arrays["arr_0"]}
-    return arrays
+TASK = ArraysTask()

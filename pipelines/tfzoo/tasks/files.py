@@ -1,14 +1,15 @@
-"""Reading the user's pictures, and choosing where a prediction goes."""
+"""Reads the user's pictures."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from PIL import Image, ImageOps
 
 from tfzoo.errors import TfzooError
 
 
 def read_image(file: Path, mode: str = "RGB") -> Image.Image:
+    """Returns the picture in one of Pillow's modes, turned as its EXIF tag says."""
     try:
         with Image.open(file) as image:
             return ImageOps.exif_transpose(image).convert(mode)
@@ -16,28 +17,7 @@ def read_image(file: Path, mode: str = "RGB") -> Image.Image:
         raise TfzooError(f"Cannot read {file} as an image: {error}. Give a PNG or JPEG.") from error
 
 
-def write_image(image: Image.Image, path: Path) -> None:
-    try:
-        image.save(path)
-    except ValueError as error:
-        raise TfzooError(f"Cannot write {path}: {error}. End --out in .png or .jpg.") from error
-
-
-def destination(file: Path, out: Path | None, suffix: str) -> Path:
-    """The path for what was made from `file`: `out` itself, or a new name in that folder."""
-    if out is not None and out.suffix and not out.is_dir():
-        path = out
-    else:
-        path = (out or Path()) / f"{file.stem}.predicted{suffix}"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path
-
-
-def destinations(files: Sequence[Path], out: Path | None, suffix: str) -> list[Path]:
-    paths = [destination(file, out, suffix) for file in files]
-    if len(set(paths)) < len(paths):
-        raise TfzooError(
-            "Two predictions would go to the same file. "
-            "Give --out a folder, and the inputs different names."
-        )
-    return paths
+def stretched(picture: Image.Image, height: int, width: int) -> np.ndarray:
+    """Returns the pixels at an input's size. Where that is open, the picture keeps its own."""
+    size = (width if width > 0 else picture.width, height if height > 0 else picture.height)
+    return np.asarray(picture.resize(size, Image.Resampling.BILINEAR))

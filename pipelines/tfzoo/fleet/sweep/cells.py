@@ -12,6 +12,7 @@ from tfzoo.compose.overrides import GROUPS, key_of
 from tfzoo.errors import TfzooError
 from tfzoo.pipeline.job import Job, name_of, plan
 from tfzoo.storage import folder_name
+from tfzoo.targets import registry as targets
 
 
 @dataclass
@@ -59,7 +60,7 @@ def _cell(composer: Composer, words: Sequence[str], swept: set[str], unique: boo
         job = plan(composer.compose(words), variant)
     except TfzooError as error:
         model = values.get("model") or name_of(values.get("checkpoint", "/"))
-        cell = Cell(model, values.get("target", "frozen_pb") + variant)
+        cell = Cell(model, values.get("target", targets.DEFAULT) + variant)
         cell.fail(str(error))
         return cell
     return Cell(job.model, job.target + variant, job)

@@ -8,9 +8,10 @@ import numpy as np
 
 from tfzoo.analysis.cost import multiply_accumulates
 from tfzoo.config.schema import Config
-from tfzoo.data.made_up import make_inputs
+from tfzoo.data.choice import open_dataset
 from tfzoo.frozen import FrozenModel
 from tfzoo.runtime import load
+from tfzoo.targets import registry as targets
 
 _FEWEST_RUNS = 3
 
@@ -18,10 +19,12 @@ _FEWEST_RUNS = 3
 def benchmark(frozen: FrozenModel, config: Config, folder: Path) -> dict[str, Any]:
     import cpuinfo
 
+    target = targets.find(config.target.name)
+    frozen = target.adapt(frozen, config)
     started = time.perf_counter()
     model = load(folder)
     load_seconds = time.perf_counter() - started
-    feeds = make_inputs(frozen, config, model.inputs)
+    feeds = open_dataset(frozen, config).sample(0, model.inputs)
     model(feeds)  # the first call allocates and optimises
     seconds: list[float] = []
     while len(seconds) < max(config.benchmark.runs, 1):
@@ -33,7 +36,7 @@ def benchmark(frozen: FrozenModel, config: Config, folder: Path) -> dict[str, An
     del model  # counting the MACs needs its memory
     median, p95 = (1000 * float(value) for value in np.percentile(seconds, [50, 95]))
     processor = cpuinfo.get_cpu_info().get("brand_raw", "unknown CPU")
-    caveat = "; no latency was measured on a Myriad X" if config.target.name == "ir_myriad" else ""
+    caveat = f"; {target.latency_caveat}" if target.latency_caveat else ""
     files = [path for path in sorted(folder.rglob("*")) if path.is_file()]
     sizes = {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
     return {

@@ -11,23 +11,24 @@ from tfzoo.frozen import FrozenModel
 from tfzoo.graph.serialise import to_graph_def
 from tfzoo.ov import ov
 from tfzoo.records.fix import Fix
+from tfzoo.targets.base import Artifact
 from tfzoo.targets.model_optimizer import hosts, tool
 from tfzoo.targets.myriad.compiler import Compiler, describe, device_options
+from tfzoo.targets.myriad.options import MyriadOptions
 from tfzoo.targets.myriad.toolchain import platform_has_toolchain
 from tfzoo.targets.openvino.detector import check_form, one_image
 from tfzoo.targets.openvino.nodes import Model, shape
 from tfzoo.targets.openvino.source import save
-from tfzoo.targets.written import Written
 from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo.tasks.detection.structure import Structure, read_structure
 
 _DEVICE_PART = "device_0"
 
 
-def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
+def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     for_device = config.target.name == "ir_myriad"
     _check(frozen, config)
-    check_form(config.target.image, for_device)
+    check_form(MyriadOptions.of(config.target).image, for_device)
     try:
         image, size = one_image(frozen.inputs)
         structure = read_structure(frozen.graph, image.placeholder, size, frozen.output_names)
@@ -41,7 +42,10 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
 
     xml = folder / f"{_DEVICE_PART}.xml"
     network = ov.Core().read_model(str(xml))
-    save(hosts.before(network, [1, *size, 3], steps, config.target.image), folder / "host_0.xml")
+    save(
+        hosts.before(network, [1, *size, 3], steps, MyriadOptions.of(config.target).image),
+        folder / "host_0.xml",
+    )
     save(
         hosts.after(network, structure.stages[-1].settings, frozen.output_names),
         folder / "host_1.xml",
@@ -55,16 +59,17 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
             f"{transformations.name} and pipeline.config. The host resizes the image."
         ),
     )
-    written = Written(_recipe(network, image.tensor, frozen.output_names), [image], fixes=[fix])
+    written = Artifact(_recipe(network, image.tensor, frozen.output_names), [image], fixes=[fix])
     if for_device:
-        written.precision = "float16"
-        written.runtime["parts"][1]["myriad_options"] = device_options(config.target)
+        written.runtime["parts"][1]["myriad_options"] = device_options(
+            MyriadOptions.of(config.target)
+        )
         written.sections["myriad"] = _compile(network, xml, config)
     return written
 
 
 def _check(frozen: FrozenModel, config: Config) -> None:
-    target, detector = config.target, config.model.detector
+    target, detector = MyriadOptions.of(config.target), config.model.detector
     if detector is None or target.name not in ("ir", "ir_myriad"):
         problem = "is for a detector family with target=ir or target=ir_myriad"
     elif not platform_has_toolchain():
@@ -102,7 +107,11 @@ def _optimise(frozen: FrozenModel, config: Config, structure: Structure, folder:
             "output_dir": folder.resolve(),
             "model_name": _DEVICE_PART,
         }
-        flags = ["--reverse_input_channels"] if config.target.image.channels == "bgr" else []
+        flags = (
+            ["--reverse_input_channels"]
+            if MyriadOptions.of(config.target).image.channels == "bgr"
+            else []
+        )
         tool.run([*(f"--{name}={value}" for name, value in options.items()), *flags])
     (folder / f"{_DEVICE_PART}.mapping").unlink(missing_ok=True)
     return transformations
@@ -129,17 +138,19 @@ def _recipe(network: Model, image: str, outputs: list[str]) -> dict[str, Any]:
 def _compile(network: Model, xml: Path, config: Config) -> dict[str, Any]:
     """The manifest's `myriad` section."""
     part: dict[str, Any] = {"model": xml.name, "blob": None}
-    if config.target.compile:
+    if MyriadOptions.of(config.target).compile:
         images = [p.get_node().get_friendly_name() for p in network.inputs if len(shape(p)) == 4]
-        blob = Compiler(config).compile(xml, images if config.target.image.dtype == "uint8" else [])
+        blob = Compiler(config).compile(
+            xml, images if MyriadOptions.of(config.target).image.dtype == "uint8" else []
+        )
         xml.with_suffix(".blob").write_bytes(blob)
         part |= {"blob": f"{xml.stem}.blob", **describe(blob)}
     state = "compiled" if part["blob"] else "not compiled"
     return {
-        "compiled": config.target.compile,
+        "compiled": MyriadOptions.of(config.target).compile,
         "device_mac_share": 1.0,  # the host parts only resize and sort
         "blob_bytes": part.get("blob_bytes"),
-        "shaves": config.target.shaves,
+        "shaves": MyriadOptions.of(config.target).shaves,
         "parts": [part],
         "host_parts": 2,
         "summary": f"Model Optimizer's IR is one device part, {state}. Not run on a device.",

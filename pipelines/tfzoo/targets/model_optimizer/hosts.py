@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from tfzoo.config.detector import ImageConfig
 from tfzoo.errors import TfzooError
 from tfzoo.ov import ops, ov
 from tfzoo.targets.openvino.detector import selection
 from tfzoo.targets.openvino.detector.image import PLANAR, fitted
 from tfzoo.targets.openvino.nodes import Model, floats, integers, reshaped, shape
+from tfzoo.targets.openvino.options import ImageConfig
 from tfzoo.tasks.detection.preprocessing import Preprocessing
 from tfzoo.tasks.detection.suppression import Settings
 

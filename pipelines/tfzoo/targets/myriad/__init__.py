@@ -1,5 +1,1 @@
 """The `ir_myriad` target: FP16 IR v10 and compiled blobs, with host parts around them."""
-
-from tfzoo.targets.myriad.target import write
-
-__all__ = ["write"]

@@ -11,9 +11,9 @@ from typing import Any
 
 from tfzoo.cache import Cache
 from tfzoo.config.schema import Config
-from tfzoo.config.target import TargetConfig
 from tfzoo.errors import TfzooError
 from tfzoo.targets.myriad import compile_script
+from tfzoo.targets.myriad.options import MyriadOptions
 from tfzoo.targets.myriad.toolchain import COMPILER
 
 _BLOB = "model.blob"
@@ -37,7 +37,7 @@ class OutOfTime(Refusal):
     pass
 
 
-def device_options(target: TargetConfig) -> dict[str, str]:
+def device_options(target: MyriadOptions) -> dict[str, str]:
     shaves, streams = target.shaves, target.streams
     slices = shaves if target.cmx_slices is None else target.cmx_slices
     if not 1 <= streams <= _MOST_STREAMS:
@@ -76,9 +76,10 @@ def describe(blob: bytes) -> dict[str, int]:
 class Compiler:
     def __init__(self, config: Config) -> None:
         self._cache = Cache(config.cache)
-        self._options = device_options(config.target) | _WITHOUT_DEVICE
-        self._seconds = config.target.compile_seconds
-        self._overlap_stages = config.target.overlap_stages
+        target = MyriadOptions.of(config.target)
+        self._options = device_options(target) | _WITHOUT_DEVICE
+        self._seconds = target.compile_seconds
+        self._overlap_stages = target.overlap_stages
 
     def compile(self, xml: Path, u8_inputs: Sequence[str] = ()) -> bytes:
         """The blob of an IR v10. Only a first, quick compile tells how many stages it has."""

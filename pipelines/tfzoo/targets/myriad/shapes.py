@@ -13,11 +13,11 @@ from tfzoo.targets.openvino.nodes import is_static
 def build_static(frozen: FrozenModel, config: Config) -> source.Converted:
     """Inputs take their `device_shape`. An open batch becomes 1 where nothing else is static."""
     inputs = [replace(port, shape=port.device_shape or port.shape) for port in frozen.inputs]
-    converted = source.build(frozen, config, inputs)
+    converted = source.build(frozen, config, inputs, for_device=True)
     single = list(map(_batch_of_one, inputs))
     heavy = filter(multiplies, converted.model.get_ordered_ops())
     if single != inputs and not any(map(is_static, heavy)):
-        return source.build(frozen, config, single)
+        return source.build(frozen, config, single, for_device=True)
     return converted
 
 

@@ -3,6 +3,7 @@
 from tfzoo.ov import ov
 from tfzoo.targets.myriad.lower import DEVICE_OPSET
 from tfzoo.targets.openvino.nodes import (
+    CONVOLUTIONS,
     Node,
     constant_input,
     is_constant,
@@ -14,12 +15,6 @@ from tfzoo.targets.openvino.nodes import (
     wants_host,
 )
 
-CONVOLUTIONS = {
-    "Convolution",
-    "ConvolutionBackpropData",
-    "GroupConvolution",
-    "GroupConvolutionBackpropData",
-}
 POOLS = {"AvgPool", "MaxPool"}
 REDUCTIONS = {"ReduceMax", "ReduceMean", "ReduceMin", "ReduceSum"}
 ACTIVATIONS = {

@@ -8,25 +8,27 @@ from pathlib import Path
 import numpy as np
 
 from tfzoo.config.schema import Config
-from tfzoo.data.made_up import make_inputs
+from tfzoo.data.choice import open_dataset
 from tfzoo.errors import TfzooError, did_you_mean, listing
 from tfzoo.frozen import FrozenModel
 from tfzoo.ports import Input
 from tfzoo.runtime.window import FRAME_COUNT
+from tfzoo.targets.base import Artifact
 from tfzoo.targets.myriad import chain, fp16, memory, ranges, report, toolchain, window
 from tfzoo.targets.myriad.blobs import Blobs
 from tfzoo.targets.myriad.compiler import NO_OVERLAP, Compiler, describe, device_options
 from tfzoo.targets.myriad.extract import name_uniquely
 from tfzoo.targets.myriad.lower import lower, too_new_for_host
+from tfzoo.targets.myriad.options import MyriadOptions
 from tfzoo.targets.myriad.partition import Part, Placement
 from tfzoo.targets.myriad.shapes import build_static
 from tfzoo.targets.myriad.simplify import simplify
 from tfzoo.targets.openvino.nodes import Model, fold_constants, kind
-from tfzoo.targets.written import Written
 
 
-def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
-    target, options = config.target, device_options(config.target)
+def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
+    target = MyriadOptions.of(config.target)
+    options = device_options(target)
     converted = build_static(frozen, config)
     sequence = window.fit(frozen, config, converted)
     model, inputs = converted.model, converted.inputs
@@ -39,7 +41,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
         return parts, device
 
     _, device = partition()
-    made = make_inputs(frozen, config, inputs)
+    made = open_dataset(frozen, config).sample(0, inputs)
     if sequence and len(model.get_parameters()) > len(made):
         made[FRAME_COUNT] = np.array([sequence.frames], np.int32)
     feeds = list(made.values())
@@ -72,10 +74,9 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
     recipe = chain.recipe(model, entries, list(made), frozen.output_names)
     if sequence:
         recipe["window"] = asdict(sequence)
-    return Written(
+    return Artifact(
         recipe,
         inputs,
-        precision="float16",
         fixes=converted.fixes + rescaled,
         sections={"myriad": section},
         notes=notes + report.eviction_notes(placement) + fp16.warnings(section["fp16"]),

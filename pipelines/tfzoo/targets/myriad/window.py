@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfzoo.config.schema import Config
-from tfzoo.data.made_up import make_inputs
+from tfzoo.data.made_up import MadeUp
 from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
 from tfzoo.ov import ops
@@ -59,10 +59,10 @@ def _study(
     frozen: FrozenModel, config: Config, inputs: list[Input], window: Window
 ) -> tuple[Window, list[_Trial]] | None:
     """How the outputs' length follows the input's, and what the model gives for short inputs."""
-    made_up = replace(config, verify=replace(config.verify, inputs=None))
+    made_up = MadeUp(frozen, config.model, config.verify.seed)
 
     def trial(frames: int) -> _Trial:
-        feeds = make_inputs(frozen, made_up, window.ports(inputs, frames))
+        feeds = made_up.sample(0, window.ports(inputs, frames))
         return _Trial(feeds, source(list(feeds.values())))
 
     try:

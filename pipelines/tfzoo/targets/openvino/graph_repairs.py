@@ -76,5 +76,5 @@ def _keep_negative_scores(graph: Graph) -> Fix:
         lowest = graph.constant(f"{node.name}/score_threshold", -np.inf, np.float32)
         inputs = [boxes, scores, most, *overlap, lowest]
         graph.become(node, "NonMaxSuppressionV3", inputs, T=DType("float32"))
-    detail = "Written with a score threshold of -inf, or OpenVINO drops negative scores."
+    detail = "Artifact with a score threshold of -inf, or OpenVINO drops negative scores."
     return Fix.exact("openvino_nms", [node.name for node in nodes], detail)

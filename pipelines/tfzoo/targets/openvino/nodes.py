@@ -14,6 +14,12 @@ Value: TypeAlias = Any  # one output of a node
 # Returns what stands in for the node, or None to leave it.
 Rule: TypeAlias = Callable[[Node], Node | Value | None]
 
+CONVOLUTIONS = {
+    "Convolution",
+    "ConvolutionBackpropData",
+    "GroupConvolution",
+    "GroupConvolutionBackpropData",
+}
 _PLACE = "tfzoo_place"
 
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfzoo.config.detector import ImageConfig
 from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
@@ -13,6 +12,7 @@ from tfzoo.records.fix import Fix
 from tfzoo.runtime.openvino import reason_of
 from tfzoo.targets.openvino.convert import to_openvino
 from tfzoo.targets.openvino.nodes import Model
+from tfzoo.targets.openvino.options import ImageConfig, OpenVinoOptions
 
 
 @dataclass
@@ -23,12 +23,13 @@ class Converted:
     notes: list[str]
 
 
-def build(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Converted:
+def build(frozen: FrozenModel, config: Config, inputs: list[Input], for_device: bool) -> Converted:
+    form = OpenVinoOptions.of(config.target).image
     if config.model.detector is not None:
         from tfzoo.targets.openvino import detector
 
-        return Converted(*detector.build(frozen, config, inputs))
-    if config.target.image != ImageConfig():
+        return Converted(*detector.build(frozen, inputs, form, for_device))
+    if form != ImageConfig():
         raise TfzooError("target.image is for detectors. Leave it out, or name a detector family.")
     fixes: list[Fix] = []
     model = to_openvino(frozen.graph, inputs, frozen.output_names, fixes)

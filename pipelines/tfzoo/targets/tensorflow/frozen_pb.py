@@ -3,17 +3,16 @@
 from pathlib import Path
 
 from tfzoo import console, limits
-from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph.serialise import constant_as_graph_def, large_constants
-from tfzoo.targets.written import Written
+from tfzoo.targets.base import Artifact
 
 _FILE = "frozen_model.pb"
 _NODE_BYTES = 1024  # ample for a node's name, inputs and attributes
 
 
-def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
+def write(frozen: FrozenModel, folder: Path) -> Artifact:
     graph = frozen.graph
     size = sum(node.value.nbytes for node in graph.of_op("Const"))
     if size + _NODE_BYTES * len(graph) > limits.GRAPH_FILE_BYTES:
@@ -33,6 +32,4 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
         for node in large:
             file.writelines(constant_as_graph_def(node))
         file.write(graph_def.SerializeToString(deterministic=True))
-    return Written(
-        {"engine": "frozen_pb", "file": _FILE, "outputs": frozen.output_names}, frozen.inputs
-    )
+    return Artifact({"file": _FILE, "outputs": frozen.output_names}, frozen.inputs)

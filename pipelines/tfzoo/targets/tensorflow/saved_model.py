@@ -11,17 +11,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tfzoo.config.schema import Config
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Graph, Node, shape_attr
 from tfzoo.graph.serialise import large_constants
 from tfzoo.ports import Port
-from tfzoo.targets.written import Written
+from tfzoo.targets.base import Artifact
+from tfzoo.targets.tensorflow.options import SavedModelOptions
 from tfzoo.tf import imported, tf
 
 
-def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
-    if config.target.variables:
+def write(frozen: FrozenModel, options: SavedModelOptions, folder: Path) -> Artifact:
+    if options.variables:
         graph = frozen.reference.copy()  # nothing is folded in it, so each variable is still there
         trainable = frozen.variables
     else:
@@ -43,8 +43,8 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
             {key: tensor(name) for name, key in output_keys.items()},
         )
         _save(session, signature, folder)
-    runtime = {"engine": "saved_model", "inputs": input_keys, "outputs": output_keys}
-    return Written(runtime, frozen.inputs)
+    runtime = {"inputs": input_keys, "outputs": output_keys}
+    return Artifact(runtime, frozen.inputs)
 
 
 def _keys(ports: Sequence[Port]) -> dict[str, str]:

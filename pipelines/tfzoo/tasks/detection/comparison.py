@@ -6,13 +6,13 @@ import numpy as np
 
 from tfzoo.tasks.compare import OutputCheck, Outputs, Verdict, elements
 from tfzoo.tasks.detection.boxes import iou
+from tfzoo.tasks.detection.outputs import output_roles
 
-_ROLES = ("detection_boxes", "detection_scores", "detection_classes", "num_detections")
-_BEST = 20
-_SHARE = 0.85
-_SAME_BOX = 0.9
+_BEST = 20  # this many of each side's best boxes are looked for on the other
+_SHARE = 0.85  # of those must be found
+_SAME_BOX = 0.9  # the overlap from which two boxes count as one
 _RIVAL_BOX = 0.3  # overlap enough for suppression to have chosen between the two
-_MASK_FACTOR = 5
+_MASK_FACTOR = 5  # a mask may be off by this many times the tolerance
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,10 @@ class _Found:
 
 
 def compare(expected: Outputs, actual: Outputs, tolerance: float) -> list[OutputCheck]:
-    by_role = {name.rpartition("/")[2].partition(":")[0]: name for name in expected}
-    if not by_role.keys() >= set(_ROLES):
+    """Returns a verdict on each image's list of detections, and on each other output."""
+    if (roles := output_roles(expected)) is None:
         return elements(expected, actual, tolerance)
-    names = [by_role.pop(role) for role in _ROLES]
-    names += [name for role, name in by_role.items() if role.startswith("detection_")]
+    names = [roles.boxes, roles.scores, roles.classes, roles.count, *roles.extras]
     others = {name: value for name, value in expected.items() if name not in names}
     checks = elements(others, actual, tolerance)
 
@@ -54,6 +53,7 @@ def _found(outputs: Outputs, names: list[str], image: int) -> _Found:
 
 
 def _judge(wanted: _Found, got: _Found, tolerance: float) -> tuple[Verdict, float | None, str]:
+    """Returns the verdict on one image, the largest gap in score, and the reason in words."""
     if not len(wanted.scores) and not len(got.scores):
         return "inconclusive", None, "is empty in the source too"
     if not len(wanted.scores) or not len(got.scores):
@@ -68,22 +68,23 @@ def _judge(wanted: _Found, got: _Found, tolerance: float) -> tuple[Verdict, floa
     decisive = wanted.scores[0] > cut
     # A quantised model's scores tie exactly, and rounding then decides between many neighbours.
     tied = 2 * len(np.unique(wanted.scores)) <= len(wanted.scores)
-    told = []
+    agreements = []
     for ours, theirs, whose in ((wanted, got, "the source's"), (got, wanted, "its own")):
         count = min(_BEST, int((ours.scores > cut).sum()) if decisive else len(ours.scores))
         gaps, swaps = _matches(ours, theirs, count, tolerance)
-        told.append(f"{len(gaps)} of {whose} {count} best boxes")
+        agreements.append(f"{len(gaps)} of {whose} {count} best boxes")
         error = max([error, *gaps])
-        if len(gaps) + (swaps if tied else min(swaps, count > 1)) < _SHARE * count:
+        excused = swaps if tied else min(swaps, count > 1)
+        if len(gaps) + excused < _SHARE * count:
             if decisive:
-                return "failed", error, f"agrees on only {told[-1]}"
+                return "failed", error, f"agrees on only {agreements[-1]}"
             return "inconclusive", None, "has scores too close together to tell its boxes apart"
-    return "passed", error, f"agrees on {' and '.join(told)}"
+    return "passed", error, f"agrees on {' and '.join(agreements)}"
 
 
 def _matches(ours: _Found, theirs: _Found, count: int, tolerance: float) -> tuple[list[float], int]:
-    """The score gap of each of our best boxes that they have too, and how many others lost a
-    near-tie to a neighbour."""
+    """Returns the score gap of each of our best boxes that they have too, and how many others lost
+    a near-tie to a neighbour."""
     gaps, swaps = [], 0
     free = np.ones(len(theirs.scores), bool)
     for row in range(count):

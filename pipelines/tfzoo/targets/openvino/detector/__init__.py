@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from tfzoo.config.detector import ImageConfig
-from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Tensor
@@ -27,6 +25,7 @@ from tfzoo.targets.openvino.nodes import (
     kind,
     wants_host,
 )
+from tfzoo.targets.openvino.options import ImageConfig
 from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo.tasks.detection.heads import Heads, read_heads
 from tfzoo.tasks.detection.structure import Structure, read_structure, stage_inputs, static_network
@@ -42,8 +41,7 @@ class Built(NamedTuple):
     notes: list[str]
 
 
-def build(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Built:
-    form, for_device = config.target.image, config.target.name == "ir_myriad"
+def build(frozen: FrozenModel, inputs: list[Input], form: ImageConfig, for_device: bool) -> Built:
     check_form(form, for_device)
     outputs = frozen.output_names
     fixes: list[Fix] = []

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tfzoo.config.detector import ImageConfig
 from tfzoo.ov import ops, ov
 from tfzoo.targets.openvino.nodes import Node, create, floats, integers, keep_on_host
+from tfzoo.targets.openvino.options import ImageConfig
 from tfzoo.tasks.detection.preprocessing import Preprocessing
 
 PLANAR = [0, 3, 1, 2]

@@ -2,8 +2,15 @@
 
 from collections.abc import Collection
 
-from tfzoo.targets.myriad.support import CONVOLUTIONS
-from tfzoo.targets.openvino.nodes import Model, Node, consumers, is_constant, keep_on_host, kind
+from tfzoo.targets.openvino.nodes import (
+    CONVOLUTIONS,
+    Model,
+    Node,
+    consumers,
+    is_constant,
+    keep_on_host,
+    kind,
+)
 
 
 def keep_boxes_on_host(model: Model, stage_results: Collection[Node]) -> None:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tfzoo.config.detector import ImageConfig
 from tfzoo.records.fix import Fix
 from tfzoo.targets.openvino.detector.selection import candidates_per_class
+from tfzoo.targets.openvino.options import ImageConfig
 from tfzoo.tasks.detection.heads import Heads
 from tfzoo.tasks.detection.preprocessing import Preprocessing
 from tfzoo.tasks.detection.structure import Structure

@@ -1,0 +1,45 @@
+"""The schema against which a job is composed: the common one, filled in from the registries."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from tfzoo.config.model import ModelConfig
+from tfzoo.config.schema import Config
+from tfzoo.config.target import TargetConfig
+from tfzoo.targets import registry as targets
+from tfzoo.tasks import registry as tasks
+
+
+def _option_classes() -> list[type[TargetConfig]]:
+    """Returns the targets' option classes as bases: each before those that it extends."""
+    classes = dict.fromkeys(target.options for target in reversed(targets.TARGETS))
+    return [kind for kind in classes if not any(kind in other.__mro__[1:] for other in classes)]
+
+
+@dataclass
+class AnyTargetConfig(*_option_classes()):  # type: ignore[misc]
+    """Every target's keys are accepted on every target, so that one sweep can cover several."""
+
+    name: Literal[*targets.NAMES] = targets.DEFAULT  # type: ignore[valid-type]
+
+
+@dataclass
+class AnyModelConfig(ModelConfig):
+    """The keys that name a task take the names in the registry."""
+
+    task: Literal[*tasks.NAMES] | None = None  # type: ignore[valid-type]
+    compare: Literal[*tasks.COMPARISONS] = ModelConfig.compare  # type: ignore[valid-type]
+
+
+@dataclass
+class JobConfig(Config):
+    model: AnyModelConfig = field(default_factory=AnyModelConfig)
+    target: AnyTargetConfig = field(default_factory=AnyTargetConfig)
+
+
+def with_task_keys(data: Any) -> Any:
+    """Returns a job's unchecked data, with the keys that `model.task` stands for filled in."""
+    model = data.get("model")
+    if not isinstance(model, dict) or model.get("task") not in tasks.NAMES:
+        return data  # checking it says what is wrong, if anything is
+    return data | {"model": tasks.keys_implied_by(model["task"]) | model}

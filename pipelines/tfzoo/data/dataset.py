@@ -1,0 +1,32 @@
+"""What verification, calibration and the benchmark ask of their samples."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from tfzoo.ports import Input
+
+Sample = dict[str, np.ndarray]  # a value for each input, keyed by its tensor
+
+
+class Dataset(ABC):
+    """Numbered samples of one model's inputs, each made or read only when it is asked for.
+
+    A number always gives the same sample, so that two uses stay apart by taking other numbers.
+    """
+
+    description: str  # says in the manifest where the samples come from
+    size: int | None  # None where there is no end of samples
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """A digest that changes with the samples' content, and not with a file's path."""
+
+    @abstractmethod
+    def sample(self, number: int, inputs: Sequence[Input]) -> Sample:
+        """Returns a sample for these inputs, in their order. The numbers wrap round at `size`.
+
+        The inputs are the model's own, or those of a result that has fixed their shapes.
+        """

@@ -1,0 +1,102 @@
+"""What the pipeline asks of a target.
+
+Every command loads the targets' definitions, `--help` too. So a definition imports its writer, and
+with it NumPy and the back end, only inside `write`.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from tfzoo.config.target import TargetConfig
+from tfzoo.errors import TfzooError
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from tfzoo.config.schema import Config
+    from tfzoo.frozen import FrozenModel
+    from tfzoo.ports import Input
+    from tfzoo.records.fix import Fix
+
+Precision = Literal["float32", "float16"]
+# In an option's metadata: the error that setting it on another target gives, in place of a note.
+ERROR_ELSEWHERE = "error_elsewhere"
+
+
+@dataclass
+class Artifact:
+    """A writer's account of the files that it wrote."""
+
+    runtime: dict[str, Any]  # JSON that the target's engine needs to open the files
+    inputs: list[Input]  # with the shapes that this result takes
+    fixes: list[Fix] = field(default_factory=list)
+    sections: dict[str, Any] = field(default_factory=dict)  # JSON for the top level of the manifest
+    notes: list[str] = field(default_factory=list)  # said aloud in the summary
+    verify_on: str | None = None  # the `device` with which verification loads the result
+
+
+class Extra(NamedTuple):
+    """An optional dependency: a pip extra of tfzoo, and the top-level modules that it brings."""
+
+    name: str
+    modules: tuple[str, ...]
+
+
+class Highlight(NamedTuple):
+    """A target's own figure, as a rebuild's report words it."""
+
+    title: str
+    text: str
+    brief: str  # for the cell of the overview table
+
+
+class Section(NamedTuple):
+    """A part of the manifest that one target writes, and how it is shown.
+
+    The part holds a `summary`, which ends a run in a row with this `title`.
+    """
+
+    key: str
+    title: str
+    indexed: tuple[str, ...]  # the figures that a rebuild's index keeps
+    highlight: Callable[[Mapping[str, Any]], Highlight]  # is given those figures
+    legend: str  # explains the highlight under the report's table
+
+
+class Target(ABC):
+    """One kind of result: its options, its writer, and the engine that runs it."""
+
+    name: str  # also that of its file in conf/target/
+    title: str  # as `--help` calls it
+    # The module whose `open_engine` runs the result: its short name if it lies in tfzoo.runtime,
+    # or else the full name of a module under tfzoo.targets.
+    engine: str
+    options: type[TargetConfig] = TargetConfig
+    precision: Precision = "float32"  # of the weights; it sets verification's tolerance
+    extra: Extra | None = None
+    section: Section | None = None
+    latency_caveat: str | None = None  # a clause that follows the benchmark's figures
+    rebuilt_by_default: bool = True
+
+    def adapt(self, frozen: FrozenModel, config: Config) -> FrozenModel:
+        """Returns the model that is written, and against which the result is then measured."""
+        return frozen
+
+    @abstractmethod
+    def write(self, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
+        """Writes the result's files into the empty folder."""
+
+    def require_extra(self) -> None:
+        """Raises an error with the install command if an optional dependency is missing."""
+        if self.extra is None:
+            return
+        if missing := [module for module in self.extra.modules if find_spec(module) is None]:
+            raise TfzooError(
+                f"target={self.name} needs {', '.join(missing)}. "
+                f"Run: pip install 'tfzoo[{self.extra.name}]'."
+            )

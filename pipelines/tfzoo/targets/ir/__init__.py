@@ -1,0 +1,1 @@
+"""The `ir` target: one float32 IR for current OpenVINO."""

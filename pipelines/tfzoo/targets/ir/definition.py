@@ -1,0 +1,29 @@
+"""What the pipeline knows of the `ir` target."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from tfzoo.targets.base import Artifact, Target
+from tfzoo.targets.openvino.options import OpenVinoOptions
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from tfzoo.config.schema import Config
+    from tfzoo.frozen import FrozenModel
+
+
+class IrTarget(Target):
+    name = "ir"
+    title = "OpenVINO IR"
+    engine = "openvino"
+    options = OpenVinoOptions
+
+    def write(self, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
+        if OpenVinoOptions.of(config.target).uses_model_optimizer:
+            from tfzoo.targets.model_optimizer import write
+        else:
+            from tfzoo.targets.ir.writer import write
+
+        return write(frozen, config, folder)

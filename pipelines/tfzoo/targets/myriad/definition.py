@@ -1,0 +1,46 @@
+"""What the pipeline knows of the `ir_myriad` target."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from tfzoo.targets.base import Artifact, Highlight, Section, Target
+from tfzoo.targets.myriad.options import MyriadOptions
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from tfzoo.config.schema import Config
+    from tfzoo.frozen import FrozenModel
+
+
+def _device_share(figures: Mapping[str, Any]) -> Highlight:
+    share = figures["device_mac_share"]
+    state = "compiled" if figures["compiled"] else "not compiled"
+    return Highlight("Device share", f"{share:.1%}, {state}", brief=f"{share:.0%} on device")
+
+
+class MyriadTarget(Target):
+    name = "ir_myriad"
+    title = "Myriad X blob"
+    engine = "openvino"
+    options = MyriadOptions
+    precision = "float16"
+    latency_caveat = "no latency was measured on a Myriad X"
+    section = Section(
+        key="myriad",
+        title="Myriad",
+        indexed=("compiled", "device_mac_share"),
+        highlight=_device_share,
+        legend='"On device" is the share of multiply-accumulates in Myriad parts, '
+        "whose latency is the CPU's too.",
+    )
+
+    def write(self, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
+        if MyriadOptions.of(config.target).uses_model_optimizer:
+            from tfzoo.targets.model_optimizer import write
+        else:
+            from tfzoo.targets.myriad.target import write
+
+        return write(frozen, config, folder)

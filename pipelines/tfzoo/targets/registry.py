@@ -1,0 +1,54 @@
+"""The list of targets. The rest of tfzoo knows a target only through it."""
+
+from collections.abc import Iterable
+from dataclasses import fields
+
+from tfzoo.config.target import TargetConfig
+from tfzoo.errors import TfzooError
+from tfzoo.targets.base import ERROR_ELSEWHERE, Section, Target
+from tfzoo.targets.ir.definition import IrTarget
+from tfzoo.targets.myriad.definition import MyriadTarget
+from tfzoo.targets.tensorflow.definition import FrozenGraphTarget, SavedModelTarget
+
+TARGETS: tuple[Target, ...] = (
+    FrozenGraphTarget(),
+    SavedModelTarget(),
+    IrTarget(),
+    MyriadTarget(),
+)
+NAMES = tuple(target.name for target in TARGETS)
+DEFAULT = FrozenGraphTarget.name
+EXAMPLE = MyriadTarget.name  # the one that the examples of `--help` show
+
+
+def find(name: str) -> Target:
+    """Returns the target of a `target.name`, which composing has checked."""
+    return TARGETS[NAMES.index(name)]
+
+
+def sections() -> list[Section]:
+    """Returns the parts that targets add to a manifest."""
+    return [target.section for target in TARGETS if target.section]
+
+
+def notes_on_foreign_keys(name: str, keys: Iterable[str]) -> list[str]:
+    """Returns a note for each of these `target.*` keys that only other targets read."""
+    notes = []
+    for key in keys:
+        readers = [target.name for target in TARGETS if key in _keys_of(target)]
+        if name not in readers:
+            notes.append(f"target.{key} has no effect on {name}; it is for {', '.join(readers)}.")
+    return notes
+
+
+def refuse_foreign_keys(given: TargetConfig) -> None:
+    """Raises an error for a key of another target that is too weighty to pass over."""
+    own = _keys_of(find(given.name))
+    for field in fields(given):
+        is_set = getattr(given, field.name) != field.default
+        if is_set and field.name not in own and ERROR_ELSEWHERE in field.metadata:
+            raise TfzooError(field.metadata[ERROR_ELSEWHERE])
+
+
+def _keys_of(target: Target) -> set[str]:
+    return {field.name for field in fields(target.options)}
