@@ -7,6 +7,7 @@ import tfzoo
 from tfzoo import console
 from tfzoo.cli.arguments import Parser
 from tfzoo.errors import TfzooError, did_you_mean
+from tfzoo.targets import registry as targets
 
 _VERBS = {
     "inspect": "tfzoo.cli.inspect",
@@ -15,18 +16,23 @@ _VERBS = {
     "rebuild": "tfzoo.cli.rebuild",
     "cache": "tfzoo.cli.cache",
 }
-_DESCRIPTION = """\
-Turn a TensorFlow 1 checkpoint into a verified frozen graph, SavedModel, OpenVINO IR or
-Myriad X blob.
-
-  tfzoo model=avod target=ir_myriad                     a family's bundled sample
-  tfzoo model=ssd checkpoint=PATH_OR_URL out=DIR        your checkpoint of that family
-  tfzoo checkpoint=PATH 'model.outputs=[Softmax]'       any checkpoint
-  tfzoo -m model=avod,ssd target=frozen_pb,ir_myriad    a sweep"""
-_EPILOG = """\
+_EXAMPLES = {
+    f"model=avod target={targets.EXAMPLE}": "a family's bundled sample",
+    "model=ssd checkpoint=PATH_OR_URL out=DIR": "your checkpoint of that family",
+    "checkpoint=PATH 'model.outputs=[Softmax]'": "any checkpoint",
+    f"-m model=avod,ssd target={targets.DEFAULT},{targets.EXAMPLE}": "a sweep",
+}
+_DESCRIPTION = "\n".join(
+    [
+        "Turn a TensorFlow 1 checkpoint into a verified result:",
+        f"{', '.join(target.title for target in targets.TARGETS)}.\n",
+        *(f"  tfzoo {words:<48}{meaning}" for words, meaning in _EXAMPLES.items()),
+    ]
+)
+_EPILOG = f"""\
 main keys (--cfg job shows them all):
   model        a family or a published model; see `tfzoo list`
-  target       frozen_pb (the default), saved_model, ir or ir_myriad
+  target       {", ".join(targets.NAMES)}; by default {targets.DEFAULT}
   checkpoint   a prefix, file, folder, archive or URL
   out          the result's folder (outputs/MODEL/TARGET)
   cache        the folder for downloads and finished stages

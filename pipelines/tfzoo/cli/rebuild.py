@@ -2,14 +2,15 @@
 
 from tfzoo import console
 from tfzoo.cli.arguments import Parser
+from tfzoo.targets import registry as targets
 
-_DESCRIPTION = """\
+_DESCRIPTION = f"""\
 Build every model for every target, redoing only what changed, and write report.html,
 index.json and junit.xml into out= (outputs/).
 
   tfzoo rebuild                         everything; this downloads the published models
   tfzoo rebuild samples                 only the bundled samples
-  tfzoo rebuild 'ssd*' target=ir_myriad models by pattern, for one target"""
+  tfzoo rebuild 'ssd*' target={targets.EXAMPLE} models by pattern, for one target"""
 
 
 def main(argv: list[str]) -> int:

@@ -60,7 +60,7 @@ def keys_of(config: Config, source: "Source", store: Cache) -> Keys:
     content = sorted((file.name, store.digest(file)) for file in source.files)
     frozen = fingerprint([roles, content, with_files(model), code_digest(), tool_versions()])
     target, verify = with_files(asdict(config.target)), with_files(asdict(config.verify))
-    # Whether there is a Myriad compiler depends on the platform.
+    # Which tools a target can call depends on the platform.
     converted = fingerprint([frozen, target, verify, platform.system(), platform.machine()])
     machine = [platform.node(), os.cpu_count()]
     return Keys(frozen, converted, fingerprint([converted, asdict(config.benchmark), machine]))

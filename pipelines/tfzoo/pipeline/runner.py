@@ -8,6 +8,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -149,7 +150,7 @@ class _Run:
             from tfzoo.pipeline.stages.benchmark import benchmark
 
             figures = benchmark(self._open(frozen), self.config, converted.folder)
-        return figures | {
+        return asdict(figures) | {
             "measured": self.manifest["created"],
             "beside_other_jobs": self.job.beside_others,
         }

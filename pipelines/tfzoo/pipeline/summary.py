@@ -6,14 +6,16 @@ from typing import Any
 from tfzoo import console
 from tfzoo.pipeline import manifest as manifests
 from tfzoo.pipeline.job import Result
+from tfzoo.targets import registry as targets
 
 
 def show(result: Result) -> None:
     manifest = result.manifest
     console.say()
     rows = [("Fixed", _fixes(manifest["fixes"])), ("Verify", manifest["verify"]["summary"])]
-    if manifest.get("myriad"):
-        rows.append(("Myriad", manifest["myriad"]["summary"]))
+    for section in targets.sections():
+        if figures := manifest.get(section.key):
+            rows.append((section.title, figures["summary"]))
     if benchmark := manifest["benchmark"]:
         mark = " (measured beside other jobs)" if benchmark["beside_other_jobs"] else ""
         rows.append(("Speed", benchmark["summary"] + mark))

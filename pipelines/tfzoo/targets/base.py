@@ -67,6 +67,10 @@ class Section(NamedTuple):
     highlight: Callable[[Mapping[str, Any]], Highlight]  # is given those figures
     legend: str  # explains the highlight under the report's table
 
+    def for_index(self, figures: Mapping[str, Any] | None) -> dict[str, Any] | None:
+        """Returns what an index keeps of this part; None for a result that lacks the part."""
+        return {key: figures.get(key) for key in self.indexed} if figures else None
+
 
 class Target(ABC):
     """One kind of result: its options, its writer, and the engine that runs it."""

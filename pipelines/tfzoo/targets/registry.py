@@ -1,11 +1,12 @@
 """The list of targets. The rest of tfzoo knows a target only through it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
+from typing import Any
 
 from tfzoo.config.target import TargetConfig
 from tfzoo.errors import TfzooError
-from tfzoo.targets.base import ERROR_ELSEWHERE, Section, Target
+from tfzoo.targets.base import ERROR_ELSEWHERE, Highlight, Section, Target
 from tfzoo.targets.ir.definition import IrTarget
 from tfzoo.targets.myriad.definition import MyriadTarget
 from tfzoo.targets.tensorflow.definition import FrozenGraphTarget, SavedModelTarget
@@ -29,6 +30,11 @@ def find(name: str) -> Target:
 def sections() -> list[Section]:
     """Returns the parts that targets add to a manifest."""
     return [target.section for target in TARGETS if target.section]
+
+
+def highlights(indexed: Mapping[str, Any]) -> list[Highlight]:
+    """Returns the targets' own figures among those that an index keeps of one result."""
+    return [each.highlight(indexed[each.key]) for each in sections() if indexed.get(each.key)]
 
 
 def notes_on_foreign_keys(name: str, keys: Iterable[str]) -> list[str]:

@@ -12,6 +12,7 @@ from tfzoo.fleet.rebuild import changes, junit, report
 from tfzoo.fleet.sweep import Cell
 from tfzoo.fleet.sweep.table import was_cached
 from tfzoo.pipeline.keys import tool_versions
+from tfzoo.targets import registry as targets
 
 SCHEMA = 1
 INDEX, JUNIT, REPORT = "index.json", "junit.xml", "report.html"
@@ -79,7 +80,7 @@ def _record(cell: Cell, before: dict[str, Any], root: Path) -> dict[str, Any]:
 
 
 def _figures(manifest: dict[str, Any]) -> dict[str, Any]:
-    verify, myriad = manifest["verify"] or {}, manifest.get("myriad")
+    verify = manifest["verify"] or {}
     kept = ("verdict", "summary", "error", "tolerance", "fingerprint")
     return {
         "created": manifest["created"],
@@ -87,7 +88,7 @@ def _figures(manifest: dict[str, Any]) -> dict[str, Any]:
         "fixes": [fix | {"nodes": len(fix["nodes"])} for fix in manifest["fixes"]],
         "notes": manifest["notes"],
         "verify": {key: verify.get(key) for key in kept},
-        "myriad": myriad and {key: myriad.get(key) for key in ("compiled", "device_mac_share")},
+        **{each.key: each.for_index(manifest.get(each.key)) for each in targets.sections()},
         "benchmark": manifest["benchmark"],
         "files": manifest["files"],
         "bytes": sum(file["bytes"] for file in manifest["files"]),

@@ -7,6 +7,7 @@ from urllib.parse import quote
 import jinja2
 
 from tfzoo import console
+from tfzoo.targets import registry as targets
 
 _CHART_WIDTH, _CHART_HEIGHT, _CHART_MARGIN = 160, 36, 4
 
@@ -20,6 +21,7 @@ def render(index: dict[str, Any]) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(size=console.size, chart=_chart, link=_link, moment=_moment)
+    environment.filters.update(highlights=targets.highlights)
     cells = [
         cell | {"anchor": f"cell-{number}", "state": _state(cell)}
         for number, cell in enumerate(index["cells"])
@@ -27,6 +29,7 @@ def render(index: dict[str, Any]) -> str:
     return environment.get_template("report.html.jinja").render(
         index=index,
         cells=cells,
+        legends=[section.legend for section in targets.sections()],
         troubles=_troubles(cells),
         models=list(dict.fromkeys(cell["model"] for cell in cells)),
         targets=list(dict.fromkeys(cell["target"] for cell in cells)),

@@ -14,6 +14,8 @@ def show(cells: list[Cell]) -> None:
         console.say("(sample): a bundled stand-in. Add checkpoint=PATH_OR_URL for a trained model.")
     if any((cell.manifest.get("benchmark") or {}).get("beside_other_jobs") for cell in cells):
         console.say("*: measured beside other jobs.")
+    for note in dict.fromkeys(note for cell in cells if cell.job for note in cell.job.notes):
+        console.say(f"Note: {note}")
     failures = defaultdict(list)
     for cell in cells:
         if not cell.ok:

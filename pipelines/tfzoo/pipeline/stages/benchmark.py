@@ -1,22 +1,24 @@
-"""Measure the result as a user would run it."""
+"""Measures the result as a user would run it."""
 
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from tfzoo.analysis.cost import multiply_accumulates
-from tfzoo.config.schema import Config
+from tfzoo.config.schema import BenchmarkConfig, Config
 from tfzoo.data.choice import open_dataset
+from tfzoo.data.dataset import Sample
 from tfzoo.frozen import FrozenModel
-from tfzoo.runtime import load
+from tfzoo.records.benchmark import Measurements
+from tfzoo.runtime import Model, load
 from tfzoo.targets import registry as targets
 
 _FEWEST_RUNS = 3
 
 
-def benchmark(frozen: FrozenModel, config: Config, folder: Path) -> dict[str, Any]:
+def benchmark(frozen: FrozenModel, config: Config, folder: Path) -> Measurements:
+    """Returns the size of the result in the folder, and its speed on this machine's CPU."""
     import cpuinfo
 
     target = targets.find(config.target.name)
@@ -24,34 +26,40 @@ def benchmark(frozen: FrozenModel, config: Config, folder: Path) -> dict[str, An
     started = time.perf_counter()
     model = load(folder)
     load_seconds = time.perf_counter() - started
-    feeds = open_dataset(frozen, config).sample(0, model.inputs)
-    model(feeds)  # the first call allocates and optimises
-    seconds: list[float] = []
-    while len(seconds) < max(config.benchmark.runs, 1):
-        started = time.perf_counter()
-        model(feeds)
-        seconds.append(time.perf_counter() - started)
-        if len(seconds) >= _FEWEST_RUNS and sum(seconds) > config.benchmark.seconds:
-            break
+    sample = open_dataset(frozen, config).sample(0, model.inputs)
+    seconds = _time_calls(model, sample, config.benchmark)
     del model  # counting the MACs needs its memory
     median, p95 = (1000 * float(value) for value in np.percentile(seconds, [50, 95]))
     processor = cpuinfo.get_cpu_info().get("brand_raw", "unknown CPU")
     caveat = f"; {target.latency_caveat}" if target.latency_caveat else ""
     files = [path for path in sorted(folder.rglob("*")) if path.is_file()]
     sizes = {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
-    return {
-        "summary": f"median {median:,.2f} ms, 95th percentile {p95:,.2f} ms, in float32 on "
+    return Measurements(
+        summary=f"median {median:,.2f} ms, 95th percentile {p95:,.2f} ms, in float32 on "
         f"{processor}{caveat}",
-        "load_seconds": load_seconds,
-        "median_ms": median,
-        "p95_ms": p95,
-        "runs": len(seconds),
-        "throughput_per_second": len(seconds) / sum(seconds),
-        "input_shapes": {name: list(value.shape) for name, value in feeds.items()},
-        "file_bytes": sum(sizes.values()),
-        "file_sizes": sizes,
-        "parameters": frozen.parameters,
-        "macs": multiply_accumulates(frozen, feeds),
-        "processor": processor,
-        "precision": "float32",
-    }
+        load_seconds=load_seconds,
+        median_ms=median,
+        p95_ms=p95,
+        runs=len(seconds),
+        throughput_per_second=len(seconds) / sum(seconds),
+        input_shapes={name: list(value.shape) for name, value in sample.items()},
+        file_bytes=sum(sizes.values()),
+        file_sizes=sizes,
+        parameters=frozen.parameters,
+        macs=multiply_accumulates(frozen, sample),
+        processor=processor,
+        precision="float32",
+    )
+
+
+def _time_calls(model: Model, sample: Sample, limits: BenchmarkConfig) -> list[float]:
+    """Returns the seconds that each call took."""
+    model(sample)  # the first call allocates and optimises
+    seconds: list[float] = []
+    while len(seconds) < max(limits.runs, 1):
+        started = time.perf_counter()
+        model(sample)
+        seconds.append(time.perf_counter() - started)
+        if len(seconds) >= _FEWEST_RUNS and sum(seconds) > limits.seconds:
+            break
+    return seconds
