@@ -40,7 +40,7 @@ def arguments(case: Path, frozen: Path, folder: Path) -> list[str]:
 
 def compile_blob(folder: Path) -> None:
     """With the same compiler and settings as tfzoo's blobs."""
-    Compiler(Config(cache=str(folder / "cache"))).compile(folder / IR)
+    Compiler(Config(cache=str(folder / "cache"))).compile(folder / IR, [], {})
 
 
 def load(case: Path, folder: Path) -> Runner:

@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from tfzoo import TfzooError
-from tfzoo.config import catalogue, typed
-from tfzoo.config.compose import Composer
-from tfzoo.config.schema import Config
+from tfzoo.compose import catalogue
+from tfzoo.compose.composer import Composer
+from tfzoo.compose.schema import JobConfig
+from tfzoo.config import fields
 
 CLEAN = """\
 # Mon modèle
@@ -161,7 +162,7 @@ def test_a_sweep_splits_at_commas_but_not_inside_an_existing_name(tmp_path):
 
 def test_fuzzed_overrides_give_a_config_or_a_message():
     rng, composer = random.Random(0), Composer()
-    keys = ["model", "target", "verify", *typed.keys(Config)]
+    keys = ["model", "target", "verify", *fields.keys(JobConfig)]
     pieces = [*"[]{}(),:='\"\\$~ é*.-1a/\0", "null", "${", "???", "glob(", "range(1,3)", "[]"]
     outcomes = set()
     for _ in range(400):
@@ -172,7 +173,7 @@ def test_fuzzed_overrides_give_a_config_or_a_message():
             outcomes.add(type(composer.compose(jobs[0]).config))
         except TfzooError:
             outcomes.add(TfzooError)
-    assert outcomes == {Config, TfzooError}
+    assert outcomes == {JobConfig, TfzooError}
 
 
 def test_fuzzed_model_files_give_a_config_or_a_message(tmp_path):
@@ -188,10 +189,10 @@ def test_fuzzed_model_files_give_a_config_or_a_message(tmp_path):
             outcomes.add(type(composer.compose(["model=mine"]).config))
         except TfzooError:
             outcomes.add(TfzooError)
-    assert outcomes == {Config, TfzooError}
+    assert outcomes == {JobConfig, TfzooError}
 
 
 def test_the_manual_lists_exactly_the_schemas_keys():
     manual = (Path(__file__).parents[2] / "docs" / "config.md").read_text()
     listed = set(re.findall(r"^\| `([a-z][\w.\[\]]*)` \|", manual, re.MULTILINE))
-    assert listed - {"model", "target"} == set(typed.keys(Config))
+    assert listed - {"model", "target"} == set(fields.keys(JobConfig))

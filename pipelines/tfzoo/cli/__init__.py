@@ -1,6 +1,5 @@
 """The `tfzoo` command. Everything heavy, Hydra included, loads after the arguments are read."""
 
-import argparse
 import sys
 from importlib import import_module
 
@@ -8,6 +7,7 @@ import tfzoo
 from tfzoo import console
 from tfzoo.cli.arguments import Parser
 from tfzoo.errors import TfzooError, did_you_mean
+from tfzoo.targets import registry as targets
 
 _VERBS = {
     "inspect": "tfzoo.cli.inspect",
@@ -16,18 +16,23 @@ _VERBS = {
     "rebuild": "tfzoo.cli.rebuild",
     "cache": "tfzoo.cli.cache",
 }
-_DESCRIPTION = """\
-Turn a TensorFlow 1 checkpoint into a verified frozen graph, SavedModel, OpenVINO IR or
-Myriad X blob.
-
-  tfzoo model=avod target=ir_myriad                     a family's bundled sample
-  tfzoo model=ssd checkpoint=PATH_OR_URL out=DIR        your checkpoint of that family
-  tfzoo checkpoint=PATH 'model.outputs=[Softmax]'       any checkpoint
-  tfzoo -m model=avod,ssd target=frozen_pb,ir_myriad    a sweep"""
-_EPILOG = """\
+_EXAMPLES = {
+    f"model=avod target={targets.EXAMPLE}": "a family's bundled sample",
+    "model=ssd checkpoint=PATH_OR_URL out=DIR": "your checkpoint of that family",
+    "checkpoint=PATH 'model.outputs=[Softmax]'": "any checkpoint",
+    f"-m model=avod,ssd target={targets.DEFAULT},{targets.EXAMPLE}": "a sweep",
+}
+_DESCRIPTION = "\n".join(
+    [
+        "Turn a TensorFlow 1 checkpoint into a verified result:",
+        f"{', '.join(target.title for target in targets.TARGETS)}.\n",
+        *(f"  tfzoo {words:<48}{meaning}" for words, meaning in _EXAMPLES.items()),
+    ]
+)
+_EPILOG = f"""\
 main keys (--cfg job shows them all):
   model        a family or a published model; see `tfzoo list`
-  target       frozen_pb (the default), saved_model, ir or ir_myriad
+  target       {", ".join(targets.NAMES)}; by default {targets.DEFAULT}
   checkpoint   a prefix, file, folder, archive or URL
   out          the result's folder (outputs/MODEL/TARGET)
   cache        the folder for downloads and finished stages
@@ -61,11 +66,7 @@ def main(argv: list[str] | None = None) -> int:
 
 def parser() -> Parser:
     flags = Parser("tfzoo", _DESCRIPTION, _EPILOG)
-    flags.add_overrides()
-    flags.add_argument("-m", "--multirun", action="store_true", help="sweep over a,b and glob(*)")
-    flags.add_config_dir()
-    flags.add_argument("-c", "--cfg", choices=["job"], help="print the config, and do not run")
-    flags.add_argument("--resolve", action="store_true", help=argparse.SUPPRESS)  # always so
+    flags.add_conversion_flags()
     flags.add_argument("--version", action="version", version=f"tfzoo {tfzoo.__version__}")
     return flags
 
@@ -81,7 +82,7 @@ def _convert(words: list[str]) -> int:
         )
     arguments = parser().parse_intermixed_args(words)
 
-    from tfzoo.config.compose import Composer
+    from tfzoo.compose.composer import Composer
     from tfzoo.pipeline import isolation, job, summary
 
     composer = Composer(arguments.config_dir)

@@ -11,13 +11,14 @@ from tfzoo.frozen import FrozenModel
 from tfzoo.graph.serialise import to_graph_def
 from tfzoo.ov import ov
 from tfzoo.ports import Input
+from tfzoo.records.fix import Fix
+from tfzoo.targets.base import Artifact
 from tfzoo.targets.model_optimizer import hosts, tool
 from tfzoo.targets.openvino.detector import check_form, one_image
 from tfzoo.targets.openvino.nodes import Model
-from tfzoo.targets.openvino.repair import Repair
+from tfzoo.targets.openvino.options import OpenVinoOptions
 from tfzoo.targets.openvino.source import Converted, save
 from tfzoo.targets.toolchain import platform_has_toolchain
-from tfzoo.targets.written import Written
 from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo.tasks.detection.structure import Structure, read_structure
 
@@ -32,30 +33,30 @@ class _Optimised:
     network: Model
     after: Model
     image: Input
-    fix: Repair
+    fix: Fix
 
 
-def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
+def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     """Writes the IR just as Model Optimizer made it, with a host part on either side."""
     made = _run(frozen, config, folder, for_device=False)
     save(made.before, folder / "host_0.xml")
     save(made.after, folder / "host_1.xml")
     recipe = _recipe(made.network, made.image.tensor, frozen.output_names)
-    return Written(recipe, [made.image], fixes=[made.fix])
+    return Artifact(recipe, [made.image], fixes=[made.fix])
 
 
 def build(frozen: FrozenModel, config: Config) -> Converted:
     """Returns the network and its ends as one model, to be mended and compiled for a device."""
     with tempfile.TemporaryDirectory(prefix="tfzoo-") as scratch:
         made = _run(frozen, config, Path(scratch), for_device=True)
-    takes_bytes = config.target.image.dtype == "uint8"
+    takes_bytes = OpenVinoOptions.of(config.target).image.dtype == "uint8"
     model = hosts.joined(made.before, made.network, made.after, takes_bytes)
     return Converted(model, [made.image], [made.fix], [])
 
 
 def _run(frozen: FrozenModel, config: Config, folder: Path, for_device: bool) -> _Optimised:
     _check(frozen, config)
-    check_form(config.target.image, for_device)
+    check_form(OpenVinoOptions.of(config.target).image, for_device)
     try:
         image, size = one_image(frozen.inputs)
         structure = read_structure(frozen.graph, image.placeholder, size, frozen.output_names)
@@ -65,17 +66,19 @@ def _run(frozen: FrozenModel, config: Config, folder: Path, for_device: bool) ->
         ) from reason
     transformations = _optimise(frozen, config, structure, folder)
     network = ov.Core().read_model(str(folder / f"{_DEVICE_PART}.xml"))
-    fix = {
-        "name": "model_optimizer",
-        "nodes": [name for stage in structure.stages for name in stage.nodes],
-        "changes_numbers": True,
-        "detail": (
+    fix = Fix(
+        name="model_optimizer",
+        nodes=[name for stage in structure.stages for name in stage.nodes],
+        changes_numbers=True,
+        detail=(
             f"Model Optimizer 2021.4.2 replaced the pre- and post-processing, by "
             f"{transformations.name} and pipeline.config. The host resizes the image."
         ),
-    }
+    )
     return _Optimised(
-        hosts.before(network, [1, *size, 3], structure.preprocessing, config.target.image),
+        hosts.before(
+            network, [1, *size, 3], structure.preprocessing, OpenVinoOptions.of(config.target).image
+        ),
         network,
         hosts.after(network, structure.stages[-1].settings, frozen.output_names),
         replace(image, shape=[1, *size, 3]),
@@ -84,12 +87,12 @@ def _run(frozen: FrozenModel, config: Config, folder: Path, for_device: bool) ->
 
 
 def _check(frozen: FrozenModel, config: Config) -> None:
-    target, detector = config.target, config.model.detector
+    target, detector = OpenVinoOptions.of(config.target), config.model.detector
     if detector is None or target.name not in ("ir", "ir_myriad"):
         problem = "is for a detector family with target=ir or target=ir_myriad"
     elif not platform_has_toolchain():
         problem = "runs on x86-64 Linux only"
-    elif "pipeline_config" not in frozen.facts:
+    elif not frozen.metadata.pipeline_config:
         problem = "needs the export's pipeline.config: name it in model.detector.pipeline_config"
     elif detector.score_threshold is not None:
         problem = "reads the score threshold from pipeline.config, not from model.detector"
@@ -112,7 +115,7 @@ def _optimise(frozen: FrozenModel, config: Config, structure: Structure, folder:
     with tempfile.TemporaryDirectory(prefix="tfzoo-") as scratch:
         graph, pipeline = Path(scratch, "graph.pb"), Path(scratch, "pipeline.config")
         graph.write_bytes(to_graph_def(frozen.reference).SerializeToString())
-        pipeline.write_text(frozen.facts["pipeline_config"], "utf-8")
+        pipeline.write_text(frozen.metadata.pipeline_config, "utf-8")
         options = {
             "input_model": graph,
             "transformations_config": transformations,
@@ -122,7 +125,11 @@ def _optimise(frozen: FrozenModel, config: Config, structure: Structure, folder:
             "output_dir": folder.resolve(),
             "model_name": _DEVICE_PART,
         }
-        flags = ["--reverse_input_channels"] if config.target.image.channels == "bgr" else []
+        flags = (
+            ["--reverse_input_channels"]
+            if OpenVinoOptions.of(config.target).image.channels == "bgr"
+            else []
+        )
         tool.run([*(f"--{name}={value}" for name, value in options.items()), *flags])
     (folder / f"{_DEVICE_PART}.mapping").unlink(missing_ok=True)
     return transformations

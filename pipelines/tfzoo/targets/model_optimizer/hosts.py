@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from tfzoo.config.detector import ImageConfig
 from tfzoo.errors import TfzooError
 from tfzoo.ov import ops, ov
 from tfzoo.targets.openvino.detector import selection
@@ -20,6 +19,7 @@ from tfzoo.targets.openvino.nodes import (
     reshaped,
     shape,
 )
+from tfzoo.targets.openvino.options import ImageConfig
 from tfzoo.tasks.detection.preprocessing import Preprocessing
 from tfzoo.tasks.detection.suppression import Settings
 

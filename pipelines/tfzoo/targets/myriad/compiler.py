@@ -12,10 +12,10 @@ from typing import Any
 
 from tfzoo.cache import Cache
 from tfzoo.config.schema import Config
-from tfzoo.config.target import TargetConfig
 from tfzoo.errors import TfzooError
 from tfzoo.runtime.blob.file import SIGNATURE, BlobError, read_header
 from tfzoo.targets.myriad import compile_script
+from tfzoo.targets.myriad.options import MyriadOptions
 from tfzoo.targets.toolchain import Toolchain
 
 COMPILER = Toolchain(
@@ -54,7 +54,7 @@ class Compiled:
     options: dict[str, str]  # those that a device's plugin needs, to compile the same blob
 
 
-def device_options(target: TargetConfig) -> dict[str, str]:
+def device_options(target: MyriadOptions) -> dict[str, str]:
     shaves, streams = target.shaves, target.streams
     slices = shaves if target.cmx_slices is None else target.cmx_slices
     if not 1 <= streams <= _MOST_STREAMS:
@@ -81,9 +81,10 @@ def device_options(target: TargetConfig) -> dict[str, str]:
 class Compiler:
     def __init__(self, config: Config) -> None:
         self._cache = Cache(config.cache)
-        self._options = device_options(config.target)
-        self._seconds = config.target.compile_seconds
-        self._overlap_stages = config.target.overlap_stages
+        target = MyriadOptions.of(config.target)
+        self._options = device_options(target)
+        self._seconds = target.compile_seconds
+        self._overlap_stages = target.overlap_stages
         self.left_unfinished = False  # whether a run crashed or ran out of time
 
     def compile(

@@ -6,38 +6,38 @@ docs/myriad.md has the table of these faults. Every rewrite here is exact.
 import numpy as np
 
 from tfzoo.ov import ops
+from tfzoo.records.fix import Fix
 from tfzoo.targets.myriad import pools, resize
 from tfzoo.targets.myriad.extract import rounded
 from tfzoo.targets.myriad.simplify import rewrite_static_floats
 from tfzoo.targets.openvino.nodes import Model, Node, constant_input, floats, shape
-from tfzoo.targets.openvino.repair import Repair, repair
 
 _LEAST_MERGED_SLOPE = 2.0**-8
 _LEAST_ADDEND = 1.01e-5
 
 
-def avoid(model: Model) -> list[Repair]:
+def avoid(model: Model) -> list[Fix]:
     """Returns the repairs that the model needed."""
     rewrite_static_floats(model, dict.fromkeys(("AvgPool", "MaxPool"), pools.as_planar))
     repairs = [
-        repair(
+        Fix.exact(
             "myriad_average_pool",
             rewrite_static_floats(model, {"AvgPool": pools.counting_padding}),
             "The device's average counts its padding, so the borders are scaled back up.",
         ),
-        repair(
+        Fix.exact(
             "myriad_prelu",
             rewrite_static_floats(model, {"PRelu": _spell_out_prelu}),
             "Spelled out, as the device's PReLU takes one slope for each channel of an image.",
         ),
-        repair(
+        Fix.exact(
             "myriad_resize",
             rewrite_static_floats(model, {"Interpolate": resize.as_exact}),
             "Done by picking rows and columns, as the device would resize in another mode.",
         ),
     ]
     rewrite_static_floats(model, dict.fromkeys(("AvgPool", "MaxPool"), pools.keep_padding_apart))
-    return [each for each in repairs if each["nodes"]]
+    return [each for each in repairs if each.nodes]
 
 
 def _spell_out_prelu(node: Node) -> Node | None:

@@ -4,20 +4,20 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from tfzoo import console
-from tfzoo.config.target import TargetConfig
 from tfzoo.errors import TfzooError, listing
 from tfzoo.ports import Input
+from tfzoo.records.fix import Fix
 from tfzoo.runtime.blob.file import read_header
 from tfzoo.targets.myriad import memory
 from tfzoo.targets.myriad.blobs import Mend, describe_error, u8_inputs
 from tfzoo.targets.myriad.extract import value_name
 from tfzoo.targets.myriad.fp16 import Assessment
 from tfzoo.targets.myriad.macs import multiplies
+from tfzoo.targets.myriad.options import MyriadOptions
 from tfzoo.targets.myriad.partition import TOO_LITTLE_WORK, Part, Placement
 from tfzoo.targets.myriad.precautions import Precautions
 from tfzoo.targets.myriad.shapes import open_inputs
 from tfzoo.targets.openvino.nodes import Node, Value, bodies, kind, shape
-from tfzoo.targets.openvino.repair import Repair, repair
 
 _MOST_NOTES = 3
 
@@ -110,7 +110,7 @@ def section(
     parts: list[Part],
     blobs: list[bytes],
     macs: float,
-    target: TargetConfig,
+    target: MyriadOptions,
     assessment: Assessment,
 ) -> Section:
     """`blobs` has one for each device part, or is empty. `macs` are those of the whole model."""
@@ -157,23 +157,23 @@ def _host_layers(placement: Placement) -> list[HostLayers]:
     ]
 
 
-def precaution_fixes(precautions: Precautions, device: list[Part]) -> list[Repair]:
+def precaution_fixes(precautions: Precautions, device: list[Part]) -> list[Fix]:
     def names(layers: frozenset[Node]) -> list[str]:
         return [n.get_friendly_name() for part in device for n in part.nodes if n in layers]
 
     fixes = [
-        repair(
+        Fix.exact(
             "myriad_weight_factor",
             names(precautions.unscaled),
             "Compiled without the compiler's weight factors, with which FP16 could overflow.",
         ),
-        repair(
+        Fix.exact(
             "myriad_off_engine",
             names(precautions.off_engine),
             "Kept off the hardware engine, on which the emulated blob was wrong.",
         ),
     ]
-    return [fix for fix in fixes if fix["nodes"]]
+    return [fix for fix in fixes if fix.nodes]
 
 
 def mend_notes(mends: list[Mend]) -> list[str]:

@@ -231,6 +231,17 @@ def _merge_transposes(node: Node) -> Node | Value | None:
     return ops.transpose(first.input_value(0), integers(order))
 
 
+def _merge_clamps(node: Node) -> Node | None:
+    """The hardware engine takes one activation, and a second would need a stage of its own."""
+    first = _mergeable_producer(node, "Clamp") or _mergeable_producer(node, "Relu")
+    if first is None:
+        return None
+    inner = first.get_attributes() or {"min": 0.0, "max": np.inf}
+    outer = node.get_attributes()
+    low, high = max(inner["min"], outer["min"]), min(inner["max"], outer["max"])
+    return ops.clamp(first.input_value(0), low, high) if low < high else None
+
+
 def _slice_before_transpose(node: Node) -> Node | None:
     """Brings the transposes on both sides of a slice together, where they cancel."""
     first = _mergeable_producer(node, "Transpose")
@@ -271,6 +282,7 @@ _PLAIN_FORMS: dict[str, Rule] = {
     "Unsqueeze": _reshape,
 }
 _MERGES: dict[str, Rule] = {
+    "Clamp": _merge_clamps,
     "Reshape": _merge_reshapes,
     "StridedSlice": _slice_before_transpose,
     "Transpose": _merge_transposes,

@@ -8,32 +8,37 @@ from pathlib import Path
 import numpy as np
 
 from tfzoo.config.schema import Config
-from tfzoo.data.made_up import CALIBRATION_SAMPLE, make_inputs
+from tfzoo.data.choice import open_dataset
 from tfzoo.errors import TfzooError, did_you_mean, listing
-from tfzoo.evaluate.compare import FLOAT16_TOLERANCE
+from tfzoo.evaluate.check import tolerance_for
 from tfzoo.frozen import FrozenModel
 from tfzoo.ports import Input
+from tfzoo.records.fix import Fix
 from tfzoo.runtime.model import EMULATOR
 from tfzoo.runtime.window import FRAME_COUNT
 from tfzoo.targets import model_optimizer, toolchain
+from tfzoo.targets.base import Artifact
 from tfzoo.targets.myriad import chain, faults, fp16, memory, ranges, report, window
 from tfzoo.targets.myriad.audit import Audit
 from tfzoo.targets.myriad.blobs import Blobs, Checked
 from tfzoo.targets.myriad.compiler import Compiler, device_options
 from tfzoo.targets.myriad.extract import name_uniquely
 from tfzoo.targets.myriad.lower import lower, too_new_for_host
+from tfzoo.targets.myriad.options import MyriadOptions
 from tfzoo.targets.myriad.partition import Part, Placement
 from tfzoo.targets.myriad.precautions import against_overflow
 from tfzoo.targets.myriad.shapes import build_static
 from tfzoo.targets.myriad.simplify import simplify
 from tfzoo.targets.openvino.nodes import Model, fold_constants, kind
-from tfzoo.targets.openvino.repair import Repair
-from tfzoo.targets.written import Written
+from tfzoo.tasks import registry as tasks
+
+_CALIBRATION_SAMPLE = 2  # verification checks the result on the samples before this one
 
 
-def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
-    target, options = config.target, device_options(config.target)
-    build = model_optimizer.build if target.engine == "mo" else build_static
+def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
+    target = MyriadOptions.of(config.target)
+    options = device_options(target)
+    build = model_optimizer.build if target.uses_model_optimizer else build_static
     converted = build(frozen, config)
     sequence = window.fit(frozen, config, converted)
     model, inputs = converted.model, converted.inputs
@@ -47,7 +52,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
         return parts, device
 
     _, device = partition()
-    sample = make_inputs(frozen, config, inputs, CALIBRATION_SAMPLE)
+    sample = open_dataset(frozen, config).sample(_CALIBRATION_SAMPLE, inputs)
     if sequence and len(model.get_parameters()) > len(sample):
         sample[FRAME_COUNT] = np.array([sequence.frames], np.int32)
     feeds = list(sample.values())
@@ -57,9 +62,9 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
     name_uniquely(model)
 
     parts, device = partition()
-    by_element = config.model.compare == "elements"
+    by_element = config.model.compare == tasks.BY_ELEMENT
     audit = Audit(model, feeds, to_the_end=by_element) if config.verify.enabled else None
-    tolerance = FLOAT16_TOLERANCE if config.verify.tolerance is None else config.verify.tolerance
+    tolerance = tolerance_for(frozen, config, "float16")
     compiler = Compiler(config)
     blobs = Blobs(placement, compiler, against_overflow(device, peaks), audit, tolerance)
     checked: list[Checked] | None = None
@@ -81,19 +86,18 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Written:
         recipe["window"] = asdict(sequence)
     notes = _notes(model, frozen.inputs, inputs, target.compile and not compiled) + converted.notes
     notes += report.mend_notes(blobs.mends) + report.eviction_notes(placement)
-    return Written(
+    return Artifact(
         recipe,
         inputs,
-        precision="float16",
         fixes=fixes + rescaled + report.precaution_fixes(blobs.precautions, device),
         sections={"myriad": asdict(section)},
         notes=notes + fp16.warnings(assessment),
-        device=EMULATOR if compiled else None,
+        verify_on=EMULATOR if compiled else None,
         provisional=compiler.left_unfinished,
     )
 
 
-def _adapt_layers(model: Model, outputs: list[str]) -> list[Repair]:
+def _adapt_layers(model: Model, outputs: list[str]) -> list[Fix]:
     """Rewrites the layers for the old compiler, and returns the repairs that this took."""
     fold_constants(model)
     lower(model)

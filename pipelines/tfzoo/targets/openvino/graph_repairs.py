@@ -3,13 +3,11 @@
 import numpy as np
 
 from tfzoo.graph import DType, Graph, Node, Tensor
-from tfzoo.graph.evaluate import evaluate
-from tfzoo.targets.openvino.repair import Repair, repair
-
-_FAKE_QUANTS = [f"FakeQuantWithMinMax{form}" for form in ("Args", "Vars", "VarsPerChannel")]
+from tfzoo.graph.fake_quant import FAKE_QUANTS, Levels, levels_of
+from tfzoo.records.fix import Fix
 
 
-def apply(graph: Graph) -> list[Repair]:
+def apply(graph: Graph) -> list[Fix]:
     return [
         _keep_negative_scores(graph),
         _fence_off_transposes(graph),
@@ -17,7 +15,7 @@ def apply(graph: Graph) -> list[Repair]:
     ]
 
 
-def _fence_off_transposes(graph: Graph) -> Repair:
+def _fence_off_transposes(graph: Graph) -> Fix:
     """The frontend moves its layout changes through these ops, and then takes the wrong axes.
 
     It moves none through a Reshape, and the optimiser removes one that changes nothing.
@@ -29,7 +27,7 @@ def _fence_off_transposes(graph: Graph) -> Repair:
         inner = graph.add(node.op, f"{node.name}/fenced", inputs + rest, **node.attrs)
         graph.become(node, "Reshape", _with_shape(graph, inner), T=data.dtype)
     detail = "Kept in TensorFlow's layout, or OpenVINO takes the wrong axes beside a convolution."
-    return repair("openvino_layout", [node.name for node in nodes], detail)
+    return Fix.exact("openvino_layout", [node.name for node in nodes], detail)
 
 
 def _with_shape(graph: Graph, tensor: Tensor) -> list[Tensor]:
@@ -37,26 +35,20 @@ def _with_shape(graph: Graph, tensor: Tensor) -> list[Tensor]:
     return [tensor, graph.add("Shape", name, [tensor], T=tensor.dtype, out_type=DType("int32"))]
 
 
-def _spell_out_quantising(graph: Graph) -> Repair:
+def _spell_out_quantising(graph: Graph) -> Fix:
     """The frontend puts the levels of a narrow range elsewhere, and knows no range per channel."""
     names = []
-    for node in graph.of_op(_FAKE_QUANTS):
-        limits = [evaluate(limit) for limit in node.inputs[1:]]
-        limits = limits or [node.attr("min", -6.0), node.attr("max", 6.0)]
+    for node in graph.of_op(FAKE_QUANTS):
         misread = node.attr("narrow_range") or node.op.endswith("PerChannel")
-        if misread and all(limit is not None for limit in limits):
-            _quantise(graph, node, *(np.asarray(limit, np.float32) for limit in limits))
+        if misread and (levels := levels_of(node)):
+            _quantise(graph, node, levels)
             names.append(node.name)
-    return repair("openvino_fake_quant", names, "Spelled out, or OpenVINO takes other levels.")
+    return Fix.exact("openvino_fake_quant", names, "Spelled out, or OpenVINO takes other levels.")
 
 
-def _quantise(graph: Graph, node: Node, low: np.ndarray, high: np.ndarray) -> None:
-    first, last = int(node.attr("narrow_range", False)), 2 ** node.attr("num_bits", 8) - 1
-    step = (high - low) / np.float32(last - first)
+def _quantise(graph: Graph, node: Node, levels: Levels) -> None:
+    low, high, step = levels
     divisor = np.where(step == 0, np.float32(1), step)
-    # The range shifts until zero falls on a level.
-    zero = np.floor(np.clip(first - low / divisor, first, last) + np.float32(0.5))
-    low, high = (first - zero) * step, (last - zero) * step
     value = node.inputs[0]
     steps = [("Maximum", low), ("Minimum", high), ("Sub", low), ("Mul", 1 / divisor), ("Add", 0.5)]
     for op, operand in [*steps, ("Floor", None), ("Mul", step), ("Add", low)]:
@@ -65,7 +57,7 @@ def _quantise(graph: Graph, node: Node, low: np.ndarray, high: np.ndarray) -> No
     graph.become_identity(node, value)
 
 
-def _keep_negative_scores(graph: Graph) -> Repair:
+def _keep_negative_scores(graph: Graph) -> Fix:
     """The frontend gives the versions without a score threshold a threshold of zero."""
     nodes = graph.of_op(("NonMaxSuppression", "NonMaxSuppressionV2"))
     for node in nodes:
@@ -77,4 +69,4 @@ def _keep_negative_scores(graph: Graph) -> Repair:
         inputs = [boxes, scores, most, *overlap, lowest]
         graph.become(node, "NonMaxSuppressionV3", inputs, T=DType("float32"))
     detail = "Written with a score threshold of -inf, or OpenVINO drops negative scores."
-    return repair("openvino_nms", [node.name for node in nodes], detail)
+    return Fix.exact("openvino_nms", [node.name for node in nodes], detail)

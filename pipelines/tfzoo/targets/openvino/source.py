@@ -3,34 +3,35 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfzoo.config.detector import ImageConfig
 from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
 from tfzoo.ov import ov
 from tfzoo.ports import Input
+from tfzoo.records.fix import Fix
 from tfzoo.runtime.openvino import reason_of
 from tfzoo.targets.openvino.convert import to_openvino
 from tfzoo.targets.openvino.nodes import Model
-from tfzoo.targets.openvino.repair import Repair
+from tfzoo.targets.openvino.options import ImageConfig, OpenVinoOptions
 
 
 @dataclass
 class Converted:
     model: Model  # its parameters and results are in the order of the inputs and outputs
     inputs: list[Input]
-    fixes: list[Repair]
+    fixes: list[Fix]
     notes: list[str]
 
 
-def build(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Converted:
+def build(frozen: FrozenModel, config: Config, inputs: list[Input], for_device: bool) -> Converted:
+    form = OpenVinoOptions.of(config.target).image
     if config.model.detector is not None:
         from tfzoo.targets.openvino import detector
 
-        return Converted(*detector.build(frozen, config, inputs))
-    if config.target.image != ImageConfig():
+        return Converted(*detector.build(frozen, inputs, form, for_device))
+    if form != ImageConfig():
         raise TfzooError("target.image is for detectors. Leave it out, or name a detector family.")
-    fixes: list[Repair] = []
+    fixes: list[Fix] = []
     model = to_openvino(frozen.graph, inputs, frozen.output_names, fixes)
     return Converted(model, inputs, fixes, [])
 

@@ -1,0 +1,40 @@
+"""Which models and targets there are."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tfzoo import paths
+from tfzoo.compose.composer import Composer
+from tfzoo.errors import TfzooError
+from tfzoo.targets import registry as targets
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    kind: Literal["sample", "source", "no source", "broken"]  # what it converts by itself
+    description: str
+
+
+def models(composer: Composer) -> list[Listed]:
+    return [_model(composer, name) for name in composer.options("model")]
+
+
+def general_targets(composer: Composer) -> list[str]:
+    """Returns the targets of a rebuild that names none: the usual ones, and the user's presets."""
+    usual = [target.name for target in targets.TARGETS if target.rebuilt_by_default]
+    return usual + [
+        name
+        for name in composer.options("target")
+        if name not in targets.NAMES and not (paths.CONF / "target" / f"{name}.yaml").exists()
+    ]
+
+
+def _model(composer: Composer, name: str) -> Listed:
+    try:
+        model = composer.compose([f"model={name}"]).config.model
+    except TfzooError as error:
+        return Listed(name, "broken", str(error))
+    if model.source.url:
+        return Listed(name, "source", model.description)
+    return Listed(name, "sample" if model.sample else "no source", model.description)

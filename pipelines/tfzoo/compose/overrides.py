@@ -1,0 +1,65 @@
+"""`key=value` words as people type them, put into Hydra's override grammar."""
+
+import re
+from pathlib import Path
+
+from hydra.core.override_parser.types import Quote, QuotedString
+
+from tfzoo.compose.schema import JobConfig
+from tfzoo.config.fields import type_at
+from tfzoo.errors import TfzooError
+
+GROUPS = ("model", "target")
+_WORD = re.compile(r"(?P<sign>~|\+{0,2})(?P<key>[\w./@-]+)(?:=(?P<value>.*))?", re.DOTALL)
+_SWEEP_FUNCTION = re.compile(r"(glob|choice|sort|shuffle|range)\(.*\)")
+
+
+def key_of(word: str) -> str:
+    return word.partition("=")[0].lstrip("+~")
+
+
+def is_for_hydra(word: str) -> bool:
+    return key_of(word).startswith(("hydra.", "hydra/"))
+
+
+def normalise(word: str, sweep: bool = False) -> str:
+    """Returns the word in Hydra's grammar: any known key needs no `+`, and text is as typed."""
+    match = _WORD.fullmatch(word)
+    if not match or (match["value"] is None and match["sign"] != "~"):
+        hint = f"checkpoint={word}" if "/" in word else "model=avod"
+        raise TfzooError(f"'{word}' is not of the form key=value. Write, for example, {hint}.")
+    if is_for_hydra(word):
+        return word
+    key, value = match["key"], match["value"]
+    kind = str if key in GROUPS else type_at(JobConfig, key)
+    if match["sign"] == "~":
+        return word
+    if kind is str:
+        value = _as_text(value, sweep)
+    return f"{key}={value}" if key in GROUPS else f"++{key}={value}"
+
+
+def _as_text(value: str, sweep: bool) -> str:
+    """Quotes text, as Hydra trips over `~`, `=`, brackets and accents, and takes 1_2 for 12."""
+    is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
+    if value == "null" or is_quoted:
+        return value
+    if sweep and _SWEEP_FUNCTION.fullmatch(value):
+        return value
+    if sweep and "," in value and not _is_a_path(value):
+        return ",".join(_as_text(choice.strip(), False) for choice in value.split(","))
+    return quoted(value)
+
+
+def quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
+
+
+def _is_a_path(value: str) -> bool:
+    """Tells whether the commas belong to a name on disk, and so separate no choices."""
+    before, _, after = value.rpartition(",")
+    named = f"{before},{after.partition('/')[0]}"  # up to the end of the last name with a comma
+    try:
+        return any(Path(named + end).expanduser().exists() for end in ("", ".index"))
+    except (OSError, RuntimeError):  # too long for a path, or no such user
+        return False

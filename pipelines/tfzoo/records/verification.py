@@ -1,0 +1,31 @@
+"""The record of how a result agrees with its source."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Verdict = Literal["passed", "failed", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class OutputCheck:
+    """The verdict on one output, or on several that are compared together."""
+
+    tensor: str
+    verdict: Verdict
+    error: float | None  # as a share of the reference's largest absolute value
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Verification:
+    """The manifest's `verify`, where verification ran."""
+
+    verdict: Verdict
+    summary: str
+    ran: str  # "blob" where compiled blobs were run, and otherwise the target's name
+    error: float | None
+    tolerance: float
+    inputs: str
+    outputs: list[OutputCheck]
+    unverified: list[str]
+    fingerprint: dict[str, list[float]]
