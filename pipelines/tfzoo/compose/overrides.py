@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from tfzoo.compose.schema import JobConfig
+from tfzoo.compose.schema import JobConfig, spell_out_deletion
 from tfzoo.config.fields import type_at
 from tfzoo.errors import TfzooError
 
@@ -33,7 +33,7 @@ def normalise(word: str, sweep: bool = False) -> str:
     key, value = match["key"], match["value"]
     kind = str if key in GROUPS else type_at(JobConfig, key)
     if match["sign"] == "~":
-        return word
+        return spell_out_deletion(word)
     if kind is str:
         value = _as_text(value, sweep)
     return f"{key}={value}" if key in GROUPS else f"++{key}={value}"

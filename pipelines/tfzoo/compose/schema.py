@@ -43,3 +43,12 @@ def with_task_keys(data: Any) -> Any:
     if not isinstance(model, dict) or model.get("task") not in tasks.NAMES:
         return data  # checking it says what is wrong, if anything is
     return data | {"model": tasks.keys_implied_by(model["task"]) | model}
+
+
+def spell_out_deletion(word: str) -> str:
+    """Returns `~key` as `key=DEFAULT` where a task implies the key, which no file then holds."""
+    implied = {key for name in tasks.NAMES for key in tasks.keys_implied_by(name)}
+    key = word.removeprefix("~model.").partition("=")[0]
+    if key not in implied:
+        return word
+    return f"++model.{key}={getattr(ModelConfig, key) or 'null'}"

@@ -2,24 +2,27 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
+from importlib import import_module
 from typing import Any
 
 from tfzoo.config.target import TargetConfig
 from tfzoo.errors import TfzooError
 from tfzoo.targets.base import ERROR_ELSEWHERE, Highlight, Section, Target
-from tfzoo.targets.ir.definition import IrTarget
-from tfzoo.targets.myriad.definition import MyriadTarget
-from tfzoo.targets.tensorflow.definition import FrozenGraphTarget, SavedModelTarget
 
-TARGETS: tuple[Target, ...] = (
-    FrozenGraphTarget(),
-    SavedModelTarget(),
-    IrTarget(),
-    MyriadTarget(),
+
+def _defined_in(module: str, class_name: str) -> Target:
+    return getattr(import_module(f"tfzoo.targets.{module}"), class_name)()
+
+
+TARGETS = (
+    _defined_in("tensorflow.definition", "FrozenGraphTarget"),
+    _defined_in("tensorflow.definition", "SavedModelTarget"),
+    _defined_in("ir.definition", "IrTarget"),
+    _defined_in("myriad.definition", "MyriadTarget"),
 )
 NAMES = tuple(target.name for target in TARGETS)
-DEFAULT = FrozenGraphTarget.name
-EXAMPLE = MyriadTarget.name  # the one that the examples of `--help` show
+DEFAULT = "frozen_pb"  # as in conf/config.yaml
+EXAMPLE = "ir_myriad"  # the one that the examples of `--help` show
 
 
 def find(name: str) -> Target:
