@@ -16,11 +16,11 @@ from tfzoo.targets.model_optimizer import hosts, tool
 from tfzoo.targets.myriad.compiler import Compiler, describe, device_options
 from tfzoo.targets.myriad.options import MyriadOptions
 from tfzoo.targets.myriad.toolchain import platform_has_toolchain
-from tfzoo.targets.openvino.detector import check_form, one_image
+from tfzoo.targets.openvino.detector.build import check_form
 from tfzoo.targets.openvino.nodes import Model, shape
 from tfzoo.targets.openvino.source import save
 from tfzoo.tasks.detection.errors import NotUnderstood
-from tfzoo.tasks.detection.structure import Structure, read_structure
+from tfzoo.tasks.detection.structure import Structure, one_image, read_structure
 
 _DEVICE_PART = "device_0"
 
@@ -47,12 +47,12 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         folder / "host_0.xml",
     )
     save(
-        hosts.after(network, structure.stages[-1].settings, frozen.output_names),
+        hosts.after(network, structure.suppressions[-1].settings, frozen.output_names),
         folder / "host_1.xml",
     )
     fix = Fix(
         name="model_optimizer",
-        nodes=[name for stage in structure.stages for name in stage.nodes],
+        nodes=[name for each in structure.suppressions for name in each.nodes],
         changes_numbers=True,
         detail=(
             f"Model Optimizer 2021.4.2 replaced the pre- and post-processing, by "
@@ -89,7 +89,7 @@ def _check(frozen: FrozenModel, config: Config) -> None:
 
 def _optimise(frozen: FrozenModel, config: Config, structure: Structure, folder: Path) -> Path:
     """Writes the device part, and returns the transformations file that was used."""
-    family = "ssd" if len(structure.stages) == 1 else "faster_rcnn"
+    family = "ssd" if len(structure.suppressions) == 1 else "faster_rcnn"
     if "detection_masks:0" in frozen.output_names:
         family = "mask_rcnn"
     files = tool.transformation_files(family)

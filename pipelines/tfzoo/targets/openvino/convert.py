@@ -1,6 +1,7 @@
 """Hands a frozen graph to OpenVINO's TensorFlow frontend, which needs no TensorFlow."""
 
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -19,6 +20,16 @@ from tfzoo.targets.openvino.nodes import Model, Node, constant, kind, walk
 
 _SHARED_BYTES = 1 << 18  # a larger constant goes round the protobuf
 _HUGE_BYTES = 1 << 27  # a larger one also goes round the optimiser, which would copy it
+
+
+@dataclass
+class Converted:
+    """An OpenVINO model, with what the manifest says of its conversion."""
+
+    model: Model  # its parameters and results are in the order of the inputs and outputs
+    inputs: list[Input]  # with the shapes that the model takes
+    fixes: list[Fix]
+    notes: list[str]
 
 
 def to_openvino(

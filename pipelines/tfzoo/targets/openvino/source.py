@@ -1,6 +1,5 @@
 """The OpenVINO model that both IR targets start from, and how they save one."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from tfzoo.config.schema import Config
@@ -10,25 +9,18 @@ from tfzoo.ov import ov
 from tfzoo.ports import Input
 from tfzoo.records.fix import Fix
 from tfzoo.runtime.openvino import reason_of
-from tfzoo.targets.openvino.convert import to_openvino
+from tfzoo.targets.openvino.convert import Converted, to_openvino
 from tfzoo.targets.openvino.nodes import Model
 from tfzoo.targets.openvino.options import ImageConfig, OpenVinoOptions
 
 
-@dataclass
-class Converted:
-    model: Model  # its parameters and results are in the order of the inputs and outputs
-    inputs: list[Input]
-    fixes: list[Fix]
-    notes: list[str]
-
-
 def build(frozen: FrozenModel, config: Config, inputs: list[Input], for_device: bool) -> Converted:
+    """Returns the frozen model in OpenVINO's ops, for these shapes of its inputs."""
     form = OpenVinoOptions.of(config.target).image
     if config.model.detector is not None:
-        from tfzoo.targets.openvino import detector
+        from tfzoo.targets.openvino.detector.build import build_detector
 
-        return Converted(*detector.build(frozen, inputs, form, for_device))
+        return build_detector(frozen, inputs, form, for_device)
     if form != ImageConfig():
         raise TfzooError("target.image is for detectors. Leave it out, or name a detector family.")
     fixes: list[Fix] = []

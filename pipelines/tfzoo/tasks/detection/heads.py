@@ -1,4 +1,4 @@
-"""The anchors and box coder of a one-stage detector, measured from its decoding."""
+"""The anchors and the box coder of an SSD, measured from its decoding."""
 
 from dataclasses import dataclass
 
@@ -8,28 +8,31 @@ from tfzoo.graph import Tensor, op_kinds
 from tfzoo.graph.match import skip
 from tfzoo.tasks.detection.boxes import decode
 from tfzoo.tasks.detection.errors import NotUnderstood
-from tfzoo.tasks.detection.suppression import Stage
+from tfzoo.tasks.detection.suppression import Suppression
 from tfzoo.tasks.detection.tracer import Tracer
 
 
 @dataclass(frozen=True)
 class Heads:
-    encodings: Tensor  # four numbers for each anchor: y, x, height, width
-    scores: Tensor  # after the score function
+    """The two tensors in which the layers end, by name, and what turns them into boxes."""
+
+    encodings: str  # four numbers for each anchor: y, x, height, width
+    scores: str  # after the score function
     has_background: bool  # as the first of each anchor's scores
-    anchors: np.ndarray
-    scales: np.ndarray
+    anchors: np.ndarray  # one box for each
+    scales: np.ndarray  # the box coder divides the four encodings by these
 
 
-def read_heads(tracer: Tracer, stage: Stage) -> Heads:
-    _, count, boxes_per_anchor, _ = tracer.shape(stage.boxes)
+def read_heads(tracer: Tracer, suppression: Suppression) -> Heads:
+    """Returns the heads that lead to a suppression, or raises NotUnderstood."""
+    _, count, boxes_per_anchor, _ = tracer.shape(suppression.boxes)
     if boxes_per_anchor != 1:
         raise NotUnderstood("each class has boxes of its own")
-    encodings = _encodings(tracer, stage.boxes, count)
+    encodings = _encodings(tracer, suppression.boxes, count)
 
     def decoded(values: np.ndarray) -> np.ndarray:
         given = values.astype(np.float32).reshape(tracer.shape(encodings))
-        return tracer.probe({encodings: given}).value(stage.boxes).reshape(count, 4)
+        return tracer.probe({encodings: given}).value(suppression.boxes).reshape(count, 4)
 
     anchors, moved = decoded(np.zeros((count, 4))), decoded(np.ones((count, 4)))
     sizes, grown = (boxes[:, 2:] - boxes[:, :2] for boxes in (anchors, moved))
@@ -40,12 +43,13 @@ def read_heads(tracer: Tracer, stage: Stage) -> Heads:
     if not np.allclose(decoded(trial), decode(trial, anchors, scales), rtol=1e-3, atol=1e-4):
         raise NotUnderstood("the boxes are not decoded as the Faster R-CNN box coder does it")
 
-    whole = _with_background(tracer, stage.scores)
-    return Heads(encodings, whole or stage.scores, whole is not None, anchors, scales.round(3))
+    whole = _with_background(tracer, suppression.scores)
+    scores = whole or suppression.scores
+    return Heads(str(encodings), str(scores), whole is not None, anchors, scales.round(3))
 
 
 def _encodings(tracer: Tracer, boxes: Tensor, count: int) -> Tensor:
-    """The nearest tensor of four numbers for each anchor, above the exponential of the sizes."""
+    """Returns the nearest tensor of four numbers an anchor, above the sizes' exponential."""
     near = tracer.graph.ancestors([boxes], stop=lambda node: node.op == "Exp")
     exponentials = [node for node in near if node.op == "Exp" and tracer.varies(node.out())]
     if not exponentials:
@@ -60,14 +64,11 @@ def _encodings(tracer: Tracer, boxes: Tensor, count: int) -> Tensor:
 
 
 def _with_background(tracer: Tracer, scores: Tensor) -> Tensor | None:
-    """The tensor from which the scores are cut by dropping its first class."""
+    """Returns the tensor from which the scores are cut by dropping its first class."""
     cut = skip(scores, op_kinds.IDENTITIES | op_kinds.RESHAPES)
     if cut.op not in ("Slice", "StridedSlice"):
         return None
     whole = cut.inputs[0]
     trial = np.random.default_rng(0).random(tracer.shape(whole), np.float32)
-    return (
-        whole
-        if np.array_equal(tracer.probe({whole: trial}).value(scores), trial[..., 1:])
-        else None
-    )
+    drops_first = np.array_equal(tracer.probe({whole: trial}).value(scores), trial[..., 1:])
+    return whole if drops_first else None

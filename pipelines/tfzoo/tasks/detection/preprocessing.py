@@ -1,4 +1,4 @@
-"""Find what a detector does to the image before its first layer."""
+"""Finds what a detector does to the image before its first layer."""
 
 from dataclasses import dataclass
 
@@ -23,24 +23,34 @@ _METHODS = ("ResizeBilinear", "ResizeNearestNeighbor")
 
 
 @dataclass(frozen=True)
-class Preprocessing:
-    """Resize, pad at the bottom and right, then `pixel * gain + offset` for each channel."""
+class Resize:
+    """How the image is resampled, in the terms of TensorFlow's resize ops."""
 
-    result: Tensor
-    resize: Node | None
-    resized: tuple[int, ...]
+    bilinear: bool  # or else by the nearest pixel
+    align_corners: bool
+    half_pixel_centers: bool
+    to_fixed_size: bool  # the new size does not depend on the image's
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """The image is resized, padded at the bottom and right, and made `pixel * gain + offset`."""
+
+    result: str  # the source's tensor that holds the outcome
+    resize: Resize | None
+    resized: tuple[int, ...]  # height and width
     padded: tuple[int, ...]
-    gain: np.ndarray
+    gain: np.ndarray  # for each channel
     offset: np.ndarray
     padding: np.ndarray  # the colour of the padding, before gain and offset
 
     @property
     def takes_any_size(self) -> bool:
-        return self.resize is not None and evaluate(self.resize.inputs[1]) is not None
+        return self.resize is not None and self.resize.to_fixed_size
 
 
 def resize_of(tracer: Tracer, image: Tensor) -> Node | None:
-    """The resize that the image goes through, in the arms that its shape selects."""
+    """Returns the resize that the image goes through, in the arms that its shape selects."""
     kinds = _MOVES | _ARITHMETIC | RESIZES
     near = tracer.graph.descendants([image], through=lambda node: node.op in kinds)
     resizes = [node for node in near if node.op in RESIZES and tracer.varies(node.out())]
@@ -50,9 +60,12 @@ def resize_of(tracer: Tracer, image: Tensor) -> Node | None:
 
 
 def read_preprocessing(tracer: Tracer, image: Tensor) -> Preprocessing:
+    """Returns what happens to the image, or raises NotUnderstood."""
     resize = resize_of(tracer, image)
     if resize is not None and resize.op not in _METHODS:
-        raise NotUnderstood(f"the image goes through {resize.op}, which OpenVINO does differently")
+        raise NotUnderstood(
+            f"the image goes through {resize.op}, which other runtimes do differently"
+        )
     start = image if resize is None else resize.out()
     result = _end(tracer, start)
     gain, offset, border = _measure(tracer, start, result)
@@ -60,11 +73,22 @@ def read_preprocessing(tracer: Tracer, image: Tensor) -> Preprocessing:
         first_gain, first_offset, _ = _measure(tracer, image, resize.inputs[0])
         gain, offset = first_gain * gain, first_offset * gain + offset
     resized, padded = tracer.shape(start)[1:3], tracer.shape(result)[1:3]
-    return Preprocessing(result, resize, resized, padded, gain, offset, (border - offset) / gain)
+    padding = (border - offset) / gain
+    resampling = _resampling(resize) if resize is not None else None
+    return Preprocessing(str(result), resampling, resized, padded, gain, offset, padding)
+
+
+def _resampling(resize: Node) -> Resize:
+    return Resize(
+        bilinear=resize.op == "ResizeBilinear",
+        align_corners=bool(resize.attr("align_corners")),
+        half_pixel_centers=bool(resize.attr("half_pixel_centers")),
+        to_fixed_size=evaluate(resize.inputs[1]) is not None,
+    )
 
 
 def _measure(tracer: Tracer, start: Tensor, end: Tensor) -> tuple[np.ndarray, ...]:
-    """The gain and offset from one tensor to the other, and the last pixel of a black image."""
+    """Returns the gain and offset from `start` to `end`, and the last pixel of a black image."""
     shape = tracer.shape(start)
 
     def through(pixels: np.ndarray | int) -> np.ndarray:
@@ -82,8 +106,10 @@ def _measure(tracer: Tracer, start: Tensor, end: Tensor) -> tuple[np.ndarray, ..
 
 
 def _end(tracer: Tracer, start: Tensor) -> Tensor:
-    """The last whole image before the layers. Padding is theirs if it follows arithmetic, or
-    adds to the top or the left."""
+    """Returns the last whole image before the layers.
+
+    Padding belongs to the layers if it follows arithmetic, or adds to the top or the left.
+    """
     graph = tracer.graph
 
     def passes(kinds: frozenset[str], node: Node) -> bool:

@@ -1,7 +1,7 @@
-"""Find a stage of non-maximum suppression, and measure what it does.
+"""Finds a round of non-maximum suppression, and measures what it does.
 
-Exporters write this stage in many ways: they clip before or after it, pad with conditions or with
-slices, and repeat it for each class. None of that is matched. The stage is run on made-up boxes,
+Exporters write it in many ways: they clip before or after it, pad with conditions or with
+slices, and repeat it for each class. None of that is matched. The round is run on made-up boxes,
 and its settings are those with which `Settings.apply` gives the same answer.
 """
 
@@ -18,16 +18,19 @@ from tfzoo.tasks.detection.kernels import COMBINED, SUPPRESSIONS
 from tfzoo.tasks.detection.loops import is_batch_entry, is_batch_exit
 from tfzoo.tasks.detection.tracer import Tracer
 
-_FAR = 1e6
+_FAR = 1e6  # a coordinate outside any window
+_SMALL = 2**-6  # the side of a box inside any window
 ABSENT = -1e9  # a score under any threshold
 
 
 @dataclass(frozen=True)
 class Settings:
-    iou: float
+    """All that decides which boxes a round keeps, and how it gives them."""
+
+    iou: float  # a box that overlaps a better one by more is dropped
     score_threshold: float
-    per_class: int
-    total: int
+    per_class: int  # the most boxes that one class keeps
+    total: int  # the most boxes in all, and the rows of the results
     soft_sigma: float = 0.0
     window: tuple[float, float] | None = None  # boxes are clipped to this height and width
     clip_first: bool = False  # before suppression, not after it
@@ -36,10 +39,11 @@ class Settings:
 
     @property
     def limits(self) -> np.ndarray:
+        """The largest value of each of a box's four coordinates."""
         return np.array((self.window or (1, 1)) * 2, np.float32)
 
     def apply(self, boxes: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """Rows of box, score and class, from boxes [n, 1 or classes, 4] and scores [n, classes]."""
+        """Returns rows of box, score and class. The arguments are one image's candidates."""
         clipped = boxes.clip(0, self.limits) if self.window else boxes
         empty = (box_math.area(clipped) <= 0) & self.drop_empty
         if self.clip_first:
@@ -57,17 +61,23 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Stage:
+class Suppression:
+    """One round of suppression in the source graph, with the tensors at its edges."""
+
     boxes: Tensor  # [1, n, 1 or classes, 4]
     scores: Tensor  # [1, n, classes]
-    valid: Tensor | None  # [1]: how many of the n are real, after an earlier stage
+    valid: Tensor | None  # [1]: how many of the n are real, after an earlier round
     results: dict[str, Tensor]  # of boxes, scores, classes and count, those that are used
     settings: Settings
     nodes: list[str]  # the suppression ops
 
+    @property
+    def inputs(self) -> list[Tensor]:
+        return [self.boxes, self.scores, *([self.valid] if self.valid else [])]
 
-def first_stage(tracer: Tracer) -> Stage | None:
-    """The earliest stage in the tracer's graph."""
+
+def first_suppression(tracer: Tracer) -> Suppression | None:
+    """Returns the earliest round in the tracer's graph, if it has any."""
     graph = tracer.graph
     group = _earliest(graph)
     if not group:
@@ -76,14 +86,14 @@ def first_stage(tracer: Tracer) -> Stage | None:
     by_rank = {len(tracer.shape(t)): t for t in entries if tracer.varies(t)}
     if not {3, 4} <= by_rank.keys() or len(by_rank) < sum(map(tracer.varies, entries)):
         raise NotUnderstood(f"the suppression at {group[0].name} takes more than boxes and scores")
-    stage = Stage(
+    suppression = Suppression(
         by_rank[4], by_rank[3], by_rank.get(1), {}, Settings(0, 0, 0, 0), [n.name for n in group]
     )
-    return _confirm(tracer, _measure(tracer, stage, group[0], exits))
+    return _confirm(tracer, _measure(tracer, suppression, group[0], exits))
 
 
 def score_thresholds(node: Node) -> Iterator[tuple[Node, int]]:
-    """The inputs, as node and position, that hold this suppression op's score threshold."""
+    """Yields the inputs, as node and position, that hold this suppression op's score threshold."""
     position = 5 if node.op == COMBINED else 4
     if len(node.inputs) > position:
         yield node, position
@@ -97,13 +107,14 @@ def score_thresholds(node: Node) -> Iterator[tuple[Node, int]]:
 
 
 def _earliest(graph: Graph) -> list[Node]:
+    """Returns the suppression ops that follow no other: often one for each class."""
     found = graph.of_op(SUPPRESSIONS)
     later = graph.descendants(reader for node in found for reader in graph.consumers(node))
     return [node for node in found if node not in later]
 
 
 def _boundary(graph: Graph, group: list[Node]) -> tuple[list[Tensor], list[Tensor]]:
-    """The batched tensors that go into the stage, and those that come out."""
+    """Returns the batched tensors that go into the round, and those that come out."""
     node = group[0]
     if node.op == COMBINED and not _is_per_image(node.inputs[0]):
         used = [node.out(port) for port in range(4) if graph.consumers(node.out(port))]
@@ -112,7 +123,7 @@ def _boundary(graph: Graph, group: list[Node]) -> tuple[list[Tensor], list[Tenso
     def ends(node: Node) -> bool:
         return is_batch_exit(node) and node.attr("T").numpy.kind == "f"
 
-    # Shapes are packed as the batch is, so the count is told by where it goes: out of the stage.
+    # Shapes are packed as the batch is, so the count is told by where it goes: out of the round.
     inside = graph.descendants(group, through=lambda node: not ends(node))
     padded = [n for n in graph if ends(n) and n.inputs[0].node in inside]
     beyond = graph.descendants(padded)
@@ -132,31 +143,38 @@ def _is_per_image(boxes: Tensor) -> bool:
     return is_batch_entry(skip(boxes, op_kinds.RESHAPES | {"Maximum", "Minimum"}).node)
 
 
-def _run(tracer: Tracer, stage: Stage, boxes: np.ndarray, scores: np.ndarray) -> Tracer:
-    values = {stage.boxes: boxes[None], stage.scores: scores[None]}
-    if stage.valid is not None:
-        values[stage.valid] = np.array([len(boxes)], np.int32)
+def _run(tracer: Tracer, suppression: Suppression, boxes: np.ndarray, scores: np.ndarray) -> Tracer:
+    """Returns a tracer in which the round is given these candidates."""
+    values = {suppression.boxes: boxes[None], suppression.scores: scores[None]}
+    if suppression.valid is not None:
+        values[suppression.valid] = np.array([len(boxes)], np.int32)
     return tracer.probe(values)
 
 
-def _blank(tracer: Tracer, stage: Stage) -> tuple[np.ndarray, np.ndarray]:
-    boxes = np.zeros(tracer.shape(stage.boxes)[1:], np.float32)
-    return boxes, np.full(tracer.shape(stage.scores)[1:], ABSENT, np.float32)
+def _blank(tracer: Tracer, suppression: Suppression) -> tuple[np.ndarray, np.ndarray]:
+    """Returns boxes and scores of which none would be kept."""
+    boxes = np.zeros(tracer.shape(suppression.boxes)[1:], np.float32)
+    return boxes, np.full(tracer.shape(suppression.scores)[1:], ABSENT, np.float32)
 
 
-def _measure(tracer: Tracer, stage: Stage, node: Node, exits: list[Tensor]) -> Stage:
-    """A huge box comes back as the window, and a small one shows the unit of the results."""
-    boxes, scores = _blank(tracer, stage)
+def _measure(
+    tracer: Tracer, suppression: Suppression, node: Node, exits: list[Tensor]
+) -> Suppression:
+    """Returns the round with its results and settings, as two probing boxes show them.
+
+    A huge box comes back as the window, and a small one shows the unit of the results.
+    """
+    boxes, scores = _blank(tracer, suppression)
     if len(boxes) < 2:
         raise NotUnderstood(f"the suppression at {node.name} has a single box")
-    boxes[0], boxes[1] = (-_FAR, -_FAR, _FAR, _FAR), (0, 0, 2**-6, 2**-6)
+    boxes[0], boxes[1] = (-_FAR, -_FAR, _FAR, _FAR), (0, 0, _SMALL, _SMALL)
     scores[:2, 0] = 3, 2
-    probe = _run(tracer, stage, boxes, scores)
+    probe = _run(tracer, suppression, boxes, scores)
 
     results: dict[str, Tensor] = {}
     for tensor in exits:
         value = probe.value(tensor)
-        role = {1: "count", 2: "scores" if value.flat[0] else "classes"}.get(value.ndim, "boxes")
+        role = _role_of_result(value)
         if role in results or value.shape[2:] not in ((), (4,)):
             raise NotUnderstood(f"the suppression gives {tensor} besides boxes, scores and classes")
         results[role] = tensor
@@ -164,7 +182,7 @@ def _measure(tracer: Tracer, stage: Stage, node: Node, exits: list[Tensor]) -> S
         raise NotUnderstood(f"the suppression at {node.name} gives fewer than two boxes")
 
     found = probe.value(results["boxes"])[0]
-    unit = 2**-6 / np.maximum(found[1, 2:], 1e-30)
+    unit = _SMALL / np.maximum(found[1, 2:], 1e-30)
     height, width = (found[0, 2:] * unit).tolist()
     numbers = [probe.value(tensor).item() for tensor in node.inputs[2:]]
     if node.op == COMBINED:
@@ -181,13 +199,22 @@ def _measure(tracer: Tracer, stage: Stage, node: Node, exits: list[Tensor]) -> S
         window=(height, width) if height < _FAR else None,
         relative=not np.allclose(unit, 1),
     )
-    return replace(stage, results=results, settings=settings)
+    return replace(suppression, results=results, settings=settings)
 
 
-def _trial(tracer: Tracer, stage: Stage) -> tuple[np.ndarray, np.ndarray]:
-    """Boxes that cross the window's edge or lie outside it, in a few of the classes."""
+def _role_of_result(value: np.ndarray) -> str:
+    """Returns what a result holds. The best probing box has class 0, and a score above 0."""
+    if value.ndim == 1:
+        return "count"
+    if value.ndim == 2:
+        return "scores" if value.flat[0] else "classes"
+    return "boxes"
+
+
+def _trial(tracer: Tracer, suppression: Suppression) -> tuple[np.ndarray, np.ndarray]:
+    """Returns boxes that cross the window's edge or lie outside it, in a few of the classes."""
     rng = np.random.default_rng(0)
-    boxes, scores = _blank(tracer, stage)
+    boxes, scores = _blank(tracer, suppression)
     shape = (*boxes.shape[:2], 2)
     boxes[:] = box_math.from_centres(rng.uniform(-0.2, 1.2, shape), rng.uniform(0.2, 0.9, shape))
     labels = np.unique(np.linspace(0, scores.shape[1] - 1, 3).astype(int))
@@ -197,15 +224,16 @@ def _trial(tracer: Tracer, stage: Stage) -> tuple[np.ndarray, np.ndarray]:
     telling = np.array([[-9, 0, 0.5, 0.5], [0, -9, 0.5, 0.5], [2, 2, 3, 3]])[: len(boxes)]
     boxes[: len(telling)] = telling[:, None]
     scores[: len(telling), 0] = (3, 2, 4)[: len(telling)]
-    return boxes * stage.settings.limits, scores
+    return boxes * suppression.settings.limits, scores
 
 
-def _confirm(tracer: Tracer, stage: Stage) -> Stage:
-    boxes, scores = _trial(tracer, stage)
-    probe = _run(tracer, stage, boxes, scores)
-    actual = {role: probe.value(tensor)[0] for role, tensor in stage.results.items()}
+def _confirm(tracer: Tracer, suppression: Suppression) -> Suppression:
+    """Returns the round with the way of clipping under which its settings give what it gives."""
+    boxes, scores = _trial(tracer, suppression)
+    probe = _run(tracer, suppression, boxes, scores)
+    actual = {role: probe.value(tensor)[0] for role, tensor in suppression.results.items()}
     for clip_first, drop_empty in ((False, True), (True, True), (False, False), (True, False)):
-        settings = replace(stage.settings, clip_first=clip_first, drop_empty=drop_empty)
+        settings = replace(suppression.settings, clip_first=clip_first, drop_empty=drop_empty)
         rows = settings.apply(boxes, scores)
         expected = {"boxes": rows[:, :4], "scores": rows[:, 4], "classes": rows[:, 5]}
         expected["count"] = np.array(len(rows))
@@ -213,7 +241,7 @@ def _confirm(tracer: Tracer, stage: Stage) -> Stage:
             np.allclose(value[: len(rows)] if value.ndim else value, expected[role], 1e-4, 1e-4)
             for role, value in actual.items()
         ):
-            return replace(stage, settings=settings)
+            return replace(suppression, settings=settings)
     raise NotUnderstood(
-        f"the stage around {stage.nodes[0]} does not act as suppression class by class"
+        f"the code around {suppression.nodes[0]} does not act as suppression class by class"
     )

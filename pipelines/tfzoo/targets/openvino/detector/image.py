@@ -1,4 +1,4 @@
-"""From the caller's image to the network's input, by way of the form that the blob takes."""
+"""Turns the caller's image into the network's input, by way of the form that the blob takes."""
 
 import numpy as np
 
@@ -41,7 +41,7 @@ def preprocessed(image: Node, steps: Preprocessing, form: ImageConfig) -> Node:
 
 
 def fitted(planar: Node, steps: Preprocessing, padding: np.ndarray) -> Node:
-    """Resized and padded as the model does it; the same node where there is nothing to do."""
+    """Returns the image resized and padded as the model does it, or as it is if it fits."""
     return _padded(_resized(planar, steps), steps, padding)
 
 
@@ -52,14 +52,13 @@ def _affine(x: Node, gain: np.ndarray, offset: np.ndarray) -> Node:
 
 
 def _resized(x: Node, steps: Preprocessing) -> Node:
-    if steps.resize is None or x.get_output_partial_shape(0) == ov.PartialShape(
-        [1, 3, *steps.resized]
-    ):
+    has_the_size = x.get_output_partial_shape(0) == ov.PartialShape([1, 3, *steps.resized])
+    if steps.resize is None or has_the_size:
         return x
-    linear = steps.resize.op == "ResizeBilinear"
-    if steps.resize.attr("align_corners"):
+    linear = steps.resize.bilinear
+    if steps.resize.align_corners:
         coordinates, rounding = "align_corners", "round_prefer_ceil"
-    elif steps.resize.attr("half_pixel_centers"):
+    elif steps.resize.half_pixel_centers:
         coordinates, rounding = "half_pixel" if linear else "tf_half_pixel_for_nn", "floor"
     else:
         coordinates, rounding = "asymmetric", "floor"

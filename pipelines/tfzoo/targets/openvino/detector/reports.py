@@ -2,31 +2,33 @@
 
 import numpy as np
 
+from tfzoo.ports import split_name
 from tfzoo.records.fix import Fix
 from tfzoo.targets.openvino.detector.selection import candidates_per_class
 from tfzoo.targets.openvino.options import ImageConfig
+from tfzoo.tasks.detection.description import Detector
 from tfzoo.tasks.detection.heads import Heads
 from tfzoo.tasks.detection.preprocessing import Preprocessing
-from tfzoo.tasks.detection.structure import Structure
 from tfzoo.tasks.detection.suppression import Settings
 
 
-def replacements(structure: Structure, heads: Heads | None, form: ImageConfig | None) -> list[Fix]:
-    steps = structure.preprocessing
-    entries = [Fix.exact("static_preprocessing", [steps.result.node.name], _image(steps, form))]
-    for stage in structure.stages:
-        classes = structure.tracer.shape(stage.scores)[2]
-        detail = _suppression(stage.settings, classes)
-        if heads is None:
-            entries.append(Fix.exact("static_suppression", stage.nodes, detail))
+def replacements(detector: Detector, form: ImageConfig | None) -> list[Fix]:
+    """Returns the entries. `form` is how the blob takes its image, where there is a blob."""
+    steps = detector.preprocessing
+    last_node, _ = split_name(steps.result)
+    entries = [Fix.exact("static_preprocessing", [last_node], _image(steps, form))]
+    for each in detector.rounds:
+        detail = _suppression(each.settings, each.classes)
+        if isinstance(each.reads, Heads):
+            detail += _differences(each.reads, each.settings, each.classes)
+            entries.append(Fix("detection_output", each.source_nodes, True, detail))
         else:
-            detail += _differences(heads, stage.settings, classes)
-            entries.append(Fix("detection_output", stage.nodes, True, detail))
+            entries.append(Fix.exact("static_suppression", each.source_nodes, detail))
     return entries
 
 
 def _numbers(values: np.ndarray) -> str:
-    texts = [f"{value + 0:.5g}" for value in values]
+    texts = [f"{value + 0:.5g}" for value in values]  # adding 0 turns -0.0 into 0.0
     return texts[0] if len(set(texts)) == 1 else f"[{', '.join(texts)}]"
 
 

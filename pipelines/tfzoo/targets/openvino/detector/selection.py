@@ -1,4 +1,4 @@
-"""A stage of suppression in a few OpenVINO ops, with results of a fixed size."""
+"""Builds a round of suppression from a few OpenVINO ops, with results of a fixed size."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from tfzoo.tasks.detection.suppression import ABSENT, Settings
 
 
 class Rows(NamedTuple):
-    """Candidates in any order. `real` tells them from filler."""
+    """These are the boxes that a round kept, in any order. `real` tells them from filler."""
 
     boxes: Node
     scores: Node
@@ -21,7 +21,7 @@ class Rows(NamedTuple):
 
 
 def exact(boxes: Value, scores: Value, valid: Value | None, settings: Settings) -> Rows:
-    """With NonMaxSuppression, which a CPU runs."""
+    """Returns what the source would keep, by way of NonMaxSuppression, which a CPU runs."""
     _, count, classes = shape(scores)
     boxes = ops.transpose(reshaped(boxes, shape(boxes)[1:]), integers([1, 0, 2])).output(0)
     scores = ops.transpose(reshaped(scores, [count, classes]), integers([1, 0]))
@@ -63,7 +63,7 @@ def table_rows(settings: Settings) -> int:
 
 
 def detection_output(encodings: Value, scores: Value, heads: Heads, settings: Settings) -> Node:
-    """The device's layer. Its rows are image, label from 1, score, xmin, ymin, xmax, ymax."""
+    """Returns the device's layer. A row is image, label from 1, score, xmin, ymin, xmax, ymax."""
     count = len(heads.anchors)
     pairs = ops.split(reshaped(encodings, [1, count * 2, 2]), integers(2), 2)
     x_first = reshaped(ops.concat(pairs.outputs()[::-1], 2), [1, count * 4])
@@ -98,7 +98,7 @@ def detection_output(encodings: Value, scores: Value, heads: Heads, settings: Se
 
 
 def parsed(layer: Node, settings: Settings) -> Rows:
-    """DetectionOutput's rows. The first with a negative image ends them; the rest is garbage."""
+    """Returns DetectionOutput's rows. From the first with a negative image on, all is garbage."""
     count = shape(layer.output(0))[2]
     table = reshaped(layer, [count, 7])
     place = floats(np.arange(count))
@@ -116,7 +116,7 @@ def parsed(layer: Node, settings: Settings) -> Rows:
 
 
 def results(rows: Rows, settings: Settings) -> dict[str, Value]:
-    """By role, as the source's stage gives them: best first, and padded with zeros."""
+    """Returns the results by role, as the source gives them: best first, and padded with zeros."""
     total = settings.total
     boxes, real = _clipped(rows.boxes, settings), rows.real
     if settings.drop_empty:
@@ -156,6 +156,6 @@ def _has_area(boxes: Node | Value, axis: int) -> Node:
 
 
 def _filled(rows: Value, count: int, dtype: type) -> Node:
-    """`count` rows, of which those that the suppression did not give are -1."""
+    """Returns `count` rows, of which those that the suppression did not give are -1."""
     longer = ops.concat([rows, ops.constant(np.full((count, 3), -1, dtype))], 0)
     return ops.reshape(_column(longer, list(range(count)), 0), integers([count, 3]), False)

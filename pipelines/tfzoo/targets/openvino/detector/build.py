@@ -1,0 +1,65 @@
+"""Converts a detector: without its loops where they are understood, else as it stands."""
+
+from tfzoo.errors import TfzooError
+from tfzoo.frozen import FrozenModel
+from tfzoo.ports import Input
+from tfzoo.records.fix import Fix
+from tfzoo.targets.openvino.convert import Converted, to_openvino
+from tfzoo.targets.openvino.detector import reports
+from tfzoo.targets.openvino.detector.assembly import assemble
+from tfzoo.targets.openvino.options import ImageConfig
+from tfzoo.tasks.detection.description import Detector, describe
+from tfzoo.tasks.detection.errors import NotUnderstood
+
+
+def build_detector(
+    frozen: FrozenModel, inputs: list[Input], form: ImageConfig, for_device: bool
+) -> Converted:
+    """Returns the model. One for a device ends in DetectionOutput, where that can stand in."""
+    check_form(form, for_device)
+    fixes: list[Fix] = []
+    try:
+        detector = describe(frozen.graph, inputs, frozen.output_names, with_heads=for_device)
+    except NotUnderstood as reason:
+        if form != ImageConfig():
+            raise TfzooError(
+                f"target.image cannot be applied to this detector, because {reason}. With "
+                "target=ir_myriad and no target.image settings it is converted as it stands."
+            ) from reason
+        note = f"The detector's own pre- and post-processing are kept, because {reason}."
+        model = to_openvino(frozen.graph, inputs, frozen.output_names, fixes)
+        return Converted(model, inputs, fixes, [note])
+    model = assemble(detector, form, fixes)
+    fixes += reports.replacements(detector, form if for_device else None)
+    return Converted(model, [detector.image], fixes, _notes(detector, inputs[0]))
+
+
+def check_form(form: ImageConfig, for_device: bool) -> None:
+    """Raises an error for `target.image` settings that cannot be met."""
+    if form != ImageConfig() and not for_device:
+        raise TfzooError(
+            "target.image says how a blob takes its image, and this target makes none. "
+            "Use target=ir_myriad, or leave target.image out."
+        )
+    if not form.normalise and form.dtype == "uint8":
+        raise TfzooError(
+            "A normalised image does not fit in bytes. "
+            "With target.image.normalise=false, set target.image.dtype=float16."
+        )
+
+
+def _notes(detector: Detector, source_image: Input) -> list[str]:
+    notes = []
+    if detector.why_no_heads:
+        notes.append(
+            f"The host selects the boxes, because {detector.why_no_heads}: no blob ends in the "
+            "DetectionOutput that DepthAI's detection node reads."
+        )
+    _, height, width, _ = detector.image.shape or [-1] * 4
+    was_open = -1 in (source_image.shape or [-1])[1:]
+    if was_open and height > 0:
+        notes.append(
+            "This detector's layers follow the image's size, so the result takes "
+            f"{height} x {width} only. Choose another with model.detector.size."
+        )
+    return notes
