@@ -14,9 +14,9 @@ CORPUS = SHARED / "corpus"
 
 
 class Case:
-    def __init__(self, name):
+    def __init__(self, name, root=CORPUS):
         self.name = name
-        self.folder = CORPUS / name
+        self.folder = root / name
         if not self.folder.is_dir():
             pytest.skip("the corpus is absent")
         self.spec = json.loads((self.folder / "case.json").read_text())

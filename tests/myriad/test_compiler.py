@@ -1,13 +1,17 @@
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.myriad.idioms import ON_DEVICE, SHAPE, after_convolution
-from tests.myriad.models import Net, conv, needs_toolchain, weights
+from tests.myriad.models import Net, assert_close, conv, needs_toolchain, weights
+from tfzoo import paths
 from tfzoo.errors import TfzooError
+from tfzoo.runtime.blob.stages import KINDS
 from tfzoo.targets import toolchain
 from tfzoo.targets.myriad import compile_script, support
+from tfzoo.targets.myriad.compiler import COMPILER
 from tfzoo.tf import tf
 
 pytestmark = needs_toolchain
@@ -47,9 +51,11 @@ def test_the_blob_is_what_the_manifest_says(tmp_path):
 
 
 def test_the_compiler_takes_every_idiom(tmp_path):
-    built = Net(after_convolution(*ON_DEVICE.items()), SHAPE).write(tmp_path, compile=True)
+    net = Net(after_convolution(*ON_DEVICE.items()), SHAPE)
+    built = net.write(tmp_path, compile=True)
     assert built.myriad["moved_to_host"] == []
     assert len(parsed(built).networkOutputs) == len(ON_DEVICE)
+    assert_close(built.emulated(net.feeds), net.expected(), 5e-3)
 
 
 def test_the_compiler_takes_no_first_axis_for_a_batch(tmp_path):
@@ -109,6 +115,41 @@ def test_a_failure_that_names_no_layer_is_narrowed_down(outcome, reason, tmp_pat
     assert moved["op"] == "Tanh"
     assert reason in moved["reason"]
     assert built.myriad["compiled"] is True
+    assert built.written.provisional == (reason != "checkStrides")
+
+
+@pytest.mark.parametrize(
+    "outcome", [finished(-9), finished(0, f"{compile_script.REFUSED}std::bad_alloc")]
+)
+def test_a_compiler_that_was_killed_gives_no_verdict(outcome, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(TfzooError, match="killed, or ran out"):
+        intercept(patch, outcome)
+        sandwich(tf.tanh).write(tmp_path, compile=True)
+    assert sandwich(tf.tanh).write(tmp_path, compile=True).places == ["device"]
+
+
+def test_a_plugin_that_cannot_load_is_set_up_again(tmp_path, monkeypatch):
+    COMPILER.set_up()
+    whole = COMPILER.folder
+    monkeypatch.setattr(paths, "user_cache", lambda: tmp_path)
+
+    def install(self):
+        shutil.copytree(whole, self.folder, symlinks=True)
+
+    monkeypatch.setattr(toolchain.Toolchain, "_install", install)
+    COMPILER.set_up()
+    (plugin,) = COMPILER.folder.rglob("libmyriadPlugin.so")
+    plugin.write_bytes(b"")
+    assert sandwich(tf.tanh).check(tmp_path, compile=True).places == ["device"]
+    assert plugin.stat().st_size
+
+
+def test_a_stage_that_the_emulator_lacks_moves_to_the_host(tmp_path, monkeypatch):
+    monkeypatch.delitem(KINDS, next(code for code in KINDS if KINDS[code].name == "Tanh"))
+    built = sandwich(tf.tanh).check(tmp_path, compile=True, simulate=True)
+    (moved,) = built.myriad["moved_to_host"]
+    assert moved["op"] == "Tanh"
+    assert "the emulator cannot check" in moved["reason"]
 
 
 def test_a_time_limit_that_nothing_meets_fails(tmp_path):

@@ -41,6 +41,9 @@ def test_ir_myriad(name, convert):
     result = convert(name, "ir_myriad", 0.02)
     myriad = result.manifest["myriad"]
     assert myriad["compiled"]
+    assert result.manifest["verify"]["ran"] == "blob"
+    case = Case(name)
+    assert_matches(tfzoo.load(result, device="emulator")(case.inputs()), case.expected(), 0.02)
     assert myriad["device_mac_share"] > (0 if name in LOW_SHARE else 0.9)
     depthai = pytest.importorskip("depthai")
     for part in myriad["parts"]:

@@ -14,13 +14,13 @@ from tfzoo.ports import Input
 from tfzoo.records.fix import Fix
 from tfzoo.targets.base import Artifact
 from tfzoo.targets.model_optimizer import hosts, tool
-from tfzoo.targets.openvino.detector import check_form, one_image
+from tfzoo.targets.openvino.detector import check_form
 from tfzoo.targets.openvino.nodes import Model
 from tfzoo.targets.openvino.options import OpenVinoOptions
 from tfzoo.targets.openvino.source import Converted, save
 from tfzoo.targets.toolchain import platform_has_toolchain
 from tfzoo.tasks.detection.errors import NotUnderstood
-from tfzoo.tasks.detection.structure import Structure, read_structure
+from tfzoo.tasks.detection.structure import Structure, one_image, read_structure
 
 _DEVICE_PART = "device_0"
 
@@ -68,7 +68,7 @@ def _run(frozen: FrozenModel, config: Config, folder: Path, for_device: bool) ->
     network = ov.Core().read_model(str(folder / f"{_DEVICE_PART}.xml"))
     fix = Fix(
         name="model_optimizer",
-        nodes=[name for stage in structure.stages for name in stage.nodes],
+        nodes=[name for each in structure.suppressions for name in each.nodes],
         changes_numbers=True,
         detail=(
             f"Model Optimizer 2021.4.2 replaced the pre- and post-processing, by "
@@ -107,7 +107,7 @@ def _check(frozen: FrozenModel, config: Config) -> None:
 
 def _optimise(frozen: FrozenModel, config: Config, structure: Structure, folder: Path) -> Path:
     """Writes the device part, and returns the transformations file that was used."""
-    family = "ssd" if len(structure.stages) == 1 else "faster_rcnn"
+    family = "ssd" if len(structure.suppressions) == 1 else "faster_rcnn"
     if "detection_masks:0" in frozen.output_names:
         family = "mask_rcnn"
     files = tool.transformation_files(family)
