@@ -1,4 +1,4 @@
-"""`tfzoo list`: the models, targets and launchers."""
+"""`tfzoo list` shows the models, targets and launchers."""
 
 from tfzoo import console
 from tfzoo.cli.arguments import Parser

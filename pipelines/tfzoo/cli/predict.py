@@ -1,4 +1,4 @@
-"""`tfzoo predict`: run a result on the user's files."""
+"""`tfzoo predict` runs a result on the user's files, and prints and saves what comes out."""
 
 from pathlib import Path
 

@@ -45,7 +45,10 @@ def save(content: Rendering, path: Path) -> None:
 
 
 def _paths_for(file: Path, suffixes: Sequence[str], out: Path | None) -> dict[str, Path]:
-    """The first suffix gets `out` itself or a new name in that folder; the others lie beside it."""
+    """Returns the paths for what is made from one file.
+
+    The first suffix gets `out` itself or a new name in that folder; the others lie beside it.
+    """
     first, *others = suffixes
     if out is not None and out.suffix and not out.is_dir():
         main = out.with_suffix(first) if out.suffix in others else out

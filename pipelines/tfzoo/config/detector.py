@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass
 class DetectorConfig:
-    """`model.detector`: what the detector is, on every target."""
+    """`model.detector` says what the detector is, on every target."""
 
     size: list[int] | None = None  # the image's height and width; by default the model's own
     pipeline_config: str | None = None  # by default the one beside the checkpoint

@@ -9,6 +9,8 @@ from tfzoo.config.source import SourceConfig
 
 @dataclass
 class ScopeRule:
+    """A rule maps a variable's name in the graph to its name in the checkpoint, by `re.sub`."""
+
     graph: str
     checkpoint: str
     optional: bool = False  # applies only where the checkpoint has the name that it makes
@@ -16,6 +18,8 @@ class ScopeRule:
 
 @dataclass
 class InputConfig:
+    """An input is a tensor that the caller feeds; `range` and `fill` shape made-up values."""
+
     tensor: str  # here and below, "a|b" is the first of these that the graph has
     shape: list[int] | None = None
     device_shape: list[int] | None = None
@@ -26,6 +30,8 @@ class InputConfig:
 
 @dataclass
 class ConstantConfig:
+    """A constant pins a tensor to one value."""
+
     tensor: str
     value: Any
     optional: bool = False

@@ -22,7 +22,7 @@ from tfzoo.ports import Input, as_input
 from tfzoo.tasks import registry as tasks
 
 _OPEN_SIZES = (64, 256, 224, 32, 28, 512)
-# Of the first input and the others, such as a picture and its enlargement.
+# These are sizes of the first input and of the others, as for a picture and its enlargement.
 _UNEQUAL_SIZES = [pair for k in (2, 3, 4, 8) for pair in ((32, 32 * k), (32 * k, 32))]
 _SHORTENINGS = (1, 2, 8, 2**31)  # a length may count the frames that are left after strides
 _KEEPS_VALUES = (
@@ -111,18 +111,22 @@ def _shapes(ports: list[Input]) -> list[Shapes]:
                 f"The graph does not tell the shape of {port.tensor}. Give it, as in "
                 f"""'model.inputs=[{{tensor: "{port.tensor}", shape: [1, 224, 224, 3]}}]'."""
             )
-        partial[port.tensor] = [1, *shape[1:]] if shape and shape[0] == -1 else shape or []
+        shape = shape or []
+        has_open_batch = shape[:1] == [-1]
+        partial[port.tensor] = [1, *shape[1:]] if has_open_batch else shape
     unsized = [name for name, shape in partial.items() if -1 in shape]
     if not unsized:
         return [partial]
-    sizes = [(size, size) for size in _OPEN_SIZES] + (_UNEQUAL_SIZES if unsized[1:] else [])
-    return [
-        {
-            name: [(first if name == unsized[0] else other) if n == -1 else n for n in shape]
+
+    def filled(first_size: int, other_size: int) -> Shapes:
+        sizes = dict.fromkeys(partial, other_size) | {unsized[0]: first_size}
+        return {
+            name: [sizes[name] if size == -1 else size for size in shape]
             for name, shape in partial.items()
         }
-        for first, other in sizes
-    ]
+
+    pairs = [(size, size) for size in _OPEN_SIZES] + (_UNEQUAL_SIZES if unsized[1:] else [])
+    return [filled(*pair) for pair in pairs]
 
 
 def _runs(frozen: FrozenModel, feeds: Sample) -> bool:
@@ -142,6 +146,7 @@ def _values(
     shortening: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
+    """Returns one input's values: as its config says, else as its dtype and its readers suggest."""
     shape = shapes[port.tensor]
     if math.prod(shape) * 8 > limits.MADE_UP_INPUT_BYTES:
         raise TfzooError(f"{port.tensor} is too large at {shape}. Give it a smaller shape.")
@@ -178,8 +183,10 @@ def _rows_indexed(graph: Graph, node: Node) -> int | None:
 
 def _guessed_length(graph: Graph, port: Input, shapes: Shapes) -> int | None:
     """Returns the length of a batch of sequences, if this input has one integer for each."""
-    shape, unexplained = shapes[port.tensor], port.fill is None and port.range is None
-    if not (unexplained and "int" in port.dtype and shape and math.prod(shape[1:]) == 1):
+    shape = shapes[port.tensor]
+    unexplained = port.fill is None and port.range is None
+    one_integer_each = "int" in port.dtype and bool(shape) and math.prod(shape[1:]) == 1
+    if not (unexplained and one_integer_each):
         return None
     if _rows_indexed(graph, graph[port.placeholder]) is not None:
         return None

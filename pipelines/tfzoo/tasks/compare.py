@@ -1,4 +1,4 @@
-"""Compare two sets of outputs."""
+"""The comparisons of two sets of outputs that any task may use."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ FLOAT16_TOLERANCE = 2e-2
 
 @dataclass(frozen=True)
 class OutputCheck:
+    """This is the verdict on one output, or on several that belong together."""
+
     tensor: str
     verdict: Verdict
     error: float | None  # as a share of the reference's largest absolute value
@@ -21,6 +23,7 @@ class OutputCheck:
 
 
 def elements(expected: Outputs, actual: Outputs, tolerance: float) -> list[OutputCheck]:
+    """Returns a verdict on each output, compared value by value."""
     return [_elements(name, expected[name], actual[name], tolerance) for name in expected]
 
 
@@ -51,7 +54,7 @@ def _elements(name: str, expected: np.ndarray, actual: np.ndarray, tolerance: fl
 
 
 def rows(expected: Outputs, actual: Outputs, tolerance: float) -> list[OutputCheck]:
-    """For outputs with one row a detection: pair the rows, whatever their order.
+    """Returns one verdict on outputs that have a row a detection, in whatever order.
 
     A near-tie in non-maximum suppression swaps a detection for its neighbour, so a few may stay
     unpaired, and more so with FP16 weights.
@@ -59,7 +62,7 @@ def rows(expected: Outputs, actual: Outputs, tolerance: float) -> list[OutputChe
     from scipy.optimize import linear_sum_assignment
 
     name = ", ".join(expected)
-    wanted, got = ({len(np.atleast_1d(v)) for v in side.values()} for side in (expected, actual))
+    wanted, got = _row_counts(expected), _row_counts(actual)
     widths_differ = any(expected[key].shape[1:] != actual[key].shape[1:] for key in expected)
     if len(wanted) > 1 or len(got) > 1 or widths_differ:
         return elements(expected, actual, tolerance)
@@ -67,16 +70,28 @@ def rows(expected: Outputs, actual: Outputs, tolerance: float) -> list[OutputChe
     if not count or not found:
         verdict: Verdict = "failed" if count or found else "inconclusive"
         return [OutputCheck(name, verdict, None, f"has {found} rows, and the source {count}")]
-    distance = np.zeros((count, found))
-    for key in expected:
-        a, b = (np.atleast_1d(side[key]).astype(float) for side in (expected, actual))
-        a, b = a.reshape(count, -1), b.reshape(found, -1)
-        scale = np.maximum(np.abs(a).max(axis=0), np.abs(a).max() / 10 or 1.0)
-        distance = np.maximum(distance, (np.abs(a[:, None] - b[None]) / scale).max(axis=2))
-    distance = np.nan_to_num(distance, nan=np.inf)
+    distance = _row_distances(expected, actual, count, found)
     errors = distance[linear_sum_assignment(np.minimum(distance, 2 * tolerance))]
     paired = errors[errors <= tolerance]
     needed = 0.95 if tolerance < FLOAT16_TOLERANCE else 0.75
     verdict = "passed" if paired.size >= needed * max(count, found) else "failed"
     detail = f"has {paired.size} of the source's {count} rows among its {found}"
     return [OutputCheck(name, verdict, float(paired.max()) if paired.size else None, detail)]
+
+
+def _row_counts(outputs: Outputs) -> set[int]:
+    return {len(np.atleast_1d(value)) for value in outputs.values()}
+
+
+def _row_distances(expected: Outputs, actual: Outputs, count: int, found: int) -> np.ndarray:
+    """Returns the largest scaled difference of each of the source's rows from each of ours."""
+    distance = np.zeros((count, found))
+    for key in expected:
+        wanted, got = (np.atleast_1d(side[key]).astype(float) for side in (expected, actual))
+        wanted, got = wanted.reshape(count, -1), got.reshape(found, -1)
+        # A column counts at its own scale, unless it is tiny beside the output's other columns.
+        least_scale = np.abs(wanted).max() / 10 or 1.0
+        scale = np.maximum(np.abs(wanted).max(axis=0), least_scale)
+        differences = np.abs(wanted[:, None] - got[None]) / scale
+        distance = np.maximum(distance, differences.max(axis=2))
+    return np.nan_to_num(distance, nan=np.inf)

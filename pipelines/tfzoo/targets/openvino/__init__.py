@@ -1,1 +1,1 @@
-"""From a frozen TensorFlow graph to an OpenVINO model."""
+"""Turns a frozen TensorFlow graph into an OpenVINO model, for both IR targets."""

@@ -38,7 +38,7 @@ def to_openvino(
     outputs: list[str],
     fixes: list[Fix] | None = None,
 ) -> Model:
-    """Parameters and results come in the order given, under the source's tensor names.
+    """Returns the graph as a model whose ports have the given order and the source's names.
 
     The repairs that were needed are appended to `fixes`.
     """
@@ -111,7 +111,7 @@ def _explain(partial: Model, graph_def: Any, error: Exception) -> None:
 
 
 def _in_order(
-    model: Model, inputs: list[Input], ends: list[Tensor], weights: dict[str, Any]
+    model: Model, inputs: list[Input], ends: list[Tensor], weights: dict[str, np.ndarray]
 ) -> Model:
     found = {p.get_friendly_name().removesuffix(":0"): p for p in model.get_parameters()}
     for name, parameter in found.items():
@@ -125,7 +125,7 @@ def _in_order(
 
 
 def _dropped(output: Tensor) -> Node:
-    """The frontend drops an output that is a constant."""
+    """Returns the constant of an output that the frontend dropped, as it does with constants."""
     while output.op == "Identity":
         output = output.inputs[0]
     if output.op != "Const":
@@ -152,7 +152,10 @@ def _bind(model: Model, weights: dict[str, np.ndarray]) -> None:
 
 
 def _shared_constant(array: np.ndarray) -> Node:
-    """OpenVINO never writes to a constant, but shares only memory that claims to be writable."""
+    """Returns a constant that shares the array's memory.
+
+    OpenVINO never writes to a constant, but shares only memory that claims to be writable.
+    """
     array = np.ascontiguousarray(array)
     interface = array.__array_interface__ | {"data": (array.ctypes.data, False)}
     alias = np.asarray(SimpleNamespace(__array_interface__=interface, owner=array))
@@ -160,7 +163,7 @@ def _shared_constant(array: np.ndarray) -> Node:
 
 
 def _optimise(model: Model) -> None:
-    """What OpenVINO's own converter does after the frontend."""
+    """Does what OpenVINO's own converter does after the frontend."""
     from openvino import _offline_transformations as transformations
 
     transformations.apply_moc_transformations(model, cf=True, smart_reshape=False)

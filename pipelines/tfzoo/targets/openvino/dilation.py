@@ -47,7 +47,7 @@ def _is_1d(chain: list[Node]) -> bool:
 
 
 def _rates(chain: list[Node], convolution: Node, block: list[int]) -> list[int] | None:
-    """The rate along each axis of the convolution's input; None where it is not a plain one."""
+    """Returns the rate along each axis of the convolution's input, or None if it is not plain."""
     steps = [*convolution.attr("strides"), *convolution.attr("dilations", [])]
     if convolution.attr("padding") != "VALID" or any(step != 1 for step in steps):
         return None
@@ -70,7 +70,10 @@ def _rates(chain: list[Node], convolution: Node, block: list[int]) -> list[int] 
 
 
 def _net_padding(graph: Graph, start: Node, end: Node, rank: int) -> Tensor | None:
-    """What is padded only to fill a block is cropped again, so neither need happen."""
+    """Returns the padding that is left once the crops are taken off it.
+
+    What is padded only to fill a block is cropped again, so neither need happen.
+    """
     paddings, crops = start.inputs[2], end.inputs[2]
     other_axes = [(1, rank - 1 - start.inputs[1].node.value.size), (0, 0)]
     name, index = f"{start.name}/padding", DType("int32")

@@ -18,7 +18,9 @@ def apply(graph: Graph) -> list[Fix]:
 
 
 def _fence_off_transposes(graph: Graph) -> Fix:
-    """The frontend moves its layout changes through these ops, and then takes the wrong axes.
+    """Keeps the frontend's transposes away from the ops that they would confuse.
+
+    The frontend moves its layout changes through these ops, and then takes the wrong axes.
 
     It moves none through a Reshape, and the optimiser removes one that changes nothing.
     """
@@ -38,7 +40,10 @@ def _with_shape(graph: Graph, tensor: Tensor) -> list[Tensor]:
 
 
 def _spell_out_quantising(graph: Graph) -> Fix:
-    """The frontend puts the levels of a narrow range elsewhere, and knows no range per channel."""
+    """Replaces fake quantisation with plain arithmetic.
+
+    The frontend puts the levels of a narrow range elsewhere, and knows no range per channel.
+    """
     names = []
     for node in graph.of_op(_FAKE_QUANTS):
         limits = [evaluate(limit) for limit in node.inputs[1:]]
@@ -66,7 +71,10 @@ def _quantise(graph: Graph, node: Node, low: np.ndarray, high: np.ndarray) -> No
 
 
 def _keep_negative_scores(graph: Graph) -> Fix:
-    """The frontend gives the versions without a score threshold a threshold of zero."""
+    """Gives old suppression ops a score threshold that drops nothing.
+
+    The frontend gives the versions without a score threshold a threshold of zero.
+    """
     nodes = graph.of_op(("NonMaxSuppression", "NonMaxSuppressionV2"))
     for node in nodes:
         boxes, scores, most, *overlap = node.inputs
@@ -76,5 +84,5 @@ def _keep_negative_scores(graph: Graph) -> Fix:
         lowest = graph.constant(f"{node.name}/score_threshold", -np.inf, np.float32)
         inputs = [boxes, scores, most, *overlap, lowest]
         graph.become(node, "NonMaxSuppressionV3", inputs, T=DType("float32"))
-    detail = "Artifact with a score threshold of -inf, or OpenVINO drops negative scores."
+    detail = "Written with a score threshold of -inf, or OpenVINO drops negative scores."
     return Fix.exact("openvino_nms", [node.name for node in nodes], detail)

@@ -65,7 +65,10 @@ def apply_after_optimiser(model: Model) -> list[Fix]:
 
 
 def _drop_axes_afterwards(node: Node) -> Value | None:
-    """The plugin prepares a slice of static shape only if its bounds are constants."""
+    """Splits a slice that drops axes into a slice and a step that drops them.
+
+    The plugin prepares a slice of static shape only if its bounds are constants.
+    """
     data, begin, end, *steps = node.input_values()
     masks = node.get_attributes()
     if is_constant(begin) or not is_static(node) or not any(masks["shrink_axis_mask"]):
@@ -81,7 +84,10 @@ def _drop_axes_afterwards(node: Node) -> Value | None:
 
 
 def _name_squeezed_axes(model: Model) -> list[str]:
-    """Each repair gives ranks to what follows, so there may be more to repair after it."""
+    """Tells each Squeeze which axes it drops.
+
+    Each repair gives ranks to what follows, so there may be more to repair after it.
+    """
     repaired: list[str] = []
     while any(map(_lacks_axes, walk(model))):
         if not (names := rewrite(model, {"Squeeze": _squeeze_known_ones})):
@@ -156,7 +162,10 @@ def _keep_same_padding(node: Node) -> Node | None:
 
 
 def prevent_fusion(pad: Node) -> None:
-    """Only zeros are fused into a window's padding, and a tiny number is as good as zero."""
+    """Keeps OpenVINO from fusing a Pad into the window that reads it.
+
+    Only zeros are fused into a window's padding, and a tiny number is as good as zero.
+    """
     fill = constant_input(pad, 3)
     if fill is not None and not fill.any() and is_float(pad.output(0)):
         pad.input(3).replace_source_output(floats(1e-25).output(0))
@@ -181,7 +190,10 @@ def _spell_out_lrn(node: Node) -> Node:
 
 
 def _align_factor(node: Node) -> None:
-    """A vector of factors may become a PRelu's slopes, which OpenVINO then takes along axis 1."""
+    """Gives a vector of factors the rank of the tensor that it scales.
+
+    A vector of factors may become a PRelu's slopes, which OpenVINO then takes along axis 1.
+    """
     rank = node.get_output_partial_shape(0).rank
     for index in (0, 1):
         factor = constant_input(node, index)

@@ -37,7 +37,7 @@ def name_weighted_layers(model: Model, layers: dict[str, str]) -> None:
 
 
 def name_other_layers(model: Model, graph: Graph) -> None:
-    """A layer with no name from the source is named after the last one before it that has."""
+    """Names each layer that has no name from the source after the last one before it that has."""
     origin: dict[Node, str] = {}
     for node in model.get_ordered_ops():
         name = node.get_friendly_name()
@@ -52,7 +52,10 @@ def name_other_layers(model: Model, graph: Graph) -> None:
 
 
 def name_ports(model: Model, inputs: list[Input], outputs: list[str]) -> None:
-    """The optimiser merges tensors and their names, so a name may have strayed to another."""
+    """Gives the inputs and outputs the source's tensor names.
+
+    The optimiser merges tensors and their names, so a name may have strayed to another.
+    """
     for node in model.get_ordered_ops():
         for value in node.outputs():
             value.get_tensor().set_names(set())

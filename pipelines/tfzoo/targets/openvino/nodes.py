@@ -28,7 +28,7 @@ def kind(node: Node) -> str:
 
 
 def opset(node: Node) -> int:
-    """The operation set that brought in this version of the op."""
+    """Returns the operation set that brought in this version of the op."""
     return int(node.get_type_info().version_id.removeprefix("opset"))
 
 
@@ -37,7 +37,7 @@ def is_constant(value: Value) -> bool:
 
 
 def constant_input(node: Node, index: int) -> Any:
-    """The input's array, not copied; None where it is absent or not a constant."""
+    """Returns the input's array, not copied, or None where it is absent or not a constant."""
     if index >= node.get_input_size() or not is_constant(node.input_value(index)):
         return None
     return node.input_value(index).get_node().data
@@ -90,7 +90,7 @@ def as_value(source: Node | Value) -> Value:
 def create(
     name: str, inputs: Sequence[Node | Value], attributes: dict[str, Any], *, opset: int
 ) -> Node:
-    """A node from attributes as `get_attributes` gives them."""
+    """Returns a node from attributes as `get_attributes` gives them."""
     factory = ov.utils.node_factory.NodeFactory(f"opset{opset}")
     return factory.create(name, [as_value(source) for source in inputs], attributes)
 
@@ -103,7 +103,7 @@ def reshaped(source: Node | Value, dimensions: Sequence[int]) -> Value:
 
 
 def sliced(value: Value, ranges: Sequence[range]) -> Value:
-    """A slice with no masks, which every release reads alike. The ranges run forwards."""
+    """Returns a slice with no masks, which every release reads alike. The ranges run forwards."""
     if [len(span) for span in ranges] == shape(value):
         return value
     bounds = zip(*((span.start, span[-1] + 1, span.step) for span in ranges), strict=True)
@@ -112,7 +112,7 @@ def sliced(value: Value, ranges: Sequence[range]) -> Value:
 
 
 def given_name(node: Node) -> str:
-    """Its name; or its op, where all it has is one of OpenVINO's running numbers."""
+    """Returns the node's name, or its op if all it has is one of OpenVINO's running numbers."""
     name = node.get_friendly_name()
     return kind(node) if name == node.get_name() else name
 
@@ -134,7 +134,7 @@ def bodies(node: Node) -> list[Model]:
 
 
 def walk(model: Model) -> Iterator[Node]:
-    """Every node, producers first, also inside loops and branches."""
+    """Yields every node, producers first, also inside loops and branches."""
     for node in model.get_ordered_ops():
         for body in bodies(node):
             yield from walk(body)
@@ -162,7 +162,10 @@ def rewrite(model: Model, rules: Mapping[str, Rule]) -> list[str]:
 
 
 def _substitute(node: Node, substitute: Node | Value, newest: int) -> None:
-    """Nodes made after `newest` take the old node's name, for messages, and its place."""
+    """Puts the replacement where the old node was.
+
+    Nodes made after `newest` take the old node's name, for messages, and its place.
+    """
     values = substitute.outputs() if isinstance(substitute, ov.Node) else [substitute]
     last = values[0].get_node()
     pending, seen = [last], set()

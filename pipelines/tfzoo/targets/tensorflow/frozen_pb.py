@@ -1,4 +1,4 @@
-"""One GraphDef, with the source's input and output names."""
+"""Writes one GraphDef, with the source's input and output names."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""A SavedModel with a `serving_default` signature.
+"""Writes a SavedModel with a `serving_default` signature.
 
 It is in TensorFlow 1's layout, which both `tf.saved_model.load` and session code read, and which
 keeps while loops and old op versions as they are.
@@ -48,7 +48,7 @@ def write(frozen: FrozenModel, options: SavedModelOptions, folder: Path) -> Arti
 
 
 def _keys(ports: Sequence[Port]) -> dict[str, str]:
-    """Signature keys that are valid keyword arguments."""
+    """Returns a signature key for each tensor, which is also a valid keyword argument."""
     keys: dict[str, str] = {}
     for port in ports:
         key = re.sub(r"\W|^(?=\d)", "_", port.tensor.removesuffix(":0"))
@@ -59,7 +59,10 @@ def _keys(ports: Sequence[Port]) -> dict[str, str]:
 
 
 def _as_variable(graph: Graph, constant: Node) -> Node:
-    """A resource variable takes the constant's name, and the constant becomes its read."""
+    """Turns a constant into a variable, and returns the variable's handle.
+
+    A resource variable takes the constant's name, and the constant becomes its read.
+    """
     name, dtype, shape = constant.name, constant.attr("dtype"), shape_attr(constant.value_shape)
     graph.rename(constant, f"{name}/variable_value")
     handle = graph.add("VarHandleOp", name, dtype=dtype, shape=shape, shared_name=name)
@@ -70,6 +73,7 @@ def _as_variable(graph: Graph, constant: Node) -> Node:
 
 
 def _register(tf_graph: Any, name: str, trainable: bool) -> Any:
+    """Returns the variable behind a handle, which is now in the graph's collections."""
     from tensorflow.core.framework.variable_pb2 import VariableDef
 
     variable = tf.compat.v1.Variable(

@@ -19,7 +19,7 @@ def from_centres(centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def decode(encodings: np.ndarray, anchors: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    """The Faster R-CNN box coder: a shift of the anchor's centre, and a log of its size."""
+    """Returns the boxes. An encoding is a shift of the anchor's centre, and a log of its size."""
     sizes = anchors[:, 2:] - anchors[:, :2]
     offsets = encodings / scales
     centres = anchors[:, :2] + sizes * (0.5 + offsets[:, :2])

@@ -1,4 +1,4 @@
-"""Compare detections by matching their boxes, since near-ties swap places or drop off the end."""
+"""Compares detections by matching their boxes, since near-ties swap places or drop off the end."""
 
 from dataclasses import dataclass
 

@@ -15,7 +15,7 @@ _LABEL_MAP = re.compile(rb"(?m)^\W*item\s*:?\s*\{")
 
 
 def pipeline_files(source: Source, config: DetectorConfig) -> list[Path]:
-    """The candidates; one named `pipeline.config` is the trainer's own copy, and wins."""
+    """Returns the candidates. One named `pipeline.config` is the trainer's own copy, and wins."""
     if config.pipeline_config is not None:
         return [_named(config.pipeline_config, "pipeline_config", [source.folder])]
     found = [path for path in source.side_files if path.suffix == ".config"]
@@ -34,14 +34,14 @@ def read_pipeline(source: Source, config: DetectorConfig) -> Message:
 
 
 def pipeline_without_paths(source: Source, config: DetectorConfig) -> str:
-    """The config's text, to be kept with the result, which should not tell where data lay."""
+    """Returns the config's text for keeping with the result, which must not tell where data lay."""
     files = pipeline_files(source, config)
     lines = files[0].read_text("utf-8-sig", "replace").splitlines() if len(files) == 1 else []
     return "\n".join(_PATH.sub("", line) for line in lines)
 
 
 def read_labels(source: Source, config: DetectorConfig, notes: list[str]) -> dict[str, str]:
-    """Class names by their number in `detection_classes`."""
+    """Returns the class names by their number in `detection_classes`."""
     if config.label_map is not None:
         file = _named(config.label_map, "label_map", [source.folder, paths.ZOO])
         if labels := _labels(file):

@@ -1,4 +1,4 @@
-"""Read a protobuf text file, such as `pipeline.config` or a label map, without its schema."""
+"""Reads a protobuf text file, such as `pipeline.config` or a label map, without its schema."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,11 +21,11 @@ class Message:
         return name in self.fields
 
     def __getitem__(self, name: str) -> "Message":
-        """A nested message; as in protobuf, an absent one is empty."""
+        """Returns a nested message; as in protobuf, an absent one is empty."""
         return self.get(name, Message(self.file))
 
     def get(self, name: str, default: T) -> T:
-        """The field, which must be of the default's type."""
+        """Returns the field, which must be of the default's type."""
         return (self.all(name, type(default)) or [default])[-1]
 
     def all(self, name: str, kind: type[T]) -> list[T]:

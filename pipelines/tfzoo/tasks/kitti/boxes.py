@@ -9,7 +9,7 @@ _UNIT_CORNERS = np.array(
 
 
 def corners(boxes: np.ndarray) -> np.ndarray:
-    """N, 8, 3."""
+    """Returns x, y and z of each box's eight corners, in the shape [boxes, 8, 3]."""
     along, y, across = np.moveaxis(_UNIT_CORNERS * boxes[:, None, [3, 5, 4]], -1, 0)
     cos, sin = np.cos(boxes[:, 6:]), np.sin(boxes[:, 6:])
     turned = np.stack([along * cos + across * sin, y, across * cos - along * sin], axis=-1)
@@ -17,7 +17,7 @@ def corners(boxes: np.ndarray) -> np.ndarray:
 
 
 def face(boxes: np.ndarray, headings: np.ndarray) -> np.ndarray:
-    """The same boxes, each with the side nearest its heading as its front."""
+    """Returns the same boxes, each with the side nearest its heading as its front."""
     quarter_turns = np.round(wrap(headings - boxes[:, 6]) / (np.pi / 2))
     sideways = quarter_turns % 2 == 1
     turned = np.where(sideways[:, None], boxes[:, [0, 1, 2, 4, 3, 5, 6]], boxes)

@@ -17,7 +17,7 @@ ANCHOR_STRIDE = 0.5
 def encode_frame(
     frame: Frame, raster_shape: list[int], anchor_sizes: list[list[float]]
 ) -> dict[str, np.ndarray]:
-    """AVOD's inputs, keyed by the last part of each placeholder's name."""
+    """Returns AVOD's inputs, keyed by their roles."""
     anchors = _anchor_grid(frame.ground, np.array(anchor_sizes, float))
     anchors = anchors[_hold_points(anchors, frame, raster_shape)]
     inputs = {
@@ -48,14 +48,14 @@ def _between(frame: Frame, bottom: float, top: float) -> np.ndarray:
 
 
 def _cells(points: np.ndarray, raster_shape: list[int]) -> np.ndarray:
-    """Each point's index in the flattened raster, nearest row first."""
+    """Returns each point's index in the flattened raster, nearest row first."""
     rows, columns = raster_shape[:2]
     x, _, z = np.floor(points / _cell_size(raster_shape)).astype(int).T
     return np.ravel_multi_index((z, x + columns // 2), (rows, columns), mode="clip")
 
 
 def _raster(frame: Frame, shape: list[int]) -> np.ndarray:
-    """The top height in each slice over the road, then the density of all slices."""
+    """Returns the top height in each slice over the road, then the density of all slices."""
     rows, columns, channels = shape
     raster = np.zeros((rows * columns, channels))
     bottoms, thickness = np.linspace(*RASTER_HEIGHTS, channels - 1, endpoint=False, retstep=True)
@@ -71,7 +71,7 @@ def _raster(frame: Frame, shape: list[int]) -> np.ndarray:
 
 
 def _anchor_grid(ground: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Rows of x, y, z and the extents along them: every size, both ways round, at every place."""
+    """Returns rows of x, y, z and their extents: every size, both ways round, at every place."""
     across = np.arange(LOW[0] + ANCHOR_STRIDE / 2, HIGH[0], ANCHOR_STRIDE)
     ahead = np.arange(HIGH[2] - ANCHOR_STRIDE / 2, LOW[2], -ANCHOR_STRIDE)
     x, z = (axis.ravel() for axis in np.meshgrid(across, ahead))
@@ -98,14 +98,14 @@ def _hold_points(anchors: np.ndarray, frame: Frame, raster_shape: list[int]) -> 
 
 
 def _from_above(anchors: np.ndarray) -> np.ndarray:
-    """Top, left, bottom and right, as fractions of the raster."""
+    """Returns each anchor's top, left, bottom and right, as fractions of the raster."""
     centres = np.stack([HIGH[2] - anchors[:, 2], anchors[:, 0] - LOW[0]], axis=1)
     halves = anchors[:, [5, 3]] / 2
     return np.hstack([centres - halves, centres + halves]) / [DEPTH, WIDTH, DEPTH, WIDTH]
 
 
 def _from_camera(anchors: np.ndarray, frame: Frame) -> np.ndarray:
-    """Top, left, bottom and right, as fractions of the image."""
+    """Returns each anchor's top, left, bottom and right, as fractions of the image."""
     boxes = np.column_stack([anchors[:, [0, 1, 2, 3, 5, 4]], np.zeros(len(anchors))])
     fractions = project(corners(boxes), frame.camera)[..., ::-1] / frame.image.shape[:2]
     return np.hstack([fractions.min(axis=1), fractions.max(axis=1)])

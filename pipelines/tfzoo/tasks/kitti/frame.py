@@ -14,7 +14,10 @@ _LARGEST_NUMBER = 1e6  # of a calibration or a plane, in pixels or metres
 
 @dataclass(frozen=True)
 class Frame:
-    """Coordinates are the camera's, in metres: x to the right, y down and z ahead."""
+    """This is what the sensors recorded at one moment.
+
+    Coordinates are the camera's, in metres: x to the right, y down and z ahead.
+    """
 
     image: np.ndarray  # height, width, RGB
     points: np.ndarray  # N, 3
@@ -23,13 +26,13 @@ class Frame:
 
 
 def project(points: np.ndarray, camera: np.ndarray) -> np.ndarray:
-    """Pixel column and row of points whose last axis is x, y, z."""
+    """Returns the pixel column and row of points whose last axis is x, y, z."""
     scaled = points @ camera[:, :3].T + camera[:, 3]
     return scaled[..., :2] / scaled[..., 2:]
 
 
 def frame_files(file: Path) -> list[Path]:
-    """The image, point cloud, calibration and plane of the frame that `file` belongs to."""
+    """Returns the image, point cloud, calibration and plane of the frame that has this file."""
     root = file.absolute().parent.parent
     files = [root / folder / (file.stem + suffix) for folder, suffix in FOLDERS.items()]
     if missing := [str(path) for path in files if not path.is_file()]:

@@ -1,4 +1,4 @@
-"""Detections as KITTI's label lines, and as a picture."""
+"""Renders detections as KITTI's label lines, and as a picture."""
 
 from dataclasses import dataclass
 

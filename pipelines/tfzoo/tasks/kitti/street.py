@@ -14,7 +14,7 @@ POINTS_PER_CAR = 400
 def make_street(
     rng: np.random.Generator, height: int = 375, width: int = 1242
 ) -> tuple[Frame, np.ndarray]:
-    """A frame and the boxes of its cars."""
+    """Returns a frame and the boxes of its cars."""
     focal = 0.58 * width
     camera = np.array([[focal, 0, width / 2, 45], [0, focal, height / 2, 0.2], [0, 0, 1, 0.003]])
     normal = np.array([rng.uniform(-0.01, 0.01), -1, rng.uniform(-0.01, 0.01)])

@@ -41,7 +41,7 @@ class KittiTask(Task[Frame, list[Detection]]):
         return rows(expected, actual, tolerance)
 
     def group(self, files: Sequence[Path]) -> list[list[Path]]:
-        """Four files of different kinds are one frame; otherwise each file stands for its own."""
+        """Returns the frames. Four files of different kinds are one; else each file names one."""
         if len(files) == 4 and [file.suffix for file in files].count(".bin") == 1:
             return [list(files)]
         return [frame_files(file) for file in files]

@@ -1,4 +1,4 @@
-"""Audio to the three kinds of features that OpenSeq2Seq's published models were trained on."""
+"""Computes the three kinds of features that OpenSeq2Seq's published models were trained on."""
 
 import warnings
 from collections.abc import Callable
@@ -18,7 +18,7 @@ DITHER = 1e-5
 
 
 def read_audio(file: Path) -> np.ndarray:
-    """Mono at RATE, at any scale."""
+    """Returns the recording as mono samples at RATE, at any scale."""
     from scipy.io import wavfile
     from scipy.signal import resample_poly
 
@@ -39,7 +39,7 @@ def read_audio(file: Path) -> np.ndarray:
 
 
 def mel(signal: np.ndarray, bands: int, dither: float = DITHER) -> np.ndarray:
-    """Jasper's: centred Hann frames, Slaney's mel bands, and each band standardised."""
+    """Returns Jasper's features: centred Hann frames, Slaney's mel bands, each standardised."""
     noise = dither * np.random.default_rng(0).standard_normal(len(signal))
     padded = np.pad(_emphasise(_to_peak(signal) + noise), FRAME // 2, "reflect")
     power = _power(_frames(padded) * np.hanning(FRAME), FFT_SIZE)
@@ -53,7 +53,7 @@ def mel(signal: np.ndarray, bands: int, dither: float = DITHER) -> np.ndarray:
 
 
 def filterbank(signal: np.ndarray, bands: int) -> np.ndarray:
-    """Wave2Letter+'s: unwindowed frames, HTK's mel bands on whole bins, standardised as one."""
+    """Returns Wave2Letter+'s features: plain frames, HTK's mel bands, standardised as one."""
     padded, end = _to_whole_blocks(signal)
     emphasised = _emphasise(padded)
     emphasised[end:] = 0
@@ -65,7 +65,7 @@ def filterbank(signal: np.ndarray, bands: int) -> np.ndarray:
 
 
 def spectrogram(signal: np.ndarray, bands: int) -> np.ndarray:
-    """DeepSpeech2's: the lowest bins of the log power spectrum, standardised as one."""
+    """Returns DeepSpeech2's features: the log power's lowest bins, standardised as one."""
     padded, _ = _to_whole_blocks(signal)
     power = _power(_frames(padded) * np.hanning(FRAME), FRAME) / FRAME
     return _standardise(np.log(np.maximum(power[:, :bands], 1e-30)))
@@ -83,7 +83,7 @@ def _to_peak(signal: np.ndarray) -> np.ndarray:
 
 
 def _to_whole_blocks(signal: np.ndarray) -> tuple[np.ndarray, int]:
-    """16-bit values that fill a multiple of 8 frames, and where the last frame's filling starts."""
+    """Returns 16-bit values for a multiple of 8 frames, and where the last one's filling starts."""
     # In float32, as in training: it decides which way a value is cut off.
     single = signal.astype(np.float32)
     whole = np.trunc(single * np.float32(1 / (float(np.abs(single).max()) or 1)) * 32767)
@@ -106,7 +106,7 @@ def _power(frames: np.ndarray, size: int) -> np.ndarray:
 
 
 def _triangles(positions: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """Positions by filters. Each filter rises from one edge to the next and falls to the third."""
+    """Returns positions by filters. A filter rises between two edges, and falls to the third."""
     x, low, peak, high = positions[:, None], edges[:-2], edges[1:-1], edges[2:]
     rising = (x - low) / np.maximum(peak - low, 1e-9)
     falling = (high - x) / np.maximum(high - peak, 1e-9)

@@ -79,7 +79,7 @@ def _feed(parameter: Node, source: Value) -> None:
 
 
 def _feed_planar(parameter: Node, planar: Node) -> None:
-    """The network's first step is to put channels first, as they already are."""
+    """Feeds the network a planar image, past the first step that would put channels first."""
     for user in consumers(parameter.output(0)):
         if kind(user) == "Transpose" and list(constant_input(user, 1)) == PLANAR:
             _feed(user, planar.output(0))

@@ -53,12 +53,15 @@ def exact(boxes: Value, scores: Value, valid: Value | None, settings: Settings) 
 
 
 def candidates_per_class(heads: Heads, classes: int, settings: Settings) -> int:
-    """DetectionOutput looks at a class's best boxes only, and its time grows with their square."""
+    """Returns how many boxes of each class DetectionOutput is to look at.
+
+    DetectionOutput looks at a class's best boxes only, and its time grows with their square.
+    """
     return min(len(heads.anchors), max(4 * settings.per_class, 1000 // classes))
 
 
 def table_rows(settings: Settings) -> int:
-    """In a padded image, boxes in the padding take up rows."""
+    """Returns the rows of DetectionOutput's table. Boxes in an image's padding take up some."""
     return settings.total * (4 if settings.limits.min() < 1 else 1)
 
 
