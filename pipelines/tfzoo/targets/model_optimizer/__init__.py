@@ -14,7 +14,7 @@ from tfzoo.ports import Input
 from tfzoo.records.fix import Fix
 from tfzoo.targets.base import Artifact
 from tfzoo.targets.model_optimizer import hosts, tool
-from tfzoo.targets.openvino.detector import check_form
+from tfzoo.targets.openvino.detector.build import check_form
 from tfzoo.targets.openvino.nodes import Model
 from tfzoo.targets.openvino.options import OpenVinoOptions
 from tfzoo.targets.openvino.source import Converted, save
@@ -80,7 +80,7 @@ def _run(frozen: FrozenModel, config: Config, folder: Path, for_device: bool) ->
             network, [1, *size, 3], structure.preprocessing, OpenVinoOptions.of(config.target).image
         ),
         network,
-        hosts.after(network, structure.stages[-1].settings, frozen.output_names),
+        hosts.after(network, structure.suppressions[-1].settings, frozen.output_names),
         replace(image, shape=[1, *size, 3]),
         fix,
     )

@@ -16,7 +16,9 @@ def apply(graph: Graph) -> list[Fix]:
 
 
 def _fence_off_transposes(graph: Graph) -> Fix:
-    """The frontend moves its layout changes through these ops, and then takes the wrong axes.
+    """Keeps the frontend's transposes away from the ops that they would confuse.
+
+    The frontend moves its layout changes through these ops, and then takes the wrong axes.
 
     It moves none through a Reshape, and the optimiser removes one that changes nothing.
     """
@@ -36,7 +38,10 @@ def _with_shape(graph: Graph, tensor: Tensor) -> list[Tensor]:
 
 
 def _spell_out_quantising(graph: Graph) -> Fix:
-    """The frontend puts the levels of a narrow range elsewhere, and knows no range per channel."""
+    """Replaces fake quantisation with plain arithmetic.
+
+    The frontend puts the levels of a narrow range elsewhere, and knows no range per channel.
+    """
     names = []
     for node in graph.of_op(FAKE_QUANTS):
         misread = node.attr("narrow_range") or node.op.endswith("PerChannel")
@@ -58,7 +63,10 @@ def _quantise(graph: Graph, node: Node, levels: Levels) -> None:
 
 
 def _keep_negative_scores(graph: Graph) -> Fix:
-    """The frontend gives the versions without a score threshold a threshold of zero."""
+    """Gives old suppression ops a score threshold that drops nothing.
+
+    The frontend gives the versions without a score threshold a threshold of zero.
+    """
     nodes = graph.of_op(("NonMaxSuppression", "NonMaxSuppressionV2"))
     for node in nodes:
         boxes, scores, most, *overlap = node.inputs
