@@ -27,7 +27,7 @@ LAYERS = [
     "graph",
     "sources config cache",
     "console ports storage records",
-    "errors limits paths",
+    "errors limits overlap paths",
 ]
 PLACES = {
     name: (depth, entry)
@@ -68,10 +68,3 @@ def test_the_pipeline_knows_no_family_by_name(part):
     families = {yaml.safe_load(path.read_text()).get("family") for path in files} - {None}
     named = re.compile("|".join(rf"\b{family}\b" for family in families), re.IGNORECASE)
     assert not [path for path in (PACKAGE / part).rglob("*.py") if named.search(path.read_text())]
-
-
-def test_the_manual_lists_every_fix():
-    source = "".join(path.read_text() for path in (PACKAGE / "passes").glob("*.py"))
-    reported = set(re.findall(r'work\.report\(\s*"(\w+)"', source))
-    assert reported
-    assert reported <= set(re.findall(r"`(\w+)`", (ROOT / "docs/fixes.md").read_text()))

@@ -1,8 +1,8 @@
 """Failures that are shown to the user as a message, without a traceback."""
 
 import difflib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import os
+from collections.abc import Iterable
 from typing import Any
 
 
@@ -18,16 +18,9 @@ class VerificationError(TfzooError):
         self.sections = sections or {}
 
 
-@contextmanager
-def malformed_graph_explained() -> Iterator[None]:
-    """A graph file has no checksum, so damage shows only as a node that is not as its op says."""
-    try:
-        yield
-    except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError) as error:
-        raise TfzooError(
-            f"A node of the graph is not as its op should be ({str(error)[:200]}). The graph file "
-            "may be damaged: copy it again. If it is whole, report what TFZOO_DEBUG=1 prints."
-        ) from error
+def debugging() -> bool:
+    """Returns whether TFZOO_DEBUG=1 asks for tracebacks, and for a check after each pass."""
+    return os.environ.get("TFZOO_DEBUG") == "1"
 
 
 def nearest(name: str, known: Iterable[str], count: int = 3) -> list[str]:

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from tfzoo.graph import Graph
+from tfzoo.graph.node import Origin
 from tfzoo.graph.serialise import ALIGNMENT, from_graph_def, large_constants, to_graph_def
 from tfzoo.ports import Input, Port
-from tfzoo.records.fix import Fix
+from tfzoo.records.fix import Declined, Fix
 from tfzoo.records.metadata import ModelMetadata
 from tfzoo.sources.checkpoint import protos
 
@@ -20,11 +21,14 @@ _MAPPED_BYTES = 4096
 
 @dataclass
 class FrozenModel:
+    """A model ready for inference. `graph.provenance` traces its nodes to the source's tensors."""
+
     graph: Graph  # tidied, with constants and batch norms folded
     reference: Graph  # the source with only the fixes that inference needs
     inputs: list[Input]
     outputs: list[Port]
     fixes: list[Fix] = field(default_factory=list)
+    declined: list[Declined] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     unverified: list[str] = field(default_factory=list)
     metadata: ModelMetadata = field(default_factory=ModelMetadata)
@@ -49,6 +53,7 @@ class FrozenModel:
         folder.mkdir(parents=True, exist_ok=True)
         offsets: dict[int, int] = {}
         placed: dict[str, dict[str, int]] = {}
+        origins: dict[str, dict[str, Origin]] = {}
         with (folder / "weights.bin").open("wb") as weights:
             for name in _GRAPHS:
                 if (graph := getattr(self, name)) is None:
@@ -60,16 +65,17 @@ class FrozenModel:
                         offsets[id(node.value)] = weights.tell()
                         weights.write(np.ascontiguousarray(node.value).data)
                 placed[name] = {node.name: offsets[id(node.value)] for node in mapped}
+                origins[name] = {node.name: node.origin for node in graph if node.origin}
                 serialised = to_graph_def(graph, mapped).SerializeToString(deterministic=True)
                 (folder / f"{name}.pb").write_bytes(serialised)
         described = {name: value for name, value in vars(self).items() if name not in _GRAPHS}
-        text = json.dumps({**described, "offsets": placed}, default=asdict)
+        text = json.dumps({**described, "offsets": placed, "origins": origins}, default=asdict)
         (folder / "frozen.json").write_text(text, encoding="utf-8")
 
     @classmethod
     def open(cls, folder: Path) -> "FrozenModel":
         fields = json.loads((folder / "frozen.json").read_text(encoding="utf-8"))
-        placed = fields.pop("offsets")
+        placed, origins = fields.pop("offsets"), fields.pop("origins")
         weights = np.empty(0, np.uint8)
         if any(placed.values()):
             with (folder / "weights.bin").open("rb") as file:
@@ -81,9 +87,13 @@ class FrozenModel:
                 node = graph[node_name]
                 array = np.ndarray(node.attr("shape"), node.attr("dtype").numpy, weights, offset)
                 graph.become_constant(node, array)
+            for node_name, (sources, passes, intermediate) in origins[name].items():
+                graph[node_name].origin = Origin(tuple(sources), tuple(passes), intermediate)
+            graph.take_edits()  # putting the weights back changed nothing
             fields[name] = graph
         fields["inputs"] = [Input(**port) for port in fields["inputs"]]
         fields["outputs"] = [Port(**port) for port in fields["outputs"]]
         fields["fixes"] = [Fix(**fix) for fix in fields["fixes"]]
+        fields["declined"] = [Declined(**entry) for entry in fields["declined"]]
         fields["metadata"] = ModelMetadata(**fields["metadata"])
         return cls(**fields)

@@ -1,25 +1,17 @@
-"""The one quiet import of TensorFlow, and the one way that a graph is run with it."""
+"""The one way that a graph is run with TensorFlow, and all that other modules take from it."""
 
-import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from tfzoo.errors import TfzooError
-from tfzoo.graph import DType, Graph, Node, Tensor, op_kinds
-from tfzoo.graph.serialise import ALIGNMENT, called_functions, large_constants, to_graph_def
+from tfzoo.graph import Graph, op_kinds
+from tfzoo.graph.importing import current_graph_def, explained, imported, op_definition, tf
+from tfzoo.graph.serialise import ALIGNMENT, called_functions, large_constants
 
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-# oneDNN announces itself before logging is set up, and varies the order of sums.
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-
-import tensorflow as tf
-from tensorflow.python.framework import op_def_registry
-
-tf.get_logger().setLevel("ERROR")
+__all__ = ["Session", "current_graph_def", "explained", "imported", "run_graph", "tf"]
 
 # Stateful ops whose state lives and dies within one run.
 _HARMLESS_STATE = re.compile(
@@ -27,32 +19,6 @@ _HARMLESS_STATE = re.compile(
     r"If|While|Case|StatefulPartitionedCall"
 )
 _HUGE_BYTES = 2**27  # TensorFlow's rewrites would copy a larger constant several times
-_PREAMBLE = ("Graph execution error", "Detected at node", "Node: ")
-
-
-def op_definition(op: str) -> Any:
-    return op_def_registry.get(op)
-
-
-def output_arguments(node: Node) -> list[Any]:
-    """For each of the node's ports, the output of its op's definition that it belongs to."""
-    definition = op_definition(node.op)
-    return [
-        arg
-        for arg in (definition.output_arg if definition else ())
-        for _ in node.attr(arg.type_list_attr, range(node.attr(arg.number_attr, 1)))
-    ]
-
-
-def output_dtype(tensor: Tensor) -> str:
-    node, arguments = tensor.node, output_arguments(tensor.node)
-    if tensor.port >= len(arguments):
-        raise TfzooError(f"{node} has no port {tensor.port}. Name one that it has.")
-    arg = arguments[tensor.port]
-    if arg.type_list_attr:
-        return str(node.attr(arg.type_list_attr)[tensor.port - arguments.index(arg)])
-    defaults = {attr.name: attr.default_value.type for attr in op_definition(node.op).attr}
-    return str(node.attr(arg.type_attr) or DType.from_number(arg.type or defaults[arg.type_attr]))
 
 
 def require_harmless(graph: Graph) -> None:
@@ -67,53 +33,6 @@ def require_harmless(graph: Graph) -> None:
                 f"{node.name} ({node.op}) can reach outside the graph or keeps state, so it is not "
                 "run. Cut the graph after it with model.inputs, or before it with model.outputs."
             )
-
-
-@contextmanager
-def explained(doing: str) -> Iterator[None]:
-    """Turn TensorFlow's complaints about a graph into a short message."""
-    try:
-        yield
-    except (tf.errors.OpError, ValueError, TypeError) as error:
-        text = getattr(error, "message", None) or str(error)
-        node = getattr(getattr(error, "node_def", None), "name", "")
-        lines = [line for line in text.splitlines() if line.strip() and not line.startswith(" ")]
-        cause = next((line for line in lines if not line.startswith(_PREAMBLE)), text)
-        raise TfzooError(
-            f"TensorFlow cannot {doing}{f' at {node}' if node else ''}: {cause[:400].rstrip('. ')}"
-            ". Check the shapes and values in model.inputs; `tfzoo inspect` shows the graph's own."
-        ) from error
-
-
-def current_graph_def(graph: Graph, external: Sequence[Any] = ()) -> Any:
-    """A GraphDef without the attributes that TensorFlow has since dropped."""
-    graph_def = to_graph_def(graph, external)
-    for node in graph_def.node:
-        if (definition := op_definition(node.op)) is not None:
-            for name in set(node.attr).difference(attr.name for attr in definition.attr):
-                del node.attr[name]
-    return graph_def
-
-
-def imported(graph: Graph, external: Sequence[Any] = (), **options: Any) -> Any:
-    """The graph in TensorFlow's current default graph, under its own names."""
-    serialised = current_graph_def(graph, external).SerializeToString()
-    with explained("import the graph"):
-        tf.import_graph_def(tf.compat.v1.GraphDef.FromString(serialised), name="", **options)
-    return tf.compat.v1.get_default_graph()
-
-
-def infer_shapes(graph: Graph) -> dict[str, list[int] | None]:
-    """Every tensor's static shape, by name."""
-    with tf.Graph().as_default():
-        operations = imported(graph, large_constants(graph, 2**16)).get_operations()
-    return {
-        tensor.name: None
-        if tensor.shape.rank is None
-        else [-1 if size is None else size for size in tensor.shape.as_list()]
-        for operation in operations
-        for tensor in operation.outputs
-    }
 
 
 class Session:

@@ -66,8 +66,8 @@ def test_with_no_config_it_stops(convert, name):
 
 @pytest.mark.parametrize("name", NO_FAMILY)
 def test_inspect_has_a_right_output_among_its_first_three(checkpoint_of, name):
-    ranked = inspect(locate(checkpoint_of(name)))["outputs"]
-    assert {output["tensor"] for output in ranked[:3]} & {*Case(name).spec["outputs"]}
+    ranked = inspect(locate(checkpoint_of(name))).outputs
+    assert {output.tensor for output in ranked[:3]} & {*Case(name).spec["outputs"]}
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_parameters_agree_with_tensorflows_reader(checkpoint_of, name, weights):
     prefix = checkpoint_of(name)
     listed = tf.train.list_variables(str(prefix))
     expected = sum(math.prod(shape) for key, shape in listed if re.fullmatch(weights, key))
-    assert inspect(locate(prefix))["parameters"] == expected
+    assert inspect(locate(prefix)).parameters == expected
 
 
 def test_parameters_of_a_frozen_graph_are_its_former_variables(checkpoint_of):
@@ -91,4 +91,4 @@ def test_parameters_of_a_frozen_graph_are_its_former_variables(checkpoint_of):
     former = re.compile(r"weights|biases|gamma|beta|moving_mean|moving_variance")
     constants = [node for node in nodes if node.op == "Const" and former.search(node.name)]
     expected = sum(tf.make_ndarray(node.attr["value"].tensor).size for node in constants)
-    assert inspect(source)["parameters"] == expected
+    assert inspect(source).parameters == expected

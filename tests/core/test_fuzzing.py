@@ -10,7 +10,6 @@ import pytest
 from tests.core import idioms
 from tests.core.twins import conv, edited, frozen, image, save, tf, v1
 from tfzoo import TfzooError
-from tfzoo.errors import malformed_graph_explained
 from tfzoo.inspection import inspect
 from tfzoo.sources.checkpoint import table
 from tfzoo.sources.checkpoint.locate import locate
@@ -81,7 +80,7 @@ def training_graph():
 
 
 def refuses(prefix):
-    with suppress(TfzooError), malformed_graph_explained():
+    with suppress(TfzooError):
         inspect(locate(prefix))
     try:
         frozen(prefix)

@@ -8,6 +8,7 @@ import pytest
 from tests.core.twins import X, conv, convert, image, save, tf, v1, weight
 from tfzoo.errors import TfzooError, VerificationError
 from tfzoo.passes import order
+from tfzoo.passes.base import Pass, Phase
 from tfzoo.tasks import compare
 
 TARGETS = ["frozen_pb", "saved_model", "ir"]
@@ -22,10 +23,12 @@ def sabotage(monkeypatch):
     """Change a constant after the reference is taken, as a faulty rewrite would."""
 
     def arrange(name, change):
-        def fault(work):
-            work.graph.become_constant(work.graph[name], change(work.graph[name].value.copy()))
+        @Pass.define("fault", Phase.TIDYING, exact=True)
+        def fault(draft, report):
+            draft.graph.become_constant(draft.graph[name], change(draft.graph[name].value.copy()))
 
-        monkeypatch.setattr(order, "TIDYING", (fault,))
+        before = [each for each in order.PASSES if each.phase is not Phase.TIDYING]
+        monkeypatch.setattr(order, "PASSES", (*before, fault))
 
     return arrange
 

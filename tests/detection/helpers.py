@@ -1,8 +1,8 @@
 import numpy as np
 
 from scripts.samples.detectors.training import make_scene
+from tfzoo.overlap import iou
 from tfzoo.paths import ZOO
-from tfzoo.tasks.detection.boxes import iou
 
 IMAGE = "image_tensor:0"
 FIELDS = ("detection_boxes:0", "detection_scores:0", "detection_classes:0")

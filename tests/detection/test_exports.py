@@ -18,8 +18,8 @@ from tests.detection.helpers import (
     sample,
 )
 from tfzoo.errors import TfzooError
+from tfzoo.overlap import iou
 from tfzoo.sources.checkpoint import protos
-from tfzoo.tasks.detection.boxes import iou
 
 WIDE = "model.detector.size=[90,140]"
 

@@ -6,7 +6,7 @@ from PIL import Image
 from scripts.samples.detectors.networks import CLASSES
 from scripts.samples.detectors.training import make_scene
 from tfzoo.cli.predict import main
-from tfzoo.tasks.detection.boxes import iou
+from tfzoo.overlap import iou
 
 
 def test_predict_lists_and_draws_boxes_labels_and_masks(convert, tmp_path, capsys, monkeypatch):

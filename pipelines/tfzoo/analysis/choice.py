@@ -1,6 +1,6 @@
 """Take the outputs without a config, where the best are clear."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tfzoo.analysis import endpoints
 from tfzoo.analysis.families import fitting_family
@@ -8,7 +8,9 @@ from tfzoo.analysis.flow import Flow
 from tfzoo.analysis.outputs import SIGNED, Candidate, rank_outputs
 from tfzoo.errors import TfzooError, listing
 from tfzoo.graph import Tensor
-from tfzoo.passes.work import Work
+from tfzoo.passes import names
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 
 _SERIOUS_SCORE = 2
 _CLOSE_SCORE = 1.75
@@ -32,9 +34,16 @@ class Choice:
         return [t.node.out(t.port + i) for t in first for i in range(_PORTS.get(t.op, 1))]
 
 
-def choose_outputs(work: Work) -> list[Tensor]:
-    choice = choose(work)
-    family = fitting_family(work.graph.nodes)
+@Pass.define("outputs", Phase.PREPARING, exact=True)
+def settle_outputs(draft: Draft, report: Report) -> Draft:
+    """Takes the outputs that the config names or, where it names none, the clearly best ones."""
+    named = [names.require(draft, name, "outputs") for name in draft.config.outputs]
+    return replace(draft, outputs=list(dict.fromkeys(named)) or _choose_outputs(draft, report))
+
+
+def _choose_outputs(draft: Draft, report: Report) -> list[Tensor]:
+    choice = choose(draft)
+    family = fitting_family(draft.graph.nodes)
     if family and choice.flow.trained:
         raise TfzooError(
             f"This is a training graph of the family {family}, whose settings for inference the "
@@ -47,15 +56,15 @@ def choose_outputs(work: Work) -> list[Tensor]:
             "\n".join([f"The outputs are not clear: {choice.doubt}.", *lines])
             + f"\nName them, as in 'model.outputs=[{example}]'. `tfzoo inspect` tells more."
         )
-    work.notes.append(f"Chose the outputs {listing(choice.outputs, _MOST_OUTPUTS)}.")
+    report.chose(f"Chose the outputs {listing(choice.outputs, _MOST_OUTPUTS)}.")
     if family:
-        work.notes.append(f"This looks like the family {family}; model={family} does more for it.")
+        report.note(f"This looks like the family {family}; model={family} does more for it.")
     return choice.outputs
 
 
-def choose(work: Work) -> Choice:
-    flow = Flow(work.graph)
-    candidates = rank_outputs(work, flow)
+def choose(draft: Draft) -> Choice:
+    flow = Flow(draft.graph)
+    candidates = rank_outputs(draft, flow)
     if signed := [candidate for candidate in candidates if SIGNED in candidate.reasons]:
         return Choice(flow, candidates, signed, "")
     exported = [c for c in candidates if {endpoints.FINAL, endpoints.NAMED} <= set(c.reasons)]

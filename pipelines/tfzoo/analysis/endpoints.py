@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tfzoo.analysis.flow import Flow
 from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.contexts import Contexts
-from tfzoo.passes.work import reads_data
+from tfzoo.passes.draft import reads_data
 
 
 class Reason(NamedTuple):

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 
 from tfzoo.analysis.parameters import constant_weights
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
-from tfzoo.passes.work import reads_data
+from tfzoo.graph.shapes import recorded_shape
+from tfzoo.passes.draft import reads_data
 
 # TensorFlow itself names a gradient's scope after the forward node.
 _GRADIENT = re.compile(r"(^|/)gradients(_\d+)?/|_grad(_\d+)?/")
@@ -121,7 +122,10 @@ class Flow:
         labels = union(
             bit
             for tensor, bit in self._source_bits.items()
-            if self.trained and not bit & features and tensor.shape != [] and tensor.dtype != "bool"
+            if self.trained
+            and not bit & features
+            and recorded_shape(tensor) != []
+            and tensor.dtype != "bool"
             if tensor.op in op_kinds.READERS or tensor.node not in feeding
             if not self._is_added_to_a_result(tensor)
         )
@@ -149,7 +153,7 @@ class Flow:
 def _sums_everything(node: Node) -> bool:
     if node.op not in ("Mean", "Sum", "Max", "Min"):
         return False
-    return node.out().shape == [] or node.inputs[1].op == "Range"
+    return recorded_shape(node.out()) == [] or node.inputs[1].op == "Range"
 
 
 def union(bit_sets: Iterable[int]) -> int:

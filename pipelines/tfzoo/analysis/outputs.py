@@ -6,8 +6,9 @@ from tfzoo.analysis import endpoints
 from tfzoo.analysis.endpoints import Reason
 from tfzoo.analysis.flow import Flow, union
 from tfzoo.graph import Tensor, op_kinds
+from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.statistics import in_training_mode
-from tfzoo.passes.work import Work
+from tfzoo.passes.draft import Draft
 from tfzoo.ports import split_name
 
 SIGNED = Reason(100, "is in the serving signature")
@@ -34,10 +35,10 @@ class Candidate:
         return "; ".join(reason.text for reason in self.reasons)
 
 
-def rank_outputs(work: Work, flow: Flow) -> list[Candidate]:
+def rank_outputs(draft: Draft, flow: Flow) -> list[Candidate]:
     """Best first."""
     found: dict[Tensor, Candidate] = {}
-    signed = [(tensor, SIGNED) for tensor in _signature_outputs(work)]
+    signed = [(tensor, SIGNED) for tensor in _signature_outputs(draft)]
     for tensor, reason in [*signed, *endpoints.fetchable_ends(flow)]:
         candidate = found.setdefault(tensor, Candidate(tensor))
         if reason not in candidate.reasons:
@@ -46,13 +47,13 @@ def rank_outputs(work: Work, flow: Flow) -> list[Candidate]:
         # Being used in several ways makes it no more of an output than the best of them does.
         best, *others = sorted(candidate.reasons, reverse=True)
         candidate.reasons = [best, *(reason._replace(points=0) for reason in others)]
-    for collection, tensor in _collected(work):
+    for collection, tensor in _collected(draft):
         if tensor in found:
             found[tensor].reasons.append(Reason(0.5, f"is in the collection {collection!r}"))
     candidates = list(found.values())
     _weigh_each(flow, candidates)
     _weigh_copies(flow, candidates)
-    _weigh_needs(work, flow, candidates)
+    _weigh_needs(draft, flow, candidates)
     return sorted(candidates, key=lambda candidate: -candidate.score)
 
 
@@ -94,12 +95,14 @@ def _weigh_copies(flow: Flow, candidates: list[Candidate]) -> None:
             candidate.reasons.append(_LATER)
 
 
-def _weigh_needs(work: Work, flow: Flow, candidates: list[Candidate]) -> None:
-    saved = work.variables.entries
+def _weigh_needs(draft: Draft, flow: Flow, candidates: list[Candidate]) -> None:
+    saved = draft.variables.entries
     variables = (node for node in flow.order if node.op in op_kinds.VARIABLES)
-    unsaved = union(flow.weights[v] for v in variables if work.variables.saved(v).key not in saved)
+    unsaved = union(flow.weights[v] for v in variables if draft.variables.saved(v).key not in saved)
     # Labels that index a table of weights, as in a CRF's likelihood, pass for a layer's input.
-    indices = union(flow.data(t) for t in flow.sources if t.dtype.startswith("int") and t.shape)
+    indices = union(
+        flow.data(t) for t in flow.sources if t.dtype.startswith("int") and recorded_shape(t)
+    )
     needs = [(flow.weights.get(c.tensor.node, 0), flow.data(c.tensor)) for c in candidates]
     whole = union(weights for weights, _ in needs) & ~unsaved
     for candidate, (weights, inputs) in zip(candidates, needs, strict=True):
@@ -112,20 +115,20 @@ def _weigh_needs(work: Work, flow: Flow, candidates: list[Candidate]) -> None:
             candidate.reasons.append(_LABELLED)
 
 
-def _signature_outputs(work: Work) -> list[Tensor]:
-    signatures = work.meta.signature_def
+def _signature_outputs(draft: Draft) -> list[Tensor]:
+    signatures = draft.meta_graph.signature_def
     keys = [key for key in signatures if not key.startswith("__")]
     keys = ["serving_default"] if "serving_default" in keys else keys
     names = sorted(info.name for key in keys for info in signatures[key].outputs.values())
-    return [work.graph.tensor(name) for name in names if split_name(name)[0] in work.graph]
+    return [draft.graph.tensor(name) for name in names if split_name(name)[0] in draft.graph]
 
 
-def _collected(work: Work) -> list[tuple[str, Tensor]]:
+def _collected(draft: Draft) -> list[tuple[str, Tensor]]:
     return [
-        (collection, work.graph.tensor(name))
-        for collection, listed in sorted(work.meta.collection_def.items())
+        (collection, draft.graph.tensor(name))
+        for collection, listed in sorted(draft.meta_graph.collection_def.items())
         if collection not in _TRAINING_COLLECTIONS
         and len(listed.node_list.value) < _MOST_IN_A_COLLECTION
         for name in listed.node_list.value
-        if split_name(name)[0] in work.graph
+        if split_name(name)[0] in draft.graph
     ]

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 from tfzoo.graph import Graph, Node, op_kinds
 from tfzoo.graph.match import skip, variable_behind
+from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.variables import collection_variables
-from tfzoo.passes.work import Work
+from tfzoo.passes.draft import Draft
 from tfzoo.sources.checkpoint.weights import Entry
 
 WEIGHTS, SLOTS, SHADOWS, COUNTERS = ROLES = ("weights", "optimiser_slots", "shadows", "counters")
@@ -25,7 +26,7 @@ _TAKES_WEIGHTS = (
 )
 
 
-def roles(entries: Mapping[str, Entry], work: Work | None = None) -> dict[str, str]:
+def roles(entries: Mapping[str, Entry], draft: Draft | None = None) -> dict[str, str]:
     """By what the graph does with each tensor where there is one, and else by its name."""
     found = {name: _by_name(name, entries) for name in entries}
     trainer_scopes = {_top(name) for name, role in found.items() if role in (SLOTS, SHADOWS)}
@@ -34,8 +35,10 @@ def roles(entries: Mapping[str, Entry], work: Work | None = None) -> dict[str, s
         scalar_weight = found[name] == WEIGHTS and not entry.shape
         if scalar_weight and (_BOOKKEEPING.search(name) or _top(name) in trainer_scopes):
             found[name] = COUNTERS
-    if work is not None:
-        keyed = {work.variables.plain(node).key: role for node, role in _by_structure(work).items()}
+    if draft is not None:
+        keyed = {
+            draft.variables.plain(node).key: role for node, role in _by_structure(draft).items()
+        }
         found.update({key: role for key, role in keyed.items() if key in found})
     return found
 
@@ -65,17 +68,17 @@ def _by_name(name: str, entries: Mapping[str, Entry]) -> str:
     return SLOTS if copies and suffixed else WEIGHTS
 
 
-def _by_structure(work: Work) -> dict[Node, str]:
-    found = dict.fromkeys(work.variables.shadows.values(), SHADOWS)
-    for node in work.graph:
+def _by_structure(draft: Draft) -> dict[Node, str]:
+    found = dict.fromkeys(draft.variables.shadows.values(), SHADOWS)
+    for node in draft.graph:
         if _OPTIMISER.match(node.op) and (trained := variable_behind(node.inputs[0])):
             if not _SHADOW.search(trained.name):
                 found[trained] = WEIGHTS
             for tensor in node.inputs[1:]:
                 if state := variable_behind(tensor):
-                    is_slot = (
-                        tensor.op in op_kinds.VARIABLES and tensor.shape == trained.out().shape
-                    )
+                    is_slot = tensor.op in op_kinds.VARIABLES and recorded_shape(
+                        tensor
+                    ) == recorded_shape(trained.out())
                     found.setdefault(state, SLOTS if is_slot else COUNTERS)
     return found
 
@@ -87,10 +90,13 @@ def constant_weights(graph: Graph) -> list[Node]:
         operands = node.inputs[1:] if node.op in _TAKES_WEIGHTS else ()
         if node.op == "Identity" and node.name == f"{node.inputs[0].node.name}/read":
             operands = node.inputs
-        elif node.op in ("Gather", "GatherV2") and len(skip(node.inputs[0]).shape or ()) > 1:
+        elif (
+            node.op in ("Gather", "GatherV2")
+            and len(recorded_shape(skip(node.inputs[0])) or ()) > 1
+        ):
             operands = node.inputs[:1]
         elif node.op in op_kinds.ADDS | {"Mul"} and _follows_layer(node):  # a folded batch norm
-            operands = tuple(t for t in node.inputs if len(skip(t).shape or ()) == 1)
+            operands = tuple(t for t in node.inputs if len(recorded_shape(skip(t)) or ()) == 1)
         for tensor in operands:
             constant = skip(tensor, op_kinds.CARRIERS)
             if constant.op == "Const" and constant.dtype.is_float:
@@ -102,13 +108,13 @@ def _follows_layer(node: Node) -> bool:
     return any(skip(t, op_kinds.IDENTITIES | {"Mul"}).op in _TAKES_WEIGHTS for t in node.inputs)
 
 
-def frozen_weights(work: Work) -> dict[Node, bool]:
+def frozen_weights(draft: Draft, variables: list[Node]) -> dict[Node, bool]:
     """The frozen graph's weights, and whether each is trainable."""
-    graph = work.graph
-    nodes = [node for node in work.frozen_variables if graph.nodes.get(node.name) is node]
+    graph = draft.graph
+    nodes = [node for node in variables if graph.nodes.get(node.name) is node]
     nodes = [node for node in nodes or constant_weights(graph) if node.out().dtype.is_float]
     nodes = [node for node in nodes if not node.controls]
-    listed = collection_variables(work.meta, "trainable_variables")
+    listed = collection_variables(draft.meta_graph, "trainable_variables")
     if listed:
         return {node: node.name in listed for node in nodes}
     statistics = {

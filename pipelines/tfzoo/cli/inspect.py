@@ -3,11 +3,11 @@
 import json
 import textwrap
 from pathlib import Path
+from dataclasses import asdict
 from typing import Any
 
 from tfzoo import console
 from tfzoo.cli.arguments import Parser
-from tfzoo.errors import malformed_graph_explained
 
 _MOST_ROWS = 12
 
@@ -30,8 +30,7 @@ def main(argv: list[str]) -> int:
     from tfzoo.inspection import inspect
     from tfzoo.pipeline.stages.download import find_source
 
-    with malformed_graph_explained():
-        report = inspect(find_source(arguments.path, arguments.graph))
+    report = asdict(inspect(find_source(arguments.path, arguments.graph)))
     if arguments.json:
         console.say(json.dumps(report, indent=1))
     else:

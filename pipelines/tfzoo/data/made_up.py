@@ -16,7 +16,7 @@ from tfzoo.data.dataset import Dataset, Sample
 from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Graph, Node, op_kinds
-from tfzoo.graph.evaluate import evaluate
+from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.match import skip
 from tfzoo.ports import Input, as_input
 from tfzoo.tasks import registry as tasks

@@ -4,14 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.graph import Graph, Tensor
+from tfzoo.graph.graph import Graph
+from tfzoo.graph.node import Tensor
 
 _NARROWER = {"f": np.float32, "i": np.int32}
 
 
 class Builder:
-    def __init__(self, graph: Graph, scope: str) -> None:
-        self.graph, self.scope = graph, scope
+    """Adds nodes under one name scope. Its constants go in the loop or branch of `beside`."""
+
+    def __init__(self, graph: Graph, scope: str, beside: Tensor | None = None) -> None:
+        self.graph, self.scope, self._beside = graph, scope, beside
 
     def __call__(self, op: str, *operands: Any, **attrs: Any) -> Tensor:
         """An op whose `T` is its first operand's. Plain values become constants."""
@@ -26,7 +29,11 @@ class Builder:
         if isinstance(value, Tensor):
             return value
         array = np.asarray(value)
-        return self.graph.constant(f"{self.scope}/Const", array, _NARROWER.get(array.dtype.kind))
+        return self.constant(array.astype(_NARROWER.get(array.dtype.kind, array.dtype)))
+
+    def constant(self, array: np.ndarray) -> Tensor:
+        """Adds a constant that keeps its dtype, where `tensor` would narrow it to 32 bits."""
+        return self.graph.constant(f"{self.scope}/Const", array, beside=self._beside)
 
     def cast(self, x: Tensor, dtype: type) -> Tensor:
         return self.untyped("Cast", x, SrcT=x.dtype, DstT=dtype)

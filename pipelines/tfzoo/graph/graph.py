@@ -1,13 +1,13 @@
 """The editable graph. An edit only rewires; `prune` tidies up afterwards."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tfzoo.errors import TfzooError, did_you_mean
 from tfzoo.graph import op_kinds
-from tfzoo.graph.node import Node, Tensor
+from tfzoo.graph.node import RECORDED_SHAPES, Node, Origin, Tensor
 from tfzoo.ports import split_name
 from tfzoo.sources.checkpoint.tensors import DType
 
@@ -18,12 +18,27 @@ def _node(root: Root) -> Node:
     return root.node if isinstance(root, Tensor) else root
 
 
+class CycleError(Exception):
+    """The graph has a cycle, and so cannot run. The message is a clause that says where."""
+
+
+class Edits(NamedTuple):
+    """What was done to a graph, from which `provenance` works out its nodes' origins."""
+
+    added: list[Node]
+    changed: dict[Node, None]  # a dict keeps their order
+    replaced: dict[Tensor, list[Tensor]]  # those whose readers each tensor took over
+
+
 class Graph:
+    """A GraphDef's nodes by name, with the edits that keep their links true."""
+
     def __init__(self, producer: int = 134, functions: dict[str, Any] | None = None) -> None:
         self.nodes: dict[str, Node] = {}
         self.producer = producer  # the writer's GraphDef version, which decides what old ops mean
         self.functions = functions or {}
         self._suffixes: dict[str, int] = {}
+        self._edits = Edits([], {}, {})
 
     def __iter__(self) -> Iterator[Node]:
         """Over a snapshot, so that a loop may edit the graph."""
@@ -63,6 +78,7 @@ class Graph:
         node = self.nodes[unique] = Node(unique, op, {})
         node.set(**attrs)
         self.connect(node, inputs)
+        self._edits.added.append(node)
         return node.out()
 
     def constant(
@@ -100,12 +116,14 @@ class Graph:
             parent.readers[node] = None
 
     def set_input(self, node: Node, index: int, tensor: Tensor) -> None:
+        self._edits.changed[node] = None
         self.connect(node, [tensor if i == index else old for i, old in enumerate(node.inputs)])
 
     def become(self, node: Node, op: str, inputs: Sequence[Tensor] = (), /, **attrs: Any) -> None:
         """Make the node another op. Its name, readers and control inputs stay."""
-        recorded = {k: v for k, v in node.attrs.items() if k == "_output_shapes"}
+        recorded = {k: v for k, v in node.attrs.items() if k == RECORDED_SHAPES}
         node.op, node.attrs, node.array = op, recorded, None
+        self._edits.changed[node] = None
         node.set(**attrs)
         self.connect(node, inputs)
 
@@ -118,6 +136,7 @@ class Graph:
 
     def redirect(self, old: Tensor, new: Tensor) -> None:
         """Every consumer of `old` reads `new`, except the node that makes `new`."""
+        self._edits.replaced.setdefault(new, []).append(old)
         for reader in self.consumers(old):
             if reader is not new.node:
                 self.connect(reader, [new if tensor == old else tensor for tensor in reader.inputs])
@@ -125,9 +144,17 @@ class Graph:
     def rename(self, node: Node, name: str) -> None:
         if name in self.nodes:
             raise TfzooError(f"The graph already has a node {name!r}.")
+        origin = node.origin or Origin()
+        if not origin.sources and node not in self._edits.added:
+            node.origin = origin._replace(sources=(str(node.out()),))
         del self.nodes[node.name]
         node.name = name
         self.nodes[name] = node
+
+    def take_edits(self) -> Edits:
+        """Returns what was done since the last call, and starts afresh."""
+        edits, self._edits = self._edits, Edits([], {}, {})
+        return edits
 
     def ancestors(
         self,
@@ -168,10 +195,7 @@ class Graph:
                     finished[parent] = False
                     stack.append((parent, parents(parent)))
                 elif not finished[parent]:
-                    raise TfzooError(
-                        f"The graph has a cycle through {parent.name} that is no while loop, so it "
-                        "cannot run. The graph file is damaged or badly edited: get it again."
-                    )
+                    raise CycleError(f"it has a cycle through {parent.name} that is no while loop")
         return order
 
     def descendants(
@@ -204,6 +228,7 @@ class Graph:
         for node in nodes:
             twin.nodes[node.name] = Node(node.name, node.op, dict(node.attrs), node.device)
             twin.nodes[node.name].array = node.array
+            twin.nodes[node.name].origin = node.origin
         for node in nodes:
             twin.connect(
                 twin.nodes[node.name],

@@ -6,7 +6,7 @@ A string captures any tensor; one used twice must capture the same. Identities a
 and the operands of a commutative op match in either order.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from tfzoo.graph import op_kinds
 from tfzoo.graph.node import Node, Tensor
@@ -16,12 +16,25 @@ _COMMUTATIVE = op_kinds.ADDS | {"Mul", "Maximum", "Minimum", "SquaredDifference"
 
 
 class Op:
-    """With no operands given, any will do."""
+    """A pattern for a tensor that one of these kinds of op makes.
 
-    def __init__(self, kinds: str | Collection[str], *operands: "Op | str", name: str = "") -> None:
+    With no operands given, any will do. `name` captures the tensor, and `where` is a further test
+    of its node. `direct` forbids identities between the op and its reader.
+    """
+
+    def __init__(
+        self,
+        kinds: str | Collection[str],
+        *operands: "Op | str",
+        name: str = "",
+        where: Callable[[Node], bool] = lambda node: True,
+        direct: bool = False,
+    ) -> None:
         self.kinds = {kinds} if isinstance(kinds, str) else kinds
         self.operands = operands
         self.name = name
+        self.where = where
+        self.direct = direct
 
 
 def skip(tensor: Tensor, kinds: Collection[str] = op_kinds.IDENTITIES) -> Tensor:
@@ -38,10 +51,19 @@ def variable_behind(tensor: Tensor) -> Node | None:
 
 
 def match(tensor: Tensor, pattern: Op) -> Captures | None:
+    """Returns what the first match captures, or None."""
     return next(matches(tensor, pattern), None)
 
 
+def matches_at(node: Node, *patterns: Op) -> Iterator[Captures]:
+    """Yields each match, of any of the patterns, whose outermost op is this very node."""
+    for pattern in patterns:
+        if node.op in pattern.kinds:
+            yield from matches(node.out(), pattern)
+
+
 def matches(tensor: Tensor, pattern: Op | str, found: Captures | None = None) -> Iterator[Captures]:
+    """Yields what each match captures, beyond the captures already `found`."""
     found = found or {}
     if isinstance(pattern, str):
         if pattern not in found:
@@ -49,9 +71,9 @@ def matches(tensor: Tensor, pattern: Op | str, found: Captures | None = None) ->
         elif skip(found[pattern], op_kinds.CARRIERS) == skip(tensor, op_kinds.CARRIERS):
             yield found
         return
-    if tensor.op not in pattern.kinds:
+    if tensor.op not in pattern.kinds and not pattern.direct:
         tensor = skip(tensor)
-    if tensor.op not in pattern.kinds:
+    if tensor.op not in pattern.kinds or not pattern.where(tensor.node):
         return
     if pattern.name:
         found = {**found, pattern.name: tensor}

@@ -4,14 +4,37 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfzoo.graph import attributes, op_kinds
-from tfzoo.sources.checkpoint.tensors import DType, shape_from_proto, to_array
+from tfzoo.graph import attributes, dtypes
+from tfzoo.sources.checkpoint.tensors import UNKNOWN_DTYPE, DType, shape_from_proto, to_array
+
+RECORDED_SHAPES = "_output_shapes"
+
+
+class Origin(NamedTuple):
+    """How a node that passes made or changed relates to the source graph."""
+
+    sources: tuple[str, ...] = ()  # the source's tensors; none if they go by the node's own name
+    passes: tuple[str, ...] = ()  # the passes that made or changed it, in their order
+    intermediate: bool = False  # it is only a step towards them, and does not have their values
 
 
 class Node:
-    """Change `op`, `inputs` and `controls` through the Graph, which keeps `readers` true."""
+    """One op of a graph.
 
-    __slots__ = ("array", "attrs", "controls", "device", "inputs", "name", "op", "readers")
+    Change `op`, `inputs` and `controls` through the Graph, which keeps `readers` true.
+    """
+
+    __slots__ = (
+        "array",
+        "attrs",
+        "controls",
+        "device",
+        "inputs",
+        "name",
+        "op",
+        "origin",
+        "readers",
+    )
 
     def __init__(self, name: str, op: str, attrs: dict[str, Any], device: str = "") -> None:
         self.name = name
@@ -22,6 +45,7 @@ class Node:
         self.controls: tuple[Node, ...] = ()
         self.readers: dict[Node, None] = {}  # by data or control; a dict keeps their order
         self.array: np.ndarray | None = None
+        self.origin: Origin | None = None  # None while the node is as the source has it
 
     def __repr__(self) -> str:
         return f"{self.name} ({self.op})"
@@ -55,6 +79,8 @@ class Node:
 
 
 class Tensor(NamedTuple):
+    """One output of a node."""
+
     node: Node
     port: int = 0
 
@@ -71,31 +97,16 @@ class Tensor(NamedTuple):
 
     @property
     def dtype(self) -> DType:
-        """From the node's attributes, for the ops that models use."""
-        node = self.node
-        fixed = op_kinds.FIXED_DTYPES.get(node.op, ())
-        if self.port < len(fixed) and fixed[self.port]:
-            return DType(fixed[self.port])
-        if optional := op_kinds.OPTIONAL_DTYPE_ATTRIBUTES.get((node.op, self.port)):
-            return DType(node.attr(*optional))
-        for name in op_kinds.USUAL_DTYPE_ATTRIBUTES:
-            found = node.attr(name)
-            if isinstance(found, list):
-                found = found[self.port] if self.port < len(found) else None
-            if isinstance(found, DType):
-                return found
-        return DType("float32")
+        """The dtype follows from the op's signature or, for an unknown op, from its readers'.
 
-    @property
-    def shape(self) -> list[int] | None:
-        """What the graph's writer recorded, if anything. `tfzoo.tf.infer_shapes` computes it."""
+        Where nothing tells it, it is `UNKNOWN_DTYPE`, which cannot be fed or computed with.
+        """
         node = self.node
-        if node.op == "Const":
-            return node.value_shape
-        if node.op in op_kinds.PLACEHOLDERS or node.op in op_kinds.VARIABLES:
-            return node.attr("shape")
-        for name in ("_output_shapes", "output_shapes"):
-            shapes = node.attr(name) or []
-            if self.port < len(shapes):
-                return shapes[self.port]
-        return None
+        if own := dtypes.output_dtype(node.op, node.attrs, self.port):
+            return own
+        for reader in node.readers:
+            if self in reader.inputs:
+                taken = dtypes.input_dtype(reader.op, reader.attrs, reader.inputs.index(self))
+                if taken:
+                    return taken
+        return dtypes.customary_dtype(node.attrs, self.port) or UNKNOWN_DTYPE

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from google.protobuf.wrappers_pb2 import UInt64Value
 
-from tfzoo.errors import TfzooError
 from tfzoo.graph.graph import Graph
 from tfzoo.graph.node import Node
+from tfzoo.graph.validation import damaged_graph
 from tfzoo.ports import split_name
 from tfzoo.sources.checkpoint import protos
 from tfzoo.sources.checkpoint.tensors import fill_shape_proto, to_proto
@@ -25,7 +25,7 @@ def from_graph_def(graph_def: Any) -> Graph:
     nodes = graph.nodes
     for proto in graph_def.node:
         if proto.name in nodes:
-            raise _damaged(f"two nodes are named {proto.name!r}")
+            raise damaged_graph(f"two nodes are named {proto.name!r}")
         nodes[proto.name] = Node(proto.name, proto.op, dict(proto.attr), proto.device)
     for proto, node in zip(graph_def.node, nodes.values(), strict=True):
         inputs, controls = [], []
@@ -37,9 +37,9 @@ def from_graph_def(graph_def: Any) -> Graph:
                     producer, port = split_name(name)
                     inputs.append(nodes[producer].out(port))
         except KeyError as error:
-            raise _damaged(f"{node.name} reads {error}, which is not in it") from error
+            raise damaged_graph(f"{node.name} reads {error}, which is not in it") from error
         if node.op == "Const" and "value" not in node.attrs:
-            raise _damaged(f"the constant {node.name} has no value")
+            raise damaged_graph(f"the constant {node.name} has no value")
         graph.connect(node, inputs, controls)
     return graph
 
@@ -115,7 +115,3 @@ def called_functions(graph: Graph) -> list[Any]:
 
 def _callees(op: str, attrs: Iterable[Any]) -> list[str]:
     return [op, *(f.name for attr in attrs for f in (attr.func, *attr.list.func) if f.name)]
-
-
-def _damaged(why: str) -> TfzooError:
-    return TfzooError(f"The graph file is damaged: {why}. Copy or download it again.")

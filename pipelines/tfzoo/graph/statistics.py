@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from tfzoo.graph import op_kinds
-from tfzoo.graph.evaluate import Evaluator
 from tfzoo.graph.graph import Graph
+from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.node import Node
 
 _ELEMENTWISE = (
@@ -38,7 +38,7 @@ def batch_statistics(graph: Graph, path: Iterable[Node]) -> list[Node]:
 def reduces_batch(node: Node) -> bool:
     if node.op not in ("Mean", "Sum"):
         return False
-    axes = Evaluator()(node.inputs[1])
+    axes = evaluate(node.inputs[1])
     return axes is None or 0 in axes
 
 

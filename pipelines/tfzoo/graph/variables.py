@@ -9,14 +9,14 @@ import numpy as np
 from tfzoo.config.model import ModelConfig
 from tfzoo.errors import TfzooError
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
-from tfzoo.graph.evaluate import evaluate
+from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.match import skip, variable_behind
+from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.updates import averaged
 from tfzoo.ports import split_name
 from tfzoo.sources.checkpoint import protos
 from tfzoo.sources.checkpoint.weights import Entry, Weights
 
-_RESTORES = ("Restore", "RestoreSlice", "RestoreV2")
 _SHADOW = re.compile(r"(.*)/ExponentialMovingAverage")
 _MASTER = re.compile(r".*?master[-_]copy/(.*)", re.IGNORECASE)
 
@@ -29,7 +29,7 @@ class Saved(NamedTuple):
 def restored_as(tensor: Tensor) -> Saved | None:
     """What a saver's Restore op reads for this tensor."""
     tensor = skip(tensor, op_kinds.IDENTITIES | {"Cast", "Reshape"})
-    if tensor.op not in _RESTORES:
+    if tensor.op not in op_kinds.RESTORES:
         return None
     texts = [evaluate(operand) for operand in tensor.inputs[1:3]]
     if any(text is None or text.size <= tensor.port for text in texts):
@@ -156,7 +156,9 @@ def _shadows(assignments: list[Node]) -> dict[Node, Node]:
             continue
 
         def same_shape(tensor: Tensor, shadow: Node = shadow) -> bool:
-            return tensor.op in op_kinds.VARIABLES and tensor.shape == shadow.attr("shape")
+            return tensor.op in op_kinds.VARIABLES and recorded_shape(tensor) == shadow.attr(
+                "shape"
+            )
 
         decays = update.op.startswith("AssignSub") and skip(update.inputs[1]).op == "Mul"
         if decays and (tracked := averaged(update, same_shape)):

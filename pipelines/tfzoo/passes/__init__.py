@@ -1,1 +1,1 @@
-"""One idiom a file. `order.py` says when each runs."""
+"""The rewrites of a graph, one idiom a file. `base.py` defines a pass; `order.py` lists them."""

@@ -4,15 +4,17 @@ from tfzoo.errors import listing
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.match import variable_behind
 from tfzoo.graph.updates import averaged
-from tfzoo.passes.work import Work
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 
 _ARITHMETIC = {"AssignAdd": "Add", "AssignSub": "Sub"}
 _RANGE_REDUCTIONS = ("Min", "Max", "Mean")
 
 
-def apply(work: Work) -> None:
-    graph, path = work.graph, work.path()
-    dragged_in = [node for node in work.path(controls=True) if node.op in op_kinds.ASSIGNMENTS]
+@Pass.define("assignments", Phase.INFERENCE, exact=False)
+def replace_by_values(draft: Draft, report: Report) -> None:
+    graph, path = draft.graph, draft.path()
+    dragged_in = [node for node in draft.path(controls=True) if node.op in op_kinds.ASSIGNMENTS]
     if not dragged_in:
         return
     members = set(path)
@@ -31,16 +33,16 @@ def apply(work: Work) -> None:
             if update is not None and update not in running and node.op not in op_kinds.ASSIGNMENTS:
                 graph.set_input(node, index, _new_value(graph, update))
                 computed.append(update)
-    for node in work.path():
+    for node in draft.path():
         if node.op in op_kinds.ASSIGNMENTS:
             graph.become_identity(node, _new_value(graph, node))
             computed.append(node)
-    work.report("running_statistics", held, True, "held at their saved values")
-    work.report("assignments", computed, False, "replaced by the value that they assign")
+    report.fixed(held, "held at their saved values", name="running_statistics")
+    report.fixed(computed, "replaced by the value that they assign", exact=True)
     averages = {variable_behind(node.inputs[0]) for node in running}
-    state = [node.name for node in work.path() if node in (written - averages) & members]
+    state = [node.name for node in draft.path() if node in (written - averages) & members]
     if state:
-        work.notes.append(
+        report.note(
             f"The source changes {listing(state)} on every call. The result starts from the saved "
             "value each time; name it in model.inputs to carry it from call to call."
         )

@@ -8,8 +8,9 @@ import numpy as np
 
 from tfzoo.errors import TfzooError, listing
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
-from tfzoo.graph.evaluate import evaluate
+from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.match import Op, match, skip, variable_behind
+from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.statistics import (
     batch_statistics,
     derived_from,
@@ -18,22 +19,28 @@ from tfzoo.graph.statistics import (
     reduces_batch,
 )
 from tfzoo.graph.updates import averaged
-from tfzoo.passes.work import Work
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 
 _PASSING = op_kinds.CARRIERS | op_kinds.RESHAPES
 _SIBLINGS = (("moving_mean", "moving_variance"), ("mean/EMA", "variance/EMA"))
 _DEBIASED = Op(op_kinds.DIVISIONS, "biased", Op("Sub", "one", Op("Pow")))
 
 
-def apply(work: Work) -> None:
-    graph, path, mode = work.graph, work.path(), work.config.batch_norm
+@Pass.define("batch_norm", Phase.INFERENCE, exact=False)
+def use_moving_statistics(draft: Draft, report: Report) -> None:
+    graph, path, mode = draft.graph, draft.path(), draft.config.batch_norm
     if mode != "batch":
         tracked = _tracked_statistics(graph, path)
         usable = {
             statistic: moving
             for statistic, moving in tracked.items()
-            if mode == "moving" or not never_updated(work.variables.read(_variable(moving)))
+            if mode == "moving" or not never_updated(draft.variables.read(_variable(moving)))
         }
+        for statistic in (each for each in tracked if each not in usable):
+            report.declined(
+                statistic.node, f"{_variable(tracked[statistic]).name} was never updated"
+            )
         switched = [node for node in path if in_training_mode(node) and _fused(graph, node, usable)]
         for statistic, moving in usable.items():
             if statistic.op not in op_kinds.FUSED_BATCH_NORMS:
@@ -43,14 +50,14 @@ def apply(work: Work) -> None:
         for update in graph.of_op(op_kinds.ASSIGNMENTS):
             if variable_behind(update.inputs[0]) in settled:
                 graph.become_identity(update, update.inputs[0])
-        _require_whole(work, {*settled, *(skip(s, _PASSING).node for s in usable)})
-        work.report("batch_norm", switched, True, "batch statistics replaced by the moving ones")
-    _report_kept(work, batch_statistics(graph, work.path()))
+        _require_whole(draft, {*settled, *(skip(s, _PASSING).node for s in usable)})
+        report.fixed(switched, "batch statistics replaced by the moving ones")
+    _report_kept(draft, report, batch_statistics(graph, draft.path()))
 
 
-def _require_whole(work: Work, switched: set[Node]) -> None:
+def _require_whole(draft: Draft, switched: set[Node]) -> None:
     """A moving mean with the batch's variance is neither training nor inference."""
-    for variance in batch_statistics(work.graph, work.path()) if switched else ():
+    for variance in batch_statistics(draft.graph, draft.path()) if switched else ():
         squared = () if in_training_mode(variance) else variance.inputs[0].inputs
         centred = [t for each in squared for t in (each.inputs if each.op == "Sub" else [each])]
         if any(skip(tensor, _PASSING).node in switched for tensor in centred):
@@ -61,19 +68,19 @@ def _require_whole(work: Work, switched: set[Node]) -> None:
             )
 
 
-def _report_kept(work: Work, kept: list[Node]) -> None:
+def _report_kept(draft: Draft, report: Report, kept: list[Node]) -> None:
     if not kept:
         return
-    if work.config.batch_norm == "moving":
+    if draft.config.batch_norm == "moving":
         raise TfzooError(
             f"batch_norm is 'moving', but the graph keeps no moving statistics for "
             f"{listing(node.name for node in kept)}. Set model.batch_norm to auto or batch."
         )
     why = "as configured"
-    if work.config.batch_norm == "auto":
+    if draft.config.batch_norm == "auto":
         why = "as their moving ones are absent or were never updated"
-    work.report("batch_statistics_kept", kept, False, f"left in training mode, {why}")
-    work.notes.append(
+    report.fixed(kept, f"left in training mode, {why}", name="batch_statistics_kept", exact=True)
+    report.note(
         f"{len(kept)} batch norms keep batch statistics, {why}. "
         "A sample's result depends on the rest of its batch."
     )
@@ -151,10 +158,10 @@ def _shaped_like(graph: Graph, moving: Tensor, statistic: Tensor) -> Tensor:
         moving = graph.add(
             "Cast", f"{name}/cast", [moving], SrcT=variable.dtype, DstT=statistic.dtype
         )
-    shape = statistic.shape
+    shape = recorded_shape(statistic)
     if shape is None or min(shape, default=0) < 0:
-        shape = _kept_dimensions(statistic, variable.shape or [])
-    if shape is None or shape == variable.shape:
+        shape = _kept_dimensions(statistic, recorded_shape(variable) or [])
+    if shape is None or shape == recorded_shape(variable):
         return moving
     target = graph.constant(f"{name}/shape", shape, np.int32, beside=moving)
     return graph.add("Reshape", f"{name}/moving", [moving, target], T=statistic.dtype)

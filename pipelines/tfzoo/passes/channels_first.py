@@ -3,7 +3,8 @@
 import numpy as np
 
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
-from tfzoo.passes.work import Work
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 
 _LAYOUTS = {"NCHW": "NHWC", "NCDHW": "NDHWC"}
 _POOLS = op_kinds.named("MaxPool AvgPool MaxPool3D AvgPool3D")
@@ -12,11 +13,12 @@ _OPS = (
 )
 
 
-def apply(work: Work) -> None:
-    layers = [n for n in work.graph.of_op(_OPS) if n.attr("data_format") in _LAYOUTS]
+@Pass.define("channels_first", Phase.FREEZING, exact=True)
+def to_channels_last(draft: Draft, report: Report) -> None:
+    layers = [n for n in draft.graph.of_op(_OPS) if n.attr("data_format") in _LAYOUTS]
     for node in layers:
-        _transpose_around(work.graph, node)
-    work.report("channels_first", layers, False, "computed channels-last, between transposes")
+        _transpose_around(draft.graph, node)
+    report.fixed(layers, "computed channels-last, between transposes")
 
 
 def _transpose_around(graph: Graph, node: Node) -> None:

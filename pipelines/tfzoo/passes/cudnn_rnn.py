@@ -14,7 +14,9 @@ from tfzoo.errors import TfzooError, did_you_mean
 from tfzoo.graph import Graph, Node, Tensor
 from tfzoo.graph.match import variable_behind
 from tfzoo.graph.serialise import from_graph_def
-from tfzoo.passes.work import Work
+from tfzoo.graph.shapes import recorded_shape
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 from tfzoo.sources.checkpoint import protos
 
 _OPS = ("CudnnRNN", "CudnnRNNV2", "CudnnRNNV3")
@@ -25,19 +27,16 @@ _PARTS = {
 Cell = dict[str, np.ndarray]  # by the last parts of the saved names
 
 
-def apply(work: Work) -> None:
-    stacks = [node for node in work.path() if node.op in _OPS]
+@Pass.define("cudnn_rnn", Phase.INFERENCE, exact=False)
+def rebuild(draft: Draft, report: Report) -> None:
+    stacks = [node for node in draft.path() if node.op in _OPS]
     for node in stacks:
-        _rebuild(work.graph, node, _layers(work, node))
-    work.report("cudnn_rnn", stacks, True, "plain loops on the saved gate weights, without dropout")
+        _rebuild(draft.graph, node, _layers(draft, node))
+    report.fixed(stacks, "plain loops on the saved gate weights, without dropout")
     if stacks:
-        work.unverified.append(
-            "the rebuilding of cuDNN's recurrent layers, which need a GPU to run"
-        )
-    if stacks and work.config.weights != "raw":
-        work.notes.append(
-            "cuDNN's layers use their raw weights: only those are saved gate by gate."
-        )
+        report.unverified("the rebuilding of cuDNN's recurrent layers, which need a GPU to run")
+    if stacks and draft.config.weights != "raw":
+        report.note("cuDNN's layers use their raw weights: only those are saved gate by gate.")
 
 
 def _refusal(node: Node, why: str) -> TfzooError:
@@ -47,7 +46,7 @@ def _refusal(node: Node, why: str) -> TfzooError:
     )
 
 
-def _layers(work: Work, node: Node) -> list[list[Cell]]:
+def _layers(draft: Draft, node: Node) -> list[list[Cell]]:
     """Each layer's forward cell, and its backward one if it has one."""
     mode, buffer = node.attr("rnn_mode", "lstm"), variable_behind(node.inputs[3])
     plain_input = node.attr("input_mode", "linear_input") == "linear_input"
@@ -55,7 +54,7 @@ def _layers(work: Work, node: Node) -> list[list[Cell]]:
         raise _refusal(node, "it is not a plain GRU or LSTM.")
     if buffer is None:
         raise _refusal(node, "its weights are not one saved variable.")
-    variables = work.variables
+    variables = draft.variables
     scope = "".join(variables.plain(buffer).key.rpartition("/")[:2])
 
     def prefixes(layer: int) -> list[str]:
@@ -64,7 +63,7 @@ def _layers(work: Work, node: Node) -> list[list[Cell]]:
             stack = f"stack_bidirectional_rnn/cell_{layer}/bidirectional_rnn"
             places = [f"{stack}/fw", f"{stack}/bw"]
         names = [f"{scope}{place}/cudnn_compatible_{mode}_cell/" for place in places]
-        return [_saved_prefix(work, name, _PARTS[mode][0]) for name in names]
+        return [_saved_prefix(draft, name, _PARTS[mode][0]) for name in names]
 
     def read(key: str) -> np.ndarray:
         value = variables.tensor(key)
@@ -84,18 +83,18 @@ def _layers(work: Work, node: Node) -> list[list[Cell]]:
         [{name: read(prefix + name) for name in names} for prefix in prefixes(layer)]
         for layer in range(depth)
     ]
-    cells = (node.inputs[1].shape or [-1])[0]
+    cells = (recorded_shape(node.inputs[1]) or [-1])[0]
     if cells not in (-1, sum(map(len, layers))):
         raise _refusal(node, f"it has {cells} cells, but the checkpoint has {depth} layers.")
     return layers
 
 
-def _saved_prefix(work: Work, prefix: str, first_part: str) -> str:
+def _saved_prefix(draft: Draft, prefix: str, first_part: str) -> str:
     """An optional scope rule applies only where it leads to a saved name, so try it on one."""
     probe = f"{first_part}kernel"
-    if prefix + probe in work.variables.entries:
+    if prefix + probe in draft.variables.entries:
         return prefix
-    return work.variables.mapped(prefix + probe).removesuffix(probe)
+    return draft.variables.mapped(prefix + probe).removesuffix(probe)
 
 
 def _rebuild(graph: Graph, node: Node, layers: list[list[Cell]]) -> None:

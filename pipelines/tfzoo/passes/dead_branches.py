@@ -7,21 +7,22 @@ import numpy as np
 from tfzoo.errors import TfzooError
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.contexts import is_branch
-from tfzoo.graph.evaluate import Evaluator, VariableReader
-from tfzoo.passes.work import Work, reads_data
+from tfzoo.graph.interpreter import Interpreter, VariableReader
+from tfzoo.graph.shapes import recorded_shape
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft, reads_data
 
 _DEEPEST_CHAIN = 100  # of predicates that are themselves results of conditionals
 
 
-def apply(work: Work) -> None:
-    on_path = set(work.path(controls=True))
+@Pass.define("dead_branches", Phase.INFERENCE, exact=True)
+def remove(draft: Draft, report: Report) -> None:
+    on_path = set(draft.path(controls=True))
     # Updates of moving statistics sit behind the same flags, and the batch norm fix reads them.
-    updates = work.graph.of_op(op_kinds.ASSIGNMENTS)
-    folded = fold(work.graph, work.outputs, work.variables.read, updates)
-    work.report(
-        "dead_branches",
+    updates = draft.graph.of_op(op_kinds.ASSIGNMENTS)
+    folded = fold(draft.graph, draft.outputs, draft.variables.read, updates)
+    report.fixed(
         [node for node in folded if node in on_path],
-        False,
         "conditionals with a constant predicate folded to the side that runs",
     )
 
@@ -32,16 +33,16 @@ def fold(
     folded: list[Node] = []
     for _ in range(_DEEPEST_CHAIN):
         order = graph.ancestors([*outputs, *others], stop=reads_data)
-        evaluator = Evaluator(read_variable=read)
+        interpreter = Interpreter(read_variable=read)
         taken = {
             node: int(value != 0)
             for node in order
-            if is_branch(node) and (value := evaluator.scalar(node.inputs[1])) is not None
+            if is_branch(node) and (value := interpreter.scalar(node.inputs[1])) is not None
         }
         selected = {
             node: node.inputs[1 if value else 2]
             for node in order
-            if _selects_whole(node) and (value := evaluator.scalar(node.inputs[0])) is not None
+            if _selects_whole(node) and (value := interpreter.scalar(node.inputs[0])) is not None
         }
         if not taken and not selected:
             break
@@ -63,7 +64,9 @@ def fold(
 def _selects_whole(node: Node) -> bool:
     if node.op != "SelectV2":
         return node.op == "Select"
-    shapes = [tensor.shape for tensor in (node.out(), *node.inputs[1:])]  # this op broadcasts
+    shapes = [
+        recorded_shape(tensor) for tensor in (node.out(), *node.inputs[1:])
+    ]  # this op broadcasts
     return shapes[0] is not None and shapes[0] == shapes[1] == shapes[2]
 
 

@@ -3,59 +3,93 @@
 import numpy as np
 
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
+from tfzoo.graph.match import Op, matches_at
+from tfzoo.graph.provenance import mark_as_step
 from tfzoo.graph.statistics import in_training_mode
-from tfzoo.passes.work import Work
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 
-_LAYERS = op_kinds.CONVOLUTIONS | {"MatMul"}
+_CONSTANT = Op("Const", direct=True)
+_LAYER = Op(op_kinds.CONVOLUTIONS | {"MatMul"}, name="layer", direct=True)
+_BIASED_LAYER = Op(
+    "BiasAdd",
+    _LAYER,
+    Op("Const", name="bias", direct=True),
+    where=lambda node: node.attr("data_format", "NHWC") == "NHWC",
+)
+_FUSED = Op(
+    op_kinds.FUSED_BATCH_NORMS, "x", *[_CONSTANT] * 4, where=lambda node: not in_training_mode(node)
+)
+# This is what a spelled-out batch norm starts with, once its constants are folded.
+_SCALED = Op(
+    "Mul", "x", Op("Const", name="gain", where=lambda node: len(node.value_shape) == 1, direct=True)
+)
+# A 1-D convolution drops an axis before the channels, and its batch norm may add one again.
+_DROPS_AXIS = Op(
+    "Squeeze",
+    Op("Conv2D", direct=True),
+    where=lambda node: node.attr("squeeze_dims") in ([1], [-3]),
+)
+_ADDS_AXIS = Op(
+    "ExpandDims",
+    Op("Squeeze", direct=True),
+    Op("Const", where=lambda node: node.value.ravel().tolist() in ([1], [2]), direct=True),
+)
 
 
-def apply(work: Work) -> None:
-    graph, outputs = work.graph, {output.node for output in work.outputs}
+@Pass.define("fold_batch_norm", Phase.TIDYING, exact=True)
+def fold(draft: Draft, report: Report) -> None:
+    graph, outputs = draft.graph, {output.node for output in draft.outputs}
     folded = []
-    for node in graph.ancestors(work.outputs):
-        affine = _as_affine(graph, node)
-        if affine is not None and _fold(graph, node, *affine, outputs):
+    for node in graph.ancestors(draft.outputs):
+        if (affine := _as_affine(graph, node)) is None:
+            continue
+        if (obstacle := _fold(graph, node, *affine, outputs)) is None:
             folded.append(node)
-    graph.prune(work.outputs)
-    work.report("fold_batch_norm", folded, False, "folded into the layer before")
+        elif node.op in op_kinds.FUSED_BATCH_NORMS:
+            report.declined(node, obstacle)
+    graph.prune(draft.outputs)
+    report.fixed(folded, "folded into the layer before")
 
 
 def _as_affine(graph: Graph, node: Node) -> tuple[Tensor, np.ndarray, np.ndarray] | None:
-    """The node as `input * gain + shift`, by channel."""
-    if node.op in op_kinds.FUSED_BATCH_NORMS and not in_training_mode(node):
-        only_result = graph.consumers(node) == graph.consumers(node.out())
-        if only_result and all(tensor.op == "Const" for tensor in node.inputs[1:]):
-            scale, offset, mean, variance = (t.node.value.astype(float) for t in node.inputs[1:])
+    """Returns the input, gain and shift for which the node is `input * gain + shift`."""
+    for found in matches_at(node, _SCALED):
+        return found["x"], found["gain"].node.value.astype(float), np.zeros(1)
+    for found in matches_at(node, _FUSED):
+        only_result_is_read = graph.consumers(node) == graph.consumers(node.out())
+        scale, offset, mean, variance = (t.node.value.astype(float) for t in node.inputs[1:])
+        if only_result_is_read and scale.shape == offset.shape == mean.shape == variance.shape:
             gain = scale / np.sqrt(variance + node.attr("epsilon", 1e-4))
-            return node.inputs[0], gain, offset - mean * gain
-    elif node.op == "Mul":  # a spelled-out one, once its constants are folded
-        for data, factor in (node.inputs, node.inputs[::-1]):
-            if factor.op == "Const" and len(factor.node.value_shape) == 1:
-                return data, factor.node.value.astype(float), np.zeros(1)
+            return found["x"], gain, offset - mean * gain
     return None
 
 
 def _fold(
     graph: Graph, node: Node, data: Tensor, gain: np.ndarray, shift: np.ndarray, outputs: set[Node]
-) -> bool:
+) -> str | None:
+    """Folds the node into its layer, or returns the reason why that cannot be done."""
     reshapes, normalised = [], data
-    while _keeps_channels_last(data.node):
+    while next(matches_at(data.node, _DROPS_AXIS, _ADDS_AXIS), None) is not None:
         reshapes.append(data.node)
         data = data.inputs[0]
-    chain = [data.node]
-    if data.op == "BiasAdd" and data.node.attr("data_format", "NHWC") == "NHWC":
-        chain.append(data.inputs[0].node)
-    layer = chain[-1]
-    if layer.op not in _LAYERS or any(link.inputs[1].op != "Const" for link in chain):
-        return False
-    if any(link in outputs or len(link.readers) > 1 for link in [*reshapes, *chain]):
-        return False
+    found = next(matches_at(data.node, _BIASED_LAYER, _LAYER), None)
+    if found is None or found["layer"].inputs[1].op != "Const":
+        return "it does not follow a layer with constant weights"
+    layer = found["layer"].node
+    rescaled = dict.fromkeys([*reshapes, data.node, layer])
+    if any(link in outputs or len(link.readers) > 1 for link in rescaled):
+        return f"the result of {layer.name} is used elsewhere too"
     kernel = layer.inputs[1].node
     gains = _by_output_channel(layer, kernel.value.shape, gain)
     if gains is None or kernel.value.dtype != np.float32:
-        return False
-    if len(chain) == 2:
-        shift = shift + data.inputs[1].node.value * gain
+        return f"the weights of {layer.name} are not float32, or have other channels"
+    if "bias" in found:
+        if found["bias"].node.value.shape != gain.shape:
+            return f"the bias of {layer.name} has other channels"
+        shift = shift + found["bias"].node.value * gain
+    for link in rescaled:
+        mark_as_step(link, towards=node.out())
 
     def constant(name: str, value: np.ndarray) -> Tensor:
         tensor = graph.constant(f"{node.name}/{name}", value, np.float32)
@@ -72,19 +106,12 @@ def _fold(
         graph.become(node, "BiasAdd", biased, T=np.float32)
     else:
         graph.become_identity(node, layer.out())
-    return True
-
-
-def _keeps_channels_last(node: Node) -> bool:
-    """The axis that a 1-D convolution drops, or that its batch norm adds, before the channels."""
-    if node.op == "Squeeze":
-        return node.inputs[0].op == "Conv2D" and node.attr("squeeze_dims") in ([1], [-3])
-    if node.op == "ExpandDims" and node.inputs[1].op == "Const":
-        return node.inputs[0].op == "Squeeze" and node.inputs[1].node.value.item() in (1, 2)
-    return False
+    return None
 
 
 def _by_output_channel(layer: Node, shape: tuple[int, ...], gain: np.ndarray) -> np.ndarray | None:
+    if len(shape) < 2:
+        return None
     if layer.op == "DepthwiseConv2dNative":
         channels = shape[-2:]
     elif "BackpropInput" in layer.op or layer.attr("transpose_b"):

@@ -3,27 +3,32 @@
 import numpy as np
 
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
-from tfzoo.graph.evaluate import evaluate
-from tfzoo.graph.kernels import KERNELS, compute
-from tfzoo.passes.work import Work
+from tfzoo.graph.interpreter import Traced, apply_kernel, evaluate
+from tfzoo.graph.kernels import is_foldable
+from tfzoo.graph.match import Op, matches_at
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 
 _SMALL_BYTES = 4096  # a result may outgrow its operands up to this
 _LARGE_BYTES = 2**28  # past this a second copy costs more than the folding saves
+_TWO_TRANSPOSES = Op("Transpose", Op("Transpose", "x", "first", direct=True), "second")
 
 
-def apply(work: Work) -> None:
-    graph, outputs = work.graph, {output.node for output in work.outputs}
+@Pass.define("fold_constants", Phase.TIDYING, exact=True)
+def fold(draft: Draft, report: Report) -> None:
+    graph, outputs = draft.graph, {output.node for output in draft.outputs}
     folded = []
-    for node in graph.ancestors(work.outputs):
-        if node.op == "Transpose" and _undoes_its_input(node):
-            graph.become_identity(node, node.inputs[0].inputs[0])
+    for node in graph.ancestors(draft.outputs):
+        for found in matches_at(node, _TWO_TRANSPOSES):
+            if _are_inverse(found["first"], found["second"]):
+                graph.become_identity(node, found["x"])
         if node.op in op_kinds.IDENTITIES:
             if node not in outputs:
                 _bypass(graph, node)
         elif node not in outputs and _fold(graph, node):
             folded.append(node)
-    graph.prune(work.outputs)
-    work.report("fold_constants", folded, False, "computed ahead")
+    graph.prune(draft.outputs)
+    report.fixed(folded, "computed ahead")
 
 
 def _bypass(graph: Graph, node: Node) -> None:
@@ -36,25 +41,23 @@ def _bypass(graph: Graph, node: Node) -> None:
         graph.connect(reader, controls=[source.node if c is node else c for c in reader.controls])
 
 
-def _undoes_its_input(node: Node) -> bool:
-    inner: Tensor = node.inputs[0]
-    if inner.op != "Transpose":
-        return False
-    first, second = evaluate(inner.inputs[1]), evaluate(node.inputs[1])
+def _are_inverse(first_order: Tensor, second_order: Tensor) -> bool:
+    first, second = evaluate(first_order), evaluate(second_order)
     return first is not None and second is not None and np.array_equal(np.argsort(first), second)
 
 
 def _fold(graph: Graph, node: Node) -> bool:
-    if node.op not in KERNELS or any(tensor.op != "Const" for tensor in node.inputs):
+    if not is_foldable(node.op) or any(tensor.op != "Const" for tensor in node.inputs):
         return False
     operands = [tensor.node.value for tensor in node.inputs]
     size = sum(operand.nbytes for operand in operands)
-    results = compute(node, operands) if size < _LARGE_BYTES else None
-    if results is None or len(results) != 1 or results[0].nbytes > max(2 * size, _SMALL_BYTES):
+    results = apply_kernel(node, [*map(Traced, operands)]) if size < _LARGE_BYTES else None
+    if results is None or len(results) != 1:
         return False
-    if results[0].dtype != node.out().dtype.numpy:
+    value = results[0].array
+    if value.nbytes > max(2 * size, _SMALL_BYTES) or value.dtype != node.out().dtype.numpy:
         return False
     controls = [control for tensor in node.inputs for control in tensor.node.controls]
-    graph.become_constant(node, results[0])
+    graph.become_constant(node, value)
     graph.connect(node, controls=[*node.controls, *controls])
     return True

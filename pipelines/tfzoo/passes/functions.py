@@ -8,7 +8,10 @@ from typing import Any
 
 from tfzoo.errors import TfzooError
 from tfzoo.graph import DType, Graph, Node, Tensor, op_kinds
-from tfzoo.passes.work import Work
+from tfzoo.graph.signatures import signature_of
+from tfzoo.graph.validation import validate, validate_function, validate_nodes
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 
 _CALLS = op_kinds.named("PartitionedCall StatefulPartitionedCall")
 _IFS = op_kinds.named("If StatelessIf")
@@ -16,8 +19,9 @@ _WHILES = op_kinds.named("While StatelessWhile")
 _DEEPEST_NESTING = 16
 
 
-def apply(work: Work) -> None:
-    graph = work.graph
+@Pass.define("functions", Phase.READING, exact=True)
+def inline(draft: Draft, report: Report) -> None:
+    graph = draft.graph
     inlined: list[Node] = []
     for _ in range(_DEEPEST_NESTING):
         callers = [n for n in graph if n.op in _CALLS | _IFS | _WHILES or n.op in graph.functions]
@@ -29,17 +33,29 @@ def apply(work: Work) -> None:
             for port, result in enumerate(results):
                 graph.redirect(node.out(port), result)
             # It stays under its name, as it may be asked for as an output.
-            dtypes = [result.dtype for result in results]
             graph.become(node, "IdentityN" if results else "NoOp", results)
             if results:
-                node.set(T=dtypes)
+                node.set(T=_result_dtypes(graph, results))
         inlined += callers
-    work.report("functions", inlined, False, "inlined")
+    if inlined:
+        validate(graph)  # the functions' bodies have only now been read
+    report.fixed(inlined, "inlined")
+
+
+def _result_dtypes(graph: Graph, results: list[Tensor]) -> list[DType]:
+    """Returns their dtypes, also where one comes from a function that is still to be inlined."""
+    dtypes = []
+    for result in results:
+        called = graph.functions.get(result.op)
+        declared = called.signature.output_arg[result.port : result.port + 1] if called else ()
+        dtypes.append(DType.from_number(declared[0].type) if declared else result.dtype)
+    return dtypes
 
 
 def _call(graph: Graph, node: Node) -> list[Tensor]:
     pivot = graph.anchor(node.inputs[0]) if node.inputs else None
-    return _inline(graph, node.attr("f", node.op), node.name, node.inputs, pivot)
+    name = node.attr("f") if node.op in _CALLS else node.op
+    return _inline(graph, _function(graph, name, len(node.inputs)), node.name, node.inputs, pivot)
 
 
 def _lower_if(graph: Graph, node: Node) -> list[Tensor]:
@@ -54,9 +70,8 @@ def _lower_if(graph: Graph, node: Node) -> list[Tensor]:
     sides = []
     for port, branch in enumerate(("else_branch", "then_branch")):
         pivot, *taken = (switch.out(port) for switch in switches)
-        sides.append(
-            _inline(graph, node.attr(branch), f"{name}/{branch}", taken, graph.anchor(pivot))
-        )
+        function = _function(graph, node.attr(branch), len(taken), len(node.attr("Tout") or ()))
+        sides.append(_inline(graph, function, f"{name}/{branch}", taken, graph.anchor(pivot)))
     return [
         graph.add("Merge", f"{name}/Merge", pair, T=dtype, N=2)
         for *pair, dtype in zip(*sides, node.attr("Tout"), strict=True)
@@ -65,7 +80,8 @@ def _lower_if(graph: Graph, node: Node) -> list[Tensor]:
 
 def _lower_while(graph: Graph, node: Node) -> list[Tensor]:
     name, dtypes = node.name, node.attr("T")
-    body = _function(graph, node.attr("body"))
+    body = _function(graph, node.attr("body"), len(node.inputs), len(node.inputs))
+    condition = _function(graph, node.attr("cond"), len(node.inputs), 1)
     state, merges = [], {}
     for index, (tensor, dtype) in enumerate(zip(node.inputs, dtypes, strict=True)):
         fixed = _passes_through(body, index)
@@ -81,14 +97,14 @@ def _lower_while(graph: Graph, node: Node) -> list[Tensor]:
             f"The loop {name} changes nothing, so it never ends. Cut the graph before it."
         )
     first = min(merges)
-    (going,) = _inline(graph, node.attr("cond"), f"{name}/cond", state, merges[first])
+    (going,) = _inline(graph, condition, f"{name}/cond", state, merges[first])
     going = graph.add("LoopCond", f"{name}/LoopCond", [going])
     results = list(node.inputs)
     for index, merge in merges.items():
         switch = graph.add("Switch", f"{name}/Switch", [merge.out(), going], T=dtypes[index])
         results[index] = graph.add("Exit", f"{name}/Exit", [switch], T=dtypes[index])
         state[index] = graph.anchor(switch.node.out(1)).out()
-    following = _inline(graph, node.attr("body"), f"{name}/body", state, state[first].node)
+    following = _inline(graph, body, f"{name}/body", state, state[first].node)
     for index, merge in merges.items():
         back = graph.add(
             "NextIteration", f"{name}/NextIteration", [following[index]], T=dtypes[index]
@@ -106,16 +122,17 @@ def _passes_through(body: Any, index: int) -> bool:
     return bool(returned == body.signature.input_arg[index].name)
 
 
-def _function(graph: Graph, name: str) -> Any:
+def _function(graph: Graph, name: str, inputs: int, outputs: int | None = None) -> Any:
+    """Returns the function, which has to have as many inputs and outputs as its caller."""
     if name not in graph.functions:
         raise TfzooError(f"The graph calls {name!r}, which its file lacks. Export the graph again.")
+    validate_function(graph.functions[name], inputs, outputs)
     return graph.functions[name]
 
 
 def _inline(
-    graph: Graph, function_name: str, scope: str, operands: Sequence[Tensor], pivot: Node | None
+    graph: Graph, function: Any, scope: str, operands: Sequence[Tensor], pivot: Node | None
 ) -> list[Tensor]:
-    function = _function(graph, function_name)
     arguments = dict(zip((arg.name for arg in function.signature.input_arg), operands, strict=True))
     nodes = {
         proto.name: graph.add(proto.op, f"{scope}/{proto.name}", **proto.attr).node
@@ -134,11 +151,12 @@ def _inline(
         if pivot is not None and all(reference in arguments for reference in references):
             controls.append(pivot)
         graph.connect(nodes[proto.name], map(tensor, references), controls)
+    validate_nodes(nodes.values())
     return [tensor(function.ret[arg.name]) for arg in function.signature.output_arg]
 
 
 def _first_port(node: Node, output: str) -> int:
     """Inside a function, outputs go by name; only the op's definition gives their order."""
-    from tfzoo.tf import output_arguments
-
-    return next((i for i, arg in enumerate(output_arguments(node)) if arg.name == output), 0)
+    signature = signature_of(node.op)
+    ports = signature.tensors(signature.outputs, node.attrs) if signature else ()
+    return next((port for port, (name, _) in enumerate(ports) if name == output), 0)

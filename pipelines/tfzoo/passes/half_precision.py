@@ -5,20 +5,23 @@ from dataclasses import replace
 import numpy as np
 
 from tfzoo.graph import DType, Node
-from tfzoo.passes.work import Work
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 
 _HALF, _SINGLE = DType("float16"), DType("float32")
 
 
-def apply(work: Work) -> None:
-    widened = [node for node in work.graph if _widen(node)]
+@Pass.define("float16_to_float32", Phase.FREEZING, exact=False)
+def widen(draft: Draft, report: Report) -> Draft:
+    widened = [node for node in draft.graph if _widen(node)]
     for node in widened:
         if node.op == "Const":
-            work.graph.become_constant(node, node.value.astype(np.float32, copy=False))
+            draft.graph.become_constant(node, node.value.astype(np.float32, copy=False))
         elif node.op == "Cast" and node.attr("SrcT") == node.attr("DstT"):
-            work.graph.become(node, "Identity", node.inputs, T=_SINGLE)
-    work.inputs = [replace(i, dtype="float32") if i.dtype == _HALF else i for i in work.inputs]
-    work.report("float16_to_float32", widened, True, "computed in float32, inputs and outputs too")
+            draft.graph.become(node, "Identity", node.inputs, T=_SINGLE)
+    inputs = [replace(i, dtype="float32") if i.dtype == _HALF else i for i in draft.inputs]
+    report.fixed(widened, "computed in float32, inputs and outputs too")
+    return replace(draft, inputs=inputs)
 
 
 def _widen(node: Node) -> bool:

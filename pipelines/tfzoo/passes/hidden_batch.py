@@ -1,13 +1,15 @@
 """Find the batch size of a graph whose inputs leave it open, while its layers do not.
 
-It is written into the inputs, from where `baked_shapes` frees it like any other.
+It is written into the inputs, from where `input_shapes` frees it like any other.
 """
 
 import math
 
-from tfzoo.graph import Node, Tensor, op_kinds, shape_attr
-from tfzoo.graph.evaluate import evaluate
-from tfzoo.passes.work import Work
+from tfzoo.graph import Node, Tensor, op_kinds
+from tfzoo.graph.interpreter import evaluate
+from tfzoo.graph.shapes import recorded_shape, set_input_shape
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 
 _KEEPS_SAMPLES_APART = (
     op_kinds.IDENTITIES
@@ -25,17 +27,18 @@ _KEEPS_SAMPLES_APART = (
 )
 
 
-def apply(work: Work) -> None:
-    placeholders = [work.graph[port.placeholder] for port in work.inputs]
+@Pass.define("hidden_batch", Phase.FREEZING, exact=True)
+def reveal(draft: Draft, report: Report) -> None:
+    placeholders = [draft.graph[port.placeholder] for port in draft.inputs]
     open_batch = [node for node in placeholders if (node.attr("shape") or [0])[0] == -1]
     batched = {node.out() for node in open_batch}
-    for node in work.path() if open_batch else ():
+    for node in draft.path() if open_batch else ():
         data = next((tensor for tensor in node.inputs if tensor in batched), None)
-        if data is None or node.op not in _KEEPS_SAMPLES_APART or not node.out().shape:
+        if data is None or node.op not in _KEEPS_SAMPLES_APART or not recorded_shape(node.out()):
             continue
         if batch := _fixed_batch(node, data):
             for placeholder in open_batch:
-                placeholder.attrs["shape"] = shape_attr([batch, *placeholder.attr("shape")[1:]])
+                set_input_shape(placeholder, [batch, *placeholder.attr("shape")[1:]])
             return
         if _first_size(node.out()) == -1 and (node.op != "Reshape" or _same_samples(node, data)):
             batched.update(
@@ -44,11 +47,11 @@ def apply(work: Work) -> None:
 
 
 def _first_size(tensor: Tensor) -> int:
-    return (tensor.shape or [0])[0]
+    return (recorded_shape(tensor) or [0])[0]
 
 
 def _sample_size(tensor: Tensor) -> int | None:
-    sizes = (tensor.shape or [0, 0])[1:]
+    sizes = (recorded_shape(tensor) or [0, 0])[1:]
     return math.prod(sizes) if min(sizes, default=1) > 0 else None
 
 
@@ -64,6 +67,6 @@ def _fixed_batch(node: Node, data: Tensor) -> int | None:
     if first < 1:
         return None
     if node.op == "Reshape":
-        flattens = first > 1 and node.out().shape == [first, -1]
+        flattens = first > 1 and recorded_shape(node.out()) == [first, -1]
         return first if flattens or _same_samples(node, data) else None
     return first if node.op == "ConcatV2" else None

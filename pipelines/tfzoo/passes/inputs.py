@@ -1,5 +1,9 @@
 """Cut the graph at its inputs: the configured tensors, placeholders, queues and iterators."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 
 from tfzoo.config.model import InputConfig
@@ -7,90 +11,90 @@ from tfzoo.errors import TfzooError, listing
 from tfzoo.graph import Graph, Node, Tensor, op_kinds, shape_attr
 from tfzoo.graph.contexts import Contexts
 from tfzoo.graph.match import skip
+from tfzoo.graph.shapes import fed_shape, recorded_shape
 from tfzoo.passes import names
-from tfzoo.passes.work import Cut, Work
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 from tfzoo.ports import Input
 
 
-def cut_configured(work: Work) -> None:
-    for config in work.config.inputs:
-        if config.optional and names.find(work, config.tensor) is None:
-            continue
-        tensor = names.require(work, config.tensor, "inputs")
-        if tensor in work.outputs or any(cut.tensor == tensor for cut in work.cuts):
+class _Cut(NamedTuple):
+    """A tensor of the source graph, and the placeholder through which the caller feeds it."""
+
+    tensor: Tensor
+    placeholder: Node
+
+
+@Pass.define("configured_inputs", Phase.INFERENCE, exact=True)
+def cut_configured(draft: Draft, report: Report) -> Draft:
+    """Makes inputs of the tensors in `model.inputs`, so that no pass looks behind them."""
+    inputs: dict[Tensor, Input] = {}
+    for tensor, _ in _configured(draft):
+        if tensor in draft.outputs or tensor in inputs:
             raise TfzooError(f"{tensor} is named twice among the inputs and outputs. Name it once.")
-        if Contexts(work.graph.ancestors([tensor])).of(tensor):
+        if Contexts(draft.graph.ancestors([tensor])).of(tensor):
             raise TfzooError(
                 f"model.inputs: {tensor} lies inside a loop or a branch, where nothing can be fed. "
                 "Name the tensor that enters it."
             )
-        work.cuts.append(_cut(work.graph, tensor, config))
+        placeholder = _cut(draft.graph, tensor).placeholder
+        inputs[tensor] = _describe(placeholder, str(tensor), None)
+    return replace(draft, inputs=list(inputs.values()))
 
 
-def cut_remaining(work: Work) -> None:
-    """Whatever else the outputs read from outside becomes an input too."""
-    graph = work.graph
-    configured = {cut.placeholder for cut in work.cuts}
-    path = graph.ancestors(work.outputs, stop=lambda node: node.op in op_kinds.SOURCES)
-    members = set(path)
+@Pass.define("input_cuts", Phase.INFERENCE, exact=True)
+def cut_remaining(draft: Draft, report: Report) -> Draft:
+    """Makes inputs of whatever else the outputs read from outside, and drops unread inputs."""
+    graph = draft.graph
+    configured = [_Cut(graph.tensor(port.tensor), graph[port.placeholder]) for port in draft.inputs]
+    settings = dict(_configured(draft))
+    path = set(graph.ancestors(draft.outputs, stop=lambda node: node.op in op_kinds.SOURCES))
     read = {tensor for node in path if node.op not in op_kinds.SOURCES for tensor in node.inputs}
-    found = sorted(
-        (
-            tensor
-            for tensor in read
-            if tensor.op in op_kinds.SOURCES and tensor.node not in configured
-        ),
-        key=str,
-    )
-    unused = [str(cut.tensor) for cut in work.cuts if cut.placeholder not in members]
-    work.cuts = [cut for cut in work.cuts if cut.placeholder in members]
-    work.cuts += [_cut(graph, tensor, None) for tensor in found]
-    if found and not work.config.family:
-        work.notes.append(f"Chose the inputs {listing(found, 20)}.")
-    if unused:
-        work.facts["unused_inputs"] = unused
-    if unused and not work.config.family:
-        work.notes.append(
-            f"The outputs do not depend on {listing(unused)}: no input of the result."
-        )
-    inner = [cut.tensor.node for cut in work.cuts if cut.placeholder is not cut.tensor.node]
-    work.report("input_cuts", inner, False, "fed directly; what produced them is gone")
-    tensors = [str(cut.tensor) for cut in work.cuts]
-    _take_source_names(work)
-    work.inputs = [_describe(cut, name) for cut, name in zip(work.cuts, tensors, strict=True)]
+    fed = {cut.placeholder for cut in configured}
+    found = sorted((t for t in read if t.op in op_kinds.SOURCES and t.node not in fed), key=str)
+    unused = [str(cut.tensor) for cut in configured if cut.placeholder not in path]
+    cuts = [cut for cut in configured if cut.placeholder in path]
+    cuts += [_cut(graph, tensor) for tensor in found]
+    if found and not draft.config.family:
+        report.chose(f"Chose the inputs {listing(found, 20)}.")
+    if unused and not draft.config.family:
+        report.note(f"The outputs do not depend on {listing(unused)}: no input of the result.")
+    inner = [cut for cut in cuts if cut.placeholder is not cut.tensor.node]
+    report.fixed([cut.tensor.node for cut in inner], "fed directly; what produced them is gone")
+    source_names = [str(cut.tensor) for cut in cuts]
+    outputs = _take_source_names(draft, inner)
+    inputs = [
+        _describe(cut.placeholder, name, settings.get(cut.tensor))
+        for cut, name in zip(cuts, source_names, strict=True)
+    ]
+    metadata = replace(draft.metadata, unused_inputs=unused)
+    return replace(draft, inputs=inputs, outputs=outputs, metadata=metadata)
 
 
-def declared_shape(tensor: Tensor) -> list[int] | None:
-    if tensor.shape is not None or not tensor.op.startswith("QueueDequeue"):
-        return tensor.shape
-    shapes = tensor.inputs[0].node.attr("shapes") or []
-    if tensor.port >= len(shapes) or shapes[tensor.port] is None:
-        return None
-    if len(tensor.inputs) == 1:
-        return shapes[tensor.port]
-    count = tensor.inputs[1]
-    return [int(count.node.value) if count.op == "Const" else -1, *shapes[tensor.port]]
+def _configured(draft: Draft) -> Iterator[tuple[Tensor, InputConfig]]:
+    for config in draft.config.inputs:
+        if not config.optional or names.find(draft, config.tensor) is not None:
+            yield names.require(draft, config.tensor, "inputs"), config
 
 
-def _cut(graph: Graph, tensor: Tensor, config: InputConfig | None) -> Cut:
-    attrs = {"dtype": tensor.dtype, "shape": shape_attr(declared_shape(tensor))}
+def _cut(graph: Graph, tensor: Tensor) -> _Cut:
+    attrs = {"dtype": tensor.dtype, "shape": shape_attr(fed_shape(tensor))}
     if tensor.op in op_kinds.PLACEHOLDERS:
         graph.become(tensor.node, "Placeholder", **attrs)
         graph.connect(tensor.node, controls=[])
-        return Cut(tensor, tensor.node, config)
+        return _Cut(tensor, tensor.node)
     placeholder = graph.add("Placeholder", f"{tensor.node.name}/port_{tensor.port}", **attrs)
     graph.redirect(tensor, placeholder)
-    return Cut(tensor, placeholder.node, config)
+    return _Cut(tensor, placeholder.node)
 
 
-def _take_source_names(work: Work) -> None:
-    """So that the frozen graph is fed by the very names that the source was."""
-    graph = work.graph
+def _take_source_names(draft: Draft, inner: list[_Cut]) -> list[Tensor]:
+    """Lets the graph be fed by the very names that the source was. Returns the outputs."""
+    graph, outputs = draft.graph, list(draft.outputs)
     by_node: dict[Node, dict[int, Node]] = {}
-    for cut in work.cuts:
-        if cut.placeholder is not cut.tensor.node:
-            by_node.setdefault(cut.tensor.node, {})[cut.tensor.port] = cut.placeholder
-    needed = set(work.path())
+    for cut in inner:
+        by_node.setdefault(cut.tensor.node, {})[cut.tensor.port] = cut.placeholder
+    needed = set(draft.path())
     for node, fed in by_node.items():
         name = node.name
         graph.rename(node, f"{name}/uncut")
@@ -98,26 +102,21 @@ def _take_source_names(work: Work) -> None:
             graph.rename(fed[0], name)
             continue
         # A Placeholder has one port. An IdentityN of them has as many as the source had.
-        own = {
-            t.port
-            for reader in node.readers
-            if reader in needed
-            for t in reader.inputs
-            if t.node is node
-        }
-        own |= {output.port for output in work.outputs if output.node is node}
-        ports = [
-            fed[port].out()
-            if port in fed
-            else node.out(port)
-            if port in own
-            else graph.constant(f"{name}/unused_{port}", 0, np.float32)
-            for port in range(max([*fed, *own]) + 1)
-        ]
+        read = [tensor for reader in node.readers if reader in needed for tensor in reader.inputs]
+        still_computed = {tensor.port for tensor in (*read, *outputs) if tensor.node is node}
+        ports = []
+        for number in range(max([*fed, *still_computed]) + 1):
+            if number in fed:
+                ports.append(fed[number].out())
+            elif number in still_computed:
+                ports.append(node.out(number))
+            else:
+                ports.append(graph.constant(f"{name}/unused_{number}", 0, np.float32))
         bundle = graph.add("IdentityN", name, ports, T=[port.dtype for port in ports]).node
         for index, port in enumerate(ports):
             graph.redirect(port, bundle.out(index))
-        work.outputs = [bundle.out(o.port) if o.node is node else o for o in work.outputs]
+        outputs = [bundle.out(o.port) if o.node is node else o for o in outputs]
+    return outputs
 
 
 def _known_sizes(wanted: list[int], known: list[int] | None) -> list[int]:
@@ -131,7 +130,7 @@ def _guessed_shape(placeholder: Node) -> list[int] | None:
     """For an input of unknown rank: what the layer that reads it takes."""
     for reader in placeholder.readers:
         if reader.op in ("Conv2D", "MatMul") and reader.inputs[0].node is placeholder:
-            kernel = skip(reader.inputs[1]).shape
+            kernel = recorded_shape(skip(reader.inputs[1]))
             if (
                 kernel
                 and reader.attr("data_format", "NHWC") == "NHWC"
@@ -141,10 +140,10 @@ def _guessed_shape(placeholder: Node) -> list[int] | None:
     return None
 
 
-def _describe(cut: Cut, tensor: str) -> Input:
-    config = cut.config or InputConfig(tensor)
-    declared = cut.placeholder.attr("shape")
-    shape = _guessed_shape(cut.placeholder) if declared is None else declared
+def _describe(placeholder: Node, tensor: str, config: InputConfig | None) -> Input:
+    config = config or InputConfig(tensor=tensor)
+    declared = placeholder.attr("shape")
+    shape = _guessed_shape(placeholder) if declared is None else declared
     if config.shape is not None:
         shape = [*config.shape[:1], *_known_sizes(config.shape, declared)[1:]]
     for key, sizes in (("shape", config.shape), ("device_shape", config.device_shape)):
@@ -157,9 +156,9 @@ def _describe(cut: Cut, tensor: str) -> Input:
     device_shape = _known_sizes(config.device_shape, shape) if config.device_shape else shape
     return Input(
         tensor=tensor,
-        dtype=str(cut.placeholder.attr("dtype")),
+        dtype=str(placeholder.attr("dtype")),
         shape=shape,
-        placeholder=cut.placeholder.name,
+        placeholder=placeholder.name,
         device_shape=device_shape,
         range=config.range,
         fill=config.fill,

@@ -5,7 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from tfzoo.graph import Graph, Node, op_kinds, shape_attr
-from tfzoo.passes.work import Work
+from tfzoo.graph.node import RECORDED_SHAPES
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 
 _LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS = 21
 _RENAMED = {
@@ -22,29 +24,23 @@ _RENAMED = {
 }
 
 
-def apply(work: Work) -> None:
-    graph = work.graph
+@Pass.define("legacy_ops", Phase.READING, exact=True)
+def modernise(draft: Draft, report: Report) -> None:
+    graph = draft.graph
     changed = []
     # Old writers stored any shape with an open size as an empty one, and kept the true one apart.
     old = graph.producer <= _LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS
     unshaped = ("Variable", "Placeholder") if old else ("Variable",)
     for node in graph:
         if node.op in unshaped and not node.attr("shape"):
-            node.attrs["shape"] = shape_attr(node.attr("_output_shapes", [None])[0])
+            node.attrs["shape"] = shape_attr((node.attr(RECORDED_SHAPES) or [None])[0])
         elif node.op in _RENAMED:
-            node.op = _RENAMED[node.op]
+            graph.become(node, _RENAMED[node.op], node.inputs, **node.attrs)
             changed.append(node)
         elif node.op in _REWRITES:
             _REWRITES[node.op](graph, node)
             changed.append(node)
-    # This runs before the outputs are known, as their ranking must see today's ops.
-    work.facts["legacy_ops"] = [node.name for node in changed]
-
-
-def report(work: Work) -> None:
-    changed = set(work.facts.pop("legacy_ops"))
-    needed = [node for node in work.path() if node.name in changed]
-    work.report("legacy_ops", needed, False, "rewritten with today's ops")
+    report.fixed_if_needed(changed, "rewritten with today's ops")
 
 
 def _global_normalisation(graph: Graph, node: Node) -> None:

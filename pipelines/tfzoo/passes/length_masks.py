@@ -4,19 +4,22 @@ A graph that sizes them by the lengths' values takes no more padding than its tr
 has no static shapes. Where that graph ran at all, the result stays the same.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
-from tfzoo.graph.evaluate import Evaluator
-from tfzoo.graph.match import Op, match, skip
-from tfzoo.passes.work import Work
+from tfzoo.graph.interpreter import Interpreter, Traced, evaluate
+from tfzoo.graph.match import Op, match, matches_at, skip
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 
 _TIME = 1
 _TRIAL_LENGTHS = range(2, 130)
 _SAME_VALUES = op_kinds.IDENTITIES | op_kinds.RESHAPES | {"Cast"}
+_PRODUCT = Op("Mul", "features", "factor")
+_PADDED_PRODUCT = Op("Mul", Op("Pad", "features", "paddings", direct=True), "factor")
 _SEQUENCE_MASK = Op("Less", Op("Range", "start", "size", "step"), "lengths")
 
 
@@ -29,13 +32,16 @@ class _Masked(NamedTuple):
     size: Tensor
 
 
-def apply(work: Work) -> None:
-    graph = work.graph
-    for masked in list(_masked_inputs(work)):
-        path = work.path()
+@Pass.define("length_masks", Phase.INFERENCE, exact=True)
+def size_by_data(draft: Draft, report: Report) -> None:
+    graph = draft.graph
+    for masked in list(_masked_inputs(draft)):
+        path = draft.path()
         longest = [node for node in path if _is_longest(node, masked.lengths)]
         required = _required_sizes(graph, masked, longest, set(path))
         if required is None:
+            for node in longest:
+                report.declined(node, "the size of the data in its place would change other values")
             continue
         consumers = graph.consumers(masked.features)
         frames = _frames(graph, masked.features)
@@ -44,27 +50,25 @@ def apply(work: Work) -> None:
         if required != list(_TRIAL_LENGTHS):
             _pad_to_mask(graph, masked, frames, consumers)
         detail = f"sized by {masked.features}, which may now hold any amount of padding"
-        work.report("length_masks", longest, False, detail)
+        report.fixed(longest, detail)
 
 
-def _masked_inputs(work: Work) -> Iterator[_Masked]:
-    fed = {work.graph.tensor(port.tensor): port for port in work.inputs}
-    for node in work.path():
-        for data, factor in (node.inputs, node.inputs[::-1]) if node.op == "Mul" else ():
-            paddings = None
-            if data not in fed and data.op == "Pad":
-                data, paddings = data.inputs
-            if data not in fed or len(fed[data].shape or ()) != 3:
+def _masked_inputs(draft: Draft) -> Iterator[_Masked]:
+    fed = {draft.graph.tensor(port.tensor): port for port in draft.inputs}
+    for node in draft.path():
+        for found in matches_at(node, _PADDED_PRODUCT, _PRODUCT):
+            features, factor = found["features"], found["factor"]
+            if features not in fed or len(fed[features].shape or ()) != 3:
                 continue
-            if _adds_channel_axis(factor) and (
-                mask := match(skip(factor, _SAME_VALUES), _SEQUENCE_MASK)
-            ):
-                yield _Masked(data, paddings, skip(mask["lengths"], _SAME_VALUES), mask["size"])
+            mask = match(skip(factor, _SAME_VALUES), _SEQUENCE_MASK)
+            if mask and _adds_channel_axis(factor):
+                lengths = skip(mask["lengths"], _SAME_VALUES)
+                yield _Masked(features, found.get("paddings"), lengths, mask["size"])
 
 
 def _adds_channel_axis(mask: Tensor) -> bool:
     mask = skip(mask, op_kinds.IDENTITIES | {"Cast"})
-    return mask.op == "ExpandDims" and Evaluator().scalar(mask.inputs[1]) in (2, -1)
+    return mask.op == "ExpandDims" and Interpreter().scalar(mask.inputs[1]) in (2, -1)
 
 
 def _is_longest(node: Node, lengths: Tensor) -> bool:
@@ -72,7 +76,7 @@ def _is_longest(node: Node, lengths: Tensor) -> bool:
         node.op == "Max"
         and not node.attr("keep_dims")
         and skip(node.inputs[0], _SAME_VALUES) == lengths
-        and Evaluator().scalar(node.inputs[1]) == 0
+        and Interpreter().scalar(node.inputs[1]) == 0
     )
 
 
@@ -84,11 +88,13 @@ def _required_sizes(
     None unless that size, put in the length's place, gives the rest of the graph the same values.
     """
 
-    def given(length: int) -> Evaluator:
-        return Evaluator({n.out(): np.asarray(length, n.out().dtype.numpy) for n in longest})
+    def given(length: int) -> Callable[[Tensor], np.ndarray | None]:
+        return Interpreter(
+            {n.out(): Traced(np.asarray(length, n.out().dtype.numpy)) for n in longest}
+        ).constant
 
     known = given(_TRIAL_LENGTHS[0])
-    if not longest or Evaluator()(masked.size) is not None or known(masked.size) is None:
+    if not longest or evaluate(masked.size) is not None or known(masked.size) is None:
         return None
     if masked.paddings is not None and known(masked.paddings) is None:
         return None

@@ -6,37 +6,40 @@ import numpy as np
 
 from tfzoo.errors import TfzooError
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
-from tfzoo.graph.evaluate import evaluate
+from tfzoo.graph.builder import Builder
+from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.match import skip
 from tfzoo.graph.variables import restored_as
-from tfzoo.passes.work import Work
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 
 _FILLS = ("InitializeTable", "LookupTableImport")
 _WHOLE_LINE, _LINE_NUMBER = -2, -1
 
 
-def apply(work: Work) -> None:
+@Pass.define("lookup_tables", Phase.INFERENCE, exact=True)
+def build_in(draft: Draft, report: Report) -> None:
     replaced = []
-    for node in work.path():
+    for node in draft.path():
         kind = node.op.removesuffix("V2")
         if kind not in ("LookupTableFind", "LookupTableSize"):
             continue
-        keys, values = _contents(work, skip(node.inputs[0], op_kinds.CARRIERS).node)
+        keys, values = _contents(draft, skip(node.inputs[0], op_kinds.CARRIERS).node)
         if kind == "LookupTableSize":
-            work.graph.become_constant(node, np.array(len(keys), np.int64))
+            draft.graph.become_constant(node, np.array(len(keys), np.int64))
         else:
-            _find(work.graph, node, keys, values)
+            _find(draft.graph, node, keys, values)
         replaced.append(node)
-    work.report("lookup_tables", replaced, False, "their contents built into the graph")
+    report.fixed(replaced, "their contents built into the graph")
 
 
-def _contents(work: Work, table: Node) -> tuple[np.ndarray, np.ndarray]:
-    for filler in work.graph.consumers(table):
+def _contents(draft: Draft, table: Node) -> tuple[np.ndarray, np.ndarray]:
+    for filler in draft.graph.consumers(table):
         kind = filler.op.removesuffix("V2")
         if kind == "InitializeTableFromTextFile":
-            return _from_file(work, table, filler)
+            return _from_file(draft, table, filler)
         if kind in _FILLS:
-            keys, values = (_value(work, tensor) for tensor in filler.inputs[1:3])
+            keys, values = (_value(draft, tensor) for tensor in filler.inputs[1:3])
             if keys is not None and values is not None and keys.ndim == 1:
                 return keys, values
     raise TfzooError(
@@ -45,20 +48,20 @@ def _contents(work: Work, table: Node) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
-def _value(work: Work, tensor: Tensor) -> np.ndarray | None:
+def _value(draft: Draft, tensor: Tensor) -> np.ndarray | None:
     saved = restored_as(tensor)
-    return work.variables.tensor(saved.key) if saved else work.evaluator()(tensor)
+    return draft.variables.tensor(saved.key) if saved else draft.interpreter().constant(tensor)
 
 
-def _from_file(work: Work, table: Node, filler: Node) -> tuple[np.ndarray, np.ndarray]:
+def _from_file(draft: Draft, table: Node, filler: Node) -> tuple[np.ndarray, np.ndarray]:
     """Only a file beside the model is read, whatever path the graph names."""
     named = evaluate(filler.inputs[1])
     name = "" if named is None else PureWindowsPath(named.item().decode(errors="replace")).name
-    path = next((path for path in work.source.side_files if path.name == name), None)
+    path = next((path for path in draft.source.side_files if path.name == name), None)
     if path is None:
         raise TfzooError(
             f"The lookup table {table.name} is filled from the file {name!r}. "
-            f"Put that file in {work.source.folder / 'assets'}."
+            f"Put that file in {draft.source.folder / 'assets'}."
         )
     lines = path.read_bytes().splitlines()
     size, delimiter = filler.attr("vocab_size", -1), filler.attr("delimiter", "\t").encode()
@@ -84,27 +87,10 @@ def _find(graph: Graph, node: Node, keys: np.ndarray, values: np.ndarray) -> Non
     _, query, default = node.inputs
     first = np.sort(np.unique(keys, return_index=True)[1])
     keys, values = keys[first], values[first]
-    key_type, value_type, int32 = node.attr("Tin"), node.attr("Tout"), np.int32
-
-    def constant(value: object, dtype: object = int32) -> Tensor:
-        return graph.constant(f"{node.name}/constant", value, dtype, beside=query)
-
-    def op(kind: str, inputs: list[Tensor], dtype: object, **attrs: object) -> Tensor:
-        return graph.add(kind, f"{node.name}/{kind}", inputs, T=dtype, **attrs)
-
-    flat = op("Reshape", [query, constant([-1])], key_type)
-    together = op("ConcatV2", [constant(keys, keys.dtype), flat, constant(0)], key_type, N=2)
-    numbers = op("Unique", [together], key_type).node.out(1)
-    of_queries = op("Slice", [numbers, constant([len(keys)]), constant([-1])], int32, Index=int32)
-    rows = op("Minimum", [of_queries, constant(len(keys))], int32)
-    shaped = op("Reshape", [rows, op("Shape", [query], key_type)], int32)
-    fallback = op("Reshape", [default, constant([1, *values.shape[1:]])], value_type)
-    table = op("ConcatV2", [constant(values, values.dtype), fallback, constant(0)], value_type, N=2)
-    graph.become(
-        node,
-        "GatherV2",
-        [table, shaped, constant(0)],
-        Tparams=value_type,
-        Tindices=int32,
-        Taxis=int32,
-    )
+    add = Builder(graph, node.name, beside=query)
+    together = add.concat([add.constant(keys), add.reshape(query, -1)], 0)
+    numbers = add("Unique", together).node.out(1)
+    of_queries = add("Slice", numbers, [len(keys)], [-1], Index=np.int32)
+    rows = add("Reshape", add("Minimum", of_queries, len(keys)), add("Shape", query))
+    table = add.concat([add.constant(values), add.reshape(default, 1, *values.shape[1:])], 0)
+    graph.become_identity(node, add.gather(table, rows))

@@ -1,10 +1,7 @@
-"""The order of the fixes."""
-
-from collections.abc import Callable
+"""The order of the passes."""
 
 from tfzoo.passes import (
     assignments,
-    baked_shapes,
     batch_norm,
     channels_first,
     cudnn_rnn,
@@ -15,6 +12,7 @@ from tfzoo.passes import (
     functions,
     half_precision,
     hidden_batch,
+    input_shapes,
     inputs,
     legacy_ops,
     length_masks,
@@ -28,49 +26,38 @@ from tfzoo.passes import (
     unsupported_ops,
     variables,
 )
-from tfzoo.passes.work import Work
+from tfzoo.passes.base import Pass, Phase
 
-Fix = Callable[[Work], None]
-
-# On the whole graph, before its outputs are known.
-ON_READING: tuple[Fix, ...] = (functions.apply, legacy_ops.apply)
-
-# Before any pruning: moving statistics and table initialisers are no ancestors of an output.
-FOR_INFERENCE: tuple[Fix, ...] = (
-    legacy_ops.report,
-    pinned_tensors.apply,
+PASSES: tuple[Pass, ...] = (
+    functions.inline,
+    legacy_ops.modernise,
+    pinned_tensors.pin_configured,
     inputs.cut_configured,
-    training_flags.apply,
-    placeholder_defaults.apply,
-    dead_branches.apply,
-    batch_norm.apply,
-    dropout.apply,
-    cudnn_rnn.apply,
-    noise.apply,
-    assignments.apply,
-    lookup_tables.apply,
-    side_effects.apply,
+    training_flags.pin_flags,
+    placeholder_defaults.use_defaults,
+    dead_branches.remove,
+    batch_norm.use_moving_statistics,
+    dropout.remove,
+    cudnn_rnn.rebuild,
+    noise.remove,
+    assignments.replace_by_values,
+    lookup_tables.build_in,
+    side_effects.remove,
     inputs.cut_remaining,
-    length_masks.apply,
+    length_masks.size_by_data,
     noise.report_remaining,
-    unsupported_ops.apply,
-    placement.apply,
-)
-
-# The graph after these is verification's reference.
-ON_FREEZING: tuple[Fix, ...] = (
-    variables.apply,
-    half_precision.apply,
-    hidden_batch.apply,
+    unsupported_ops.refuse,
+    placement.clear,
+    variables.freeze,
+    half_precision.widen,
+    hidden_batch.reveal,
     placement.forget_shapes,
-    channels_first.apply,
-    baked_shapes.apply,
+    channels_first.to_channels_last,
+    input_shapes.resize,
+    fold_constants.fold,
+    fold_batch_norm.fold,
 )
 
-# Exact rewrites, which verification checks against the reference.
-TIDYING: tuple[Fix, ...] = (fold_constants.apply, fold_batch_norm.apply)
 
-
-def run(fixes: tuple[Fix, ...], work: Work) -> None:
-    for fix in fixes:
-        fix(work)
+def passes_of(phase: Phase) -> list[Pass]:
+    return [each for each in PASSES if each.phase is phase]

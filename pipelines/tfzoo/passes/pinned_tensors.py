@@ -7,19 +7,28 @@ import numpy as np
 from tfzoo.errors import TfzooError
 from tfzoo.graph import Graph, Node, Tensor
 from tfzoo.graph.contexts import Contexts
+from tfzoo.graph.shapes import recorded_shape
 from tfzoo.passes import names
-from tfzoo.passes.work import Work, reads_data
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft, reads_data
 
 
-def apply(work: Work) -> None:
-    told = []
-    for constant in work.config.constants:
-        if constant.optional and names.find(work, constant.tensor) is None:
+@Pass.define("pinned_tensors", Phase.INFERENCE, exact=False)
+def pin_configured(draft: Draft, report: Report) -> None:
+    pinned, described = [], []
+    for constant in draft.config.constants:
+        if constant.optional and names.find(draft, constant.tensor) is None:
             continue
-        tensor = names.require(work, constant.tensor, "constants")
-        work.pinned.append(pin(work.graph, tensor, constant.value))
-        told.append(f"{tensor} = {constant.value}")
-    work.report("pinned_tensors", work.pinned, True, ", ".join(told))
+        tensor = names.require(draft, constant.tensor, "constants")
+        pinned.append(pin(draft.graph, tensor, constant.value))
+        described.append(f"{tensor} = {constant.value}")
+    report.fixed(pinned, ", ".join(described))
+
+
+def is_pinned(node: Node) -> bool:
+    """Returns whether the node is a constant that `model.constants` asked for."""
+    passes = node.origin.passes if node.origin else ()
+    return node.op == "Const" and pin_configured.name in passes
 
 
 def pin(graph: Graph, tensor: Tensor, value: Any) -> Node:
@@ -35,7 +44,7 @@ def pin(graph: Graph, tensor: Tensor, value: Any) -> Node:
 
 
 def _as_value(tensor: Tensor, value: Any) -> np.ndarray:
-    dtype, shape = tensor.dtype, tensor.shape
+    dtype, shape = tensor.dtype, recorded_shape(tensor)
     try:
         given = np.asarray(value)
         if dtype == "string":

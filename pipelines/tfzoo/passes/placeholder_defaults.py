@@ -1,17 +1,22 @@
 """A placeholder with a default that nobody feeds is its default."""
 
-from tfzoo.passes.work import Work
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 
 
-def apply(work: Work) -> None:
-    evaluator = work.evaluator()
+@Pass.define("placeholder_defaults", Phase.INFERENCE, exact=True)
+def use_defaults(draft: Draft, report: Report) -> None:
+    interpreter = draft.interpreter()
     settled = []
-    for node in work.path(controls=True):
+    for node in draft.path(controls=True):
         if node.op != "PlaceholderWithDefault":
             continue
         shape = node.attr("shape") or []
-        # An image with zeros as its default is still meant to be fed.
-        if len(shape) < 2 and evaluator(node.inputs[0]) is not None:
-            work.graph.become_identity(node, node.inputs[0])
+        if len(shape) >= 2:
+            report.declined(node, "a batch or an image is meant to be fed, whatever its default")
+        elif interpreter.constant(node.inputs[0]) is None:
+            report.declined(node, "its default is not constant")
+        else:
+            draft.graph.become_identity(node, node.inputs[0])
             settled.append(node)
-    work.report("placeholder_defaults", settled, False, "left at their default values")
+    report.fixed(settled, "left at their default values")

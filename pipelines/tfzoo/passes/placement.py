@@ -1,10 +1,13 @@
 """Forget where the trainer placed each node."""
 
-from tfzoo.passes.work import Work
+from tfzoo.graph.shapes import forget_recorded_shapes
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 
 
-def apply(work: Work) -> None:
-    path = work.path(controls=True)
+@Pass.define("placement", Phase.INFERENCE, exact=True)
+def clear(draft: Draft, report: Report) -> None:
+    path = draft.path(controls=True)
     members = {node.name for node in path}
     pinned = [node for node in path if node.device]
     dangling = [
@@ -15,11 +18,12 @@ def apply(work: Work) -> None:
     for node in path:
         node.device = ""
         node.attrs.pop("_class", None)
-    work.report("device_pins", pinned, False, "cleared")
-    work.report("colocation", dangling, False, "named nodes that inference does not have")
+    report.fixed(pinned, "cleared", name="device_pins")
+    report.fixed(dangling, "named nodes that inference does not have", name="colocation")
 
 
-def forget_shapes(work: Work) -> None:
+@Pass.define("recorded_shapes", Phase.FREEZING, exact=True)
+def forget_shapes(draft: Draft, report: Report) -> None:
     """Recorded shapes are stale once a size changes, and current TensorFlow rejects some."""
-    for node in work.graph:
-        node.attrs.pop("_output_shapes", None)
+    for node in draft.graph:
+        forget_recorded_shapes(node)

@@ -1,7 +1,7 @@
 """cuDNN's GRU and LSTM in ordinary TensorFlow ops, for `cudnn_rnn`.
 
 The input's share of every gate is computed for all steps at once, outside the loop. That is
-faster, and leaves a device that has no loops most of the work.
+faster, and leaves a device that has no loops most of the draft.
 """
 
 from collections.abc import Callable, Mapping

@@ -1,24 +1,26 @@
 """Drop the asserts, prints, summaries and updates that control dependencies drag in."""
 
 from tfzoo.graph import Node, op_kinds
-from tfzoo.graph.contexts import Contexts
+from tfzoo.graph.contexts import Contexts, is_loop_merge
 from tfzoo.graph.match import skip
-from tfzoo.passes.work import Work
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 
 _CHECKS = op_kinds.named("Print CheckNumerics CheckNumericsV2 DebugIdentity DebugIdentityV2")
 
 
-def apply(work: Work) -> None:
-    graph = work.graph
-    checks = [node for node in work.path() if node.op in _CHECKS]
+@Pass.define("side_effects", Phase.INFERENCE, exact=True)
+def remove(draft: Draft, report: Report) -> None:
+    graph = draft.graph
+    checks = [node for node in draft.path() if node.op in _CHECKS]
     for node in checks:
         graph.become_identity(node, node.inputs[0])
-    work.report("prints_and_checks", checks, False, "passed through")
+    report.fixed(checks, "passed through", name="prints_and_checks")
 
-    before = work.path(controls=True)
+    before = draft.path(controls=True)
     contexts = Contexts(before)
     visited: set[Node] = set()
-    pending = [output.node for output in work.outputs]
+    pending = [output.node for output in draft.outputs]
     while pending:
         node = pending.pop()
         if node in visited or node.op in op_kinds.READERS:
@@ -33,15 +35,13 @@ def apply(work: Work) -> None:
                 pivots.append(graph.anchor(context[-1]))
             graph.connect(node, controls=pivots)
         pending += node.parents
-    after = set(work.path(controls=True))
+    after = set(draft.path(controls=True))
     dropped = [node for node in before if node not in after and _has_effect(node)]
-    work.report("control_dependencies", dropped, False, "not run by inference")
+    report.fixed(dropped, "not run by inference", name="control_dependencies")
 
 
 def _is_pivot(control: Node) -> bool:
-    return skip(control.out()).op in op_kinds.SWITCHES or (
-        control.op in op_kinds.MERGES and any(t.op in op_kinds.BACK_EDGES for t in control.inputs)
-    )
+    return skip(control.out()).op in op_kinds.SWITCHES or is_loop_merge(control)
 
 
 def _has_effect(node: Node) -> bool:

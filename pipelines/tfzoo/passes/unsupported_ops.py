@@ -5,7 +5,9 @@ import re
 from tfzoo.errors import TfzooError, listing
 from tfzoo.graph import Graph, Node, op_kinds
 from tfzoo.graph.serialise import called_functions
-from tfzoo.passes.work import Work
+from tfzoo.graph.signatures import signature_of
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 
 _CHANGES_VARIABLE = re.compile(
     r"(Resource)?(Sparse)?Apply.*|(Resource)?Scatter(Nd)?(Update|Add|Sub|Mul|Div|Min|Max)|"
@@ -14,15 +16,16 @@ _CHANGES_VARIABLE = re.compile(
 
 
 def is_unknown(graph: Graph, op: str) -> bool:
-    return op not in op_kinds.registered() and op not in graph.functions
+    return signature_of(op) is None and op not in graph.functions
 
 
-def apply(work: Work) -> None:
-    graph, path = work.graph, work.path(controls=True)
+@Pass.define("unsupported_ops", Phase.INFERENCE, exact=True)
+def refuse(draft: Draft, report: Report) -> None:
+    graph, path = draft.graph, draft.path(controls=True)
     for node in reversed(path):  # the last one, since cutting there removes those before it
         if why := _obstacle(graph, node.op):
             raise TfzooError(f"Inference needs {node}, which {why}. {_where_to_cut(node, path)}")
-    needed = graph.copy(work.outputs)
+    needed = graph.copy(draft.outputs)
     for function in called_functions(needed):
         for inner in function.node_def:
             if why := _obstacle(graph, inner.op):
@@ -32,7 +35,7 @@ def apply(work: Work) -> None:
                 )
     stray = [node for node in graph if is_unknown(graph, node.op)]
     kinds = listing(sorted({node.op for node in stray}))
-    work.report("stray_ops", stray, False, f"unknown to TensorFlow and not needed: {kinds}")
+    report.fixed(stray, f"unknown to TensorFlow and not needed: {kinds}", name="stray_ops")
 
 
 def _obstacle(graph: Graph, op: str) -> str:

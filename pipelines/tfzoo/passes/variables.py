@@ -5,38 +5,43 @@ import numpy as np
 from tfzoo.errors import TfzooError, did_you_mean, listing
 from tfzoo.graph import DType, Graph, Node, Tensor, op_kinds
 from tfzoo.graph.match import variable_behind
-from tfzoo.passes.work import Work
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 from tfzoo.sources.checkpoint.weights import Entry
 
 _FINITE_CHUNK = 2**22
 
 
-def apply(work: Work) -> None:
-    graph, saved = work.graph, work.variables
-    path = work.path(controls=True)
+@Pass.define("variables", Phase.FREEZING, exact=False)
+def freeze(draft: Draft, report: Report) -> None:
+    graph, saved = draft.graph, draft.variables
+    path = draft.path(controls=True)
     needed = [node for node in path if node.op in op_kinds.VARIABLES]
-    _require_saved(work, needed)
-    _report_choice(work, needed)
-    values = {node: _checked_value(work, node) for node in needed}
+    _require_saved(draft, needed)
+    _report_choice(draft, report, needed)
+    values = {node: _checked_value(draft, node) for node in needed}
     # From the last to the first, while each can still be traced to its variable.
     for node in reversed(path):
         _read_by_value(graph, node)
     for node, value in values.items():
         graph.become_constant(node, value)
         graph.connect(node, controls=[])
-    graph.prune(work.outputs)
-    work.frozen_variables = needed
+    graph.prune(draft.outputs)
     counters = [node for node in needed if not node.out().dtype.is_float and not node.value.ndim]
-    work.report("counters", counters, False, "read as values, and held at their saved ones")
+    report.fixed(
+        counters, "read as values, and held at their saved ones", name="counters", exact=True
+    )
     renamed = [node for node in needed if saved.plain(node).key != node.name]
-    work.report("renamed_variables", renamed, False, "saved under another name, or in parts")
+    report.fixed(
+        renamed, "saved under another name, or in parts", name="renamed_variables", exact=True
+    )
 
 
-def _require_saved(work: Work, needed: list[Node]) -> None:
-    variables = work.variables
+def _require_saved(draft: Draft, needed: list[Node]) -> None:
+    variables = draft.variables
     if needed and variables.weights is None:
         raise TfzooError(
-            f"{work.source.graph} has variables, but no weights were found beside it. Give the "
+            f"{draft.source.graph} has variables, but no weights were found beside it. Give the "
             "checkpoint as checkpoint=PREFIX, and this file as model.graph."
         )
     missing = [node for node in needed if variables.saved(node).key not in variables.entries]
@@ -73,31 +78,31 @@ def _scope_rule(missing: dict[str, Node], saved: dict[str, Entry]) -> tuple[str,
     return None
 
 
-def _report_choice(work: Work, needed: list[Node]) -> None:
-    variables, wanted = work.variables, work.config.weights
+def _report_choice(draft: Draft, report: Report, needed: list[Node]) -> None:
+    variables, wanted = draft.variables, draft.config.weights
     swapped = [node for node in needed if variables.saved(node) != variables.plain(node)]
     if wanted != "raw" and not swapped:
         raise TfzooError(
             f"model.weights is {wanted!r}, but the checkpoint has no such copy of any weight. "
             "Set model.weights=raw."
         )
-    work.report(f"{wanted}_weights", swapped, True, "loaded in place of the raw weights")
+    report.fixed(swapped, "loaded in place of the raw weights", name=f"{wanted}_weights")
     if wanted == "raw" and any(variables.ema_key(node) for node in needed):
-        work.notes.append(
+        report.note(
             "The checkpoint also holds moving averages (EMA) of the weights. "
             "If the model was evaluated with those, set model.weights=ema."
         )
 
 
-def _checked_value(work: Work, node: Node) -> np.ndarray:
-    key, value = work.variables.saved(node).key, work.variables.read(node)
+def _checked_value(draft: Draft, node: Node) -> np.ndarray:
+    key, value = draft.variables.saved(node).key, draft.variables.read(node)
     assert value is not None
     shape, dtype = node.attr("shape"), node.out().dtype
     if shape is not None and (
         len(shape) != value.ndim
         or any(a not in (-1, b) for a, b in zip(shape, value.shape, strict=True))
     ):
-        fitting = [name for name, entry in work.variables.entries.items() if entry.shape == shape]
+        fitting = [name for name, entry in draft.variables.entries.items() if entry.shape == shape]
         raise TfzooError(
             f"The variable {node.name} has the shape {shape}, but {key} in the checkpoint has "
             f"{list(value.shape)}.{did_you_mean(key, fitting)} Check that the graph and the "
@@ -132,7 +137,7 @@ def _read_by_value(graph: Graph, node: Node) -> None:
     if node.op == "ReadVariableOp":
         graph.become(node, "Identity", node.inputs, T=dtype)
     elif node.op == "VariableShape":
-        graph.become(node, "Shape", node.inputs, T=dtype, out_type=node.attr("out_type"))
+        graph.become(node, "Shape", node.inputs, T=dtype, out_type=node.out().dtype)
     elif node.op in ("ResourceGather", "ResourceGatherNd"):
         attrs = {"Tparams": dtype, "Tindices": node.attr("Tindices")}
         if node.op == "ResourceGatherNd":

@@ -16,3 +16,12 @@ class Fix:
     def exact(cls, name: str, nodes: list[str], detail: str) -> "Fix":
         """Returns the record of a change that leaves every result as it was."""
         return cls(name, nodes, False, detail)
+
+
+@dataclass(frozen=True)
+class Declined:
+    """A node that resembles a pass's idiom, and the reason why the pass left it as it is."""
+
+    pass_name: str
+    node: str
+    reason: str

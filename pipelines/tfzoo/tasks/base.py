@@ -13,7 +13,7 @@ from tfzoo.ports import Input
 from tfzoo.tasks.compare import OutputCheck, Outputs, elements
 
 if TYPE_CHECKING:
-    from tfzoo.passes.work import Work
+    from tfzoo.passes.base import Pass
     from tfzoo.runtime import Model
 
 Item = TypeVar("Item")  # what the user's files hold, such as a picture
@@ -38,9 +38,9 @@ class Task(ABC, Generic[Item, Value]):
     suffixes: tuple[str, ...] = (".txt",)  # of the renderings; `--out` names the first
     saves_unasked: bool = True  # False where the renderings are saved only with `--out`
 
-    def prepare(self, work: "Work") -> None:
-        """Edits the checkpoint's graph before its outputs are chosen and any fix is made."""
-        return
+    def passes(self) -> Sequence["Pass"]:
+        """Returns the passes that prepare a checkpoint's graph before its outputs are chosen."""
+        return ()
 
     def make_inputs(
         self, inputs: Sequence[Input], rng: np.random.Generator, options: Options

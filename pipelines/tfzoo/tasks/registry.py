@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from tfzoo.config.model import ModelConfig
-    from tfzoo.passes.work import Work
+    from tfzoo.passes.base import Pass
     from tfzoo.ports import Input
     from tfzoo.tasks.base import Arrays, Options, Task
     from tfzoo.tasks.compare import OutputCheck, Outputs
@@ -65,7 +65,7 @@ _PLAIN = TASKS[0]  # the task of a model that names none
 class ConversionSteps(NamedTuple):
     """What a conversion needs of a task. A model file may take each step from another task."""
 
-    prepare: Callable[[Work], None]
+    passes: Callable[[], Sequence[Pass]]
     make_inputs: Callable[[Sequence[Input], np.random.Generator, Options], Arrays]
     compare: Callable[[Outputs, Outputs, float], list[OutputCheck]]
 
@@ -89,7 +89,7 @@ def for_model(model: ModelConfig) -> ConversionSteps:
     preparing = next(iter(asked_to_prepare), _PLAIN if own.section else own)
     comparing = next(entry for entry in (own, *TASKS) if entry.comparison == model.compare)
     return ConversionSteps(
-        preparing.load().prepare, find(model.processing).make_inputs, comparing.load().compare
+        preparing.load().passes, find(model.processing).make_inputs, comparing.load().compare
     )
 
 

@@ -1,19 +1,21 @@
 """Read the graph, and open the checkpoint. Tensors are read later, and only those needed."""
 
 from tfzoo.config.model import ModelConfig
-from tfzoo.errors import TfzooError, malformed_graph_explained
+from tfzoo.errors import TfzooError
 from tfzoo.graph import op_kinds
 from tfzoo.graph.serialise import from_graph_def
+from tfzoo.graph.validation import validate
 from tfzoo.graph.variables import Variables
-from tfzoo.passes import order
-from tfzoo.passes.work import Work
+from tfzoo.passes.base import Phase
+from tfzoo.passes.conversion import Conversion
+from tfzoo.passes.draft import Draft
+from tfzoo.passes.order import passes_of
 from tfzoo.sources.checkpoint.graph_file import read_meta_graph
 from tfzoo.sources.checkpoint.locate import Source
 from tfzoo.sources.checkpoint.weights import open_weights
 
 
-@malformed_graph_explained()
-def restore(source: Source, model: ModelConfig) -> Work:
+def restore(source: Source, model: ModelConfig) -> Conversion:
     if source.graph is None:
         open_weights(source.weights or "", has_graph=False)
         raise TfzooError(
@@ -22,10 +24,11 @@ def restore(source: Source, model: ModelConfig) -> Work:
         )
     meta = read_meta_graph(source.graph)
     graph = from_graph_def(meta.graph_def)
-    graph.ancestors(graph)  # refuses a cycle, which a walk along first inputs would never leave
+    validate(graph)
     weights = None
     if source.weights is not None and graph.of_op(op_kinds.VARIABLES):
         weights = open_weights(source.weights)
-    work = Work(graph, meta, source, model, Variables(graph, meta, weights, model))
-    order.run(order.ON_READING, work)
-    return work
+    variables = Variables(graph, meta, weights, model)
+    conversion = Conversion(Draft(graph, source, meta, variables, model))
+    conversion.run(passes_of(Phase.READING))
+    return conversion

@@ -38,6 +38,11 @@ class DType(str):
 
     @property
     def number(self) -> int:
+        if self not in _NUMBERS:
+            raise TfzooError(
+                f"A tensor that inference needs is of {self}. Cut the graph after it with "
+                "model.inputs, or before it with model.outputs."
+            )
         return _NUMBERS[self]
 
     @property
@@ -49,6 +54,9 @@ class DType(str):
         if self in ("bfloat16", "resource", "variant") or self not in _NUMBERS:
             raise TfzooError(f"Tensors of {self} cannot be read. Cut the graph before them.")
         return np.dtype(object if self == "string" else self.removeprefix("q"))
+
+
+UNKNOWN_DTYPE = DType("unknown dtype")
 
 
 def shape_from_proto(proto: Any) -> list[int] | None:

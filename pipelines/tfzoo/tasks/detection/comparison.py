@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tfzoo.overlap import iou
 from tfzoo.tasks.compare import OutputCheck, Outputs, Verdict, elements
-from tfzoo.tasks.detection.boxes import iou
 from tfzoo.tasks.detection.outputs import output_roles
 
 _BEST = 20  # this many of each side's best boxes are looked for on the other

@@ -7,44 +7,52 @@ import numpy as np
 from tfzoo.config.detector import DetectorConfig
 from tfzoo.errors import TfzooError
 from tfzoo.graph import Graph, Tensor, op_kinds, shape_attr
-from tfzoo.graph.evaluate import evaluate
+from tfzoo.graph.interpreter import evaluate, unknown
+from tfzoo.graph.shapes import recorded_shape
 from tfzoo.passes import names
-from tfzoo.passes.work import Work
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 from tfzoo.tasks.detection import training
 from tfzoo.tasks.detection.errors import NotUnderstood
-from tfzoo.tasks.detection.kernels import RESIZES, SUPPRESSIONS
 from tfzoo.tasks.detection.loops import straighten
 from tfzoo.tasks.detection.preprocessing import resize_of
 from tfzoo.tasks.detection.side_files import pipeline_without_paths, read_labels
 from tfzoo.tasks.detection.suppression import score_thresholds
-from tfzoo.tasks.detection.tracer import Tracer, unknown
+from tfzoo.tasks.detection.tracer import Tracer
 
 _SQUARE = (1, 1024, 1024, 3)  # shows what size a resizer makes of a square
 
 
-def prepare(work: Work) -> None:
-    config = work.config.detector or DetectorConfig()
+@Pass.define("detector", Phase.PREPARING, exact=False)
+def prepare(draft: Draft, report: Report) -> Draft:
+    config = draft.config.detector or DetectorConfig()
     _check(config)
     if config.size is not None:
-        _set_image(work, shape=[1, *config.size, 3], device_shape=None)
-    if not any(names.find(work, name) for name in [*work.config.outputs, "detection_boxes"]):
-        training.complete(work, config, _configured_size(work))
+        draft = _with_image(draft, shape=[1, *config.size, 3], device_shape=None)
+    if not any(names.find(draft, name) for name in [*draft.config.outputs, "detection_boxes"]):
+        training.complete(draft, report, config, _configured_size(draft))
     elif config.mean or config.scale:
         raise TfzooError(
             "An exported detector normalises the image itself, and would do it twice. "
             "model.detector.mean and scale are for training checkpoints: leave them out."
         )
-    if names.find(work, training.IMAGE) is None:
-        _cut_after_decoding(work)
-    image = names.find(work, training.IMAGE)
-    if image is not None and _configured_size(work) is None and -1 in (image.shape or [-1])[1:]:
-        _set_image(work, device_shape=[1, *_own_size(work.graph, image), 3])
+    if names.find(draft, training.IMAGE) is None:
+        _cut_after_decoding(draft, report)
+    image = names.find(draft, training.IMAGE)
+    if (
+        image is not None
+        and _configured_size(draft) is None
+        and -1 in (recorded_shape(image) or [-1])[1:]
+    ):
+        draft = _with_image(draft, device_shape=[1, *_own_size(draft.graph, image), 3])
     if config.score_threshold is not None:
-        _set_score_threshold(work, config.score_threshold)
-    if labels := read_labels(work.source, config, work.notes):
-        work.facts["labels"] = labels
-    if text := pipeline_without_paths(work.source, config):
-        work.facts["pipeline_config"] = text
+        _set_score_threshold(draft, report, config.score_threshold)
+    label_notes: list[str] = []
+    labels = read_labels(draft.source, config, label_notes)
+    for note in label_notes:
+        report.note(note)
+    text = pipeline_without_paths(draft.source, config)
+    return replace(draft, metadata=replace(draft.metadata, labels=labels, pipeline_config=text))
 
 
 def _check(config: DetectorConfig) -> None:
@@ -65,33 +73,35 @@ def _is_image(name: str) -> bool:
     return name.removesuffix(":0").endswith(training.IMAGE)
 
 
-def _configured_size(work: Work) -> tuple[int, int] | None:
-    for port in work.config.inputs:
+def _configured_size(draft: Draft) -> tuple[int, int] | None:
+    for port in draft.config.inputs:
         shape = port.device_shape or port.shape or []
         if _is_image(port.tensor) and len(shape) == 4 and min(shape[1:3]) > 0:
             return shape[1], shape[2]
     return None
 
 
-def _set_image(work: Work, **shapes: list[int] | None) -> None:
-    inputs = [replace(p, **shapes) if _is_image(p.tensor) else p for p in work.config.inputs]  # type: ignore[arg-type]
-    work.config = replace(work.config, inputs=inputs)
+def _with_image(draft: Draft, **shapes: list[int] | None) -> Draft:
+    inputs = [replace(p, **shapes) if _is_image(p.tensor) else p for p in draft.config.inputs]  # type: ignore[arg-type]
+    return replace(draft, config=replace(draft.config, inputs=inputs))
 
 
-def _cut_after_decoding(work: Work) -> None:
+def _cut_after_decoding(draft: Draft, report: Report) -> None:
     """An export for encoded images or tf.Example decodes them in a loop, to a batch of bytes."""
-    graph = work.graph
+    graph = draft.graph
     decoded = [n for n in graph.of_op("TensorArrayGatherV3") if n.attr("dtype") == "uint8"]
     if len(decoded) == 1:
         shape = shape_attr([-1, -1, -1, 3])
         image = graph.add("Placeholder", training.IMAGE, dtype=np.uint8, shape=shape)
         graph.redirect(decoded[0].out(), image)
-        work.report("decoded_image", decoded, False, f"the result takes pixels, in {image}")
+        report.fixed(
+            decoded, f"the result takes pixels, in {image}", name="decoded_image", exact=True
+        )
 
 
 def _own_size(source: Graph, image: Tensor) -> tuple[int, ...]:
     before_layers = source.descendants([image], through=lambda n: n.op not in op_kinds.CONVOLUTIONS)
-    resizes = [node for node in before_layers if node.op in RESIZES]
+    resizes = [node for node in before_layers if node.op in op_kinds.RESIZES]
     graph = source.copy(resizes)
     try:
         if resizes:
@@ -107,10 +117,10 @@ def _own_size(source: Graph, image: Tensor) -> tuple[int, ...]:
     )
 
 
-def _set_score_threshold(work: Work, threshold: float) -> None:
-    graph = work.graph
-    outputs = [tensor for name in work.config.outputs if (tensor := names.find(work, name))]
-    found = [node for node in graph.ancestors(outputs) if node.op in SUPPRESSIONS]
+def _set_score_threshold(draft: Draft, report: Report, threshold: float) -> None:
+    graph = draft.graph
+    outputs = [tensor for name in draft.config.outputs if (tensor := names.find(draft, name))]
+    found = [node for node in graph.ancestors(outputs) if node.op in op_kinds.SUPPRESSIONS]
     earlier = set(graph.ancestors(tensor for node in found for tensor in node.inputs))
     places = [place for node in found if node not in earlier for place in score_thresholds(node)]
     if not places:
@@ -123,4 +133,4 @@ def _set_score_threshold(work: Work, threshold: float) -> None:
         name, beside = f"{node.name}/score_threshold", node.inputs[0]
         graph.set_input(node, index, graph.constant(name, threshold, np.float32, beside=beside))
     detail = f"detections need a score above {threshold:g}, not the source's {own:.3g}"
-    work.report("score_threshold", [node for node, _ in places], True, detail)
+    report.fixed([node for node, _ in places], detail, name="score_threshold")

@@ -17,7 +17,7 @@ from tfzoo.tasks.detection.scenes import make_pictures
 from tfzoo.tasks.files import read_image
 
 if TYPE_CHECKING:
-    from tfzoo.passes.work import Work
+    from tfzoo.passes.base import Pass
     from tfzoo.runtime import Model
 
 _MIN_SCORE = 0.3
@@ -38,10 +38,10 @@ class Detections:
 class DetectionTask(Task[Image.Image, Detections]):
     suffixes = (".png",)
 
-    def prepare(self, work: "Work") -> None:
+    def passes(self) -> Sequence["Pass"]:
         from tfzoo.tasks.detection.preparation import prepare  # predicting needs no graph tools
 
-        prepare(work)
+        return [prepare]
 
     def make_inputs(
         self, inputs: Sequence[Input], rng: np.random.Generator, options: Options

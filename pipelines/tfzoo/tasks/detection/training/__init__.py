@@ -9,7 +9,9 @@ from tfzoo.config.detector import DetectorConfig
 from tfzoo.errors import TfzooError
 from tfzoo.graph import Tensor, op_kinds, shape_attr
 from tfzoo.graph.builder import Builder
-from tfzoo.passes.work import Work
+from tfzoo.graph.shapes import recorded_shape
+from tfzoo.passes.base import Report
+from tfzoo.passes.draft import Draft
 from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo.tasks.detection.side_files import pipeline_files, read_pipeline
 from tfzoo.tasks.detection.training import detectors, layers, lite, pipeline, processing
@@ -19,31 +21,35 @@ IMAGE = "image_tensor"
 _CLIPS_LAST_SINCE = (1, 10)
 
 
-def complete(work: Work, config: DetectorConfig, size: pipeline.Size | None) -> None:
-    if work.graph.of_op(lite.POSTPROCESS):
-        _from_lite(work, config)
-    elif work.graph.of_op(op_kinds.READERS):
-        _from_training(work, config, size)
+def complete(
+    draft: Draft, report: Report, config: DetectorConfig, size: pipeline.Size | None
+) -> None:
+    if draft.graph.of_op(lite.POSTPROCESS):
+        _from_lite(draft, report, config)
+    elif draft.graph.of_op(op_kinds.READERS):
+        _from_training(draft, report, config, size)
     else:
         raise TfzooError(
-            f"{work.source.graph} is neither an export of the Object Detection API, as it has no "
+            f"{draft.source.graph} is neither an export of the Object Detection API, as it has no "
             "detection_boxes, nor its training graph, as it has no input queue. `tfzoo inspect` "
             "shows what it holds; without `model=` any checkpoint converts."
         )
 
 
-def _from_training(work: Work, config: DetectorConfig, size: pipeline.Size | None) -> None:
-    graph, text = work.graph, read_pipeline(work.source, config)
+def _from_training(
+    draft: Draft, report: Report, config: DetectorConfig, size: pipeline.Size | None
+) -> None:
+    graph, text = draft.graph, read_pipeline(draft.source, config)
     kind, model = pipeline.one_of(text["model"], "model", "ssd", "faster_rcnn")
     if any(node.op.startswith("FakeQuant") for node in graph):
         raise pipeline.unsupported("it was trained for quantisation")
     resizing = pipeline.resizing(model, size)
     normalisation = pipeline.normalisation(model["feature_extractor"].get("type", ""), config)
-    if layers.normalises_before_resizing(work.meta.graph_def):
+    if layers.normalises_before_resizing(draft.meta_graph.graph_def):
         padding = np.multiply(resizing.padding, normalisation.scale) + normalisation.mean
         resizing = replace(resizing, padding=padding.tolist())
     entry = layers.network_entry(graph)
-    if (recorded := entry.shape or [])[1:3] and any(
+    if (recorded := recorded_shape(entry) or [])[1:3] and any(
         known not in (-1, wanted)
         for known, wanted in zip(recorded[1:3], resizing.padded, strict=True)
     ):
@@ -52,8 +58,10 @@ def _from_training(work: Work, config: DetectorConfig, size: pipeline.Size | Non
             f"them to {list(resizing.padded)}. Name the config that it was trained with in "
             "model.detector.pipeline_config."
         )
-    image = _feed(work, entry, resizing, normalisation)
-    release = tuple(map(int, re.findall(r"\d+", work.meta.meta_info_def.tensorflow_version)[:2]))
+    image = _feed(draft, entry, resizing, normalisation)
+    release = tuple(
+        map(int, re.findall(r"\d+", draft.meta_graph.meta_info_def.tensorflow_version)[:2])
+    )
     clip_first = bool(release) and release < _CLIPS_LAST_SINCE
     try:
         trunk = detectors.Trunk(Builder(graph, "Postprocessor"), model, image, resizing, clip_first)
@@ -65,48 +73,48 @@ def _from_training(work: Work, config: DetectorConfig, size: pipeline.Size | Non
         f"resizing, normalisation, anchors and suppression are built from {text.file.name}; "
         f"boxes are clipped {'before' if clip_first else 'after'} suppression"
     )
-    work.report("detector_from_training", [entry.node], True, detail)
-    work.unverified.append(
+    report.fixed([entry.node], detail, name="detector_from_training")
+    report.unverified(
         f"the pre- and post-processing built from {text.file.name}, as a training graph has none"
     )
-    if text["eval_config"].get("use_moving_averages", False) and work.config.weights != "ema":
-        work.notes.append(
+    if text["eval_config"].get("use_moving_averages", False) and draft.config.weights != "ema":
+        report.note(
             f"By {text.file.name}, the exporter would take the weights' moving averages. "
             "model.weights=ema does the same."
         )
 
 
-def _from_lite(work: Work, config: DetectorConfig) -> None:
-    graph = work.graph
+def _from_lite(draft: Draft, report: Report, config: DetectorConfig) -> None:
+    graph = draft.graph
     entry, node = layers.network_entry(graph), graph.of_op(lite.POSTPROCESS)[0]
-    if len(entry.shape or []) != 4:
-        raise TfzooError(f"{work.source.graph} does not give its image's size. Export it again.")
-    _, height, width, _ = entry.shape or []
-    if pipeline_files(work.source, config):
-        backbone = read_pipeline(work.source, config)["model"]["ssd"]["feature_extractor"]
+    if len(recorded_shape(entry) or []) != 4:
+        raise TfzooError(f"{draft.source.graph} does not give its image's size. Export it again.")
+    _, height, width, _ = recorded_shape(entry) or []
+    if pipeline_files(draft.source, config):
+        backbone = read_pipeline(draft.source, config)["model"]["ssd"]["feature_extractor"]
         normalisation = pipeline.normalisation(backbone.get("type", ""), config)
     else:
         normalisation = pipeline.normalisation("mobilenet", config)
-        work.notes.append(
+        report.note(
             f"The graph does not say how its image is normalised. tfzoo takes the mean "
             f"{normalisation.mean} and the scale {normalisation.scale}; a ResNet needs "
             "model.detector.mean and model.detector.scale."
         )
     size = height, width
-    _feed(work, entry, pipeline.Resizing("ResizeBilinear", size, size, [], None), normalisation)
+    _feed(draft, entry, pipeline.Resizing("ResizeBilinear", size, size, [], None), normalisation)
     lite.replace_postprocess(Builder(graph, "Postprocessor"), node)
     detail = "replaced by the outputs of export_inference_graph.py, with suppression class by class"
-    work.report("detector_from_tflite", [node], True, detail)
-    work.unverified.append(f"the resize, and what replaces {node.op}, which only TFLite runs")
+    report.fixed([node], detail, name="detector_from_tflite")
+    report.unverified(f"the resize, and what replaces {node.op}, which only TFLite runs")
 
 
 def _feed(
-    work: Work, entry: Tensor, resizing: pipeline.Resizing, normalisation: pipeline.Normalisation
+    draft: Draft, entry: Tensor, resizing: pipeline.Resizing, normalisation: pipeline.Normalisation
 ) -> Tensor:
     shape = shape_attr([1, *(resizing.image or (-1, -1)), 3])
-    image = work.graph.add("Placeholder", IMAGE, dtype=np.uint8, shape=shape)
+    image = draft.graph.add("Placeholder", IMAGE, dtype=np.uint8, shape=shape)
     ready = processing.preprocess(
-        Builder(work.graph, "Preprocessor"), image, resizing, normalisation
+        Builder(draft.graph, "Preprocessor"), image, resizing, normalisation
     )
-    work.graph.redirect(entry, ready)
+    draft.graph.redirect(entry, ready)
     return ready

@@ -7,9 +7,10 @@ import numpy as np
 from tfzoo.errors import TfzooError
 from tfzoo.graph import Tensor
 from tfzoo.graph.builder import Builder
+from tfzoo.graph.interpreter import unknown
 from tfzoo.tasks.detection.suppression import Settings
 from tfzoo.tasks.detection.textproto import Message
-from tfzoo.tasks.detection.tracer import Tracer, unknown
+from tfzoo.tasks.detection.tracer import Tracer
 from tfzoo.tasks.detection.training import layers, pipeline, processing
 from tfzoo.tasks.detection.training.anchors import make_anchors
 

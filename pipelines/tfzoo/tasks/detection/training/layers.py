@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
-from tfzoo.graph.evaluate import evaluate
+from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.match import skip, variable_behind
-from tfzoo.tasks.detection.kernels import RESIZES
+from tfzoo.graph.shapes import forget_recorded_shapes
 from tfzoo.tasks.detection.training.pipeline import unsupported
 
 _WEIGHTED = op_kinds.named("Conv2D DepthwiseConv2dNative MatMul")
@@ -52,7 +52,7 @@ def normalises_before_resizing(graph_def: Any) -> bool:
     passed = op_kinds.CARRIERS | op_kinds.RESHAPES | {"Unpack"}
     for body in (graph_def.node, *(function.node_def for function in graph_def.library.function)):
         nodes = {node.name: node for node in body}
-        for node in (node for node in body if node.op in RESIZES):
+        for node in (node for node in body if node.op in op_kinds.RESIZES):
             for _ in body:  # bounds the walk
                 node = nodes.get(node.input[0].partition(":")[0]) if node.input else None
                 if node is None or node.op not in passed:
@@ -140,7 +140,7 @@ def duplicate(graph: Graph, start: Tensor, end: Tensor, new_start: Tensor) -> Te
 def set_batch(graph: Graph, start: Tensor, ends: list[Tensor], batch: int) -> None:
     """Replace the training batch where a reshape spells it out."""
     for node in between(graph, start, ends):
-        node.attrs.pop("_output_shapes", None)
+        forget_recorded_shapes(node)
         if node.op != "Reshape":
             continue
         shape = skip(node.inputs[1])

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfzoo.graph import Tensor
+from tfzoo.graph import Tensor, op_kinds
 from tfzoo.graph.builder import Builder
-from tfzoo.tasks.detection.kernels import COMBINED
 from tfzoo.tasks.detection.suppression import ABSENT, Settings
 from tfzoo.tasks.detection.training.pipeline import Normalisation, Resizing, ScoreFunction
 
@@ -78,7 +77,9 @@ def suppress(
         scores = add.where(has_area(boxes), scores, ABSENT)
     most = max(classes * settings.per_class, settings.total)
     limits = (settings.per_class, most, settings.iou, settings.score_threshold)
-    found = add.untyped(COMBINED, boxes, scores, *limits, clip_boxes=False).node
+    found = add.untyped(
+        op_kinds.COMBINED_SUPPRESSION, boxes, scores, *limits, clip_boxes=False
+    ).node
 
     boxes = clipped(add.reshape(found.out(0), most, 4))
     # The op pads its results with empty boxes.

@@ -1,4 +1,4 @@
-"""Give the inputs their configured shapes, and free the sizes that the graph has baked in."""
+"""Give the inputs their configured shapes, and free the sizes that its constants spell out."""
 
 import math
 
@@ -7,18 +7,20 @@ import numpy as np
 from tfzoo.errors import TfzooError
 from tfzoo.graph import Graph, Node, Tensor, op_kinds, shape_attr
 from tfzoo.graph.contexts import Contexts
-from tfzoo.graph.evaluate import Evaluator
+from tfzoo.graph.interpreter import Interpreter
+from tfzoo.graph.shapes import infer_shapes, set_input_shape
 from tfzoo.graph.statistics import batch_statistics
-from tfzoo.passes.work import Work
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
 
 Shapes = dict[str, list[int] | None]
-_RESIZES = op_kinds.named("ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea")
 
 
-def apply(work: Work) -> None:
-    graph = work.graph
+@Pass.define("baked_shapes", Phase.FREEZING, exact=True)
+def resize(draft: Draft, report: Report) -> None:
+    graph = draft.graph
     changes = {}
-    for port in work.inputs:
+    for port in draft.inputs:
         old, new = graph[port.placeholder].attr("shape"), port.shape
         if old is not None and new is not None:
             if len(old) != len(new):
@@ -29,38 +31,36 @@ def apply(work: Work) -> None:
             if axes := [i for i, size in enumerate(old) if size not in (-1, new[i])]:
                 changes[port.tensor] = graph[port.placeholder], old, axes
     if not changes:
-        _set_shapes(work)
+        _set_shapes(draft)
         return
-
-    from tfzoo.tf import infer_shapes
 
     only_batch = all(axes == [0] for _, _, axes in changes.values())
     if only_batch and not batch_statistics(graph, graph):
-        work.baked = graph.copy()
+        report.keep_unresized(graph.copy())
     else:
-        work.unverified.append("the change of input shape, as the source cannot run the new one")
+        report.unverified("the change of input shape, as the source cannot run the new one")
     # The tensor that callers feed: a placeholder behind an iterator's port then stays unfed.
     batched = [(graph.tensor(t), old[0]) for t, (_, old, axes) in changes.items() if 0 in axes]
     resizer = _Resizer(graph, infer_shapes(graph), batched[0] if batched else None, not only_batch)
     varying = graph.descendants(node for node, _, _ in changes.values())
     freed = [
-        node for node in graph.ancestors(work.outputs) if node in varying and resizer.free(node)
+        node for node in graph.ancestors(draft.outputs) if node in varying and resizer.free(node)
     ]
     if batched:
-        freed += [node for node in graph.ancestors(work.outputs) if _free_elements(node)]
-    _set_shapes(work)
-    told = ", ".join(f"{tensor} from {old}" for tensor, (_, old, _) in changes.items())
+        freed += [node for node in graph.ancestors(draft.outputs) if _free_elements(node)]
+    _set_shapes(draft)
+    described = ", ".join(f"{tensor} from {old}" for tensor, (_, old, _) in changes.items())
     try:
         infer_shapes(graph)
     except TfzooError as error:
-        raise TfzooError(f"The model does not fit the new shape ({told}). {error}") from error
+        raise TfzooError(f"The model does not fit the new shape ({described}). {error}") from error
     nodes = [*(node for node, _, _ in changes.values()), *freed]
-    work.report("baked_shapes", nodes, False, f"resized {told}")
+    report.fixed(nodes, f"resized {described}")
 
 
-def _set_shapes(work: Work) -> None:
-    for port in work.inputs:
-        work.graph[port.placeholder].attrs["shape"] = shape_attr(port.shape)
+def _set_shapes(draft: Draft) -> None:
+    for port in draft.inputs:
+        set_input_shape(draft.graph[port.placeholder], port.shape)
 
 
 def _free_elements(node: Node) -> bool:
@@ -72,6 +72,10 @@ def _free_elements(node: Node) -> bool:
     return True
 
 
+def _repeats_one_row(value: np.ndarray, times: int) -> bool:
+    return value.ndim >= 2 and len(value) == times and not (value != value[0]).any()
+
+
 class _Resizer:
     """Rewrites constant sizes as the run-time sizes that they were equal to."""
 
@@ -79,7 +83,7 @@ class _Resizer:
         self, graph: Graph, shapes: Shapes, batch: tuple[Tensor, int] | None, spatial: bool
     ) -> None:
         self._graph, self._shapes, self._batch, self._spatial = graph, shapes, batch, spatial
-        self._evaluator = Evaluator()
+        self._interpreter = Interpreter()
         contexts = Contexts(graph.ancestors(graph))
         looped = graph.descendants(graph.of_op(op_kinds.ENTERS))
         self._outside_loops = {n for n in graph if n not in looped or not contexts.of(n.out())}
@@ -89,14 +93,14 @@ class _Resizer:
             return self._replace(node, 1, self._reshape(node))
         if node.op in ("Conv2DBackpropInput", "Conv3DBackpropInputV2"):
             return self._replace(node, 0, self._upsampled(node))
-        if node.op in _RESIZES and self._spatial:
+        if node.op in op_kinds.RESIZES and self._spatial:
             return self._replace(node, 1, self._resized(node))
         if node.op == "Slice":
             return self._replace(node, 2, self._whole_axes(node))
         return self._per_sample_constants(node)
 
     def _sizes(self, tensor: Tensor) -> list[int] | None:
-        value = self._evaluator(tensor)
+        value = self._interpreter.constant(tensor)
         return None if value is None else value.ravel().tolist()
 
     def _replace(self, node: Node, index: int, sizes: list[int | Tensor] | None) -> bool:
@@ -221,13 +225,12 @@ class _Resizer:
         changed = False
         for user in users:
             for index, tensor in enumerate(user.inputs):
-                value = self._evaluator(tensor) if tensor.node in self._outside_loops else None
-                if (
-                    value is None
-                    or value.ndim < 2
-                    or len(value) != batch
-                    or (value != value[0]).any()
-                ):
+                value = (
+                    self._interpreter.constant(tensor)
+                    if tensor.node in self._outside_loops
+                    else None
+                )
+                if value is None or not _repeats_one_row(value, batch):
                     continue
                 if batch == 1 and user.op not in op_kinds.ENTERS | {"ConcatV2"}:
                     continue  # it broadcasts

@@ -11,7 +11,7 @@ from tfzoo.graph.node import Node
 # Broadcasting a few small constants can ask for any amount of memory.
 _MOST_ELEMENTS = 2**26
 
-Kernel = Callable[..., Any]
+Function = Callable[..., Any]
 
 
 def _bounded(shape: Any) -> tuple[int, ...]:
@@ -21,7 +21,7 @@ def _bounded(shape: Any) -> tuple[int, ...]:
     return sizes
 
 
-def _elementwise(function: Kernel) -> Kernel:
+def _elementwise(function: Function) -> Function:
     def kernel(node: Node, *operands: np.ndarray) -> Any:
         _bounded(np.broadcast_shapes(*(operand.shape for operand in operands)))
         return function(*operands)
@@ -29,7 +29,7 @@ def _elementwise(function: Kernel) -> Kernel:
     return kernel
 
 
-def _reduction(function: Kernel) -> Kernel:
+def _reduction(function: Function) -> Function:
     def kernel(node: Node, x: np.ndarray, axes: np.ndarray) -> Any:
         reduced = function(x, axis=tuple(axes.ravel()), keepdims=node.attr("keep_dims", False))
         return np.asarray(reduced).astype(x.dtype)
@@ -94,7 +94,7 @@ def _divide(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return a / b if a.dtype.kind in "fc" else np.trunc(a / b).astype(a.dtype)
 
 
-_ELEMENTWISE: dict[str, Kernel] = {
+_ELEMENTWISE: dict[str, Function] = {
     "Add": np.add, "AddV2": np.add, "Sub": np.subtract, "Mul": np.multiply, "RealDiv": _divide,
     "Div": _divide, "FloorDiv": np.floor_divide, "FloorMod": np.mod, "Pow": np.power,
     "Maximum": np.maximum, "Minimum": np.minimum, "Neg": np.negative, "Abs": np.abs,
@@ -105,13 +105,12 @@ _ELEMENTWISE: dict[str, Kernel] = {
     "LogicalAnd": np.logical_and, "LogicalOr": np.logical_or, "LogicalNot": np.logical_not,
     "ZerosLike": np.zeros_like, "OnesLike": np.ones_like,
 }  # fmt: skip
-_REDUCTIONS: dict[str, Kernel] = {
+_REDUCTIONS: dict[str, Function] = {
     "Sum": np.sum, "Prod": np.prod, "Mean": np.mean, "Max": np.max, "Min": np.min,
     "All": np.all, "Any": np.any,
 }  # fmt: skip
 
-# A kernel takes the node and its input values. A list holds one value for each port.
-KERNELS: dict[str, Kernel] = {
+ARITHMETIC: dict[str, Function] = {
     **{op: _elementwise(function) for op, function in _ELEMENTWISE.items()},
     **{op: _reduction(function) for op, function in _REDUCTIONS.items()},
     **dict.fromkeys(op_kinds.IDENTITIES, lambda node, x: x),
@@ -138,13 +137,3 @@ KERNELS: dict[str, Kernel] = {
     "Tile": _tile,
     "MatMul": _matmul,
 }
-
-
-def compute(node: Node, operands: list[np.ndarray]) -> list[np.ndarray] | None:
-    """The node's outputs, or None where it is left to run time, which then reports any error."""
-    try:
-        with np.errstate(all="ignore"):
-            result = KERNELS[node.op](node, *operands)
-    except (ValueError, IndexError, TypeError, AttributeError, ArithmeticError):
-        return None
-    return [np.asarray(part) for part in (result if isinstance(result, list) else [result])]

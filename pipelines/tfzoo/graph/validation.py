@@ -1,0 +1,140 @@
+"""Checks that a graph's nodes are as their ops say.
+
+A graph file has no checksum, so this is the only way that damage shows. Every graph is checked
+once, as it is read. The code behind that relies on it, and any error there is tfzoo's own.
+"""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from tfzoo.errors import TfzooError
+from tfzoo.graph import op_kinds
+from tfzoo.graph.dtypes import output_dtype
+from tfzoo.graph.graph import CycleError, Graph
+from tfzoo.graph.node import Node
+from tfzoo.graph.signatures import Signature, signature_of
+from tfzoo.sources.checkpoint.tensors import DType
+
+# The field of an AttrValue that holds each type of attribute.
+_FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"}
+_OUTPUT = re.compile(r"[^:]+:[^:]+:[0-9]{1,6}")  # inside a function: node, argument and index
+# TensorFlow adds these to any node, whatever its op.
+_COMMON_ATTRIBUTES = {"_output_shapes": "list(shape)", "_class": "list(string)"}
+# Of the ops that reach outside the graph, only these have operands that tfzoo reads. The others
+# make up input pipelines, which never run, and whose signatures changed between releases.
+_READ_THOUGH_NEVER_RUN = op_kinds.READERS | op_kinds.RESTORES | op_kinds.FILLS_FROM_FILE
+
+
+def damaged_graph(why: str) -> TfzooError:
+    return TfzooError(f"The graph file is damaged: {why}. Copy or download it again.")
+
+
+def validate(graph: Graph) -> None:
+    """Raises a TfzooError that names the first malformed node, or a cycle."""
+    validate_nodes(graph)
+    try:
+        graph.ancestors(graph)
+    except CycleError as cycle:
+        raise damaged_graph(str(cycle)) from cycle
+
+
+def validate_nodes(nodes: Iterable[Node]) -> None:
+    if flaw := first_flaw(nodes):
+        raise damaged_graph(flaw)
+
+
+def validate_function(function: Any, inputs: int, outputs: int | None) -> None:
+    """Raises a TfzooError unless the function fits its caller, and has all that it refers to."""
+    name, signature = function.signature.name, function.signature
+    if len(signature.input_arg) != inputs or outputs not in (None, len(signature.output_arg)):
+        raise damaged_graph(f"the function {name} has other inputs or outputs than its caller")
+    arguments = {argument.name for argument in signature.input_arg}
+    nodes = {node.name for node in function.node_def}
+    read = [each for node in function.node_def for each in node.input if not each.startswith("^")]
+    returned = [function.ret.get(argument.name, "") for argument in signature.output_arg]
+    for reference in (*read, *returned):
+        producer = reference.partition(":")[0]
+        if producer not in arguments and not (producer in nodes and _OUTPUT.fullmatch(reference)):
+            raise damaged_graph(f"the function {name} reads {reference!r}, which is not in it")
+
+
+def first_broken_link(graph: Graph, nodes: Iterable[Node]) -> str | None:
+    """Returns a clause on the first node that an edit has left out of the graph's books."""
+    for node in nodes:
+        if graph.nodes.get(node.name) is not node:
+            return f"{node} is read, but is not in the graph"
+        for parent in node.parents:
+            if node not in parent.readers:
+                return f"{node} reads {parent.name}, but is not among its readers"
+    return None
+
+
+def first_flaw(nodes: Iterable[Node]) -> str | None:
+    """Returns a clause that says how the first malformed node departs from its op."""
+    checked = [(node, _binding_signature(node.op)) for node in nodes]
+    # All attributes come first, since they decide the dtypes that other nodes receive.
+    for node, signature in checked:
+        if flaw := _attribute_flaw(node, signature):
+            return f"{node} {flaw}"
+    for node, signature in checked:
+        if signature and (flaw := _input_flaw(node, signature)):
+            return f"{node} {flaw}"
+    return None
+
+
+def _binding_signature(op: str) -> Signature | None:
+    if op_kinds.touches_outside_world(op) and op not in _READ_THOUGH_NEVER_RUN:
+        return None
+    return signature_of(op)
+
+
+def _attribute_flaw(node: Node, signature: Signature | None) -> str | None:
+    attrs, declared = node.attrs, signature.attribute_types if signature else {}
+    for name, attr in attrs.items():
+        wanted = declared.get(name) or _COMMON_ATTRIBUTES.get(name)
+        if wanted and not _holds(attr, wanted):
+            return f"has an attribute {name} that is no {wanted}"
+    for name in declared:
+        has_value = name in attrs or (name == "value" and node.array is not None)
+        if not has_value and signature and name not in signature.defaults:
+            return f"lacks the attribute {name}"
+    if node.op == "Const" and node.array is None:
+        stored = DType.from_number(attrs["value"].tensor.dtype)
+        if stored != node.attr("dtype"):
+            return f"is {node.attr('dtype')}, but holds {stored}"
+    return None
+
+
+def _holds(attr: Any, wanted: str) -> bool:
+    field = attr.WhichOneof("value")
+    if field == _FIELDS.get(wanted, wanted):
+        return True
+    if not wanted.startswith("list(") or field not in ("list", None):  # None is an empty list
+        return False
+    item = wanted.removeprefix("list(").removesuffix(")")
+    return all(used.name == _FIELDS.get(item, item) for used, _ in attr.list.ListFields())
+
+
+def _input_flaw(node: Node, signature: Signature) -> str | None:
+    # A damaged count may be huge, so no more is listed than shows a mismatch.
+    wanted = list(islice(signature.tensors(signature.inputs, node.attrs), len(node.inputs) + 1))
+    if len(wanted) != len(node.inputs):
+        return f"has too {'few' if len(wanted) > len(node.inputs) else 'many'} inputs"
+    for tensor, (name, number) in zip(node.inputs, wanted, strict=True):
+        producer = tensor.node
+        if producer.op in op_kinds.BACK_EDGES and node.op not in op_kinds.MERGES:
+            return f"reads the loop's back edge {tensor}, which only a Merge can"
+        if _binding_signature(producer.op) is None:
+            continue
+        given, taken = (
+            output_dtype(producer.op, producer.attrs, tensor.port),
+            DType.from_number(number),
+        )
+        if given is None:
+            return f"reads {tensor}, a port that {producer.op} does not have"
+        # A variable's handle and its value take each other's place in frozen graphs.
+        if given != taken and "resource" not in (given, taken):
+            return f"takes {taken} as its {name}, but {tensor} is {given}"
+    return None

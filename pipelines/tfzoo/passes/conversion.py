@@ -1,0 +1,52 @@
+"""Runs passes on a draft, and keeps its journal and its nodes' origins."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from tfzoo import console
+from tfzoo.errors import debugging
+from tfzoo.graph.graph import CycleError
+from tfzoo.graph.provenance import trace_edits
+from tfzoo.graph.validation import first_broken_link, first_flaw
+from tfzoo.passes.base import Pass, Report
+from tfzoo.passes.draft import Draft
+from tfzoo.passes.journal import Journal
+
+
+class BrokenGraph(Exception):
+    """A pass left the graph malformed, which is a fault of tfzoo's own."""
+
+
+@dataclass
+class Conversion:
+    """A draft and the journal of what was done to it. Restore, fix and freeze hand it on."""
+
+    draft: Draft
+    journal: Journal = field(default_factory=Journal)
+
+    def run(self, passes: Iterable[Pass]) -> None:
+        for each in passes:
+            if self.journal.tentative_fixes and self.draft.outputs:
+                self.journal.confirm_fixes(self.draft.path())
+            declined_before = len(self.journal.declined)
+            try:
+                self.draft = each.rewrite(self.draft, Report(each, self.journal)) or self.draft
+            except Exception as error:
+                error.add_note(f"This happened in the pass {each.name}.")
+                raise
+            trace_edits(self.draft.graph, each.name)
+            if debugging():
+                for entry in self.journal.declined[declined_before:]:
+                    console.complain(f"{entry.pass_name} left {entry.node} alone: {entry.reason}.")
+                if flaw := _flaw(self.draft):
+                    raise BrokenGraph(f"The pass {each.name} broke the graph: {flaw}.")
+
+
+def _flaw(draft: Draft) -> str | None:
+    """Returns what is wrong with the nodes that matter. The rest are left for pruning."""
+    graph = draft.graph
+    try:
+        nodes = draft.path(controls=True) if draft.outputs else graph.ancestors(graph)
+    except CycleError as cycle:
+        return str(cycle)
+    return first_broken_link(graph, nodes) or first_flaw(nodes)
