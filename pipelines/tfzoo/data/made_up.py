@@ -18,6 +18,7 @@ from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Graph, Node, op_kinds
 from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.match import skip
+from tfzoo.graph.shapes import recorded_shape
 from tfzoo.ports import Input, as_input
 from tfzoo.tasks import registry as tasks
 
@@ -175,7 +176,7 @@ def _rows_indexed(graph: Graph, node: Node) -> int | None:
     sizes = []
     for reader in {reader for each in same for reader in graph.consumers(each)}:
         if reader.op in ("Gather", "GatherV2") and reader.inputs[1].node in same:
-            sizes += (skip(reader.inputs[0], op_kinds.CARRIERS).shape or [])[:1]
+            sizes += (recorded_shape(skip(reader.inputs[0], op_kinds.CARRIERS)) or [])[:1]
         elif reader.op == "OneHot" and (depth := evaluate(reader.inputs[1])) is not None:
             sizes.append(int(depth))
     return min((size for size in sizes if size > 0), default=None)
