@@ -49,7 +49,7 @@ class FrozenModel:
             self.mapping.madvise(mmap.MADV_DONTNEED)
 
     def save(self, folder: Path) -> None:
-        """Weights go into one flat file, once each, however many of the graphs hold them."""
+        """Writes the model. Weights go into one flat file, once, however many graphs hold them."""
         folder.mkdir(parents=True, exist_ok=True)
         offsets: dict[int, int] = {}
         placed: dict[str, dict[str, int]] = {}

@@ -22,7 +22,7 @@ _HUGE_BYTES = 2**27  # TensorFlow's rewrites would copy a larger constant severa
 
 
 def require_harmless(graph: Graph) -> None:
-    """A checkpoint is a stranger's program: it may compute, and do nothing else."""
+    """Refuses a graph that does more than compute, as a checkpoint is a stranger's program."""
     inner = [node for function in called_functions(graph) for node in function.node_def]
     for node in [*graph, *inner]:
         definition = op_definition(node.op)
@@ -36,7 +36,7 @@ def require_harmless(graph: Graph) -> None:
 
 
 class Session:
-    """`optimise=False` runs the graph as it is written, without TensorFlow's own rewrites."""
+    """A graph loaded into TensorFlow, which rewrites it for speed only with `optimise`."""
 
     def __init__(self, graph: Graph, *, optimise: bool = False) -> None:
         require_harmless(graph)
@@ -57,7 +57,7 @@ class Session:
 
 
 def _aligned(array: np.ndarray) -> np.ndarray:
-    """TensorFlow copies any other array each time that it is fed."""
+    """Returns the array in aligned memory, as TensorFlow copies any other on each run."""
     if array.ctypes.data % ALIGNMENT == 0 and array.flags.c_contiguous:
         return array
     room = np.empty(array.nbytes + ALIGNMENT, np.uint8)
@@ -69,7 +69,7 @@ def _aligned(array: np.ndarray) -> np.ndarray:
 def run_graph(
     graph: Graph, fetches: Sequence[str], feeds: Mapping[str, Any]
 ) -> dict[str, np.ndarray]:
-    """Values by tensor name, with ports. Only what the fetches need is imported."""
+    """Returns the fetched values by tensor name. Only what the fetches need is imported."""
     needed = graph.copy(graph.tensor(name) for name in fetches)
     used = {name: value for name, value in feeds.items() if graph.tensor(name).node.name in needed}
     return Session(needed).run(fetches, used)

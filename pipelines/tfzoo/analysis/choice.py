@@ -1,4 +1,4 @@
-"""Take the outputs without a config, where the best are clear."""
+"""Takes the outputs without a config, where the best are clear."""
 
 from dataclasses import dataclass, replace
 
@@ -23,6 +23,8 @@ _PORTS = {
 
 @dataclass
 class Choice:
+    """The ranked candidates for the outputs, and those of them that would be taken."""
+
     flow: Flow
     candidates: list[Candidate]  # best first
     chosen: list[Candidate]
@@ -86,7 +88,7 @@ def choose(draft: Draft) -> Choice:
 
 
 def _heads(flow: Flow, candidates: list[Candidate]) -> list[Candidate]:
-    """The best for each set of kernels, unless a further network continues it."""
+    """Returns the best candidate for each set of kernels that no further network continues."""
     best: dict[int, Candidate] = {}
     for candidate in candidates:
         best.setdefault(flow.kernels[candidate.tensor.node], candidate)
@@ -99,13 +101,13 @@ def _heads(flow: Flow, candidates: list[Candidate]) -> list[Candidate]:
 
 
 def _compares_with(flow: Flow, candidate: Candidate, best: Candidate) -> bool:
-    """A loss's term that sets the best result's input against a further one."""
+    """Returns whether it is a loss's term that sets the best result's input against another."""
     inputs, fewer = flow.data(candidate.tensor), flow.data(best.tensor)
     return endpoints.TRAINED in candidate.reasons and inputs != fewer and inputs & fewer == fewer
 
 
 def _goes_with(flow: Flow, candidate: Candidate, head: Candidate) -> bool:
-    """Such as the logits beside their softmax."""
+    """Returns whether the candidate belongs with the head, as logits do with their softmax."""
     same_copy = flow.layers[candidate.tensor.node] == flow.layers[head.tensor.node]
     return same_copy and candidate.score >= head.score - _CLOSE_SCORE
 

@@ -11,6 +11,8 @@ from tfzoo.passes.draft import reads_data
 
 
 class Reason(NamedTuple):
+    """A reason to take a tensor for an output or, with negative points, not to."""
+
     points: float
     text: str
 
@@ -50,7 +52,7 @@ _PLUMBING = (
 
 
 def fetchable_ends(flow: Flow) -> Iterator[tuple[Tensor, Reason]]:
-    """Nothing can be fetched from inside a loop or a branch; what enters it stands in."""
+    """Yields the endpoints. For one inside a loop or a branch, what enters that stands in."""
     contexts = Contexts(flow.graph.ancestors(flow.order, stop=reads_data))
     for tensor, reason in _ends(flow):
         while contexts.of(tensor) and tensor.op in op_kinds.CARRIERS | op_kinds.RESHAPES:
@@ -77,7 +79,7 @@ def _ends(flow: Flow) -> Iterator[tuple[Tensor, Reason]]:
 
 
 def is_named(node: Node) -> bool:
-    """Whether the author chose its name, which authors do for the tensors that they fetch."""
+    """Returns whether the author named the node, as authors do for tensors that they fetch."""
     name = re.sub(r"_\d+$", "", node.name.rpartition("/")[2]).lower().replace("_", "")
     return node.op in _LAYOUT | {"Transpose"} and name not in (
         node.op.lower(),
@@ -114,7 +116,7 @@ def _computed(flow: Flow, node: Node) -> list[Tensor]:
 
 
 def _prediction(flow: Flow, node: Node) -> Tensor:
-    """Back from a loss's first steps to the tensor that they start from."""
+    """Returns the tensor from which a loss's first steps start."""
     tensor, named = node.out(), None
     while (operands := _computed(flow, tensor.node)) and _prepares(flow, tensor.node):
         if len({flow.layers[operand.node] for operand in operands}) > 1:
@@ -139,7 +141,7 @@ def _prepares(flow: Flow, node: Node) -> bool:
 
 
 def _generated(flow: Flow, tensor: Tensor) -> Tensor:
-    """Back from a critic's first layer, over its padding and scaling, to the network's result."""
+    """Returns the network's result that reaches a critic through padding and scaling."""
     for node in reversed(flow.graph.ancestors([tensor], controls=False, stop=reads_data)):
         if flow.layers[node] == flow.layers[tensor.node] and node.op in ACTIVATIONS:
             return node.out()

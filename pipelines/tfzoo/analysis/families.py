@@ -9,7 +9,7 @@ from tfzoo.paths import CONF
 
 
 def fitting_family(names: Iterable[str]) -> str | None:
-    """The family with the most `signs`, of those whose signs all occur among these names."""
+    """Returns the family with the most `signs`, of those whose signs all occur in the names."""
     text = "\n".join(names)
     fitting = []
     for path in sorted((CONF / "model").glob("*.yaml")):

@@ -1,4 +1,4 @@
-"""Split a training graph into the model, and the loss and machinery around it."""
+"""Splits a training graph into the model, and the loss and machinery around it."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -25,7 +25,7 @@ _LAYERS = (
 
 
 class Flow:
-    """For each node, what it depends on, as bit sets over `sources`, `weights` and `layers`."""
+    """A flow holds what each node depends on, as bit sets over sources, weights and layers."""
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -82,7 +82,7 @@ class Flow:
     def _propagate(
         self, seeds: dict[Node, int], by_tensor: Callable[[Tensor], int | None] = lambda _: None
     ) -> dict[Node, int]:
-        """Only values carry a dependency: a tensor's shape or a branch's predicate does not."""
+        """Returns the bits that reach each node by values, not by a shape or a predicate."""
         bits = dict.fromkeys(self.order, 0) | seeds
         looping = any(node.op in op_kinds.BACK_EDGES for node in self.order)
         changed = True
@@ -100,7 +100,7 @@ class Flow:
         return bits
 
     def _reentries(self) -> list[Node]:
-        """Layers that take a network's result where a twin of theirs takes real data.
+        """Returns the layers that take a network's result where a twin takes real data.
 
         That is how a discriminator, a perceptual loss and a cycle's way back all begin.
         """
@@ -143,7 +143,7 @@ class Flow:
         return self.graph.descendants(starts, through=lambda node: node not in feeding)
 
     def _is_added_to_a_result(self, source: Tensor) -> bool:
-        """Such as the enlarged picture under a residual network. A label is never just added."""
+        """Returns whether the input is added to a layer's result, which a label never is."""
         return any(
             reader.op in op_kinds.ADDS and self.layers.get(reader)
             for reader in self.graph.consumers(source)

@@ -1,4 +1,4 @@
-"""Rank the tensors that could be the model's outputs, by structure."""
+"""Ranks the tensors that could be the model's outputs, by structure."""
 
 from dataclasses import dataclass, field
 
@@ -23,6 +23,8 @@ _MOST_IN_A_COLLECTION = 8
 
 @dataclass
 class Candidate:
+    """A tensor that could be an output, with the reasons for and against it."""
+
     tensor: Tensor
     reasons: list[Reason] = field(default_factory=list)
 
@@ -36,7 +38,7 @@ class Candidate:
 
 
 def rank_outputs(draft: Draft, flow: Flow) -> list[Candidate]:
-    """Best first."""
+    """Returns the candidates for the model's outputs, best first."""
     found: dict[Tensor, Candidate] = {}
     signed = [(tensor, SIGNED) for tensor in _signature_outputs(draft)]
     for tensor, reason in [*signed, *endpoints.fetchable_ends(flow)]:
@@ -76,7 +78,7 @@ def _weigh_each(flow: Flow, candidates: list[Candidate]) -> None:
 
 
 def _weigh_copies(flow: Flow, candidates: list[Candidate]) -> None:
-    """Of several towers or shared-weight copies, the plain one is first."""
+    """Marks down all but the first plain one of several towers or shared-weight copies."""
     position = {node: index for index, node in enumerate(flow.graph)}
     training = [node for node in flow.order if node.op in op_kinds.RANDOM or in_training_mode(node)]
     disturbed = flow.graph.descendants(training, through=lambda n: n.op not in op_kinds.ASSIGNMENTS)

@@ -1,4 +1,4 @@
-"""Tell a model's weights from what only its training saved."""
+"""Tells a model's weights from what only its training saved."""
 
 import re
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ _TAKES_WEIGHTS = (
 
 
 def roles(entries: Mapping[str, Entry], draft: Draft | None = None) -> dict[str, str]:
-    """By what the graph does with each tensor where there is one, and else by its name."""
+    """Returns each saved tensor's role, by its use in the graph or else by its name."""
     found = {name: _by_name(name, entries) for name in entries}
     trainer_scopes = {_top(name) for name, role in found.items() if role in (SLOTS, SHADOWS)}
     trainer_scopes -= {_top(n) for n, role in found.items() if role == WEIGHTS and entries[n].shape}
@@ -84,7 +84,7 @@ def _by_structure(draft: Draft) -> dict[Node, str]:
 
 
 def constant_weights(graph: Graph) -> list[Node]:
-    """In a frozen graph: the constants that were variables, or that layers take as weights."""
+    """Returns a frozen graph's constants that were variables, or that layers take as weights."""
     found: dict[Node, None] = {}
     for node in graph:
         operands = node.inputs[1:] if node.op in _TAKES_WEIGHTS else ()
@@ -109,7 +109,7 @@ def _follows_layer(node: Node) -> bool:
 
 
 def frozen_weights(draft: Draft, variables: list[Node]) -> dict[Node, bool]:
-    """The frozen graph's weights, and whether each is trainable."""
+    """Returns the frozen graph's weights, and whether each is trainable."""
     graph = draft.graph
     nodes = [node for node in variables if graph.nodes.get(node.name) is node]
     nodes = [node for node in nodes or constant_weights(graph) if node.out().dtype.is_float]

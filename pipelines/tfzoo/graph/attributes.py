@@ -32,7 +32,7 @@ def decode(attr: Any) -> Any:
 
 
 def encode(value: Any) -> Any:
-    """A dtype is a DType or a NumPy dtype; a shape comes from `shape_attr`."""
+    """Returns the AttrValue. A dtype is a DType or NumPy's; a shape comes from `shape_attr`."""
     if isinstance(value, protos.AttrValue):
         return value
     attr = protos.AttrValue()

@@ -1,4 +1,4 @@
-"""Add TensorFlow ops to a graph without spelling out their type attributes."""
+"""Adds TensorFlow ops to a graph without spelling out their type attributes."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ class Builder:
         self.graph, self.scope, self._beside = graph, scope, beside
 
     def __call__(self, op: str, *operands: Any, **attrs: Any) -> Tensor:
-        """An op whose `T` is its first operand's. Plain values become constants."""
+        """Adds an op whose `T` is its first operand's dtype. Plain values become constants."""
         inputs = [self.tensor(operand) for operand in operands]
         return self.untyped(op, *inputs, **{"T": inputs[0].dtype, **attrs})
 

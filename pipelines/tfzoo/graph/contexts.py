@@ -15,11 +15,13 @@ def is_loop_merge(node: Node) -> bool:
 
 
 def is_branch(node: Node) -> bool:
-    """A Switch that belongs to a conditional, not to a loop."""
+    """Returns whether the node is a Switch of a conditional, as opposed to a loop."""
     return node.op in op_kinds.SWITCHES and skip(node.inputs[1]).op != "LoopCond"
 
 
 class Contexts:
+    """The loops and branches that each of these nodes, given producers first, runs in."""
+
     def __init__(self, ordered: Iterable[Node]) -> None:
         self._running: dict[Node, Context] = {}
         for node in ordered:
@@ -30,7 +32,7 @@ class Contexts:
         return self._running.get(node, ())
 
     def after(self, node: Node) -> Context:
-        """Where a node runs that has this one as a control input."""
+        """Returns the context of a node that has this one as a control input."""
         return self.running(node) if node.op in op_kinds.SWITCHES else self.of(node.out())
 
     def of(self, tensor: Tensor) -> Context:

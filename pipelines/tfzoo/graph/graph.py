@@ -41,7 +41,7 @@ class Graph:
         self._edits = Edits([], {}, {})
 
     def __iter__(self) -> Iterator[Node]:
-        """Over a snapshot, so that a loop may edit the graph."""
+        """Iterates over a snapshot of the nodes, so that a loop may edit the graph."""
         return iter(list(self.nodes.values()))
 
     def __len__(self) -> int:
@@ -64,13 +64,13 @@ class Graph:
         return [node for node in self.nodes.values() if node.op in wanted]
 
     def consumers(self, source: Root) -> list[Node]:
-        """The nodes that take this tensor, or any output of this node, as data."""
+        """Returns the nodes that take this tensor, or any output of this node, as data."""
         if isinstance(source, Tensor):
             return [reader for reader in source.node.readers if source in reader.inputs]
         return [r for r in source.readers if any(t.node is source for t in r.inputs)]
 
     def add(self, op: str, name: str, inputs: Sequence[Tensor] = (), /, **attrs: Any) -> Tensor:
-        """A new node's first output. A name that is taken gets a number."""
+        """Adds a node, and returns its first output. A name that is taken gets a number."""
         unique = name
         while unique in self.nodes:
             self._suffixes[name] = self._suffixes.get(name, 0) + 1
@@ -84,7 +84,7 @@ class Graph:
     def constant(
         self, name: str, value: Any, dtype: Any = None, *, beside: Tensor | None = None
     ) -> Tensor:
-        """`beside` puts the constant in that tensor's loop or branch, where it may be in one."""
+        """Adds a constant. `beside` puts it in that tensor's loop or branch, if it is in one."""
         tensor = self.add("Const", name)
         self.become_constant(tensor.node, np.asarray(value, dtype))
         if beside is not None:
@@ -92,7 +92,7 @@ class Graph:
         return tensor
 
     def anchor(self, tensor: Tensor) -> Node:
-        """A node that runs exactly when the tensor is there. A Switch runs for either port."""
+        """Returns a node that runs exactly when the tensor is there, which a Switch does not."""
         if tensor.op not in op_kinds.SWITCHES:
             return tensor.node
         return self.add("Identity", f"{tensor.node.name}/taken", [tensor], T=tensor.dtype).node
@@ -103,7 +103,7 @@ class Graph:
         inputs: Iterable[Tensor] | None = None,
         controls: Iterable[Node] | None = None,
     ) -> None:
-        """Replace the node's data inputs, its control inputs, or both."""
+        """Replaces the node's data inputs, its control inputs, or both."""
         before = node.parents
         if inputs is not None:
             node.inputs = tuple(inputs)
@@ -120,7 +120,7 @@ class Graph:
         self.connect(node, [tensor if i == index else old for i, old in enumerate(node.inputs)])
 
     def become(self, node: Node, op: str, inputs: Sequence[Tensor] = (), /, **attrs: Any) -> None:
-        """Make the node another op. Its name, readers and control inputs stay."""
+        """Makes the node another op. Its name, readers and control inputs stay."""
         recorded = {k: v for k, v in node.attrs.items() if k == RECORDED_SHAPES}
         node.op, node.attrs, node.array = op, recorded, None
         self._edits.changed[node] = None
@@ -135,7 +135,7 @@ class Graph:
         node.array = value
 
     def redirect(self, old: Tensor, new: Tensor) -> None:
-        """Every consumer of `old` reads `new`, except the node that makes `new`."""
+        """Makes every consumer of `old` read `new`, except the node that makes `new`."""
         self._edits.replaced.setdefault(new, []).append(old)
         for reader in self.consumers(old):
             if reader is not new.node:
@@ -163,7 +163,7 @@ class Graph:
         controls: bool = True,
         stop: Callable[[Node], bool] | None = None,
     ) -> list[Node]:
-        """The roots and all they depend on, producers first. A `stop` node is the last one taken.
+        """Returns the roots and all they depend on, producers first, and ends at a `stop` node.
 
         A loop's back edge comes after the Merge that it feeds. Any other cycle is an error.
         """
@@ -201,7 +201,7 @@ class Graph:
     def descendants(
         self, roots: Iterable[Root], *, through: Callable[[Node], bool] | None = None
     ) -> set[Node]:
-        """The roots and all that takes data from them, entering only nodes that pass `through`."""
+        """Returns the roots and all that takes data from them, by nodes that pass `through`."""
         found = {_node(root) for root in roots}
         pending = list(found)
         while pending:
@@ -212,7 +212,7 @@ class Graph:
         return found
 
     def prune(self, roots: Iterable[Root]) -> list[Node]:
-        """Keep what the roots need, producers first. Returns the nodes that went."""
+        """Keeps what the roots need, producers first. Returns the nodes that went."""
         kept = {node.name: node for node in self.ancestors(roots)}
         removed = [node for name, node in self.nodes.items() if name not in kept]
         for node in removed:
@@ -222,7 +222,7 @@ class Graph:
         return removed
 
     def copy(self, roots: Iterable[Root] | None = None) -> "Graph":
-        """All of it, or what the roots need. Constants share their memory."""
+        """Returns a copy of the graph, or of what the roots need. Constants share their memory."""
         nodes = list(self) if roots is None else self.ancestors(roots)
         twin = Graph(self.producer, self.functions)
         for node in nodes:

@@ -32,7 +32,7 @@ def op_definition(op: str) -> Any:
 
 @contextmanager
 def explained(doing: str) -> Iterator[None]:
-    """Turn TensorFlow's complaints about a graph into a short message."""
+    """Turns TensorFlow's complaints about a graph into a short message."""
     try:
         yield
     except (tf.errors.OpError, ValueError, TypeError) as error:
@@ -47,7 +47,7 @@ def explained(doing: str) -> Iterator[None]:
 
 
 def current_graph_def(graph: Graph, external: Sequence[Any] = ()) -> Any:
-    """A GraphDef without the attributes that TensorFlow has since dropped."""
+    """Returns a GraphDef without the attributes that TensorFlow has since dropped."""
     graph_def = to_graph_def(graph, external)
     for node in graph_def.node:
         if (definition := op_definition(node.op)) is not None:
@@ -57,7 +57,7 @@ def current_graph_def(graph: Graph, external: Sequence[Any] = ()) -> Any:
 
 
 def imported(graph: Graph, external: Sequence[Any] = (), **options: Any) -> Any:
-    """The graph in TensorFlow's current default graph, under its own names."""
+    """Returns the graph in TensorFlow's current default graph, under its own names."""
     serialised = current_graph_def(graph, external).SerializeToString()
     with explained("import the graph"):
         tf.import_graph_def(tf.compat.v1.GraphDef.FromString(serialised), name="", **options)

@@ -1,4 +1,4 @@
-"""Match a tensor's producers against a pattern of ops, whatever the nodes are named.
+"""Matches a tensor's producers against a pattern of ops, whatever the nodes are named.
 
     match(tensor, Op("Floor", Op(ADDS, "keep", Op("RandomUniform", name="noise"))))
 
@@ -38,14 +38,14 @@ class Op:
 
 
 def skip(tensor: Tensor, kinds: Collection[str] = op_kinds.IDENTITIES) -> Tensor:
-    """The first producer, along first inputs, that is not of these kinds."""
+    """Returns the first producer, along first inputs, that is not of these kinds."""
     while tensor.op in kinds and tensor.inputs:
         tensor = tensor.inputs[0]
     return tensor
 
 
 def variable_behind(tensor: Tensor) -> Node | None:
-    """The variable whose plain value this tensor is."""
+    """Returns the variable whose plain value this tensor is."""
     node = skip(tensor, op_kinds.CARRIERS | {"Cast"}).node
     return node if node.op in op_kinds.VARIABLES else None
 

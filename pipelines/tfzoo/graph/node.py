@@ -61,14 +61,14 @@ class Node:
 
     @property
     def value(self) -> np.ndarray:
-        """A Const's value; read-only."""
+        """A Const holds this value, which is read-only."""
         if self.array is None:
             self.array = to_array(self.attrs["value"].tensor, self.name)
         return self.array
 
     @property
     def value_shape(self) -> list[int]:
-        """A Const's shape, without decoding it."""
+        """A Const has this shape, which is known without decoding its value."""
         if self.array is not None:
             return list(self.array.shape)
         return shape_from_proto(self.attrs["value"].tensor.tensor_shape) or []

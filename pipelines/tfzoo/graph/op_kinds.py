@@ -65,5 +65,5 @@ _OUTSIDE_WORLD = re.compile(
 
 @cache
 def touches_outside_world(op: str) -> bool:
-    """Whether the op can use files or the network, or call Python."""
+    """Returns whether the op can use files or the network, or call Python."""
     return bool(_OUTSIDE_WORLD.search(op))

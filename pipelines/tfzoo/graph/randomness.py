@@ -17,7 +17,7 @@ _SUM = Op(op_kinds.ADDS, "x", "shift")
 
 
 class Noise(NamedTuple):
-    """`scale * source + offset`, for a standard normal or uniform source."""
+    """Noise is `scale * source + offset`, for a standard normal or uniform source."""
 
     source: Node
     scale: float
@@ -29,7 +29,7 @@ class Noise(NamedTuple):
 
 
 class Mask(NamedTuple):
-    """`scale` with probability `keep`, and otherwise zero."""
+    """A mask is `scale` with probability `keep`, and otherwise zero."""
 
     source: Node
     keep: float
@@ -37,7 +37,7 @@ class Mask(NamedTuple):
 
 
 def scalings(tensor: Tensor, interpreter: Interpreter) -> Iterator[tuple[Tensor, float]]:
-    """Each way to see the tensor as another one times a known number."""
+    """Yields each way to see the tensor as another one times a known number."""
     for found in matches_at(tensor.node, _PRODUCT):
         if (factor := interpreter.scalar(found["factor"])) is not None:
             yield found["x"], factor

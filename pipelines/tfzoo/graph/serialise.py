@@ -1,4 +1,4 @@
-"""Between a GraphDef and the editable graph."""
+"""Converts between a GraphDef and the editable graph."""
 
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -45,7 +45,7 @@ def from_graph_def(graph_def: Any) -> Graph:
 
 
 def large_constants(graph: Graph, least_bytes: int = _LARGE_BYTES) -> list[Node]:
-    """Constants that are better handed over as memory than copied through a protobuf."""
+    """Returns the constants that are better handed over as memory than through a protobuf."""
     return [
         node
         for node in graph.of_op("Const")
@@ -54,7 +54,7 @@ def large_constants(graph: Graph, least_bytes: int = _LARGE_BYTES) -> list[Node]
 
 
 def to_graph_def(graph: Graph, external: Collection[Node] = ()) -> Any:
-    """Constants in `external` are written as Placeholders of the same name."""
+    """Returns the GraphDef, in which the `external` constants are Placeholders."""
     graph_def = protos.GraphDef()
     graph_def.versions.producer = graph.producer
     left_out = set(external)
@@ -75,7 +75,7 @@ def to_graph_def(graph: Graph, external: Collection[Node] = ()) -> Any:
 
 
 def constant_as_graph_def(node: Node) -> tuple[bytes, memoryview]:
-    """A serialised GraphDef of one constant, in two pieces so that its values are not copied.
+    """Returns a serialised GraphDef of one constant, in two pieces so as not to copy it.
 
     Serialised GraphDefs, written one after the other, read as one.
     """
@@ -99,7 +99,7 @@ def constant_as_graph_def(node: Node) -> tuple[bytes, memoryview]:
 
 
 def called_functions(graph: Graph) -> list[Any]:
-    """The library functions that the graph's nodes reach, directly or through each other."""
+    """Returns the library functions that the graph's nodes reach, directly or through each other."""
     if not graph.functions:
         return []
     called: dict[str, Any] = {}

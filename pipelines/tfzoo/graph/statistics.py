@@ -25,7 +25,7 @@ def in_training_mode(node: Node) -> bool:
 
 
 def batch_statistics(graph: Graph, path: Iterable[Node]) -> list[Node]:
-    """Fused batch norms in training mode, and the variance node of each spelled-out one."""
+    """Returns the fused batch norms in training mode, and each spelled-out one's variance."""
     nodes = list(path)
     varying = graph.descendants(node for node in nodes if node.op in op_kinds.SOURCES)
     return [
@@ -57,5 +57,5 @@ def _is_batch_variance(graph: Graph, node: Node) -> bool:
 
 
 def never_updated(statistic: np.ndarray | None) -> bool:
-    """A moving statistic that was not saved, or is still all zeros or all ones."""
+    """Returns whether a moving statistic was not saved, or is still all zeros or all ones."""
     return statistic is None or not statistic.any() or bool((statistic == 1).all())

@@ -11,7 +11,7 @@ _PASSING = op_kinds.CARRIERS | op_kinds.RESHAPES | {"Cast"}
 
 
 def averaged(update: Node, wanted: Callable[[Tensor], bool]) -> Tensor | None:
-    """The one `wanted` tensor that this assignment blends into its variable's old value."""
+    """Returns the one `wanted` tensor that this assignment blends into its variable's value."""
     if (
         update.op not in op_kinds.ASSIGNMENTS
         or (variable := variable_behind(update.inputs[0])) is None

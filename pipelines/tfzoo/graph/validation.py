@@ -134,7 +134,11 @@ def _input_flaw(node: Node, signature: Signature) -> str | None:
         )
         if given is None:
             return f"reads {tensor}, a port that {producer.op} does not have"
-        # A variable's handle and its value take each other's place in frozen graphs.
-        if given != taken and "resource" not in (given, taken):
+        if given != taken and not _are_interchangeable(given, taken):
             return f"takes {taken} as its {name}, but {tensor} is {given}"
     return None
+
+
+def _are_interchangeable(given: DType, taken: DType) -> bool:
+    # A variable's value stands in for its handle, and all float16 is widened in the end.
+    return "resource" in (given, taken) or {given, taken} == {"float16", "float32"}

@@ -22,12 +22,14 @@ _MASTER = re.compile(r".*?master[-_]copy/(.*)", re.IGNORECASE)
 
 
 class Saved(NamedTuple):
+    """The place of a variable's value in the checkpoint."""
+
     key: str
     region: tuple[slice, ...] = ()  # for one part of a partitioned variable
 
 
 def restored_as(tensor: Tensor) -> Saved | None:
-    """What a saver's Restore op reads for this tensor."""
+    """Returns what a saver's Restore op reads for this tensor."""
     tensor = skip(tensor, op_kinds.IDENTITIES | {"Cast", "Reshape"})
     if tensor.op not in op_kinds.RESTORES:
         return None
@@ -42,7 +44,7 @@ def restored_as(tensor: Tensor) -> Saved | None:
 
 
 def collection_variables(meta: Any, collection: str) -> set[str]:
-    """The node names in one of the graph's variable collections."""
+    """Returns the node names in one of the graph's variable collections."""
     if collection not in meta.collection_def:
         return set()
     listed = meta.collection_def[collection]
@@ -51,6 +53,8 @@ def collection_variables(meta: Any, collection: str) -> set[str]:
 
 
 class Variables:
+    """The link from a graph's variables to the checkpoint's tensors, which it reads on demand."""
+
     def __init__(
         self, graph: Graph, meta: Any, weights: Weights | None, config: ModelConfig
     ) -> None:
@@ -64,7 +68,7 @@ class Variables:
         self.shadows = _shadows(assignments)
 
     def saved(self, variable: Node) -> Saved:
-        """The tensor to load, which the checkpoint may lack."""
+        """Returns the tensor to load, which the checkpoint may lack."""
         plain = self.plain(variable)
         if self._config.weights == "ema":
             return plain._replace(key=self.ema_key(variable) or plain.key)
@@ -101,7 +105,7 @@ class Variables:
         return self._shadows_by_name.get(self.plain(variable).key)
 
     def read(self, variable: Node) -> np.ndarray | None:
-        """None where the checkpoint lacks it."""
+        """Returns the variable's saved value, or None if the checkpoint lacks it."""
         saved = self.saved(variable)
         value = self.tensor(saved.key)
         if value is None or not saved.region:
@@ -121,7 +125,7 @@ class Variables:
 
     @cached_property
     def _shadows_by_name(self) -> dict[str, str]:
-        """A shadow is named after its variable, behind whatever scope was open at the time."""
+        """Maps each variable to its shadow, which has its name behind whatever scope was open."""
         shadows = {}
         for key in self.entries:
             parts = found[1].split("/") if (found := _SHADOW.fullmatch(key)) else []
@@ -132,7 +136,7 @@ class Variables:
 
 
 def _saver_table(graph: Graph, meta: Any, assignments: list[Node]) -> dict[Node, Saved]:
-    """A graph may have several savers. The one that wrote the checkpoint is named in its meta."""
+    """Returns each variable's saved tensor, by the saver that wrote the checkpoint."""
     restore_op = meta.saver_def.restore_op_name
     own = set(graph.ancestors([graph[restore_op]])) if restore_op in graph else None
     table: dict[Node, Saved] = {}
@@ -149,7 +153,7 @@ def _saver_table(graph: Graph, meta: Any, assignments: list[Node]) -> dict[Node,
 
 
 def _shadows(assignments: list[Node]) -> dict[Node, Node]:
-    """Each variable's exponential moving average, where the graph keeps one."""
+    """Returns each variable's exponential moving average, where the graph keeps one."""
     shadows = {}
     for update in assignments:
         if (shadow := variable_behind(update.inputs[0])) is None:

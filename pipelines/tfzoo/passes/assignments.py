@@ -1,4 +1,4 @@
-"""Assignments that the forward pass reads. A frozen model computes what the first call would."""
+"""Replaces the assignments that the model reads by what their first call would compute."""
 
 from tfzoo.errors import listing
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
@@ -65,7 +65,7 @@ def _is_running_statistic(update: Node, varying: set[Node]) -> bool:
 
 
 def _ordered_before(reader: Node, variable: Node | None) -> Node | None:
-    """The assignment to this variable that the reader's control inputs wait for."""
+    """Returns the assignment to this variable that the reader's control inputs wait for."""
     pending = list(reader.controls) if variable is not None else []
     while pending:
         control = pending.pop()

@@ -1,4 +1,4 @@
-"""Batch norm from the batch's statistics to the moving ones.
+"""Switches batch norms from the batch's statistics to the moving ones.
 
 A training graph ties the two together in one place only: the assignment that blends a batch
 statistic into a variable. Following those finds every form, fused or spelled out.
@@ -56,7 +56,7 @@ def use_moving_statistics(draft: Draft, report: Report) -> None:
 
 
 def _require_whole(draft: Draft, switched: set[Node]) -> None:
-    """A moving mean with the batch's variance is neither training nor inference."""
+    """Refuses a moving mean with the batch's variance: that is no training and no inference."""
     for variance in batch_statistics(draft.graph, draft.path()) if switched else ():
         squared = () if in_training_mode(variance) else variance.inputs[0].inputs
         centred = [t for each in squared for t in (each.inputs if each.op == "Sub" else [each])]
@@ -91,7 +91,7 @@ def _variable(moving: Tensor) -> Node:
 
 
 def _tracked_statistics(graph: Graph, path: list[Node]) -> dict[Tensor, Tensor]:
-    """Each batch statistic on the path, with the variable that tracks it."""
+    """Returns each batch statistic on the path, with the variable that tracks it."""
     members = set(path)
     varying = members & graph.descendants(node for node in path if node.op in op_kinds.SOURCES)
     reduced = derived_from(graph, (n for n in path if n in varying and reduces_batch(n)))
@@ -113,7 +113,7 @@ def _tracked_statistics(graph: Graph, path: list[Node]) -> dict[Tensor, Tensor]:
 
 
 def _unbiased(graph: Graph, updates: list[Node]) -> dict[Node, Tensor]:
-    """With zero-debiasing, a second variable holds the average that inference reads."""
+    """Maps each biased average to the zero-debiased variable that inference reads."""
     found = {}
     for update in updates:
         quotient = averaged(update, lambda tensor: match(tensor, _DEBIASED) is not None)
@@ -129,7 +129,7 @@ def _unbiased(graph: Graph, updates: list[Node]) -> dict[Node, Tensor]:
 
 
 def _beside(graph: Graph, node: Node) -> list[Tensor]:
-    """Without update ops: the node's own unused inputs, or variables in its offset's scope."""
+    """Returns moving statistics that no op updates: unused inputs, or the offset's siblings."""
     if all(variable_behind(tensor) for tensor in node.inputs[3:5]):
         return list(node.inputs[3:5])
     for parameter in node.inputs[1:3]:

@@ -1,4 +1,4 @@
-"""Run NCHW layers as NHWC, the only layout that TensorFlow's CPU kernels take."""
+"""Runs NCHW layers as NHWC, the only layout that TensorFlow's CPU kernels take."""
 
 import numpy as np
 

@@ -1,9 +1,9 @@
 """Runs passes on a draft, and keeps its journal and its nodes' origins."""
 
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from tfzoo import console
 from tfzoo.errors import debugging
 from tfzoo.graph.graph import CycleError
 from tfzoo.graph.provenance import trace_edits
@@ -37,7 +37,7 @@ class Conversion:
             trace_edits(self.draft.graph, each.name)
             if debugging():
                 for entry in self.journal.declined[declined_before:]:
-                    console.complain(f"{entry.pass_name} left {entry.node} alone: {entry.reason}.")
+                    print(f"{each.name} left {entry.node} alone: {entry.reason}.", file=sys.stderr)
                 if flaw := _flaw(self.draft):
                     raise BrokenGraph(f"The pass {each.name} broke the graph: {flaw}.")
 

@@ -1,4 +1,4 @@
-"""Rebuild cuDNN's recurrent stacks, which only a GPU runs, as plain loops.
+"""Rebuilds cuDNN's recurrent stacks, which only a GPU runs, as plain loops.
 
 The op reads one opaque buffer whose layout belongs to the GPU. TensorFlow's saver also writes its
 weights gate by gate, under the names of the cuDNN-compatible cells, and those are used here.
@@ -47,7 +47,7 @@ def _refusal(node: Node, why: str) -> TfzooError:
 
 
 def _layers(draft: Draft, node: Node) -> list[list[Cell]]:
-    """Each layer's forward cell, and its backward one if it has one."""
+    """Returns each layer's forward cell, and its backward one if it has one."""
     mode, buffer = node.attr("rnn_mode", "lstm"), variable_behind(node.inputs[3])
     plain_input = node.attr("input_mode", "linear_input") == "linear_input"
     if mode not in _PARTS or not plain_input or node.attr("num_proj"):
@@ -90,7 +90,7 @@ def _layers(draft: Draft, node: Node) -> list[list[Cell]]:
 
 
 def _saved_prefix(draft: Draft, prefix: str, first_part: str) -> str:
-    """An optional scope rule applies only where it leads to a saved name, so try it on one."""
+    """Returns the prefix after `scope_map`, whose optional rules need a whole saved name."""
     probe = f"{first_part}kernel"
     if prefix + probe in draft.variables.entries:
         return prefix
@@ -145,7 +145,7 @@ def _stack(
     outer: Callable[[Tensor, list[int | None]], Any],
     weight: Callable[[np.ndarray], Any],
 ) -> list[Any]:
-    """The op's outputs: the sequence, the last hidden states and, for an LSTM, the last cells."""
+    """Returns the sequence, the last hidden states and, for an LSTM, the last cells."""
     from tfzoo.passes import recurrent_cells
     from tfzoo.tf import tf
 

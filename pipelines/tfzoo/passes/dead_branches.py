@@ -1,4 +1,4 @@
-"""Fold away the side of a conditional that a constant predicate never takes."""
+"""Folds away the side of a conditional that a constant predicate never takes."""
 
 from collections.abc import Sequence
 

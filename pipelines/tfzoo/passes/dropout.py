@@ -1,4 +1,4 @@
-"""Remove dropout: a tensor times a random mask, and the scaling that makes up for it."""
+"""Removes dropout: a tensor times a random mask, and the scaling that makes up for it."""
 
 import math
 
@@ -80,7 +80,7 @@ def _is_number(tensor: Tensor, interpreter: Interpreter) -> bool:
 def _undone(
     node: Node, kept: Tensor, mask: Mask, readers: list[Node], interpreter: Interpreter
 ) -> tuple[Node, Tensor] | None:
-    """The node that ends the idiom and the tensor that enters it, if the scaling is 1 / keep."""
+    """Returns the node that ends the idiom and the tensor that enters it, if it rescales."""
     options = [(node, x, factor) for x, factor in scalings(skip(kept), interpreter)]
     options.append((node, kept, 1.0))
     for reader in readers if len(readers) == 1 else ():

@@ -1,4 +1,4 @@
-"""Fold an inference batch norm into the weights of the layer before it."""
+"""Folds an inference batch norm into the weights of the layer before it."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Compute ahead what does not depend on the inputs, and drop nodes that do nothing."""
+"""Computes ahead what does not depend on the inputs, and drops nodes that do nothing."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Inline function calls, and lower If and While to the Switch and Merge that the fixes read.
+"""Inlines function calls, and lowers If and While to the Switch and Merge that the fixes read.
 
 Keras layers and TensorFlow 1.15's second control flow hide batch norm and dropout in functions.
 """
@@ -156,7 +156,7 @@ def _inline(
 
 
 def _first_port(node: Node, output: str) -> int:
-    """Inside a function, outputs go by name; only the op's definition gives their order."""
+    """Returns the first port of an output, which inside a function goes by its name."""
     signature = signature_of(node.op)
     ports = signature.tensors(signature.outputs, node.attrs) if signature else ()
     return next((port for port, (name, _) in enumerate(ports) if name == output), 0)

@@ -1,4 +1,4 @@
-"""Widen a float16 or mixed-precision graph to float32, which CPUs compute well."""
+"""Widens a float16 or mixed-precision graph to float32, which CPUs compute well."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Find the batch size of a graph whose inputs leave it open, while its layers do not.
+"""Finds the batch size of a graph whose inputs leave it open, while its layers do not.
 
 It is written into the inputs, from where `input_shapes` frees it like any other.
 """

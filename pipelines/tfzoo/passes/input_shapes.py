@@ -1,4 +1,4 @@
-"""Give the inputs their configured shapes, and free the sizes that its constants spell out."""
+"""Gives the inputs their configured shapes, and frees the sizes that its constants spell out."""
 
 import math
 
@@ -64,7 +64,7 @@ def _set_shapes(draft: Draft) -> None:
 
 
 def _free_elements(node: Node) -> bool:
-    """A loop's TensorArray records the shape of one step, which starts with the batch."""
+    """Opens the batch size in a TensorArray's shape of one step, and returns whether it did."""
     shape = node.attr("element_shape")
     if not shape or shape[0] == -1:
         return False
@@ -156,7 +156,7 @@ class _Resizer:
     def _follow_image(
         self, data: Tensor, before: list[int], after: list[int], sizes: list[int | Tensor]
     ) -> None:
-        """Sizes shared with the input at either end follow it; one in between takes the rest."""
+        """Makes the sizes at either end follow the input's, and one in between take the rest."""
         start = 0
         while start < min(len(before), len(after)) and before[start] == after[start]:
             sizes[start] = self._dimension(data, start)
@@ -194,7 +194,7 @@ class _Resizer:
         return sizes
 
     def _resized(self, node: Node) -> list[int | Tensor] | None:
-        """A whole factor is an up- or downsampling layer. Any other resize is to a fixed size."""
+        """Returns the sizes of an up- or downsampling by a whole factor. Other resizes stay."""
         data, target = node.inputs[0], self._sizes(node.inputs[1])
         before = (self._shapes.get(str(data)) or [])[1:3]
         if target is None or len(before) != 2 or min(before) <= 0:
@@ -214,7 +214,7 @@ class _Resizer:
         return [-1 if size == whole else size for size, whole in zip(target, before, strict=True)]
 
     def _per_sample_constants(self, node: Node) -> bool:
-        """A constant with one equal row for each sample, such as a recurrent layer's zero state."""
+        """Tiles at run time each constant with one equal row a sample, such as a zero state."""
         if self._batch is None or node.op in op_kinds.CONVOLUTIONS | op_kinds.FUSED_BATCH_NORMS:
             return False
         fed, batch = self._batch

@@ -1,4 +1,4 @@
-"""Cut the graph at its inputs: the configured tensors, placeholders, queues and iterators."""
+"""Cuts the graph at its inputs: the configured tensors, placeholders, queues and iterators."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -120,14 +120,14 @@ def _take_source_names(draft: Draft, inner: list[_Cut]) -> list[Tensor]:
 
 
 def _known_sizes(wanted: list[int], known: list[int] | None) -> list[int]:
-    """A -1 keeps a size that is known."""
+    """Returns the wanted sizes, in which a -1 keeps a size that is known."""
     if known is None or len(known) != len(wanted):
         return wanted
     return [old if new == -1 else new for new, old in zip(wanted, known, strict=True)]
 
 
 def _guessed_shape(placeholder: Node) -> list[int] | None:
-    """For an input of unknown rank: what the layer that reads it takes."""
+    """Returns the shape that the first layer takes, for an input of unknown rank."""
     for reader in placeholder.readers:
         if reader.op in ("Conv2D", "MatMul") and reader.inputs[0].node is placeholder:
             kernel = recorded_shape(skip(reader.inputs[1]))

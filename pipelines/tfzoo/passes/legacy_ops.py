@@ -1,4 +1,4 @@
-"""Ops and attributes that TensorFlow has dropped, or that meant something else once."""
+"""Rewrites ops and attributes that TensorFlow has dropped, or that once meant something else."""
 
 from collections.abc import Callable
 
@@ -73,7 +73,7 @@ def _bias_add(graph: Graph, node: Node) -> None:
 
 
 def _accumulated_sum(graph: Graph, node: Node) -> None:
-    """tf.accumulate_n once added into a temporary variable."""
+    """Replaces the temporary variable into which tf.accumulate_n once added."""
     terms = [control.inputs[1] for control in node.controls if control.op == "AssignAdd"]
     if terms:
         graph.become(node, "AddN", terms, T=node.attr("T"), N=len(terms))

@@ -1,4 +1,4 @@
-"""Size sequence masks and padding by the data, not by the longest of the lengths.
+"""Sizes sequence masks and padding by the data, not by the longest of the lengths.
 
 A graph that sizes them by the lengths' values takes no more padding than its trainer added, and
 has no static shapes. Where that graph ran at all, the result stays the same.
@@ -83,7 +83,7 @@ def _is_longest(node: Node, lengths: Tensor) -> bool:
 def _required_sizes(
     graph: Graph, masked: _Masked, longest: list[Node], path: set[Node]
 ) -> list[int] | None:
-    """For each trial length, the input size that fits the mask.
+    """Returns for each trial length the input size that fits the mask.
 
     None unless that size, put in the length's place, gives the rest of the graph the same values.
     """
@@ -120,7 +120,7 @@ def _frames(graph: Graph, features: Tensor) -> Tensor:
 
 
 def _pad_to_mask(graph: Graph, masked: _Masked, frames: Tensor, consumers: list[Node]) -> None:
-    """The mask rounds the length up, and the graph left it to its caller to pad the input so."""
+    """Pads the input to the mask's rounded-up length, which the source left to its caller."""
     name, features = f"{masked.features.node.name}/padded", masked.features
     size = graph.add("Cast", f"{name}/size", [masked.size], SrcT=masked.size.dtype, DstT=np.int32)
     missing = graph.add("Sub", f"{name}/missing", [size, frames], T=np.int32)

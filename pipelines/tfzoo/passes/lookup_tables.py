@@ -1,4 +1,4 @@
-"""Replace lookup tables by plain ops, so that the result needs no initialiser and no asset."""
+"""Replaces lookup tables by plain ops, so that the result needs no initialiser and no asset."""
 
 from pathlib import PureWindowsPath
 
@@ -54,7 +54,7 @@ def _value(draft: Draft, tensor: Tensor) -> np.ndarray | None:
 
 
 def _from_file(draft: Draft, table: Node, filler: Node) -> tuple[np.ndarray, np.ndarray]:
-    """Only a file beside the model is read, whatever path the graph names."""
+    """Returns a table's keys and values, from a file beside the model and from nowhere else."""
     named = evaluate(filler.inputs[1])
     name = "" if named is None else PureWindowsPath(named.item().decode(errors="replace")).name
     path = next((path for path in draft.source.side_files if path.name == name), None)
@@ -83,7 +83,7 @@ def _from_file(draft: Draft, table: Node, filler: Node) -> tuple[np.ndarray, np.
 
 
 def _find(graph: Graph, node: Node, keys: np.ndarray, values: np.ndarray) -> None:
-    """Unique over the keys and then the queries numbers a known query by its key's position."""
+    """Rebuilds a lookup with Unique, which numbers a known query by its key's position."""
     _, query, default = node.inputs
     first = np.sort(np.unique(keys, return_index=True)[1])
     keys, values = keys[first], values[first]

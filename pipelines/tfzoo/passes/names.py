@@ -1,4 +1,4 @@
-"""Find the tensor that a config names."""
+"""Finds the tensor that a config names."""
 
 from tfzoo.errors import TfzooError, did_you_mean
 from tfzoo.graph import Tensor
@@ -9,7 +9,7 @@ from tfzoo.ports import split_name
 
 
 def find(draft: Draft, name: str) -> Tensor | None:
-    """The first of "a|b" that the graph has. A family's names also match under one more scope."""
+    """Returns the first of "a|b" that the graph has. A family's names may be a scope deeper."""
     choices = [split_name(choice.strip()) for choice in name.split("|")]
     for node, port in choices:
         if node in draft.graph:

@@ -1,4 +1,4 @@
-"""Remove noise that regularises training, and tell of any randomness that stays."""
+"""Removes noise that regularises training, and tells of any randomness that stays."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""Replace the tensors of `model.constants` by their values."""
+"""Replaces the tensors of `model.constants` by their values."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Forget where the trainer placed each node."""
+"""Forgets where the trainer placed each node."""
 
 from tfzoo.graph.shapes import forget_recorded_shapes
 from tfzoo.passes.base import Pass, Phase, Report
@@ -24,6 +24,6 @@ def clear(draft: Draft, report: Report) -> None:
 
 @Pass.define("recorded_shapes", Phase.FREEZING, exact=True)
 def forget_shapes(draft: Draft, report: Report) -> None:
-    """Recorded shapes are stale once a size changes, and current TensorFlow rejects some."""
+    """Drops the recorded shapes, which go stale as sizes change, and fail some imports."""
     for node in draft.graph:
         forget_recorded_shapes(node)

@@ -15,7 +15,7 @@ Weight = Callable[[np.ndarray], Any]
 
 
 class Gru:
-    """Unlike TensorFlow's own, it applies the reset gate after the hidden projection."""
+    """cuDNN's GRU, unlike TensorFlow's, applies the reset gate after the hidden projection."""
 
     def __init__(self, saved: Mapping[str, np.ndarray], weight: Weight) -> None:
         self.features, self.units = saved["candidate/input_projection/kernel"].shape
@@ -38,7 +38,7 @@ class Gru:
 
 
 class Lstm:
-    """Unlike TensorFlow's own, it adds nothing to the forget gate's bias."""
+    """cuDNN's LSTM, unlike TensorFlow's, adds nothing to the forget gate's bias."""
 
     def __init__(self, saved: Mapping[str, np.ndarray], weight: Weight) -> None:
         self.units = len(saved["bias"]) // 4
@@ -56,7 +56,7 @@ class Lstm:
 def unroll(
     cell: Gru | Lstm, x: Any, state: list[Any], lengths: Any | None, backward: bool
 ) -> tuple[Any, list[Any]]:
-    """All outputs of a time-first sequence, and the last state. Steps past a length give zeros."""
+    """Returns a time-first sequence's outputs, zero past its length, and its last state."""
 
     def in_order(sequence: Any) -> Any:
         return tf.reverse(sequence, [0]) if backward else sequence

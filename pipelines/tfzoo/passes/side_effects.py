@@ -1,4 +1,4 @@
-"""Drop the asserts, prints, summaries and updates that control dependencies drag in."""
+"""Drops the asserts, prints, summaries and updates that control dependencies drag in."""
 
 from tfzoo.graph import Node, op_kinds
 from tfzoo.graph.contexts import Contexts, is_loop_merge

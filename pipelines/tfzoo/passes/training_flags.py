@@ -1,4 +1,4 @@
-"""Pin training flags, keep and drop rates and noise levels to what inference needs.
+"""Pins training flags, keep and drop rates and noise levels to what inference needs.
 
 Names tell nothing (`Placeholder_2`), and a rate may be a keep or a drop rate. So each candidate is
 tried with both values, and the one that leaves less training behaviour in the graph wins.
@@ -27,6 +27,8 @@ _MOST_RATES = 32  # in one placeholder, one for each layer
 
 @dataclass(frozen=True)
 class Flag:
+    """A tensor that switches training behaviour, with its value for either mode."""
+
     node: Node
     role: str
     inference: Any
@@ -36,6 +38,8 @@ class Flag:
 
 @dataclass(frozen=True)
 class _Trial:
+    """What is left of the graph with one value of a flag."""
+
     training_nodes: int
     batch_norms: int
     layers: int
@@ -62,7 +66,7 @@ def pin_flags(draft: Draft, report: Report) -> Draft:
 
 
 def value_for_inference(draft: Draft, flag: Flag) -> Any:
-    """Where batch statistics are to stay, so does training mode. Dropout goes either way."""
+    """Returns the flag's value, which is that of training where batch statistics are to stay."""
     wanted = draft.config.batch_norm
     keeps_batch = wanted == "batch" or (wanted == "auto" and _untrained(draft, flag))
     return flag.training if flag.statistics and keeps_batch else flag.inference

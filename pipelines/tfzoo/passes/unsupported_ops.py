@@ -1,4 +1,4 @@
-"""Stop where inference needs an op that cannot be deployed; leave behind the ones it does not."""
+"""Stops where inference needs an op that cannot be deployed; leaves behind the ones it does not."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Turn each variable that inference needs into a constant with its saved value."""
+"""Turns each variable that inference needs into a constant with its saved value."""
 
 import numpy as np
 
@@ -61,7 +61,7 @@ def _require_saved(draft: Draft, needed: list[Node]) -> None:
 
 
 def _scope_rule(missing: dict[str, Node], saved: dict[str, Entry]) -> tuple[str, str] | None:
-    """The shortest change of leading scope under which every missing variable is saved."""
+    """Returns the shortest change of leading scope under which every missing variable is saved."""
 
     def finds(old: str, new: str, name: str) -> bool:
         entry = saved.get(new + name.removeprefix(old)) if name.startswith(old) else None
@@ -125,7 +125,7 @@ def _checked_value(draft: Draft, node: Node) -> np.ndarray:
 
 
 def _read_by_value(graph: Graph, node: Node) -> None:
-    """Ops that take a variable's reference or handle take its value instead."""
+    """Makes an op that takes a variable's reference or handle take its value instead."""
     if node.op.startswith("Ref") and node.op.removeprefix("Ref") in op_kinds.CONTROL_FLOW | {
         "Identity"
     }:

@@ -1,4 +1,4 @@
-"""Read the graph, and open the checkpoint. Tensors are read later, and only those needed."""
+"""Reads the graph, and opens the checkpoint. Tensors are read later, and only those needed."""
 
 from tfzoo.config.model import ModelConfig
 from tfzoo.errors import TfzooError

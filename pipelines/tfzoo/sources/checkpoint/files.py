@@ -37,7 +37,7 @@ def not_tensorflow_1(path: Path, kind: str) -> TfzooError:
 
 
 def require_content(path: Path) -> None:
-    """Refuse the stand-ins that a failed copy or clone leaves in a file's place."""
+    """Refuses the stand-ins that a failed copy or clone leaves in a file's place."""
     if not path.is_file():
         raise TfzooError(f"{path} is missing. Put all of the checkpoint's files in one folder.")
     start = head(path, 64)

@@ -1,4 +1,4 @@
-"""Read a `.meta`, a `.pb`, a `.pbtxt` or a SavedModel as one MetaGraphDef."""
+"""Reads a `.meta`, a `.pb`, a `.pbtxt` or a SavedModel as one MetaGraphDef."""
 
 from pathlib import Path
 from typing import Any

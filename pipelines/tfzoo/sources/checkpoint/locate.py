@@ -1,4 +1,4 @@
-"""From whatever path a user gives to the files of one model."""
+"""Finds the files of one model from whatever path a user gives."""
 
 import re
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ _DEEPEST_FOLDER = 4
 
 @dataclass(frozen=True)
 class Source:
+    """The files of one model."""
+
     graph: Path | None
     # The files' common prefix. A string, as a path would drop the "/" of an empty stem.
     weights: str | None
@@ -49,13 +51,13 @@ class Source:
 
     @property
     def files(self) -> list[Path]:
-        """Every file whose content can change the result."""
+        """These are all the files whose content can change the result."""
         weights = [] if self.weights is None else _weight_files(self.weights)
         return [*([self.graph] if self.graph else []), *weights, *self.side_files]
 
 
 def locate(path: Path, graph: Path | None = None) -> Source:
-    """`path` is a prefix, any file of a model, or a folder. `graph` replaces the model's own."""
+    """Returns the model at a prefix, a file or a folder. `graph` replaces the model's own."""
     source = _in_folder(path) if path.is_dir() else _from_file(path)
     if graph is None:
         return source
@@ -97,7 +99,7 @@ def _weight_files(prefix: str) -> list[Path]:
 
 
 def _checkpoints(folder: Path) -> list[str]:
-    """The prefixes that have weights, whole or not: a missing file is reported on reading."""
+    """Returns the prefixes that have weights. A missing file is reported on reading."""
     files = _files(folder)
     metas = {_prefix(path) for path in files if is_meta(path)}
     return sorted(
@@ -175,7 +177,7 @@ def _directly_in(folder: Path) -> Source | None:
 
 
 def _graph_files(folder: Path) -> list[Path]:
-    """Binary graphs, or else text ones. A label map is a .pbtxt too, but has no nodes."""
+    """Returns the binary graphs, or else the text ones. A label map has no nodes."""
     files = _files(folder)
     return [path for path in files if path.suffix == ".pb"] or [
         path for path in files if path.suffix == ".pbtxt" and b"node" in head(path, 256)
@@ -183,7 +185,7 @@ def _graph_files(folder: Path) -> list[Path]:
 
 
 def _newest(prefixes: list[str], folder: Path) -> str:
-    """The last step of one run. Only between different runs is the `checkpoint` file asked."""
+    """Returns a run's last step. Only between runs does the `checkpoint` file decide."""
     whole = [p for p in prefixes if len(_weight_files(p)) > 1 or v1_shards(p)]
     runs: dict[str, list[tuple[int, str]]] = {}
     for prefix in whole or prefixes:
@@ -229,7 +231,7 @@ def _graph_for(prefix: str, folder: Path) -> Path | None:
 
 
 def _graph_file(path: Path) -> Source:
-    """A graph that may have variables. Weights beside it are read only if it does."""
+    """Returns a graph with the weights beside it, which are read only if it has variables."""
     prefixes = _checkpoints(path.parent)
     try:
         weights = _newest(prefixes, path.parent) if prefixes else None
@@ -248,7 +250,7 @@ def _run_name(prefix: str) -> str:
 
 
 def _name(prefix: str) -> str:
-    """A name for the result's folder. Most prefixes are just "model.ckpt", which says nothing."""
+    """Returns a name for the result's folder; "model.ckpt" and the like say nothing."""
     stem = re.sub(r"\.(ckpt|pb|pbtxt)$", "", _run_name(prefix))
     return _split(prefix)[0].name if stem in ("", "model", "variables") else stem
 

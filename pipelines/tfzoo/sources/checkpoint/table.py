@@ -15,7 +15,7 @@ _CHECKSUM_CHUNK = 1 << 22
 
 
 def masked_checksum(data: np.ndarray) -> int:
-    """CRC-32C of an array of bytes, rotated and offset as TensorFlow stores it."""
+    """Returns the CRC-32C of an array of bytes, rotated and offset as TensorFlow stores it."""
     crc = 0
     for start in range(0, data.size, _CHECKSUM_CHUNK):
         crc = google_crc32c.extend(crc, data[start : start + _CHECKSUM_CHUNK].tobytes())

@@ -81,7 +81,7 @@ def checked_size(shape: Sequence[int], dtype: np.dtype, name: str) -> int:
 
 
 def listed_values(proto: Any, dtype: DType) -> np.ndarray:
-    """The flat values of a TensorProto, without the repeats that it may leave out."""
+    """Returns the flat values of a TensorProto, without the repeats that it may leave out."""
     if proto.tensor_content:
         return np.frombuffer(proto.tensor_content, dtype.numpy)
     values = list(getattr(proto, _VALUE_FIELDS.get(dtype, "int_val")))

@@ -20,16 +20,20 @@ OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
 
 @dataclass(frozen=True)
 class Entry:
+    """What a checkpoint's index says of one tensor."""
+
     dtype: DType
     shape: list[int]
 
 
 class Weights(ABC):
+    """A checkpoint's tensors by name, in either of the file formats."""
+
     entries: dict[str, Entry]
     _index: Path
 
     def read(self, name: str) -> np.ndarray:
-        """The whole tensor, its checksum verified. It may be a read-only view of the file."""
+        """Returns the whole tensor, its checksum verified. It may be a read-only view."""
         try:
             return self._read(name)
         except (IndexError, ValueError, OverflowError) as error:
@@ -144,7 +148,7 @@ class _SingleFile(Weights):
 
 
 def _strings(raw: bytes, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The strings, and the bytes that their checksum covers, where lengths have a fixed width."""
+    """Returns the strings, and the bytes that their checksum covers."""
     lengths, position = table.read_varints(raw, 0, count)
     ends = np.cumsum([position + 4, *lengths])  # four bytes check the lengths
     summed = np.frombuffer(np.array(lengths, "<u4").tobytes() + raw[position:], np.uint8)
@@ -159,7 +163,7 @@ def _region(piece: Any) -> tuple[slice, ...]:
 
 
 def _slice_key(name: str, piece: Any) -> bytes:
-    """The table key of one slice: TensorFlow's order-preserving code of its name and extents."""
+    """Returns a slice's table key: TensorFlow's order-preserving code of name and extents."""
     key = b"\0" + name.encode() + b"\0\1" + bytes([1, len(piece.extent)])
     for extent in piece.extent:
         for value in (extent.start, extent.length if extent.HasField("length") else -1):

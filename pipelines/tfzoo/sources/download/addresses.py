@@ -8,7 +8,7 @@ from tfzoo.errors import TfzooError
 
 
 def local_path(address: str) -> Path | None:
-    """None for an address that must be downloaded."""
+    """Returns the address as a path, or None if it must be downloaded."""
     if not re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", address):
         return Path(address).absolute()
     try:
@@ -24,6 +24,6 @@ def local_path(address: str) -> Path | None:
 
 
 def public(text: str) -> str:
-    """Without the passwords and signatures of its URLs, since manifests get passed around."""
+    """Returns the text without its URLs' passwords and signatures, as manifests are shared."""
     text = re.sub(r"(?<=://)[^/\s\"]+@", "", text)
     return re.sub(r"(?i)([?&][\w-]*(?:token|signature|sig|credential)=)[^&\s\"]+", r"\1...", text)

@@ -67,7 +67,7 @@ def unpack(archive: Path, folder: Path, max_gb: float, name: str | None = None) 
 
 
 def _is_local_trouble(error: OSError) -> bool:
-    """As against a decompressor's complaint, or members whose names clash or cannot exist."""
+    """Returns whether this machine is at fault, and not the archive's content or its names."""
     return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
 
 
@@ -118,5 +118,5 @@ def _link_target(name: PurePosixPath, link: tarfile.TarInfo) -> str:
 
 
 def _is_litter(member: str) -> bool:
-    """macOS adds a `._model.meta` for each `model.meta`."""
+    """Returns whether macOS added the member, as it adds `._model.meta` for `model.meta`."""
     return _inside(member).name.startswith("._")

@@ -10,7 +10,7 @@ _ALGORITHMS = {40: "sha1", 64: "sha256", 96: "sha384"}
 
 
 def parse(text: str) -> str:
-    """The canonical spelling. The length tells the algorithm, so its name may be left out."""
+    """Returns the canonical spelling. The length tells the algorithm, if that is left out."""
     match = re.fullmatch(r"(?:(sha-?\d+)\s*[:=]\s*)?([0-9a-f]+)", text.strip().lower())
     algorithm = _ALGORITHMS.get(len(match[2])) if match else None
     if not match or not algorithm or (match[1] or algorithm).replace("-", "") != algorithm:

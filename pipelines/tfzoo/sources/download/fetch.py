@@ -14,7 +14,7 @@ from tfzoo.storage import folder_name
 
 
 def fetch(addresses: list[str], checksum: str | None, config: Config, cache: Cache) -> Entry:
-    """The entry's data is the `url` that served, and the download's `checksum` and `bytes`."""
+    """Returns the download's cache entry, whose data is its `url`, `checksum` and `bytes`."""
     by_address = cache.find("downloads", addresses[0])
     if by_address and checksum in (None, by_address.data["checksum"]):
         return by_address

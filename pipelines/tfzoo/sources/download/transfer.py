@@ -22,7 +22,7 @@ _EXTRAS = {"s3": "s3", "gs": "gs", "hf": "hf"}
 
 
 class _Interrupted(Exception):
-    """Another attempt may do better."""
+    """The transfer broke off, and another attempt may do better."""
 
 
 @dataclass
@@ -71,7 +71,7 @@ def transfer(url: str, partial: Partial, settings: DownloadConfig) -> str:
 
 
 def direct_address(url: str) -> str:
-    """Any form of a Google Drive link, as the address that starts its download."""
+    """Returns the address that starts the download, for any form of a Google Drive link."""
     parts = urlsplit(url)
     if parts.hostname not in _DRIVE_HOSTS:
         return url

@@ -1,4 +1,4 @@
-"""Take the loops over the batch out of a graph that is given one image.
+"""Takes the loops over the batch out of a graph that is given one image.
 
 `tf.map_fn` scatters its arguments into tensor arrays, reads and writes one element a turn, and
 gathers the results. With one turn that is `Pack(body(Unpack(argument)))`.
@@ -45,7 +45,7 @@ def _written(gather: Node) -> Tensor:
 
 
 def _marks_a_branch(control: Node) -> bool:
-    """A constant in one arm of a `tf.cond` is tied to that arm by a control input."""
+    """Returns whether the control input is what ties a constant to one arm of a `tf.cond`."""
     if control.op != "Identity" or control.inputs[0].op not in op_kinds.SWITCHES:
         return False
     return control.inputs[0].inputs[1].op != "LoopCond"

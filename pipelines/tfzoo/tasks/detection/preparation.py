@@ -1,4 +1,4 @@
-"""Give any form of a detector an `image_tensor`, a size for it, and `detection_*` outputs."""
+"""Gives any form of a detector an `image_tensor`, a size for it, and `detection_*` outputs."""
 
 from dataclasses import replace
 
@@ -87,7 +87,7 @@ def _with_image(draft: Draft, **shapes: list[int] | None) -> Draft:
 
 
 def _cut_after_decoding(draft: Draft, report: Report) -> None:
-    """An export for encoded images or tf.Example decodes them in a loop, to a batch of bytes."""
+    """Feeds pixels after the loop in which an export decodes encoded images or tf.Example."""
     graph = draft.graph
     decoded = [n for n in graph.of_op("TensorArrayGatherV3") if n.attr("dtype") == "uint8"]
     if len(decoded) == 1:

@@ -33,12 +33,12 @@ class Tracer(Interpreter):
         return value
 
     def varies(self, tensor: Tensor) -> bool:
-        """Whether the tensor is computed, and from more than shapes and constants."""
+        """Returns whether the tensor is computed, and from more than shapes and constants."""
         result = self(tensor)
         return result is Missing.SHAPELESS or (isinstance(result, Traced) and not result.known)
 
     def probe(self, values: Mapping[Tensor, np.ndarray]) -> "Tracer":
-        """A tracer for the same graph in which these tensors have these values."""
+        """Returns a tracer for the same graph, in which these tensors have these values."""
         return self.with_given({tensor: Traced(value) for tensor, value in values.items()})
 
     def with_given(self, given: Mapping[Tensor, Traced]) -> "Tracer":

@@ -1,4 +1,4 @@
-"""Make a detector of a graph that has only its layers: a training graph, or one for TFLite."""
+"""Makes a detector of a graph that has only its layers: a training graph, or one for TFLite."""
 
 import re
 from dataclasses import replace

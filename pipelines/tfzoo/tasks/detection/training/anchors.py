@@ -12,7 +12,7 @@ from tfzoo.tasks.detection.training.pipeline import Size, one_of
 
 
 def make_anchors(generator: Message, grids: list[Size], image: Size) -> list[np.ndarray]:
-    """For each feature map, its cells' anchors row by row."""
+    """Returns each feature map's anchors, cell by cell and row by row."""
     kind, options = one_of(generator, "anchor generator", *_GENERATORS)
     return list(_GENERATORS[kind](options, grids, np.array(image, float)))
 
@@ -20,7 +20,7 @@ def make_anchors(generator: Message, grids: list[Size], image: Size) -> list[np.
 def _tiled(
     grid: Size, kinds: list[tuple[float, float]], base: Any, stride: Any, offset: Any
 ) -> np.ndarray:
-    """`kinds` are the scale and the aspect ratio of each anchor in a cell."""
+    """Returns a grid's anchors. `kinds` are the scale and aspect ratio of each in a cell."""
     scales, ratios = np.reshape(kinds, (-1, 2)).T
     sizes = np.stack([scales / np.sqrt(ratios), scales * np.sqrt(ratios)], -1) * base
     centres = np.indices(grid).reshape(2, -1).T * stride + offset

@@ -1,4 +1,4 @@
-"""Wire a training graph's layers into an SSD or a two-stage detector."""
+"""Wires a training graph's layers into an SSD or a two-stage detector."""
 
 from dataclasses import dataclass, replace
 
@@ -35,7 +35,7 @@ class Trunk:
         self.tracer = Tracer(graph, {self.image: unknown((1, *self.resizing.padded, 3))})
 
     def anchors(self, generator: Message, labels: int) -> np.ndarray:
-        """Checked against the layers, since the config may not be the checkpoint's."""
+        """Returns the anchors, checked against the layers: the config may be another model's."""
         boxes = [self.tracer.shape(head) for head in self.heads.boxes]
         scores = [self.tracer.shape(head) for head in self.heads.classes]
         made = make_anchors(generator, [(s[1], s[2]) for s in boxes], self.resizing.padded)
@@ -47,7 +47,7 @@ class Trunk:
     def predict(
         self, anchors: np.ndarray, labels: int, scales: np.ndarray
     ) -> tuple[Tensor, Tensor]:
-        """Boxes [1, n, 1, 4] and logits [1, n, labels]."""
+        """Returns boxes [1, n, 1, 4] and logits [1, n, labels]."""
         add = self.add
         encodings = add.concat([add.reshape(head, 1, -1, 4) for head in self.heads.boxes], 1)
         logits = add.concat([add.reshape(head, 1, -1, labels) for head in self.heads.classes], 1)
@@ -144,7 +144,7 @@ def _crop_shape(trunk: Trunk, crops: Tensor) -> tuple[int, ...]:
 def _own_masks(
     add: Builder, logits: Tensor, shape: tuple[int, ...], found: processing.Detections, count: int
 ) -> Tensor:
-    """Each detection's mask for its own class."""
+    """Returns each detection's mask for its own class."""
     height, width, kinds = shape
     masks = add.reshape(add("Transpose", logits, [0, 3, 1, 2]), count * kinds, height, width)
     if kinds > 1:

@@ -1,4 +1,4 @@
-"""Find the network inside a training graph, among its input queues, losses and gradients."""
+"""Finds the network inside a training graph, among its input queues, losses and gradients."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -35,7 +35,7 @@ def is_layer(node: Node) -> bool:
 
 
 def network_entry(graph: Graph) -> Tensor:
-    """The batch of preprocessed images; with several towers, the first one's."""
+    """Returns the batch of preprocessed images; with several towers, the first one's."""
     layers = graph.of_op(_WEIGHTED)
     later = graph.descendants(reader for node in layers for reader in graph.consumers(node))
     first = next((node for node in layers if node not in later), None)
@@ -48,7 +48,7 @@ def network_entry(graph: Graph) -> Tensor:
 
 
 def normalises_before_resizing(graph_def: Any) -> bool:
-    """As SSDs do since 2020. `model_main.py` keeps both steps in a function of its dataset."""
+    """Returns whether a subtraction precedes the resize, in the graph or in its dataset."""
     passed = op_kinds.CARRIERS | op_kinds.RESHAPES | {"Unpack"}
     for body in (graph_def.node, *(function.node_def for function in graph_def.library.function)):
         nodes = {node.name: node for node in body}
@@ -67,7 +67,7 @@ def _pads_by_concatenation(tensor: Tensor) -> bool:
 
 
 def forward_pass(graph: Graph, start: Tensor) -> set[Node]:
-    """What follows from `start` alone. Losses and gradients also need the ground truth."""
+    """Returns what follows from `start` alone, without the ground truth that losses need."""
     return graph.descendants([start]) - graph.descendants(graph.of_op(op_kinds.READERS))
 
 
@@ -87,7 +87,7 @@ def predictions(graph: Graph, forward: set[Node]) -> Predictions:
 
 
 def _finished(graph: Graph, tensor: Tensor, forward: set[Node]) -> Tensor:
-    """After the layer's bias, and the clipping that some box predictors apply."""
+    """Returns a layer's result after its bias, and the clipping that some predictors apply."""
     kinds = _PLAIN | op_kinds.ADDS | op_kinds.named("BiasAdd Minimum Maximum")
     while steps := [n for n in graph.consumers(tensor) if n.op in kinds and n in forward]:
         tensor = steps[0].out()
@@ -112,7 +112,7 @@ def _feeds_class_loss(graph: Graph, end: Tensor) -> bool:
 
 
 def crops(graph: Graph, forward: set[Node]) -> tuple[Node, Tensor]:
-    """The op that crops the proposals from the feature map, and its result as layers take it."""
+    """Returns the op that crops the proposals, and its result as the layers take it."""
     found = [node for node in graph.of_op("CropAndResize") if node.inputs[0].node in forward]
     if len(found) != 1:
         raise unsupported("its second stage does not start with one CropAndResize")
@@ -123,13 +123,13 @@ def crops(graph: Graph, forward: set[Node]) -> tuple[Node, Tensor]:
 
 
 def between(graph: Graph, start: Tensor, ends: list[Tensor]) -> list[Node]:
-    """The nodes after `start` that the ends need, producers first."""
+    """Returns the nodes after `start` that the ends need, producers first."""
     after = graph.descendants([start]) - {start.node}
     return [node for node in graph.ancestors(ends) if node in after]
 
 
 def duplicate(graph: Graph, start: Tensor, end: Tensor, new_start: Tensor) -> Tensor:
-    """The layers from `start` to `end` once more, with the same weights, from `new_start`."""
+    """Repeats the layers from `start` to `end` on `new_start`, and returns the new end."""
     twins = {start.node: new_start.node}
     for node in between(graph, start, [end]):
         inputs = [twins.get(tensor.node, tensor.node).out(tensor.port) for tensor in node.inputs]
@@ -138,7 +138,7 @@ def duplicate(graph: Graph, start: Tensor, end: Tensor, new_start: Tensor) -> Te
 
 
 def set_batch(graph: Graph, start: Tensor, ends: list[Tensor], batch: int) -> None:
-    """Replace the training batch where a reshape spells it out."""
+    """Replaces the training batch where a reshape spells it out."""
     for node in between(graph, start, ends):
         forget_recorded_shapes(node)
         if node.op != "Reshape":

@@ -1,4 +1,4 @@
-"""Make a whole detector of `export_tflite_ssd_graph.py`'s graph, whose last op only TFLite runs."""
+"""Makes a whole detector of `export_tflite_ssd_graph.py`'s graph, whose last op only TFLite runs."""
 
 import numpy as np
 

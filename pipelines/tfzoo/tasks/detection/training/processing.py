@@ -29,7 +29,7 @@ def preprocess(add: Builder, image: Tensor, resizing: Resizing, norm: Normalisat
 
 
 def decode(add: Builder, encodings: Tensor, anchors: Tensor, scales: np.ndarray) -> Tensor:
-    """Both have four numbers on their last axis, and broadcast."""
+    """Returns the boxes. Encodings and anchors broadcast, and end in an axis of four."""
     shift, growth = add.halves(add("RealDiv", encodings, scales), -1)
     low, high = add.halves(anchors, -1)
     sizes = add("Sub", high, low)
@@ -39,7 +39,7 @@ def decode(add: Builder, encodings: Tensor, anchors: Tensor, scales: np.ndarray)
 
 
 def class_scores(add: Builder, logits: Tensor, function: ScoreFunction) -> Tensor:
-    """From [1, n, labels] to [1, n, classes]."""
+    """Returns scores [1, n, classes] for logits [1, n, labels]."""
     scores = add(function.op, add("RealDiv", logits, function.logit_scale))
     first = int(function.has_background)
     return add("Slice", scores, [0, 0, first], [-1, -1, -1], Index=np.int32)
