@@ -99,7 +99,7 @@ def constant_as_graph_def(node: Node) -> tuple[bytes, memoryview]:
 
 
 def called_functions(graph: Graph) -> list[Any]:
-    """Returns the library functions that the graph's nodes reach, directly or through each other."""
+    """Returns the functions that the graph's nodes reach, directly or through each other."""
     if not graph.functions:
         return []
     called: dict[str, Any] = {}

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
+from tfzoo.graph.interpreter import Missing, unknown
 from tfzoo.ports import Input
 from tfzoo.tasks.detection.structure import Structure, placeholder_like
-from tfzoo.tasks.detection.tracer import Missing, unknown
 
 
 class Network(NamedTuple):

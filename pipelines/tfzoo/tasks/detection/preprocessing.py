@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tfzoo.graph import Node, Tensor, op_kinds
-from tfzoo.graph.evaluate import evaluate
+from tfzoo.graph.interpreter import evaluate
 from tfzoo.tasks.detection.errors import NotUnderstood
-from tfzoo.tasks.detection.kernels import RESIZES
 from tfzoo.tasks.detection.tracer import Tracer
 
 _ARITHMETIC = op_kinds.ADDS | op_kinds.DIVISIONS | {"Sub", "Mul"}
@@ -51,9 +50,9 @@ class Preprocessing:
 
 def resize_of(tracer: Tracer, image: Tensor) -> Node | None:
     """Returns the resize that the image goes through, in the arms that its shape selects."""
-    kinds = _MOVES | _ARITHMETIC | RESIZES
+    kinds = _MOVES | _ARITHMETIC | op_kinds.RESIZES
     near = tracer.graph.descendants([image], through=lambda node: node.op in kinds)
-    resizes = [node for node in near if node.op in RESIZES and tracer.varies(node.out())]
+    resizes = [node for node in near if node.op in op_kinds.RESIZES and tracer.varies(node.out())]
     if len(resizes) > 1:
         raise NotUnderstood("the image is resized more than once")
     return resizes[0] if resizes else None

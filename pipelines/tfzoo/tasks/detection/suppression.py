@@ -12,9 +12,9 @@ import numpy as np
 
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.match import skip
+from tfzoo.overlap import area, suppress
 from tfzoo.tasks.detection import boxes as box_math
 from tfzoo.tasks.detection.errors import NotUnderstood
-from tfzoo.tasks.detection.kernels import COMBINED, SUPPRESSIONS
 from tfzoo.tasks.detection.loops import is_batch_entry, is_batch_exit
 from tfzoo.tasks.detection.tracer import Tracer
 
@@ -45,13 +45,13 @@ class Settings:
     def apply(self, boxes: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Returns rows of box, score and class. The arguments are one image's candidates."""
         clipped = boxes.clip(0, self.limits) if self.window else boxes
-        empty = (box_math.area(clipped) <= 0) & self.drop_empty
+        empty = (area(clipped) <= 0) & self.drop_empty
         if self.clip_first:
             boxes, scores = clipped, np.where(empty, ABSENT, scores)
         rows = []
         for label in range(scores.shape[1]):
             own = min(label, boxes.shape[1] - 1)
-            kept = box_math.suppress(
+            kept = suppress(
                 boxes[:, own], scores[:, label], self.per_class, self.iou, self.score_threshold
             )
             rows += [[*clipped[i, own], scores[i, label], label] for i in kept if not empty[i, own]]
@@ -94,7 +94,7 @@ def first_suppression(tracer: Tracer) -> Suppression | None:
 
 def score_thresholds(node: Node) -> Iterator[tuple[Node, int]]:
     """Yields the inputs, as node and position, that hold this suppression op's score threshold."""
-    position = 5 if node.op == COMBINED else 4
+    position = 5 if node.op == op_kinds.COMBINED_SUPPRESSION else 4
     if len(node.inputs) > position:
         yield node, position
     # Older exporters drop low scores beforehand: Gather(scores, Where(scores > threshold)).
@@ -108,7 +108,7 @@ def score_thresholds(node: Node) -> Iterator[tuple[Node, int]]:
 
 def _earliest(graph: Graph) -> list[Node]:
     """Returns the suppression ops that follow no other: often one for each class."""
-    found = graph.of_op(SUPPRESSIONS)
+    found = graph.of_op(op_kinds.SUPPRESSIONS)
     later = graph.descendants(reader for node in found for reader in graph.consumers(node))
     return [node for node in found if node not in later]
 
@@ -116,7 +116,7 @@ def _earliest(graph: Graph) -> list[Node]:
 def _boundary(graph: Graph, group: list[Node]) -> tuple[list[Tensor], list[Tensor]]:
     """Returns the batched tensors that go into the round, and those that come out."""
     node = group[0]
-    if node.op == COMBINED and not _is_per_image(node.inputs[0]):
+    if node.op == op_kinds.COMBINED_SUPPRESSION and not _is_per_image(node.inputs[0]):
         used = [node.out(port) for port in range(4) if graph.consumers(node.out(port))]
         return list(node.inputs[:2]), used
 
@@ -185,7 +185,7 @@ def _measure(
     unit = _SMALL / np.maximum(found[1, 2:], 1e-30)
     height, width = (found[0, 2:] * unit).tolist()
     numbers = [probe.value(tensor).item() for tensor in node.inputs[2:]]
-    if node.op == COMBINED:
+    if node.op == op_kinds.COMBINED_SUPPRESSION:
         del numbers[1]
     thresholds = [probe.value(n.inputs[i]).item() for n, i in score_thresholds(node)]
     cap = skip(node.inputs[2])  # Minimum(per class, the boxes that are left)

@@ -1,4 +1,4 @@
-"""Makes a whole detector of `export_tflite_ssd_graph.py`'s graph, whose last op only TFLite runs."""
+"""Makes a detector of `export_tflite_ssd_graph.py`'s graph, whose last op only TFLite runs."""
 
 import numpy as np
 
