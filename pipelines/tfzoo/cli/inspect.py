@@ -2,8 +2,8 @@
 
 import json
 import textwrap
-from pathlib import Path
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from tfzoo import console

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfzoo.graph.evaluate import evaluate
+from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.node import Node
 
 FAKE_QUANTS = [f"FakeQuantWithMinMax{form}" for form in ("Args", "Vars", "VarsPerChannel")]

@@ -4,7 +4,6 @@ import numpy as np
 
 from tfzoo.graph import DType, Graph, Node, Tensor
 from tfzoo.graph.fake_quant import FAKE_QUANTS, Levels, levels_of
-from tfzoo.graph.interpreter import evaluate
 from tfzoo.records.fix import Fix
 
 
