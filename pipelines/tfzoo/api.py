@@ -41,12 +41,14 @@ def convert(
     if result.ok:
         summary.show(result)
         return result
-    if (result.manifest["verify"] or {}).get("verdict") == "failed":
+    verify = result.record.conversion.verify
+    if verify and verify["verdict"] == "failed":
         raise VerificationError(summary.failure(result), result.manifest)
     raise TfzooError(summary.failure(result))
 
 
 def _plain(value: Any) -> Any:
+    """Returns the value as YAML would give it: with dicts, lists, and text for paths."""
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

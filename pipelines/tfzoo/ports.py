@@ -1,11 +1,12 @@
 """A model's inputs and outputs, in the source graph's language."""
 
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from tfzoo.errors import TfzooError
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,10 @@ def with_port(name: str) -> str:
     return "{}:{}".format(*split_name(name))
 
 
-def as_input(port: Port, value: Any) -> np.ndarray:
-    """The value in the port's dtype, if it fits the port."""
+def as_input(port: Port, value: Any) -> "np.ndarray":
+    """Returns the value in the port's dtype, if it fits the port."""
+    import numpy as np  # a cached run reads ports from its manifest, and must not pay for NumPy
+
     given = np.asarray(value, object if port.dtype == "string" else None)
     if port.shape is not None and (
         given.ndim != len(port.shape)

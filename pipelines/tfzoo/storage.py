@@ -11,10 +11,14 @@ def folder_name(text: str) -> str:
     return re.sub(r"[^\w.-]+", "_", text).strip("._")[:80]
 
 
-def to_json(data: Any) -> str:
-    """Strict JSON: NumPy values become plain ones, and NaN and the infinities become null."""
+def as_json(data: Any) -> Any:
+    """Returns a copy that strict JSON holds: NumPy values are plain, NaN and infinities None."""
     text = json.dumps(data, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
-    return json.dumps(json.loads(text, parse_constant=lambda _: None), indent=2) + "\n"
+    return json.loads(text, parse_constant=lambda _: None)
+
+
+def to_json(data: Any) -> str:
+    return json.dumps(as_json(data), indent=2) + "\n"
 
 
 def write_text(file: Path, text: str) -> None:
@@ -27,7 +31,7 @@ def write_text(file: Path, text: str) -> None:
 
 
 def remove_partial_files(folder: Path) -> None:
-    """What a killed `write_text` left. The caller holds the folder's lock."""
+    """Removes what a killed `write_text` left. The caller holds the folder's lock."""
     for partial in folder.glob(".*.*.tfzoo-partial"):
         if partial.is_file():
             partial.unlink()
@@ -38,7 +42,7 @@ def write_json(file: Path, data: Any) -> None:
 
 
 def read_json(file: Path) -> dict[str, Any]:
-    """Empty where the file is missing or damaged."""
+    """Returns the file's object, or an empty one where the file is missing or damaged."""
     try:
         data = json.loads(file.read_bytes())
     except (OSError, ValueError):

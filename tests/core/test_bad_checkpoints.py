@@ -9,7 +9,7 @@ import pytest
 from google.protobuf import text_format
 
 from tests.core.twins import conv, convert, edited, frozen, image, save, tf, v1, weight
-from tests.jobs import tiny
+from tests.pipeline import tiny
 from tfzoo import TfzooError, cli, limits
 from tfzoo.graph.serialise import from_graph_def
 from tfzoo.pipeline import runner

@@ -4,7 +4,7 @@ import tarfile
 import pytest
 
 from tests.download.server import tar, zipped
-from tests.jobs.tiny import contents
+from tests.pipeline.tiny import contents
 from tfzoo import TfzooError
 from tfzoo.sources.download import archives
 

@@ -9,7 +9,7 @@ import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
 from tests.download.server import Server, file, page, tar, zipped
-from tests.jobs.tiny import QUICK, command, graph_text, manifest_in
+from tests.pipeline.tiny import QUICK, command, graph_text, manifest_in
 from tfzoo import TfzooError
 from tfzoo.cache import Cache
 from tfzoo.config.schema import Config
@@ -101,7 +101,7 @@ def test_a_server_that_ignores_ranges(server, get):
 def test_a_server_that_resumes_at_the_wrong_place(server, get):
     wrong = page(ARCHIVE[5:], 206, Content_Range=f"bytes 5-{len(ARCHIVE) - 1}/{len(ARCHIVE)}")
     url = server.serve("/net.tar.gz", file(ARCHIVE, cut_after=300_000), wrong, file(ARCHIVE))
-    assert get(url).record["checksum"] == SHA256
+    assert get(url).record.checksum == SHA256
 
 
 def test_retries_back_off_and_a_silent_server_times_out(server, get, monkeypatch):
@@ -119,7 +119,7 @@ def test_mirrors_are_tried_in_order_against_the_checksum(server, get, dead_addre
     answers = [page(b"", 404), file(OTHER), file(ARCHIVE), file(ARCHIVE)]
     mirrors = list(map(server.serve, paths, answers))
     checksum = f"{algorithm}:{hashlib.new(algorithm, ARCHIVE).hexdigest().upper()}"
-    assert get(dead_address, mirrors=mirrors, checksum=checksum).record["url"] == mirrors[2]
+    assert get(dead_address, mirrors=mirrors, checksum=checksum).record.url == mirrors[2]
     assert [path for path, _ in server.requests] == paths[:3]
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import tfzoo
-from tests.jobs import tiny
+from tests.pipeline import tiny
 from tfzoo import cli
 from tfzoo.compose import catalogue
 from tfzoo.compose.composer import Composer

@@ -1,13 +1,18 @@
 """The `tfzoo` command. Everything heavy, Hydra included, loads after the arguments are read."""
 
 import sys
+from dataclasses import asdict
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 import tfzoo
 from tfzoo import console
 from tfzoo.cli.arguments import Parser
-from tfzoo.errors import TfzooError, did_you_mean
+from tfzoo.errors import TfzooError, debugging, did_you_mean
 from tfzoo.targets import registry as targets
+
+if TYPE_CHECKING:
+    from tfzoo.compose.composer import Composer
 
 _VERBS = {
     "inspect": "tfzoo.cli.inspect",
@@ -47,6 +52,7 @@ verbs (each takes --help):
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Runs the command on these arguments, or on the process's, and returns its exit code."""
     words = sys.argv[1:] if argv is None else argv
     try:
         if words and words[0] in _VERBS:
@@ -56,11 +62,11 @@ def main(argv: list[str] | None = None) -> int:
         console.complain("Interrupted. Earlier results are whole; run it again to go on.")
         return 130
     except (TfzooError, OSError, MemoryError) as error:
-        from tfzoo.pipeline import manifest, runner
+        from tfzoo.pipeline.failures import explain
 
-        if runner.debugging():
+        if debugging():
             raise
-        console.complain(manifest.explain(error) or str(error))
+        console.complain(explain(error) or str(error))
         return 1
 
 
@@ -72,6 +78,7 @@ def parser() -> Parser:
 
 
 def _convert(words: list[str]) -> int:
+    """Runs the command without a verb: one job, a sweep, or the printing of a config."""
     if not words:
         parser().print_help()
         return 2
@@ -83,24 +90,33 @@ def _convert(words: list[str]) -> int:
     arguments = parser().parse_intermixed_args(words)
 
     from tfzoo.compose.composer import Composer
-    from tfzoo.pipeline import isolation, job, summary
 
     composer = Composer(arguments.config_dir)
-    if arguments.multirun and not arguments.cfg:
-        from tfzoo.fleet import sweep
-
-        cells = sweep.run(composer, arguments.overrides)
-        sweep.show(cells)
-        return 0 if all(cell.ok for cell in cells) else 1
-    composed = composer.compose(arguments.overrides)
     if arguments.cfg:
-        from dataclasses import asdict
+        return _print_config(composer, arguments.overrides)
+    return (_sweep if arguments.multirun else _one_job)(composer, arguments.overrides)
 
-        import yaml
 
-        console.say(yaml.safe_dump(asdict(composed.config), sort_keys=False).rstrip())
-        return 0
-    result = isolation.run(job.plan(composed))
+def _print_config(composer: "Composer", overrides: list[str]) -> int:
+    import yaml
+
+    config = composer.compose(overrides).config
+    console.say(yaml.safe_dump(asdict(config), sort_keys=False).rstrip())
+    return 0
+
+
+def _sweep(composer: "Composer", overrides: list[str]) -> int:
+    from tfzoo.fleet.sweep import run, table
+
+    cells = run.sweep(composer, overrides)
+    table.show(cells)
+    return 0 if all(cell.ok for cell in cells) else 1
+
+
+def _one_job(composer: "Composer", overrides: list[str]) -> int:
+    from tfzoo.pipeline import isolation, job, summary
+
+    result = isolation.run(job.plan(composer.compose(overrides)))
     if not result.ok:
         console.complain(summary.failure(result))
         return 1

@@ -21,17 +21,13 @@ def main(argv: list[str]) -> int:
     arguments = parser.parse_intermixed_args(argv)
 
     from tfzoo.compose.composer import Composer
-    from tfzoo.fleet import sweep
-    from tfzoo.fleet.rebuild import index, selection
+    from tfzoo.fleet.rebuild.run import rebuild
+    from tfzoo.fleet.sweep import table
 
-    composer = Composer(arguments.config_dir)
-    words = selection.sweep_words(composer, arguments.words)
-    root, cache = selection.places(composer, words)
-    index.check(root)
-    cells = sweep.run(composer, words)
-    sweep.show(cells)
-    for cell in index.update(root, cache, cells)["cells"]:
-        for flag in cell["flags"]:
-            console.say(f"{cell['model']} {cell['target']}: {flag['detail']}")
-    console.say(f"Report: {root / index.REPORT}")
-    return 0 if all(cell.ok for cell in cells) else 1
+    done = rebuild(Composer(arguments.config_dir), arguments.words)
+    table.show(done.cells)
+    for cell in done.index.cells:
+        for flag in cell.flags:
+            console.say(f"{cell.model} {cell.target}: {flag.detail}")
+    console.say(f"Report: {done.report}")
+    return 0 if all(cell.ok for cell in done.cells) else 1

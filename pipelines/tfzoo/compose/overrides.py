@@ -18,6 +18,10 @@ def key_of(word: str) -> str:
     return word.partition("=")[0].lstrip("+~")
 
 
+def value_of(word: str) -> str:
+    return word.partition("=")[2].strip("'\"")
+
+
 def is_for_hydra(word: str) -> bool:
     return key_of(word).startswith(("hydra.", "hydra/"))
 

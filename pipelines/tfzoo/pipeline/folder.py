@@ -9,16 +9,16 @@ import shutil
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from tfzoo import storage
 from tfzoo.cache import Cache
 from tfzoo.errors import TfzooError, listing
-from tfzoo.pipeline import manifest as manifests
-from tfzoo.pipeline.manifest import FAILED, MANIFEST
+from tfzoo.records.manifest import FAILED, MANIFEST, Manifest
 
 
 class ResultFolder:
+    """The folder that `out` names. The cache lends it a lock and remembered digests."""
+
     def __init__(self, path: Path, cache: Cache) -> None:
         self.path = path
         self.cache = cache
@@ -31,38 +31,38 @@ class ResultFolder:
         if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
             raise TfzooError(f"{existing} is not a folder that you can write to. Change out=.")
         with self.cache.lock(self.path):
-            self._recover()
+            self._finish_move()
             self._refuse_to_replace([MANIFEST, FAILED])
 
-    def publish(self, built: Path, manifest: dict[str, Any]) -> None:
+    def publish(self, built: Path, manifest: Manifest) -> None:
         """Makes the folder hold a copy of `built`, whose files the manifest lists."""
-        files = {file["path"]: file["sha256"] for file in manifest["files"]}
+        files = {file.path: file.sha256 for file in manifest.files}
         with self.cache.lock(self.path):
-            self._recover()
+            self._finish_move()
             if self._holds(files):
-                storage.write_json(self.path / MANIFEST, manifest)
+                manifest.write(self.path / MANIFEST)
                 (self.path / FAILED).unlink(missing_ok=True)
                 return
             self._refuse_to_replace([MANIFEST, FAILED, *files])
             place = self._beside if self._can_be_swapped() else self._inside
             try:
                 shutil.copytree(built, place("partial"), copy_function=_copy)
-                storage.write_json(place("partial") / MANIFEST, manifest)
+                manifest.write(place("partial") / MANIFEST)
                 place("partial").rename(place("ready"))
             except _CopyError as error:
                 raise error.args[0] from None
             finally:
-                self._recover()
+                self._finish_move()
 
-    def record_failure(self, manifest: dict[str, Any]) -> Path:
+    def record_failure(self, manifest: Manifest) -> None:
+        """Writes a failed run's manifest, as `failed.json` where a good result is there."""
         with self.cache.lock(self.path):
-            self._recover()
+            self._finish_move()
             self._refuse_to_replace([MANIFEST, FAILED])
-            keeps_a_result = manifests.read(self.path / MANIFEST).get("status") == "ok"
-            file = self.path / (FAILED if keeps_a_result else MANIFEST)
+            earlier = Manifest.read(self.path / MANIFEST)
+            file = self.path / (FAILED if earlier and earlier.ok else MANIFEST)
             self.path.mkdir(parents=True, exist_ok=True)
-            storage.write_json(file, manifest)
-        return file
+            manifest.write(file)
 
     def _beside(self, role: str) -> Path:
         return self.path.parent / f".{self.path.name}.tfzoo-{role}"
@@ -70,22 +70,28 @@ class ResultFolder:
     def _inside(self, role: str) -> Path:
         return self.path / f".tfzoo-{role}"
 
-    def _own(self) -> set[Path]:
-        records = [name for name in (MANIFEST, FAILED) if manifests.read(self.path / name)]
+    def _own_files(self) -> set[Path]:
+        """Returns the files here that tfzoo wrote."""
+        records = [name for name in (MANIFEST, FAILED) if Manifest.read(self.path / name)]
         return {self.path / name for name in records} | self._listed(self.path / MANIFEST)
 
-    def _listed(self, manifest: Path) -> set[Path]:
-        files = {self.path / file["path"] for file in manifests.read(manifest).get("files", [])}
+    def _listed(self, manifest_file: Path) -> set[Path]:
+        """Returns the files inside this folder that the manifest lists."""
+        manifest = Manifest.read(manifest_file)
+        files = {self.path / file.path for file in manifest.files} if manifest else set()
         return {file for file in files if file.parent.resolve().is_relative_to(self.path)}
 
     def _holds(self, files: dict[str, str]) -> bool:
-        return self._listed(self.path / MANIFEST) == {self.path / name for name in files} and all(
+        """Tells whether the present result is exactly these files, given with their digests."""
+        same_names = self._listed(self.path / MANIFEST) == {self.path / name for name in files}
+        return same_names and all(
             (self.path / name).is_file() and self.cache.digest(self.path / name) == digest
             for name, digest in files.items()
         )
 
     def _refuse_to_replace(self, names: Collection[str]) -> None:
-        own = self._own()
+        """Raises an error if a user's file has one of these names, or that of their folders."""
+        own = self._own_files()
         taken = [n for n in names if os.path.lexists(self.path / n) and self.path / n not in own]
         folders = {folder for name in names for folder in Path(name).parents[:-1]}
         taken += [str(f) for f in folders if (self.path / f).is_file() and self.path / f not in own]
@@ -96,17 +102,19 @@ class ResultFolder:
             )
 
     def _can_be_swapped(self) -> bool:
+        """Tells whether one rename can replace the folder, which then holds only tfzoo's files."""
         if not self.path.exists():
             return True
         if os.path.ismount(self.path) or Path.cwd().is_relative_to(self.path):
             return False
-        own = self._own()
+        own = self._own_files()
         return os.access(self.path.parent, os.W_OK) and all(
             path in own or any(path in file.parents for file in own)
             for path in self.path.rglob("*")
         )
 
-    def _recover(self) -> None:
+    def _finish_move(self) -> None:
+        """Moves a `ready` result into place, and clears away what an unfinished one left."""
         if self._beside("ready").exists():
             if self.path.exists() and not self._can_be_swapped():
                 self._beside("ready").rename(self._inside("ready"))
@@ -123,7 +131,7 @@ class ResultFolder:
         storage.remove_partial_files(self.path)
 
     def _move_file_by_file(self, ready: Path) -> None:
-        """The old manifest goes first and the new one comes last, so neither ever lies."""
+        """Moves a result in: the old manifest goes first and the new one last, so neither lies."""
         old = self._inside("old")
         if (self.path / MANIFEST).exists():
             (self.path / MANIFEST).replace(old)
@@ -134,7 +142,8 @@ class ResultFolder:
                     (self.path / folder).rmdir()
         old.unlink(missing_ok=True)
         (self.path / FAILED).unlink(missing_ok=True)
-        for path in sorted(ready.rglob("*"), key=lambda path: (path == ready / MANIFEST, path)):
+        manifest_last = sorted(ready.rglob("*"), key=lambda path: (path == ready / MANIFEST, path))
+        for path in manifest_last:
             if path.is_dir():
                 (self.path / path.relative_to(ready)).mkdir(exist_ok=True)
             else:

@@ -14,25 +14,25 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-from tfzoo import storage
-from tfzoo.pipeline import manifest as manifests
+from tfzoo.errors import debugging
 from tfzoo.pipeline import runner
+from tfzoo.pipeline.failures import failure_of
 from tfzoo.pipeline.job import Job, Result
+from tfzoo.records.manifest import Failure, Manifest
 
 _WORKER = (sys.executable, "-P", "-m", "tfzoo.pipeline.isolation")
 
 
 def run(job: Job, quiet: bool = False) -> Result:
+    """Returns the job's result. Only a job with work to do gets a process."""
     with redirect_stdout(io.StringIO() if quiet else sys.stdout):
         result = runner.run_if_cached(job)
     try:
         return result or _in_worker(job, quiet)
     except OSError as error:  # no room for a scratch folder, or no memory for a process
-        manifest = manifests.new(job)
-        manifests.record_error(manifest, error)
-        return runner.failed(job, manifest)
+        return runner.failed(job, job.new_manifest(), failure_of(error))
 
 
 def _in_worker(job: Job, quiet: bool) -> Result:
@@ -51,14 +51,14 @@ def _in_worker(job: Job, quiet: bool) -> Result:
         with worker.stdout, ThreadPoolExecutor(1) as reader:
             reports = reader.submit(worker.stdout.read)
             code = _wait(worker, pickle.dumps((job, log)), job.config.timeout)
-            *whole, _ = reports.result().split(b"\0")
-        manifest = json.loads(whole[-1]) if whole[1:] else manifests.new(job)
-        if manifest["status"] == "ok" or manifest["error"]:
+            # Before the first report comes what Python printed, and after the last a torn one.
+            complete = reports.result().split(b"\0")[1:-1]
+        manifest = Manifest.from_json(json.loads(complete[-1])) if complete else job.new_manifest()
+        if manifest.ok or manifest.failure:
             return Result(job.out, manifest)
         chatter = _crash_report(log.read_text(errors="replace"))
-    place = f"The {manifest['failed_stage']} stage" if manifest["failed_stage"] else "The job"
-    manifest.update(error=f"{place} {_ending(code, job)}", traceback=chatter)
-    return runner.failed(job, manifest)
+    place = f"The {manifest.failed_stage} stage" if manifest.failed_stage else "The job"
+    return runner.failed(job, manifest, Failure(f"{place} {_ending(code, job)}", chatter))
 
 
 def _crash_report(log: str) -> str:
@@ -69,7 +69,7 @@ def _crash_report(log: str) -> str:
 
 
 def _wait(worker: subprocess.Popen[bytes], order: bytes, seconds: float | None) -> int | None:
-    """The exit code, or None at the time limit. Nothing that the worker started outlives this."""
+    """Returns the exit code, or None at the time limit, and ends all that the worker started."""
     assert worker.stdin
     try:
         with suppress(BrokenPipeError):
@@ -106,7 +106,7 @@ def _ending(code: int | None, job: Job) -> str:
 
 
 def _end_with_parent() -> None:
-    """The parent holds the other end of stdin, which closes however the parent dies."""
+    """Ends the worker once its stdin closes, which it does however the parent dies."""
     os.read(0, 1)
     _kill_with_children(os.getpid())
 
@@ -119,7 +119,7 @@ def _take_streams(log: Path) -> IO[str]:
     """
     reports = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    if not runner.debugging():
+    if not debugging():
         os.dup2(os.open(log, os.O_WRONLY), 2)
     faulthandler.enable()
     return reports
@@ -131,11 +131,11 @@ def _work() -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     reports = _take_streams(log)
 
-    def report(manifest: dict[str, Any]) -> None:
-        print(storage.to_json(manifest), end="\0", file=reports, flush=True)
+    def report(manifest: Manifest) -> None:
+        print(json.dumps(manifest.to_json()), end="\0", file=reports, flush=True)
 
-    report({})  # ends whatever was printed while Python started
-    report(runner.run(job, report).manifest)
+    reports.write("\0")  # ends whatever was printed while Python started
+    report(runner.run(job, report).record)
     os._exit(0)  # TensorFlow takes most of a second to shut down
 
 

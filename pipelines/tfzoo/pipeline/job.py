@@ -1,14 +1,21 @@
 """What a job is given, and what it gives back."""
 
+import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from tfzoo import paths
 from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError
+from tfzoo.pipeline.versions import tool_versions
+from tfzoo.records.manifest import Manifest
+from tfzoo.records.plain import Json
+from tfzoo.sources.download.addresses import public
 from tfzoo.storage import folder_name
 
 if TYPE_CHECKING:
@@ -23,6 +30,8 @@ _ANONYMOUS = re.compile(
 
 @dataclass
 class Job:
+    """One model on one target, ready to run."""
+
     config: Config  # its `out` and `cache` are absolute
     model: str
     target: str
@@ -33,23 +42,45 @@ class Job:
     def out(self) -> Path:
         return Path(self.config.out or "")
 
+    def new_manifest(self) -> Manifest:
+        """Returns the manifest of a run that begins now."""
+        manifest = Manifest(
+            self.model,
+            self.target,
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            tools=tool_versions(),
+            config=json.loads(public(json.dumps(asdict(self.config), default=str))),
+        )
+        manifest.notes.extend(self.notes)
+        return manifest
+
 
 @dataclass(frozen=True)
 class Result:
+    """The folder of a job that has ended, and the record of its run."""
+
     folder: Path
-    manifest: dict[str, Any] = field(repr=False)
+    record: Manifest = field(repr=False)
+
+    @cached_property
+    def manifest(self) -> Json:
+        """The record as a plain dict, as `manifest.json` holds it."""
+        return self.record.to_json()
 
     @property
     def ok(self) -> bool:
-        return self.manifest["status"] == "ok"
+        return self.record.ok
 
     def __fspath__(self) -> str:
-        """So that `tfzoo.load` takes a result as it is."""
+        """Returns the folder, so that `tfzoo.load` takes a result as it is."""
         return str(self.folder)
 
 
 def plan(composed: "Composed", variant: str | None = None) -> Job:
-    """In a sweep, `out` is the root of all results, and `variant` ends this one's name."""
+    """Returns the config as a job, with its folders settled.
+
+    Only a sweep gives a `variant`. It ends the folder's name, and makes `out` the root of all.
+    """
     config = composed.config
     address = config.checkpoint or config.model.source.url
     if config.checkpoint == "":
@@ -69,9 +100,10 @@ def plan(composed: "Composed", variant: str | None = None) -> Job:
 
 
 def name_of(address: str) -> str:
-    """The name that a checkpoint lends to its result, known before anything is fetched."""
+    """Returns the name that a checkpoint lends to its result, known before anything is fetched."""
     if "://" in address:
-        url = urlsplit(re.sub(r"(?s)^.*?://[^/?#]*", "//host", address))  # a bad host fails later
+        with_any_host = re.sub(r"(?s)^.*?://[^/?#]*", "//host", address)  # a bad one fails later
+        url = urlsplit(with_any_host)
         parts = [*PurePosixPath(unquote(url.path)).parts, *parse_qs(url.query).get("id", [])]
     else:
         parts = list(Path(address).resolve().parts)

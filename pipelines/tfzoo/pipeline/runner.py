@@ -2,187 +2,172 @@
 
 import gc
 import io
-import json
-import os
-import time
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
-from dataclasses import asdict
+from contextlib import redirect_stdout, suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from tfzoo import console, storage
-from tfzoo.cache import Cache, Entry
-from tfzoo.errors import TfzooError
-from tfzoo.pipeline import manifest as manifests
+from tfzoo import console
+from tfzoo.cache import PROVISIONAL, Cache, Entry
+from tfzoo.errors import TfzooError, VerificationError, debugging
+from tfzoo.pipeline.failures import failure_of
 from tfzoo.pipeline.folder import ResultFolder
 from tfzoo.pipeline.job import Job, Result
-from tfzoo.pipeline.keys import keys_of
+from tfzoo.pipeline.keys import cache_keys
+from tfzoo.pipeline.progress import Observer, Progress
+from tfzoo.pipeline.stages import definitions as stages
+from tfzoo.pipeline.stages.definitions import Stage
 from tfzoo.pipeline.stages.download import download
+from tfzoo.records.benchmark import Benchmark
+from tfzoo.records.conversion import Conversion
+from tfzoo.records.manifest import Failure, FileRecord, Manifest
+from tfzoo.records.plain import Json, from_json
+from tfzoo.sources.checkpoint.locate import Source
 
 if TYPE_CHECKING:
     from tfzoo.frozen import FrozenModel
 
-STAGES = ("download", "restore", "fix", "freeze", "convert", "benchmark")
 _LARGE_BYTES = 2**27  # of weights; below that, a collection costs more than it frees
-Observer = Callable[[dict[str, Any]], None]
-
-
-def debugging() -> bool:
-    return os.environ.get("TFZOO_DEBUG") == "1"
 
 
 def run(job: Job, observe: Observer = lambda manifest: None) -> Result:
-    """A failure is a result too. `observe` sees the manifest as each stage begins."""
-    current = _Run(job, Cache(job.config.cache), observe)
+    """Returns the job's result, also after a failure. `observe` is called as each stage begins."""
+    manifest = job.new_manifest()
     try:
-        current.run()
+        _run(job, Cache(job.config.cache), manifest, observe)
     except Exception as error:
-        manifests.record_error(current.manifest, error)
-        result = failed(job, current.manifest)
+        if isinstance(error, VerificationError) and error.sections:
+            manifest.add(Conversion.from_json(error.sections))
         if debugging():
             traceback.print_exception(error)
-        return result
-    return Result(job.out, json.loads(storage.to_json(current.manifest)))
+        return failed(job, manifest, failure_of(error))
+    return Result(job.out, manifest)
 
 
 def run_if_cached(job: Job) -> Result | None:
-    """The result, if no stage has work to do. Otherwise nothing is done, and nothing said."""
-    current = _Run(job, _FinishedEntries(job.config.cache), lambda manifest: None)
+    """Returns the result if no stage has work to do. Otherwise it does and prints nothing."""
+    manifest = job.new_manifest()
     try:
-        with redirect_stdout(io.StringIO()) as said:
-            current.run()
+        with redirect_stdout(io.StringIO()) as printed:
+            _run(job, _FinishedEntries(job.config.cache), manifest, lambda manifest: None)
     except Exception:  # the real run meets it again, and records it
         return None
-    console.say(said.getvalue().rstrip())
-    return Result(job.out, json.loads(storage.to_json(current.manifest)))
+    console.say(printed.getvalue().rstrip())
+    return Result(job.out, manifest)
+
+
+def failed(job: Job, manifest: Manifest, failure: Failure) -> Result:
+    """Records the failure in the manifest and in the job's folder, and returns it as a result."""
+    manifest.fail(failure)
+    # Where the folder or the disk is the trouble, the message is all that can be given.
+    with suppress(OSError, TfzooError):
+        ResultFolder(job.out, Cache(job.config.cache)).record_failure(manifest)
+    return Result(job.out, manifest)
 
 
 class _FinishedEntries(Cache):
-    def entry(self, kind: str, key: Any, build: object) -> Entry:
+    """A cache that raises LookupError in place of building an entry."""
+
+    def entry(self, kind: str, key: object, build: object) -> Entry:
         if entry := self.find(kind, key):
             return entry
         raise LookupError(kind)
 
 
-def failed(job: Job, manifest: dict[str, Any]) -> Result:
-    # Where the folder or the disk is the trouble, the message is all that can be given.
-    with suppress(OSError, TfzooError):
-        ResultFolder(job.out, Cache(job.config.cache)).record_failure(manifest)
-    return Result(job.out, json.loads(storage.to_json(manifest)))
+def _run(job: Job, cache: Cache, manifest: Manifest, observe: Observer) -> None:
+    folder = ResultFolder(job.out, cache)
+    folder.check()
+    stage_count = len(stages.STAGES) - (not job.config.benchmark.enabled)
+    progress = Progress(manifest, stage_count, observe)
+    with progress.running(stages.DOWNLOAD) as outcome:
+        fetched = download(job.config, cache)
+        keys = cache_keys(job.config, fetched.source, cache)
+        outcome.cached, outcome.detail = fetched.cached, fetched.detail
+    manifest.source = fetched.record
+    manifest.notes.extend(fetched.notes)
+
+    later = _CachedStages(job, fetched.source, keys, cache, progress)
+    converted = later.converted()
+    manifest.add(Conversion.from_json(converted.data))
+    if job.config.benchmark.enabled:
+        manifest.benchmark = later.benchmark(converted, manifest.created)
+    manifest.files = [
+        FileRecord(path, sha256, (converted.folder / path).stat().st_size)
+        for path, sha256 in converted.files.items()
+    ]
+    manifest.status = "ok"
+    folder.publish(converted.folder, manifest)
 
 
-class _Run:
-    def __init__(self, job: Job, cache: Cache, observe: Observer) -> None:
-        self.job, self.config, self.observe = job, job.config, observe
-        self.cache = cache
-        self.manifest = manifests.new(job)
+@dataclass(frozen=True)
+class _CachedStages:
+    """The stages after the download. Each runs only if the cache lacks what it makes."""
 
-    def run(self) -> None:
-        folder = ResultFolder(self.job.out, self.cache)
-        folder.check()
-        self._download()
-        converted = self.cache.find("converted", self.keys.converted)
-        if converted is None:
-            frozen = self.cache.entry("frozen", self.keys.frozen, self._freeze)
-            self._note_cached("restore", "fix", "freeze")
-            converted = self.cache.entry(
-                "converted", self.keys.converted, lambda into: self._convert(frozen, into)
-            )
-        self._note_cached("restore", "fix", "freeze", "convert")
-        notes = self.manifest["notes"] + converted.data.get("notes", [])
-        self.manifest.update(converted.data, notes=notes)
-        if self.config.benchmark.enabled:
-            self.manifest["benchmark"] = self.cache.entry(
-                "benchmarks",
-                [self.keys.benchmark, converted.files],
-                lambda _: self._benchmark(converted),
-            ).data
-            self._note_cached("benchmark")
-        self.manifest["files"] = [
-            {"path": name, "sha256": digest, "bytes": (converted.folder / name).stat().st_size}
-            for name, digest in converted.files.items()
-        ]
-        self.manifest["status"] = "ok"
-        folder.publish(converted.folder, self.manifest)
+    job: Job
+    source: Source
+    keys: dict[Stage, str]
+    cache: Cache
+    progress: Progress
 
-    def _download(self) -> None:
-        with self._stage("download") as stage:
-            fetched = download(self.config, self.cache)
-            self.source = fetched.source
-            self.keys = keys_of(self.config, self.source, self.cache)
-            self.manifest.update(source=fetched.record, sample=fetched.record["sample"])
-            self.manifest["notes"] += fetched.notes
-            stage.update(cached=fetched.cached, detail=fetched.detail)
+    def frozen(self) -> Entry:
+        kind, key = stages.FREEZE.stored_as, self.keys[stages.FREEZE]
+        entry = self.cache.entry(kind, key, self._restore_fix_and_freeze)
+        self.progress.reached(stages.FREEZE)
+        return entry
 
-    def _freeze(self, into: Path) -> None:
-        with self._stage("restore"):
+    def converted(self) -> Entry:
+        kind, key = stages.CONVERT.stored_as, self.keys[stages.CONVERT]
+        entry = self.cache.find(kind, key)
+        if entry is None:
+            frozen = self.frozen()
+            entry = self.cache.entry(kind, key, lambda into: self._convert(frozen, into))
+        self.progress.reached(stages.CONVERT)
+        return entry
+
+    def benchmark(self, converted: Entry, now: str) -> Benchmark:
+        # A provisional result may be followed by other files under the same key.
+        kind, key = stages.BENCHMARK.stored_as, [self.keys[stages.BENCHMARK], converted.files]
+        entry = self.cache.entry(kind, key, lambda _: asdict(self._measure(converted.folder, now)))
+        self.progress.reached(stages.BENCHMARK)
+        return from_json(Benchmark, entry.data)
+
+    def _restore_fix_and_freeze(self, into: Path) -> None:
+        with self.progress.running(stages.RESTORE):
             from tfzoo.pipeline.stages.restore import restore
 
-            work = restore(self.source, self.config.model)
-        with self._stage("fix"):
+            restored = restore(self.source, self.job.config.model)
+        with self.progress.running(stages.FIX):
             from tfzoo.pipeline.stages.fix import fix
 
-            work = fix(work)
-        with self._stage("freeze"):
+            fixed = fix(restored)
+        with self.progress.running(stages.FREEZE):
             from tfzoo.pipeline.stages.freeze import freeze
 
-            freeze(work).save(into)
+            freeze(fixed).save(into)
 
-    def _open(self, frozen: Entry) -> "FrozenModel":
-        """Always from the cache, so that a first run and a later one convert the same thing."""
-        from tfzoo.frozen import FrozenModel
-
-        model = FrozenModel.open(frozen.folder)
-        if len(model.mapping or ()) > _LARGE_BYTES:
-            gc.collect()  # the last stage's graphs have cycles, and hold the weights too
-        return model
-
-    def _convert(self, frozen: Entry, into: Path) -> dict[str, Any]:
-        with self._stage("convert") as stage:
+    def _convert(self, frozen: Entry, into: Path) -> Json:
+        with self.progress.running(stages.CONVERT) as outcome:
             from tfzoo.pipeline.stages.convert import convert
 
-            stage["detail"] = self.job.target
-            return convert(self._open(frozen), self.config, into)
+            outcome.detail = self.job.target
+            conversion = convert(_open(frozen), self.job.config, into)
+        return conversion.to_json() | {PROVISIONAL: conversion.provisional}
 
-    def _benchmark(self, converted: Entry) -> dict[str, Any]:
-        frozen = self.cache.entry("frozen", self.keys.frozen, self._freeze)
-        with self._stage("benchmark"):
+    def _measure(self, folder: Path, now: str) -> Benchmark:
+        frozen = self.frozen()
+        with self.progress.running(stages.BENCHMARK):
             from tfzoo.pipeline.stages.benchmark import benchmark
 
-            figures = benchmark(self._open(frozen), self.config, converted.folder)
-        return asdict(figures) | {
-            "measured": self.manifest["created"],
-            "beside_other_jobs": self.job.beside_others,
-        }
+            figures = benchmark(_open(frozen), self.job.config, folder)
+        return Benchmark(**asdict(figures), measured=now, beside_other_jobs=self.job.beside_others)
 
-    @contextmanager
-    def _stage(self, name: str) -> Iterator[dict[str, Any]]:
-        stage: dict[str, Any] = {"name": name, "seconds": 0.0, "cached": False}
-        # A stage comes twice if its entry was pruned while a later one was kept.
-        stages = [each for each in self.manifest["stages"] if each["name"] != name] + [stage]
-        stages.sort(key=lambda each: STAGES.index(each["name"]))
-        self.manifest.update(stages=stages, failed_stage=name)
-        self.observe(self.manifest)
-        start = time.perf_counter()
-        try:
-            yield stage
-        finally:
-            stage["seconds"] = round(time.perf_counter() - start, 3)
-            detail = stage.pop("detail", "")
-        self.manifest["failed_stage"] = None
-        self._show(stage, detail)
 
-    def _note_cached(self, *names: str) -> None:
-        done = {stage["name"] for stage in self.manifest["stages"]}
-        for name in names:
-            if name not in done:
-                self.manifest["stages"].append({"name": name, "seconds": 0.0, "cached": True})
-                self._show(self.manifest["stages"][-1])
+def _open(frozen: Entry) -> "FrozenModel":
+    """Opens the model from the cache, so that a first run and a later one convert the same."""
+    from tfzoo.frozen import FrozenModel
 
-    def _show(self, stage: dict[str, Any], detail: str = "") -> None:
-        count = len(STAGES) - (not self.config.benchmark.enabled)
-        place = f"[{STAGES.index(stage['name']) + 1}/{count}]"
-        took = "cached" if stage["cached"] else f"{stage['seconds']:.1f} s"
-        console.say(f"{place} {stage['name']:<9} {took:>7}  {detail}".rstrip())
+    model = FrozenModel.open(frozen.folder)
+    if len(model.mapping or ()) > _LARGE_BYTES:
+        gc.collect()  # the last stage's graphs have cycles, and hold the weights too
+    return model

@@ -1,22 +1,22 @@
-"""`index.json`: each cell's state and history, and the memory of one rebuild for the next."""
+"""Brings a rebuild's `index.json` up to date, and writes its report and its JUnit file."""
 
 import os
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+
+from pydantic import ValidationError
 
 from tfzoo import storage
 from tfzoo.cache import Cache
 from tfzoo.errors import TfzooError
 from tfzoo.fleet.rebuild import changes, junit, report
-from tfzoo.fleet.sweep import Cell
-from tfzoo.fleet.sweep.table import was_cached
-from tfzoo.pipeline.keys import tool_versions
+from tfzoo.fleet.rebuild.records import CellRecord, Figures, FixCount, Index, Parity, Timing
+from tfzoo.fleet.sweep.cells import Cell
+from tfzoo.pipeline.versions import tool_versions
+from tfzoo.records.manifest import Manifest
 from tfzoo.targets import registry as targets
 
-SCHEMA = 1
 INDEX, JUNIT, REPORT = "index.json", "junit.xml", "report.html"
-_HISTORY = 30
+_HISTORY_LENGTH = 30
 
 
 def check(root: Path) -> None:
@@ -27,69 +27,81 @@ def check(root: Path) -> None:
             raise TfzooError(f"{file} is not tfzoo's. Choose another out=, or move it away.")
 
 
-def update(root: Path, cache: Cache, cells: list[Cell]) -> dict[str, Any]:
-    """The index is written last, so an interrupted rebuild is never the one compared with."""
+def read(root: Path) -> Index | None:
+    """Returns the folder's index, or None where it is missing, damaged or of another version."""
+    try:
+        return Index.model_validate(storage.read_json(root / INDEX))
+    except ValidationError:
+        return None
+
+
+def update(root: Path, cache: Cache, cells: list[Cell]) -> Index:
+    """Writes the three files, the index last, so that a rebuild that was cut short never counts."""
     root.mkdir(parents=True, exist_ok=True)
     with cache.lock(root):
         storage.remove_partial_files(root)
-        previous = storage.read_json(root / INDEX)
-        if previous.get("schema") != SCHEMA:
-            previous = {}
-        known = previous.get("cells", []) + previous.get("unselected", [])
-        earlier = {(each["model"], each["target"]): each for each in known}
+        previous = read(root)
+        known = previous.cells + previous.unselected if previous else []
+        earlier = {(each.model, each.target): each for each in known}
         records = [
-            _record(cell, earlier.pop((cell.model, cell.target), {}), root) for cell in cells
+            _record(cell, earlier.pop((cell.model, cell.target), None), root) for cell in cells
         ]
-        index = {
-            "schema": SCHEMA,
-            "tools": tool_versions(),
-            "created": datetime.now(UTC).isoformat(timespec="seconds"),
-            "previous": previous.get("created"),
-            "cells": records,
-            "unselected": list(earlier.values()),
-        }
+        index = Index(
+            tools=tool_versions(),
+            previous=previous.created if previous else None,
+            cells=records,
+            unselected=list(earlier.values()),
+        )
         storage.write_text(root / REPORT, report.render(index))
         storage.write_text(root / JUNIT, junit.render(index))
-        storage.write_json(root / INDEX, index)
+        storage.write_json(root / INDEX, index.model_dump())
     return index
 
 
-def _record(cell: Cell, before: dict[str, Any], root: Path) -> dict[str, Any]:
+def _record(cell: Cell, before: CellRecord | None, root: Path) -> CellRecord:
+    """Returns the cell's new state, which keeps from `before` whatever this run did not give."""
     manifest = cell.manifest
-    history = list(before.get("history", []))
-    benchmark = manifest.get("benchmark")
-    if cell.ok and benchmark:
-        keys = ("measured", "median_ms", "p95_ms", "processor", "beside_other_jobs")
-        point = {key: benchmark.get(key) for key in keys}
-        if point not in history[-1:]:
-            history.append(point)
-    folder = Path(os.path.relpath(cell.job.out, root)).as_posix() if cell.job else None
-    record = {
-        "model": cell.model,
-        "target": cell.target,
-        "status": manifest["status"],
-        "error": manifest["error"],
-        "failed_stage": manifest.get("failed_stage"),
-        "folder": folder or before.get("folder"),
-        "cached": was_cached(cell),
-        "seconds": round(sum(stage["seconds"] for stage in manifest.get("stages", [])), 3),
-        "last_good": _figures(manifest) if cell.ok else before.get("last_good"),
-        "history": history[-_HISTORY:],
-    }
-    return record | {"flags": changes.flags(record, before)}
+    folder, last_good, history = None, None, []
+    if before:
+        folder, last_good, history = before.folder, before.last_good, list(before.history)
+    if cell.job:
+        folder = Path(os.path.relpath(cell.job.out, root)).as_posix()
+    if manifest.ok:
+        last_good = _figures(manifest)
+    if manifest.ok and manifest.benchmark:
+        timing = Timing.model_validate(manifest.benchmark)
+        if timing not in history[-1:]:  # a cached run repeats the last one
+            history.append(timing)
+    record = CellRecord(
+        model=cell.model,
+        target=cell.target,
+        status=manifest.status,
+        error=manifest.error,
+        failed_stage=manifest.failed_stage,
+        folder=folder,
+        cached=manifest.all_cached,
+        seconds=manifest.seconds,
+        last_good=last_good,
+        history=history[-_HISTORY_LENGTH:],
+    )
+    record.flags = changes.flags(record, before) if before else []
+    return record
 
 
-def _figures(manifest: dict[str, Any]) -> dict[str, Any]:
-    verify = manifest["verify"] or {}
-    kept = ("verdict", "summary", "error", "tolerance", "fingerprint")
-    return {
-        "created": manifest["created"],
-        "sample": manifest["sample"],
-        "fixes": [fix | {"nodes": len(fix["nodes"])} for fix in manifest["fixes"]],
-        "notes": manifest["notes"],
-        "verify": {key: verify.get(key) for key in kept},
-        **{each.key: each.for_index(manifest.get(each.key)) for each in targets.sections()},
-        "benchmark": manifest["benchmark"],
-        "files": manifest["files"],
-        "bytes": sum(file["bytes"] for file in manifest["files"]),
+def _figures(manifest: Manifest) -> Figures:
+    conversion = manifest.conversion
+    sections = {
+        section.key: section.for_index(conversion.sections.get(section.key))
+        for section in targets.sections()
     }
+    return Figures(
+        created=manifest.created,
+        sample=manifest.sample,
+        fixes=[FixCount.of(fix) for fix in conversion.fixes],
+        notes=manifest.notes,
+        verify=Parity.model_validate(conversion.verify or {}),
+        benchmark=manifest.benchmark,
+        files=manifest.files,
+        bytes=manifest.size,
+        **sections,
+    )

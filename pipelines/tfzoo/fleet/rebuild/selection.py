@@ -7,12 +7,15 @@ from tfzoo import console
 from tfzoo.cache import Cache
 from tfzoo.compose import catalogue
 from tfzoo.compose.composer import Composer
-from tfzoo.compose.overrides import key_of, quoted
+from tfzoo.compose.overrides import key_of, quoted, value_of
 from tfzoo.errors import TfzooError, did_you_mean
 
 
 def sweep_words(composer: Composer, words: list[str]) -> list[str]:
-    """A bare word selects models. `model=` and `target=` take patterns, and Hydra's sweeps."""
+    """Returns the overrides of the sweep that a rebuild's words ask for.
+
+    A bare word selects models. `model=` and `target=` take patterns, and Hydra's sweeps.
+    """
     settings = [word for word in words if "=" in word]
     bare = [name for word in words if "=" not in word for name in word.split(",")]
     listed = catalogue.models(composer)
@@ -26,7 +29,7 @@ def sweep_words(composer: Composer, words: list[str]) -> list[str]:
     models = [
         name
         for pattern in patterns or ["*"]
-        for name in (samples if pattern == "samples" else _matching(pattern, usable, listed))
+        for name in (samples if pattern == "samples" else _matching_models(pattern, usable, listed))
     ]
     known = composer.options("target")
     targets = [
@@ -34,16 +37,12 @@ def sweep_words(composer: Composer, words: list[str]) -> list[str]:
         for pattern in _given(composer, settings, "target") or catalogue.general_targets(composer)
         for name in _matches(pattern, known, "target")
     ]
-    return [
-        *(
-            f"{group}=choice({','.join(map(quoted, dict.fromkeys(names)))})"
-            for group, names in (("model", models), ("target", targets))
-        ),
-        *(word for word in settings if key_of(word) not in ("model", "target")),
-    ]
+    others = [word for word in settings if key_of(word) not in ("model", "target")]
+    return [_sweep_over("model", models), _sweep_over("target", targets), *others]
 
 
-def places(composer: Composer, words: list[str]) -> tuple[Path, Cache]:
+def root_and_cache(composer: Composer, words: list[str]) -> tuple[Path, Cache]:
+    """Returns the folder of all the results, and the cache that the jobs share."""
     jobs = composer.expand([word for word in words if key_of(word) in ("out", "cache")])
     if len(jobs) > 1:
         raise TfzooError("A rebuild has one out= and one cache=. Run one for each.")
@@ -51,13 +50,19 @@ def places(composer: Composer, words: list[str]) -> tuple[Path, Cache]:
     return Path(config.out or "outputs").resolve(), Cache(config.cache)
 
 
+def _sweep_over(group: str, names: list[str]) -> str:
+    distinct = dict.fromkeys(names)
+    return f"{group}=choice({','.join(map(quoted, distinct))})"
+
+
 def _given(composer: Composer, settings: list[str], group: str) -> list[str]:
+    """Returns the names and patterns that `model=` or `target=` was given."""
     jobs = composer.expand([word for word in settings if key_of(word) == group])
-    return [word.partition("=")[2].strip("'\"") for job in jobs for word in job]
+    return [value_of(word) for job in jobs for word in job]
 
 
-def _matching(pattern: str, usable: list[str], listed: list[catalogue.Listed]) -> list[str]:
-    """A model with no source is taken only by its full name."""
+def _matching_models(pattern: str, usable: list[str], listed: list[catalogue.Listed]) -> list[str]:
+    """Returns the pattern's models. One with no source is taken only by its full name."""
     named = any(each.name == pattern for each in listed)
     return [pattern] if named else _matches(pattern, usable, "model")
 

@@ -2,37 +2,40 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from tfzoo.cache import fingerprint
 from tfzoo.compose.composer import Composer
-from tfzoo.compose.overrides import GROUPS, key_of
+from tfzoo.compose.overrides import GROUPS, key_of, value_of
 from tfzoo.errors import TfzooError
 from tfzoo.pipeline.job import Job, name_of, plan
+from tfzoo.records.manifest import Failure, Manifest
 from tfzoo.storage import folder_name
 from tfzoo.targets import registry as targets
+
+_LONGEST_VARIANT = 100  # characters of a folder's name
 
 
 @dataclass
 class Cell:
+    """One job of a sweep, with its outcome once it has run."""
+
     model: str
     target: str  # with the values of any other swept keys
-    job: Job | None = None  # None where the config does not compose
-    manifest: dict[str, Any] = field(default_factory=dict)
+    job: Job | None  # None where the config does not compose
+    manifest: Manifest
 
     @property
     def ok(self) -> bool:
-        return self.manifest.get("status") == "ok"
-
-    def fail(self, message: str) -> None:
-        self.manifest = {"status": "failed", "error": message}
+        return self.manifest.ok
 
 
 def plan_cells(composer: Composer, words: Sequence[str]) -> list[Cell]:
+    """Returns a cell for each distinct job, named so that no two share a folder."""
     jobs = list(dict.fromkeys(map(tuple, composer.expand(words))))
-    swept = {key_of(each[0]) for each in zip(*jobs, strict=True) if len(set(each)) > 1}
+    words_by_key = zip(*jobs, strict=True)
+    swept = {key_of(column[0]) for column in words_by_key if len(set(column)) > 1}
     cells = [_cell(composer, job, swept) for job in jobs]
 
     def place(cell: Cell) -> str:  # some file systems ignore case
@@ -46,21 +49,27 @@ def plan_cells(composer: Composer, words: Sequence[str]) -> list[Cell]:
 
 
 def _cell(composer: Composer, words: Sequence[str], swept: set[str], unique: bool = False) -> Cell:
-    values = {key_of(word): word.partition("=")[2].strip("'\"") for word in words}
-    variant = ""
-    for key, value in values.items():
-        if key == "checkpoint" and key in swept:
-            variant += f"-{name_of(value)}" if "model" in values else ""
-        elif key in swept and key not in (*GROUPS, "out"):
-            variant += f"-{key.rpartition('.')[2]}-{folder_name(value)}"
-    if unique or len(variant) > 100:
-        chosen = [(key, value) for key, value in values.items() if key in swept]
-        variant = f"{variant[:100]}-{fingerprint(chosen)[:8]}"
+    values = {key_of(word): value_of(word) for word in words}
+    variant = _variant(values, swept, unique)
     try:
         job = plan(composer.compose(words), variant)
     except TfzooError as error:
         model = values.get("model") or name_of(values.get("checkpoint", "/"))
-        cell = Cell(model, values.get("target", targets.DEFAULT) + variant)
-        cell.fail(str(error))
-        return cell
-    return Cell(job.model, job.target + variant, job)
+        target = values.get("target", targets.DEFAULT)
+        manifest = Manifest(model, target, failure=Failure(str(error)))
+        return Cell(model, target + variant, None, manifest)
+    return Cell(job.model, job.target + variant, job, Manifest(job.model, job.target))
+
+
+def _variant(values: dict[str, str], swept: set[str], unique: bool) -> str:
+    """Returns the end of a cell's name, such as `-shaves-4`. If `unique`, it ends in a hash."""
+    chosen = [(key, value) for key, value in values.items() if key in swept]
+    variant = ""
+    for key, value in chosen:
+        if key == "checkpoint":  # without a model file, it names the model instead
+            variant += f"-{name_of(value)}" if "model" in values else ""
+        elif key not in (*GROUPS, "out"):
+            variant += f"-{key.rpartition('.')[2]}-{folder_name(value)}"
+    if unique or len(variant) > _LONGEST_VARIANT:
+        return f"{variant[:_LONGEST_VARIANT]}-{fingerprint(chosen)[:8]}"
+    return variant

@@ -2,18 +2,18 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import cast
 
-from tfzoo.cache import PROVISIONAL
 from tfzoo.config.schema import Config
 from tfzoo.errors import VerificationError
 from tfzoo.frozen import FrozenModel
+from tfzoo.records.conversion import Conversion, VerifySection
 from tfzoo.runtime.model import write_description
 from tfzoo.targets import registry as targets
 
 
-def convert(frozen: FrozenModel, config: Config, folder: Path) -> dict[str, Any]:
-    """Returns sections of the manifest."""
+def convert(frozen: FrozenModel, config: Config, folder: Path) -> Conversion:
+    """Writes the result into the empty folder, and returns its part of the manifest."""
     target = targets.find(config.target.name)
     targets.refuse_foreign_keys(config.target)
     target.require_extra()
@@ -28,25 +28,26 @@ def convert(frozen: FrozenModel, config: Config, folder: Path) -> dict[str, Any]
         processing_options=config.model.processing_options,
         facts=frozen.metadata.to_json(),
     )
-    sections = {
-        "inputs": [asdict(port) for port in artifact.inputs],
-        "outputs": [asdict(port) for port in frozen.outputs],
-        "fixes": [asdict(fix) for fix in (*frozen.fixes, *artifact.fixes)],
-        "notes": [*frozen.notes, *artifact.notes],
-        "precision": target.precision,
-        "verify": {"verdict": "skipped", "summary": "not verified, as verify.enabled is false"},
-        **artifact.sections,
-    }
+    conversion = Conversion(
+        inputs=artifact.inputs,
+        outputs=frozen.outputs,
+        fixes=[*frozen.fixes, *artifact.fixes],
+        notes=[*frozen.notes, *artifact.notes],
+        precision=target.precision,
+        verify={"verdict": "skipped", "summary": "not verified, as verify.enabled is false"},
+        sections=artifact.sections,
+        provisional=artifact.provisional,
+    )
     if config.verify.enabled:
         from tfzoo.evaluate.check import verify
 
         frozen.release_weights()
         report = verify(frozen, config, folder, target.precision, artifact.verify_on)
-        sections["verify"] = asdict(report)
+        conversion.verify = cast(VerifySection, asdict(report))
         if report.verdict == "failed":
             raise VerificationError(
                 f"Verification failed: {report.summary}. The result is not kept. "
                 "Try another target, or real inputs through verify.inputs.",
-                sections,
+                conversion.to_json(),
             )
-    return sections | {PROVISIONAL: artifact.provisional}
+    return conversion

@@ -1,16 +1,16 @@
-"""Download: from a path, an archive, a URL or a family's sample to a checkpoint's files."""
+"""Finds a checkpoint's files, given a path, an archive, a URL or a family's sample."""
 
 import sys
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from tfzoo import paths
 from tfzoo.cache import Cache
 from tfzoo.config.schema import Config
 from tfzoo.config.source import SourceConfig
 from tfzoo.errors import TfzooError, listing
+from tfzoo.records.source import SourceFile, SourceRecord
 from tfzoo.sources.checkpoint.locate import Source, locate
 from tfzoo.sources.download import archives, checksums
 from tfzoo.sources.download.addresses import local_path, public
@@ -19,10 +19,12 @@ from tfzoo.sources.download.fetch import fetch, unpacked
 
 @dataclass
 class Fetched:
+    """A checkpoint's files on this machine, and what to say of where they came from."""
+
     source: Source
-    record: dict[str, Any]  # the manifest's `source`
+    record: SourceRecord
     cached: bool
-    detail: str
+    detail: str  # for the stage's line on the console
     notes: list[str]
 
 
@@ -30,12 +32,12 @@ def download(config: Config, cache: Cache) -> Fetched:
     wanted = _wanted(config)
     address = wanted.url or str(paths.ZOO / str(config.model.sample))
     checksum = checksums.parse(wanted.checksum) if wanted.checksum else None
-    record = {"location": public(address), "sample": not wanted.url, "licence": wanted.licence}
+    record = SourceRecord(public(address), sample=not wanted.url, licence=wanted.licence)
 
     path, entry = local_path(address), None
     if path is None or (wanted.mirrors and not path.exists()):
         entry = fetch([address, *wanted.mirrors], checksum, config, cache)
-        record |= entry.data
+        record = replace(record, **entry.data)
     else:
         if checksum:
             if not path.is_file():
@@ -43,7 +45,7 @@ def download(config: Config, cache: Cache) -> Fetched:
             checksums.require(checksum, checksums.of(path, checksum))
         if archives.is_archive(path):
             entry = unpacked(path, config, cache)
-            record["checksum"] = f"sha256:{cache.digest(path)}"
+            record = replace(record, checksum=f"sha256:{cache.digest(path)}")
     if entry:
         path = _member(entry.folder, list(entry.files), config, required=bool(wanted.member))
     assert path
@@ -57,7 +59,8 @@ def download(config: Config, cache: Cache) -> Fetched:
         raise TfzooError(
             f"In {public(address)}: {inner} A path inside an archive goes in model.source.member."
         ) from error
-    record["files"] = [{"name": file.name, "sha256": cache.digest(file)} for file in source.files]
+    files = [SourceFile(file.name, cache.digest(file)) for file in source.files]
+    record = replace(record, files=files)
     if wanted.url:
         return Fetched(source, record, entry.cached if entry else False, public(address), [])
     note = (
@@ -68,7 +71,7 @@ def download(config: Config, cache: Cache) -> Fetched:
 
 
 def find_source(address: str, graph: str | None = None, cache: str | None = None) -> Source:
-    """The checkpoint at a path, in an archive or at a URL. It prints only to stderr."""
+    """Returns the checkpoint at a path, in an archive or at a URL. It prints only to stderr."""
     config = Config(checkpoint=str(Path(address).expanduser()) if address[:1] == "~" else address)
     config.model.graph = graph
     with redirect_stdout(sys.stderr):
@@ -76,17 +79,17 @@ def find_source(address: str, graph: str | None = None, cache: str | None = None
 
 
 def _wanted(config: Config) -> SourceConfig:
-    """A published file's checksum and mirrors say nothing about the user's own checkpoint."""
+    """Returns the source to fetch, without a published file's checksum if it is the user's own."""
     source = config.model.source
     if not config.checkpoint:
         return source
     if source.url in (None, config.checkpoint):
-        return SourceConfig(**{**vars(source), "url": config.checkpoint})
+        return replace(source, url=config.checkpoint)
     return SourceConfig(url=config.checkpoint)
 
 
 def _member(folder: Path, files: list[str], config: Config, required: bool) -> Path:
-    """The checkpoint in what was unpacked: the named one, or the folder that holds everything."""
+    """Returns the named checkpoint in what was unpacked, or else the folder that holds it all."""
     if not files:
         raise TfzooError("The archive holds no files. Check its address.")
     member = (config.model.source.member or "").strip("/")

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import tfzoo
-from tests.jobs import tiny
-from tests.jobs.tiny import QUICK, command, contents, manifest_in, write_graph
+from tests.pipeline import tiny
+from tests.pipeline.tiny import QUICK, command, contents, manifest_in, write_graph
 from tfzoo import cli
 from tfzoo.pipeline.job import name_of
 

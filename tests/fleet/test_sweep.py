@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
-from tests.jobs import tiny
-from tests.jobs.tiny import QUICK, command, manifest_in, write_model
+from tests.pipeline import tiny
+from tests.pipeline.tiny import QUICK, command, manifest_in, write_model
 from tfzoo.compose.composer import Composer
 from tfzoo.fleet.sweep.cells import plan_cells
 

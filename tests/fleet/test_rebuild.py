@@ -4,19 +4,23 @@ import random
 import signal
 import subprocess
 import time
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 
-from tests.jobs import tiny
-from tests.jobs.tiny import QUICK, command, contents, manifest_in, write_model
+from tests.pipeline import tiny
+from tests.pipeline.tiny import QUICK, command, contents, manifest_in, write_model
+from tests.release.conftest import STORED
 from tfzoo import TfzooError
 from tfzoo.cache import Cache
 from tfzoo.compose.composer import Composer
 from tfzoo.config.schema import Config
 from tfzoo.fleet.rebuild import index, selection
-from tfzoo.fleet.sweep import Cell
+from tfzoo.fleet.sweep.cells import Cell
 from tfzoo.pipeline.job import Job
+from tfzoo.records.fix import Fix
+from tfzoo.records.manifest import Failure, FileRecord, Manifest
 
 REBUILD = ["rebuild", "my_*", "--config-dir", "conf", "target=frozen_pb", "out=out", "offline=true"]
 
@@ -44,24 +48,20 @@ def test_selection(tmp_path):
 
 
 def cell(root, ms=10.0, size=1000, values=(1.0, 2.0), error=None, model="net", **benchmark):
-    figures = {"summary": "", "median_ms": ms, "p95_ms": ms * 1.1, "processor": "a"}
-    manifest = {
-        "status": "failed" if error else "ok",
-        "error": error,
-        "created": "2030-01-01T00:00:00+00:00",
-        "sample": False,
-        "stages": [],
-        "fixes": [{"name": "dropout", "nodes": ["a"], "changes_numbers": True}],
-        "notes": [model],
-        "files": [{"path": "model.pb", "sha256": "0", "bytes": size}],
-        "verify": {"verdict": "passed", "fingerprint": {"y:0": list(values)}},
-        "benchmark": figures | {"measured": str(ms), "beside_other_jobs": False} | benchmark,
-    }
+    manifest = Manifest.read(STORED / "results/tiny/ir/manifest.json")
+    manifest.conversion.fixes = [Fix("dropout", ["a"], True, "")]
+    manifest.conversion.notes = [model]
+    manifest.conversion.verify["fingerprint"] = {"y:0": list(values)}
+    manifest.files = [FileRecord("model.pb", "0", size)]
+    timing = {"median_ms": ms, "p95_ms": ms * 1.1, "processor": "a", "measured": str(ms)}
+    manifest.benchmark = replace(manifest.benchmark, **timing | benchmark)
+    if error:
+        manifest.fail(Failure(error))
     return Cell(model, "ir", Job(Config(out=str(root / model / "ir")), model, "ir"), manifest)
 
 
 def rebuild(root, *cells):
-    return index.update(root, Cache(root / "cache"), list(cells))["cells"]
+    return index.update(root, Cache(root / "cache"), list(cells)).model_dump()["cells"]
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,11 @@ import shutil
 
 import pytest
 
-from tests.jobs.tiny import contents, manifest_in
+from tests.pipeline.tiny import contents, manifest_in
 from tfzoo import TfzooError
 from tfzoo.cache import Cache
 from tfzoo.pipeline.folder import ResultFolder
+from tfzoo.records.manifest import FileRecord, Manifest
 
 OLD = {"model.pb": b"old", "variables/gone": b"old"}
 NEW = {"model.pb": b"new", "parts/added": b"new"}
@@ -20,8 +21,8 @@ def publish(root, files):
     for name, content in files.items():
         (built / name).parent.mkdir(parents=True, exist_ok=True)
         (built / name).write_bytes(content)
-    listed = [{"path": name, "sha256": digest} for name, digest in cache.digests(built).items()]
-    manifest = {"tools": {"tfzoo": "1"}, "status": "ok", "files": listed}
+    listed = [FileRecord(name, digest, 3) for name, digest in cache.digests(built).items()]
+    manifest = Manifest("net", "ir", tools={"tfzoo": "1"}, status="ok", files=listed)
     ResultFolder(root / "results" / "out", cache).publish(built, manifest)
     return root / "results" / "out"
 

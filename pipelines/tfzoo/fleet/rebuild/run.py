@@ -1,0 +1,28 @@
+"""Runs a whole rebuild."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfzoo.compose.composer import Composer
+from tfzoo.fleet.rebuild import index, selection
+from tfzoo.fleet.rebuild.records import Index
+from tfzoo.fleet.sweep.cells import Cell
+from tfzoo.fleet.sweep.run import sweep
+
+
+@dataclass(frozen=True)
+class Rebuild:
+    """A finished rebuild."""
+
+    cells: list[Cell]
+    index: Index
+    report: Path
+
+
+def rebuild(composer: Composer, words: list[str]) -> Rebuild:
+    """Builds the models and targets that the words select, and compares with the last rebuild."""
+    overrides = selection.sweep_words(composer, words)
+    root, cache = selection.root_and_cache(composer, overrides)
+    index.check(root)
+    cells = sweep(composer, overrides)
+    return Rebuild(cells, index.update(root, cache, cells), root / index.REPORT)

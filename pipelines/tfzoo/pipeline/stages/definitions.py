@@ -1,0 +1,51 @@
+"""The six stages, each with what its cache key is made of.
+
+A stage's code is in the module of its name. That loads only when the stage has work to do, so the
+keys, which a fully cached run needs too, are declared here.
+"""
+
+import os
+import platform
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+
+from tfzoo.config.schema import Config
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One step of a job. Its cache key covers the previous stage's key, and what it adds here."""
+
+    name: str
+    # Returns the settings that it is the first to read. A file that one names counts by content.
+    settings: Callable[[Config], object] = lambda config: None
+    # Returns what of this machine shapes its result.
+    machine: Callable[[], object] = lambda: None
+    stored_as: str = ""  # the kind of its cache entry; empty if it only hands a value on
+
+
+def _model_settings(config: Config) -> object:
+    """Leaves out where the checkpoint came from, as its content is in the key already."""
+    unread = ("source", "sample", "description")
+    return {key: value for key, value in asdict(config.model).items() if key not in unread}
+
+
+# The first key is the checkpoint's content. Downloads have entries of their own, by checksum.
+DOWNLOAD = Stage("download")
+RESTORE = Stage("restore", _model_settings)
+FIX = Stage("fix")
+FREEZE = Stage("freeze", stored_as="frozen")
+CONVERT = Stage(
+    "convert",
+    lambda config: [asdict(config.target), asdict(config.verify)],
+    # Whether a target's compiler exists depends on the platform.
+    machine=lambda: [platform.system(), platform.machine()],
+    stored_as="converted",
+)
+BENCHMARK = Stage(
+    "benchmark",
+    lambda config: asdict(config.benchmark),
+    machine=lambda: [platform.node(), os.cpu_count()],
+    stored_as="benchmarks",
+)
+STAGES = (DOWNLOAD, RESTORE, FIX, FREEZE, CONVERT, BENCHMARK)

@@ -1,0 +1,35 @@
+"""The versions of tfzoo's code and of the tools whose output it keeps."""
+
+import hashlib
+import platform
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+import tfzoo
+
+_TOOLS = {
+    "tensorflow": ("tensorflow-cpu", "tensorflow"),
+    "openvino": ("openvino",),
+    "numpy": ("numpy",),
+    "protobuf": ("protobuf",),
+}
+
+
+@cache
+def tool_versions() -> dict[str, str | None]:
+    """Returns each tool's version from its package's metadata, since importing it takes seconds."""
+    versions: dict[str, str | None] = {"tfzoo": tfzoo.__version__}
+    for tool, packages in _TOOLS.items():
+        found = (each for name in packages for each in metadata.distributions(name=name))
+        versions[tool] = next((each.version for each in found), None)
+    return versions | {"python": platform.python_version()}
+
+
+@cache
+def code_digest() -> str:
+    """Returns a hash of tfzoo's source, so that no edit of it meets a stale cache entry."""
+    digest = hashlib.sha256()
+    for file in sorted(Path(tfzoo.__file__).parent.rglob("*.py")):
+        digest.update(file.name.encode() + file.read_bytes())
+    return digest.hexdigest()

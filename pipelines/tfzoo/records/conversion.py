@@ -1,0 +1,54 @@
+"""The record of what the convert stage wrote, and of how that compares with the source."""
+
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Required, TypedDict
+
+from tfzoo.ports import Input, Port
+from tfzoo.records.fix import Fix
+from tfzoo.records.plain import Json, from_json
+
+
+class VerifySection(TypedDict, total=False):
+    """The keys of the manifest's `verify` that summaries and rebuilds read. It has more."""
+
+    verdict: Required[str]
+    summary: Required[str]
+    error: float | None
+    tolerance: float
+    fingerprint: dict[str, list[Any]]  # a few values of each output
+
+
+@dataclass
+class Conversion:
+    """The convert stage's part of a manifest. It is empty until that stage has written a result."""
+
+    inputs: list[Input] = field(default_factory=list)
+    outputs: list[Port] = field(default_factory=list)
+    fixes: list[Fix] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    precision: str | None = None
+    verify: VerifySection | None = None
+    sections: dict[str, Json] = field(default_factory=dict)  # a target's own, by their key
+    provisional: bool = False  # another try might do better, so the cache must not keep it
+
+    def to_json(self) -> Json:
+        """Returns keys for the top level of a manifest."""
+        data = asdict(self)
+        sections = data.pop("sections")
+        del data["provisional"]
+        if self.precision is None:
+            del data["precision"]
+        return data | sections
+
+    @classmethod
+    def from_json(cls, data: Json) -> "Conversion":
+        own_keys = {each.name for each in fields(cls)}
+        return cls(
+            inputs=[from_json(Input, port) for port in data["inputs"]],
+            outputs=[from_json(Port, port) for port in data["outputs"]],
+            fixes=[from_json(Fix, fix) for fix in data["fixes"]],
+            notes=data["notes"],
+            precision=data.get("precision"),
+            verify=data["verify"],
+            sections={key: value for key, value in data.items() if key not in own_keys},
+        )

@@ -1,0 +1,147 @@
+"""The record of a run, and its form in `manifest.json`, which docs/manifest.md describes."""
+
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from tfzoo import storage
+from tfzoo.records.benchmark import Benchmark
+from tfzoo.records.conversion import Conversion
+from tfzoo.records.plain import Json, from_json
+from tfzoo.records.source import SourceRecord
+
+SCHEMA = 1
+MANIFEST = "manifest.json"
+FAILED = "failed.json"
+
+Status = Literal["ok", "failed"]
+
+
+@dataclass
+class StageRecord:
+    name: str
+    seconds: float = 0.0
+    cached: bool = False
+
+
+@dataclass(frozen=True)
+class FileRecord:
+    path: str  # relative to the result's folder
+    sha256: str
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a run failed."""
+
+    message: str  # names the cause and the cure
+    traceback: str | None = None  # only after a crash, or a fault of tfzoo's
+
+
+@dataclass
+class Manifest:
+    """The record of one run. It counts as failed until the last stage has ended."""
+
+    model: str
+    target: str
+    created: str = ""
+    tools: dict[str, str | None] = field(default_factory=dict)
+    config: Json = field(default_factory=dict)
+    status: Status = "failed"
+    failure: Failure | None = None
+    failed_stage: str | None = None  # while the run lasts, the stage that is at work
+    source: SourceRecord | None = None
+    conversion: Conversion = field(default_factory=Conversion)
+    benchmark: Benchmark | None = None
+    stages: list[StageRecord] = field(default_factory=list)
+    files: list[FileRecord] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def error(self) -> str | None:
+        return self.failure.message if self.failure else None
+
+    @property
+    def sample(self) -> bool:
+        return self.source is not None and self.source.sample
+
+    @property
+    def notes(self) -> list[str]:
+        return self.conversion.notes
+
+    @property
+    def seconds(self) -> float:
+        return round(sum(stage.seconds for stage in self.stages), 3)
+
+    @property
+    def size(self) -> int:
+        """The bytes of the result's files."""
+        return sum(file.bytes for file in self.files)
+
+    @property
+    def all_cached(self) -> bool:
+        """Whether nothing was redone. The first stage finds a local source anew in every run."""
+        return self.ok and all(stage.cached for stage in self.stages[1:])
+
+    def add(self, conversion: Conversion) -> None:
+        """Takes in the convert stage's record, whose notes follow those made so far."""
+        self.conversion = replace(conversion, notes=self.notes + conversion.notes)
+
+    def fail(self, failure: Failure) -> None:
+        self.status, self.failure, self.files = "failed", failure, []
+
+    def to_json(self) -> Json:
+        data = self._own_json() | self.conversion.to_json()
+        if self.failure is None or self.failure.traceback is None:
+            del data["traceback"]
+        return storage.as_json(data)
+
+    def _own_json(self) -> Json:
+        return {
+            "schema": SCHEMA,
+            "status": self.status,
+            "error": self.error,
+            "failed_stage": self.failed_stage,
+            "traceback": self.failure and self.failure.traceback,
+            "model": self.model,
+            "target": self.target,
+            "sample": self.sample,
+            "created": self.created,
+            "source": self.source and self.source.to_json(),
+            "tools": self.tools,
+            "config": self.config,
+            "stages": [asdict(stage) for stage in self.stages],
+            "files": [asdict(file) for file in self.files],
+            "benchmark": self.benchmark and asdict(self.benchmark),
+        }
+
+    @classmethod
+    def from_json(cls, data: Json) -> "Manifest":
+        manifest = replace(
+            from_json(cls, data),
+            failure=Failure(data["error"], data.get("traceback")) if data["error"] else None,
+            source=data["source"] and SourceRecord.from_json(data["source"]),
+            benchmark=data["benchmark"] and from_json(Benchmark, data["benchmark"]),
+            stages=[from_json(StageRecord, stage) for stage in data["stages"]],
+            files=[from_json(FileRecord, file) for file in data["files"]],
+        )
+        own_keys = manifest._own_json().keys()
+        rest = {key: value for key, value in data.items() if key not in own_keys}
+        manifest.conversion = Conversion.from_json(rest)
+        return manifest
+
+    @classmethod
+    def read(cls, file: Path) -> "Manifest | None":
+        """Returns None where the file is missing, damaged or another program's."""
+        try:
+            manifest = cls.from_json(storage.read_json(file))
+            return manifest if "tfzoo" in manifest.tools else None
+        except (KeyError, TypeError):
+            return None
+
+    def write(self, file: Path) -> None:
+        storage.write_json(file, self.to_json())
