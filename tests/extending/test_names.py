@@ -85,6 +85,9 @@ def test_the_lower_of_two_never_imports_the_higher(lower, higher):
 
 
 def test_the_registries_load_nothing_heavy():
-    program = "import sys, tfzoo.targets.registry, tfzoo.tasks.registry; print(*sys.modules)"
+    program = (
+        "import sys, tfzoo.tasks.registry, tfzoo.targets.registry as targets;"
+        "targets.find_all(); print(*sys.modules)"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"numpy", "PIL", "openvino", "tensorflow", "hydra", "pydantic"} & set(loaded)

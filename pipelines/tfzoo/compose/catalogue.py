@@ -22,7 +22,7 @@ def models(composer: Composer) -> list[Listed]:
 
 def general_targets(composer: Composer) -> list[str]:
     """Returns the targets of a rebuild that names none: the usual ones, and the user's presets."""
-    usual = [target.name for target in targets.TARGETS if target.rebuilt_by_default]
+    usual = [target.name for target in targets.find_all() if target.rebuilt_by_default]
     return usual + [
         name
         for name in composer.options("target")

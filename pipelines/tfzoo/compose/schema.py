@@ -12,7 +12,7 @@ from tfzoo.tasks import registry as tasks
 
 def _option_classes() -> list[type[TargetConfig]]:
     """Returns the targets' option classes as bases: each before those that it extends."""
-    classes = dict.fromkeys(target.options for target in reversed(targets.TARGETS))
+    classes = dict.fromkeys(target.options for target in reversed(targets.find_all()))
     return [kind for kind in classes if not any(kind in other.__mro__[1:] for other in classes)]
 
 

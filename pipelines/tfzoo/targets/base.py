@@ -1,14 +1,14 @@
 """What the pipeline asks of a target.
 
-Every command loads the targets' definitions, `--help` too. So a definition imports its writer, and
-with it NumPy and the back end, only inside `write`.
+Composing any job loads every target's definition, for its options. So a definition imports its
+writer, and with it NumPy and the back end, only inside `write`.
 """
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -76,8 +76,6 @@ class Section(NamedTuple):
 class Target(ABC):
     """One kind of result: its options, its writer, and the engine that runs it."""
 
-    name: str  # also that of its file in conf/target/
-    title: str  # as `--help` calls it
     # The module whose `open_engine` runs the result: its short name if it lies in tfzoo.runtime,
     # or else the full name of a module under tfzoo.targets.
     engine: str
@@ -88,6 +86,9 @@ class Target(ABC):
     latency_caveat: str | None = None  # a clause that follows the benchmark's figures
     rebuilt_by_default: bool = True
 
+    def __init__(self, name: str) -> None:
+        self.name = name
+
     def adapt(self, frozen: FrozenModel, config: Config) -> FrozenModel:
         """Returns the model that is written, and against which the result is then verified."""
         return frozen
@@ -95,6 +96,17 @@ class Target(ABC):
     @abstractmethod
     def write(self, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         """Writes the result's files into the empty folder."""
+
+    def reads(self, key: str) -> bool:
+        """Returns whether `target.KEY` is one of this target's options."""
+        return any(option.name == key for option in fields(self.options))
+
+    def refuse_foreign_keys(self, given: TargetConfig) -> None:
+        """Raises an error for a key of another target that is too weighty to pass over."""
+        for option in fields(given):
+            is_set = getattr(given, option.name) != option.default
+            if is_set and ERROR_ELSEWHERE in option.metadata and not self.reads(option.name):
+                raise TfzooError(option.metadata[ERROR_ELSEWHERE])
 
     def require_extra(self) -> None:
         """Raises an error with the install command if an optional dependency is missing."""

@@ -1,38 +1,53 @@
-"""The list of targets. The rest of tfzoo knows a target only through it."""
+"""The list of targets. The rest of tfzoo knows a target only through it.
+
+`--help` reads this module, so a target's definition loads only when more than its name is needed.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tfzoo.config.target import TargetConfig
-from tfzoo.errors import TfzooError
-from tfzoo.targets.base import ERROR_ELSEWHERE, Highlight, Section, Target
+if TYPE_CHECKING:
+    from tfzoo.targets.base import Highlight, Section, Target
 
 
-def _defined_in(module: str, class_name: str) -> Target:
-    return getattr(import_module(f"tfzoo.targets.{module}"), class_name)()
+class Entry(NamedTuple):
+    """What is known of a target without loading it."""
+
+    name: str  # also that of its file in conf/target/
+    title: str  # as `--help` calls the result
+    module: str  # under tfzoo.targets
+    class_name: str
 
 
 TARGETS = (
-    _defined_in("tensorflow.definition", "FrozenGraphTarget"),
-    _defined_in("tensorflow.definition", "SavedModelTarget"),
-    _defined_in("ir.definition", "IrTarget"),
-    _defined_in("myriad.definition", "MyriadTarget"),
+    Entry("frozen_pb", "frozen graph", "tensorflow.definition", "FrozenGraphTarget"),
+    Entry("saved_model", "SavedModel", "tensorflow.definition", "SavedModelTarget"),
+    Entry("ir", "OpenVINO IR", "ir.definition", "IrTarget"),
+    Entry("ir_myriad", "Myriad X blob", "myriad.definition", "MyriadTarget"),
 )
-NAMES = tuple(target.name for target in TARGETS)
+NAMES = tuple(entry.name for entry in TARGETS)
 DEFAULT = "frozen_pb"  # as in conf/config.yaml
 EXAMPLE = "ir_myriad"  # the one that the examples of `--help` show
 
 
+@cache
 def find(name: str) -> Target:
     """Returns the target of a `target.name`, which composing has checked."""
-    return TARGETS[NAMES.index(name)]
+    entry = TARGETS[NAMES.index(name)]
+    return getattr(import_module(f"tfzoo.targets.{entry.module}"), entry.class_name)(name)
+
+
+def find_all() -> list[Target]:
+    return [find(name) for name in NAMES]
 
 
 def sections() -> list[Section]:
     """Returns the parts that targets add to a manifest."""
-    return [target.section for target in TARGETS if target.section]
+    return [target.section for target in find_all() if target.section]
 
 
 def highlights(indexed: Mapping[str, Any]) -> list[Highlight]:
@@ -44,20 +59,7 @@ def notes_on_foreign_keys(name: str, keys: Iterable[str]) -> list[str]:
     """Returns a note for each of these `target.*` keys that only other targets read."""
     notes = []
     for key in keys:
-        readers = [target.name for target in TARGETS if key in _keys_of(target)]
+        readers = [target.name for target in find_all() if target.reads(key)]
         if name not in readers:
             notes.append(f"target.{key} has no effect on {name}; it is for {', '.join(readers)}.")
     return notes
-
-
-def refuse_foreign_keys(given: TargetConfig) -> None:
-    """Raises an error for a key of another target that is too weighty to pass over."""
-    own = _keys_of(find(given.name))
-    for field in fields(given):
-        is_set = getattr(given, field.name) != field.default
-        if is_set and field.name not in own and ERROR_ELSEWHERE in field.metadata:
-            raise TfzooError(field.metadata[ERROR_ELSEWHERE])
-
-
-def _keys_of(target: Target) -> set[str]:
-    return {field.name for field in fields(target.options)}

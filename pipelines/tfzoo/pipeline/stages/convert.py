@@ -15,7 +15,7 @@ from tfzoo.targets import registry as targets
 def convert(frozen: FrozenModel, config: Config, folder: Path) -> Conversion:
     """Writes the result into the empty folder, and returns its part of the manifest."""
     target = targets.find(config.target.name)
-    targets.refuse_foreign_keys(config.target)
+    target.refuse_foreign_keys(config.target)
     target.require_extra()
     frozen = target.adapt(frozen, config)
     artifact = target.write(frozen, config, folder)

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 
 
 class IrTarget(Target):
-    name = "ir"
-    title = "OpenVINO IR"
     engine = "openvino"
     options = OpenVinoOptions
 

@@ -22,8 +22,6 @@ def _device_share(figures: Mapping[str, Any]) -> Highlight:
 
 
 class MyriadTarget(Target):
-    name = "ir_myriad"
-    title = "Myriad X blob"
     engine = "openvino"
     options = MyriadOptions
     precision = "float16"

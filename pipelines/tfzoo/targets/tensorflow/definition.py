@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 
 
 class FrozenGraphTarget(Target):
-    name = "frozen_pb"
-    title = "frozen graph"
     engine = "frozen_pb"
 
     def write(self, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
@@ -26,8 +24,6 @@ class FrozenGraphTarget(Target):
 
 
 class SavedModelTarget(Target):
-    name = "saved_model"
-    title = "SavedModel"
     engine = "saved_model"
     options = SavedModelOptions
 
