@@ -25,7 +25,7 @@ from tfzoo.tasks import registry
 )
 def test_each_key_chooses_its_own_step(words, preparing, making_inputs, comparing):
     steps = registry.for_model(Composer().compose(words.split()).config.model)
-    assert steps.prepare == registry.find(preparing).prepare
+    assert steps.passes == registry.find(preparing).passes
     assert steps.make_inputs == registry.find(making_inputs).make_inputs
     assert steps.compare == registry.find(comparing).compare
 

@@ -20,7 +20,7 @@ def main(argv: list[str]) -> int:
         help="a file or folder to write to; by default NAME.predicted.* in the working directory",
     )
     parser.add_argument(
-        "--device", help="emulator, to run an ir_myriad result's blobs; or a device such as MYRIAD"
+        "--device", help="emulator, to run a result's compiled blobs; or an OpenVINO device"
     )
     args = parser.parse_intermixed_args(argv)
 
