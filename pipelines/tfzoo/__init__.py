@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from tfzoo.errors import TfzooError
+from tfzoo.version import __version__
 
 if TYPE_CHECKING:
     from tfzoo.api import convert
     from tfzoo.runtime import load
 
-__version__ = "0.1.0"
 __all__ = ["TfzooError", "__version__", "convert", "load"]
 
 # Resolved on first use, so that `load` does not bring in Hydra, nor `--help` NumPy.

@@ -41,7 +41,7 @@ def convert(
     if result.ok:
         summary.show(result)
         return result
-    verify = result.record.conversion.verify
+    verify = result.record.converted.verify
     if verify and verify["verdict"] == "failed":
         raise VerificationError(summary.failure(result), result.manifest)
     raise TfzooError(summary.failure(result))

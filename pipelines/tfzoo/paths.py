@@ -4,9 +4,9 @@ from pathlib import Path
 
 import platformdirs
 
-_PACKAGE = Path(__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parent
 # A wheel holds conf/ and zoo/ inside the package; a checkout holds them at its top.
-_DATA = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1]
+_DATA = PACKAGE if (PACKAGE / "conf").is_dir() else PACKAGE.parents[1]
 CONF = _DATA / "conf"
 ZOO = _DATA / "zoo"
 

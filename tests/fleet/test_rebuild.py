@@ -49,9 +49,9 @@ def test_selection(tmp_path):
 
 def cell(root, ms=10.0, size=1000, values=(1.0, 2.0), error=None, model="net", **benchmark):
     manifest = Manifest.read(STORED / "results/tiny/ir/manifest.json")
-    manifest.conversion.fixes = [Fix("dropout", ["a"], True, "")]
-    manifest.conversion.notes = [model]
-    manifest.conversion.verify["fingerprint"] = {"y:0": list(values)}
+    manifest.converted.fixes = [Fix("dropout", ["a"], True, "")]
+    manifest.converted.notes = [model]
+    manifest.converted.verify["fingerprint"] = {"y:0": list(values)}
     manifest.files = [FileRecord("model.pb", "0", size)]
     timing = {"median_ms": ms, "p95_ms": ms * 1.1, "processor": "a", "measured": str(ms)}
     manifest.benchmark = replace(manifest.benchmark, **timing | benchmark)

@@ -1,15 +1,17 @@
 """The `tfzoo` command. Everything heavy, Hydra included, loads after the arguments are read."""
 
+import atexit
+import gc
 import sys
 from dataclasses import asdict
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-import tfzoo
 from tfzoo import console
 from tfzoo.cli.arguments import Parser
 from tfzoo.errors import TfzooError, debugging, did_you_mean
 from tfzoo.targets import registry as targets
+from tfzoo.version import __version__
 
 if TYPE_CHECKING:
     from tfzoo.compose.composer import Composer
@@ -54,6 +56,8 @@ verbs (each takes --help):
 def main(argv: list[str] | None = None) -> int:
     """Runs the command on these arguments, or on the process's, and returns its exit code."""
     words = sys.argv[1:] if argv is None else argv
+    if argv is None:  # the process is the command's own
+        _collect_less_garbage()
     try:
         if words and words[0] in _VERBS:
             return import_module(_VERBS[words[0]]).main(words[1:])
@@ -70,10 +74,16 @@ def main(argv: list[str] | None = None) -> int:
         return 1
 
 
+def _collect_less_garbage() -> None:
+    """Spares a short run the tenth of its time that goes on searching modules for cycles."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def parser() -> Parser:
     flags = Parser("tfzoo", _DESCRIPTION, _EPILOG)
     flags.add_conversion_flags()
-    flags.add_argument("--version", action="version", version=f"tfzoo {tfzoo.__version__}")
+    flags.add_argument("--version", action="version", version=f"tfzoo {__version__}")
     return flags
 
 

@@ -1,19 +1,8 @@
-"""`tfzoo cache`: what the cache holds, and pruning it."""
-
-import shutil
-import time
-from collections import defaultdict
-from pathlib import Path
-from typing import TYPE_CHECKING
+"""`tfzoo cache` shows what the cache holds, and prunes it."""
 
 from tfzoo import console
 from tfzoo.cli.arguments import Parser
 from tfzoo.errors import TfzooError
-
-if TYPE_CHECKING:
-    from tfzoo.cache import Cache
-
-_DAY = 24 * 3600
 
 
 def main(argv: list[str]) -> int:
@@ -30,43 +19,18 @@ def main(argv: list[str]) -> int:
             raise TfzooError(f"tfzoo cache takes show, prune and cache=DIR, not '{word}'.")
 
     from tfzoo.cache import Cache
+    from tfzoo.cache_upkeep import entry_sizes, prune
 
     cache = Cache(folder)
     if "prune" in arguments.words:
-        _prune(cache, 0 if arguments.all else arguments.days)
-    _show(cache)
+        freed = prune(cache, 0 if arguments.all else arguments.days)
+        console.say(f"Pruned {len(freed)} entries, {console.size(sum(freed))}\n")
+    console.say(f"Cache: {cache.folder}")
+    _show(entry_sizes(cache))
     return 0
 
 
-def _prune(cache: "Cache", days: float) -> None:
-    from filelock import Timeout
-
-    now, count, freed = time.time(), 0, 0
-    for home in cache.homes():
-        # No lock tells whether a launcher is still at work.
-        patience = max(days, 7) if home.parent.name == "launches" else days
-        try:
-            with cache.lock(home.with_suffix("")).acquire(blocking=False):
-                if home.suffix == ".partial" or now - home.stat().st_mtime >= patience * _DAY:
-                    count, freed = count + 1, freed + _size(home)
-                    shutil.rmtree(home)
-        except (Timeout, FileNotFoundError):
-            continue
-    for memo in cache.root.glob("digests/*"):
-        if now - memo.stat().st_mtime >= days * _DAY:
-            memo.unlink(missing_ok=True)
-    console.say(f"Pruned {count} entries, {console.size(freed)}\n")
-
-
-def _show(cache: "Cache") -> None:
-    sizes = defaultdict(list)
-    for home in cache.homes():
-        sizes[home.parent.name].append(_size(home))
-    sizes["total"] = [size for each in sizes.values() for size in each]
-    console.say(f"Cache: {cache.folder}")
+def _show(sizes: dict[str, list[int]]) -> None:
+    sizes = sizes | {"total": [size for each in sizes.values() for size in each]}
     rows = [(kind, str(len(each)), console.size(sum(each))) for kind, each in sizes.items()]
     console.table([("kind", "entries", "size"), *rows])
-
-
-def _size(folder: Path) -> int:
-    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())

@@ -1,4 +1,4 @@
-"""`tfzoo rebuild`: a sweep over the whole zoo, compared with the one before."""
+"""`tfzoo rebuild` sweeps over the whole zoo, and compares it with the one before."""
 
 from tfzoo import console
 from tfzoo.cli.arguments import Parser

@@ -11,12 +11,15 @@ from tfzoo.targets import registry as targets
 
 @dataclass(frozen=True)
 class Listed:
+    """A model file, as `tfzoo list` shows it."""
+
     name: str
     kind: Literal["sample", "source", "no source", "broken"]  # what it converts by itself
     description: str
 
 
 def models(composer: Composer) -> list[Listed]:
+    """Returns every model file, the user's too. One that does not compose is `broken`."""
     return [_model(composer, name) for name in composer.options("model")]
 
 

@@ -1,16 +1,17 @@
 """Builds a schema's dataclasses from plain data with pydantic, and words what does not fit.
 
-The schema is plain dataclasses, so a job's worker process reads its config without pydantic.
-OmegaConf's structured configs are no alternative: they have no `Literal`, and take 3 for true.
+It calls pydantic's core directly: that loads in 0.03 s, where `pydantic.TypeAdapter` would add
+0.16 s to a cached run of 0.5 s. OmegaConf's structured configs have no `Literal`, and take 3 for
+true.
 """
 
+import dataclasses
 import os
 import re
-from functools import cache
-from typing import Any, TypeVar, cast
+from types import NoneType, UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
-from pydantic import TypeAdapter
-from pydantic_core import ErrorDetails, SchemaValidator, ValidationError, core_schema
+from pydantic_core import CoreSchema, ErrorDetails, SchemaValidator, ValidationError, core_schema
 
 from tfzoo.config import fields
 from tfzoo.errors import TfzooError, did_you_mean
@@ -18,7 +19,7 @@ from tfzoo.errors import TfzooError, did_you_mean
 Schema = TypeVar("Schema")
 
 _CHOICE = "|"  # labels a union's choices, to keep them out of an error's key
-_UNKNOWN_KEY = ("unexpected_keyword_argument", "invalid_key")
+_UNKNOWN_KEY = ("extra_forbidden", "invalid_key")
 # What a value must be, by the type of pydantic's error.
 _EXPECTED = {
     "bool_type": "true or false",
@@ -34,43 +35,51 @@ _EXPECTED = {
 def build(schema: type[Schema], data: Any) -> Schema:
     """Returns `data` as an instance of the dataclass `schema`, or raises TfzooError."""
     try:
-        return _validator(cast(type, schema)).validate_python(data, extra="forbid")
+        return SchemaValidator(_rules(schema)).validate_python(data)
     except ValidationError as failure:
         # A misspelt key also leaves the right one missing, and is the better thing to say.
         first = min(failure.errors(), key=lambda error: error["type"] == "missing")
         raise _explained(first, schema) from None
 
 
-@cache
-def _validator(schema: type) -> SchemaValidator:
-    return SchemaValidator(_for_yaml(TypeAdapter(schema).core_schema))
+def _rules(kind: Any, **bounds: Any) -> CoreSchema:
+    """Returns pydantic's rules for a type: strict scalars, and lists as people write them."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):
+        choices = [(_rules(each, **bounds), _CHOICE) for each in arguments if each is not NoneType]
+        union = core_schema.union_schema(list(choices))
+        return core_schema.nullable_schema(union) if NoneType in arguments else union
+    if origin is Literal:
+        return core_schema.literal_schema(list(arguments))
+    if origin is dict:  # YAML's keys may be numbers
+        return core_schema.dict_schema(values_schema=_rules(arguments[1]))
+    if origin is list:
+        lone_item = (str, dict) if arguments[0] is str else (dict,)
+        return core_schema.no_info_before_validator_function(
+            lambda value: _as_list(value, lone_item), core_schema.list_schema(_rules(arguments[0]))
+        )
+    if dataclasses.is_dataclass(kind):
+        return _dataclass_rules(kind)
+    text = core_schema.str_schema(strict=True)
+    scalars: dict[Any, CoreSchema] = {
+        Any: core_schema.any_schema(),
+        bool: core_schema.bool_schema(strict=True),
+        int: core_schema.int_schema(strict=True, **bounds),
+        float: core_schema.float_schema(strict=True, allow_inf_nan=not bounds, **bounds),
+        str: core_schema.no_info_after_validator_function(_as_meant, text),
+    }
+    return scalars[kind]
 
 
-def _for_yaml(node: Any) -> Any:
-    """Returns pydantic's schema with strict scalars, and with lists as people write them."""
-    if isinstance(node, list):
-        return [_for_yaml(item) for item in node]
-    if not isinstance(node, dict):
-        return node
-    node = {key: value if key == "default" else _for_yaml(value) for key, value in node.items()}
-    match node.get("type"):
-        case "bool" | "int":
-            return node | {"strict": True}
-        case "float":
-            return node | {"strict": True, "allow_inf_nan": "ge" not in node}
-        case "str":
-            return core_schema.no_info_after_validator_function(_as_meant, node | {"strict": True})
-        case "list":
-            of_text = node["items_schema"].get("schema", {}).get("type") == "str"
-            lone_item = (str, dict) if of_text else (dict,)
-            return core_schema.no_info_before_validator_function(
-                lambda value: _as_list(value, lone_item), node
-            )
-        case "dict":  # YAML's keys may be numbers
-            return node | {"keys_schema": core_schema.any_schema()}
-        case "union":
-            return node | {"choices": [(choice, _CHOICE) for choice in node["choices"]]}
-    return node
+def _dataclass_rules(kind: Any) -> CoreSchema:
+    keys = {}
+    for field in dataclasses.fields(kind):
+        bounds = {"ge": field.metadata["ge"]} if "ge" in field.metadata else {}
+        required = field.default is field.default_factory is dataclasses.MISSING
+        rules = _rules(fields.types_of(kind)[field.name], **bounds)
+        keys[field.name] = core_schema.typed_dict_field(rules, required=required)
+    mapping = core_schema.typed_dict_schema(keys, extra_behavior="forbid")
+    return core_schema.no_info_after_validator_function(lambda values: kind(**values), mapping)
 
 
 def _as_list(value: Any, lone_item: tuple[type, ...]) -> Any:
@@ -103,9 +112,8 @@ def _explained(error: ErrorDetails, schema: type) -> TfzooError:
         expected, hint = f"one of {', '.join(choices)}", did_you_mean(str(value), choices)
     elif kind == "greater_than_equal":
         expected = f"at least {error['ctx']['ge']:g}"
-    elif kind == "dataclass_type":
-        example = next(fields.keys(fields.type_at(schema, key)), "key").partition(".")[0]
-        expected = f"a mapping, such as {{{example}: ...}}"
+    elif kind == "dict_type" and (known := list(fields.types_of(fields.type_at(schema, key)))):
+        expected = f"a mapping, such as {{{known[0]}: ...}}"
     elif kind == "string_type" and isinstance(value, int | float):
         hint = " Put it in quotes."  # YAML reads 2018_01_28 as a number, and its spelling is lost
     return TfzooError(f"{key} {_misfit(expected, value, hint)}")

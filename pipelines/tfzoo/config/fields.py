@@ -10,7 +10,7 @@ from tfzoo.errors import TfzooError, nearest
 
 
 def at_least(least: float, default: Any) -> Any:
-    """Returns a dataclass field for a finite number with a lower bound, which pydantic checks."""
+    """Returns a dataclass field for a finite number with a lower bound."""
     return dataclasses.field(default=default, metadata={"ge": least})
 
 
@@ -21,8 +21,8 @@ def type_at(schema: type, key: str) -> Any:
     for depth, part in enumerate(parts):
         if kind is Any:
             break
-        if part in _fields(kind):
-            kind = _fields(kind)[part]
+        if part in types_of(kind):
+            kind = types_of(kind)[part]
         elif get_origin(kind) is dict or (get_origin(kind) is list and part.isdecimal()):
             kind = get_args(kind)[-1]
         else:
@@ -34,7 +34,7 @@ def type_at(schema: type, key: str) -> Any:
 
 def keys(schema: Any, prefix: str = "") -> Iterator[str]:
     """Yields every dotted key that holds a value; `[]` stands for an item of a list."""
-    for name, kind in _fields(schema).items():
+    for name, kind in types_of(schema).items():
         kind = _options(kind)[0]
         if dataclasses.is_dataclass(kind):
             yield from keys(kind, f"{prefix}{name}.")
@@ -51,7 +51,7 @@ def unknown_key(schema: type, parent: list[str], rest: list[str]) -> TfzooError:
     """
     key = ".".join([*parent, *rest])
     known = list(keys(schema))
-    siblings = _fields(type_at(schema, ".".join(parent)) if parent else schema)
+    siblings = types_of(type_at(schema, ".".join(parent)) if parent else schema)
     respelt = [".".join([*parent, name, *rest[1:]]) for name in nearest(rest[0], siblings, 1)]
     elsewhere = [name for name in known if name.rpartition(".")[2] == rest[-1]]
     offered = list(dict.fromkeys(respelt + elsewhere or nearest(key, known)))[:3]
@@ -60,7 +60,8 @@ def unknown_key(schema: type, parent: list[str], rest: list[str]) -> TfzooError:
 
 
 @cache
-def _fields(schema: Any) -> dict[str, Any]:
+def types_of(schema: Any) -> dict[str, Any]:
+    """Returns the type of each field; nothing unless `schema` is a dataclass."""
     if not dataclasses.is_dataclass(schema):
         return {}
     hints = get_type_hints(schema)

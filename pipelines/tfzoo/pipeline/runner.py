@@ -20,7 +20,7 @@ from tfzoo.pipeline.stages import definitions as stages
 from tfzoo.pipeline.stages.definitions import Stage
 from tfzoo.pipeline.stages.download import download
 from tfzoo.records.benchmark import Benchmark
-from tfzoo.records.conversion import Conversion
+from tfzoo.records.converted import Converted
 from tfzoo.records.manifest import Failure, FileRecord, Manifest
 from tfzoo.records.plain import Json, from_json
 from tfzoo.sources.checkpoint.locate import Source
@@ -38,7 +38,7 @@ def run(job: Job, observe: Observer = lambda manifest: None) -> Result:
         _run(job, Cache(job.config.cache), manifest, observe)
     except Exception as error:
         if isinstance(error, VerificationError) and error.sections:
-            manifest.add(Conversion.from_json(error.sections))
+            manifest.add(Converted.from_json(error.sections))
         if debugging():
             traceback.print_exception(error)
         return failed(job, manifest, failure_of(error))
@@ -89,7 +89,7 @@ def _run(job: Job, cache: Cache, manifest: Manifest, observe: Observer) -> None:
 
     later = _CachedStages(job, fetched.source, keys, cache, progress)
     converted = later.converted()
-    manifest.add(Conversion.from_json(converted.data))
+    manifest.add(Converted.from_json(converted.data))
     if job.config.benchmark.enabled:
         manifest.benchmark = later.benchmark(converted, manifest.created)
     manifest.files = [
@@ -151,8 +151,8 @@ class _CachedStages:
             from tfzoo.pipeline.stages.convert import convert
 
             outcome.detail = self.job.target
-            conversion = convert(_open(frozen), self.job.config, into)
-        return conversion.to_json() | {PROVISIONAL: conversion.provisional}
+            record = convert(_open(frozen), self.job.config, into)
+        return record.to_json() | {PROVISIONAL: record.provisional}
 
     def _measure(self, folder: Path, now: str) -> Benchmark:
         frozen = self.frozen()

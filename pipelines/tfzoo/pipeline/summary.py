@@ -11,13 +11,13 @@ from tfzoo.targets import registry as targets
 
 def show(result: Result) -> None:
     """Prints the summary of a run that succeeded."""
-    manifest, conversion = result.record, result.record.conversion
-    rows = [("Fixed", _fixes(conversion.fixes))]
-    if conversion.verify:
-        rows.append(("Verify", conversion.verify["summary"]))
+    manifest, converted = result.record, result.record.converted
+    rows = [("Fixed", _fixes(converted.fixes))]
+    if converted.verify:
+        rows.append(("Verify", converted.verify["summary"]))
     for section in targets.sections():
-        if section.key in conversion.sections:
-            rows.append((section.title, conversion.sections[section.key]["summary"]))
+        if section.key in converted.sections:
+            rows.append((section.title, converted.sections[section.key]["summary"]))
     if benchmark := manifest.benchmark:
         mark = " (measured beside other jobs)" if benchmark.beside_other_jobs else ""
         rows.append(("Speed", benchmark.summary + mark))

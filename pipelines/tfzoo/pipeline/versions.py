@@ -4,9 +4,9 @@ import hashlib
 import platform
 from functools import cache
 from importlib import metadata
-from pathlib import Path
 
-import tfzoo
+from tfzoo import paths
+from tfzoo.version import __version__
 
 _TOOLS = {
     "tensorflow": ("tensorflow-cpu", "tensorflow"),
@@ -19,7 +19,7 @@ _TOOLS = {
 @cache
 def tool_versions() -> dict[str, str | None]:
     """Returns each tool's version from its package's metadata, since importing it takes seconds."""
-    versions: dict[str, str | None] = {"tfzoo": tfzoo.__version__}
+    versions: dict[str, str | None] = {"tfzoo": __version__}
     for tool, packages in _TOOLS.items():
         found = (each for name in packages for each in metadata.distributions(name=name))
         versions[tool] = next((each.version for each in found), None)
@@ -30,6 +30,7 @@ def tool_versions() -> dict[str, str | None]:
 def code_digest() -> str:
     """Returns a hash of tfzoo's source, so that no edit of it meets a stale cache entry."""
     digest = hashlib.sha256()
-    for file in sorted(Path(tfzoo.__file__).parent.rglob("*.py")):
+    # The generated definitions of TensorFlow's ops shape a result as the code does.
+    for file in sorted([*paths.PACKAGE.rglob("*.py"), *paths.PACKAGE.rglob("*.binpb")]):
         digest.update(file.name.encode() + file.read_bytes())
     return digest.hexdigest()

@@ -6,7 +6,7 @@ from typing import Literal
 
 from tfzoo import storage
 from tfzoo.records.benchmark import Benchmark
-from tfzoo.records.conversion import Conversion
+from tfzoo.records.converted import Converted
 from tfzoo.records.plain import Json, from_json
 from tfzoo.records.source import SourceRecord
 
@@ -52,7 +52,7 @@ class Manifest:
     failure: Failure | None = None
     failed_stage: str | None = None  # while the run lasts, the stage that is at work
     source: SourceRecord | None = None
-    conversion: Conversion = field(default_factory=Conversion)
+    converted: Converted = field(default_factory=Converted)
     benchmark: Benchmark | None = None
     stages: list[StageRecord] = field(default_factory=list)
     files: list[FileRecord] = field(default_factory=list)
@@ -71,7 +71,7 @@ class Manifest:
 
     @property
     def notes(self) -> list[str]:
-        return self.conversion.notes
+        return self.converted.notes
 
     @property
     def seconds(self) -> float:
@@ -87,15 +87,15 @@ class Manifest:
         """Whether nothing was redone. The first stage finds a local source anew in every run."""
         return self.ok and all(stage.cached for stage in self.stages[1:])
 
-    def add(self, conversion: Conversion) -> None:
+    def add(self, converted: Converted) -> None:
         """Takes in the convert stage's record, whose notes follow those made so far."""
-        self.conversion = replace(conversion, notes=self.notes + conversion.notes)
+        self.converted = replace(converted, notes=self.notes + converted.notes)
 
     def fail(self, failure: Failure) -> None:
         self.status, self.failure, self.files = "failed", failure, []
 
     def to_json(self) -> Json:
-        data = self._own_json() | self.conversion.to_json()
+        data = self._own_json() | self.converted.to_json()
         if self.failure is None or self.failure.traceback is None:
             del data["traceback"]
         return storage.as_json(data)
@@ -131,7 +131,7 @@ class Manifest:
         )
         own_keys = manifest._own_json().keys()
         rest = {key: value for key, value in data.items() if key not in own_keys}
-        manifest.conversion = Conversion.from_json(rest)
+        manifest.converted = Converted.from_json(rest)
         return manifest
 
     @classmethod

@@ -89,17 +89,17 @@ def _record(cell: Cell, before: CellRecord | None, root: Path) -> CellRecord:
 
 
 def _figures(manifest: Manifest) -> Figures:
-    conversion = manifest.conversion
+    converted = manifest.converted
     sections = {
-        section.key: section.for_index(conversion.sections.get(section.key))
+        section.key: section.for_index(converted.sections.get(section.key))
         for section in targets.sections()
     }
     return Figures(
         created=manifest.created,
         sample=manifest.sample,
-        fixes=[FixCount.of(fix) for fix in conversion.fixes],
+        fixes=[FixCount.of(fix) for fix in converted.fixes],
         notes=manifest.notes,
-        verify=Parity.model_validate(conversion.verify or {}),
+        verify=Parity.model_validate(converted.verify or {}),
         benchmark=manifest.benchmark,
         files=manifest.files,
         bytes=manifest.size,

@@ -30,7 +30,7 @@ def show(cells: list[Cell]) -> None:
 
 
 def _row(cell: Cell) -> tuple[str, ...]:
-    manifest, verify = cell.manifest, cell.manifest.conversion.verify
+    manifest, verify = cell.manifest, cell.manifest.converted.verify
     return (
         cell.model + (" (sample)" if manifest.sample else ""),
         cell.target,

@@ -7,12 +7,12 @@ from typing import cast
 from tfzoo.config.schema import Config
 from tfzoo.errors import VerificationError
 from tfzoo.frozen import FrozenModel
-from tfzoo.records.conversion import Conversion, VerifySection
+from tfzoo.records.converted import Converted, VerifySection
 from tfzoo.runtime.model import write_description
 from tfzoo.targets import registry as targets
 
 
-def convert(frozen: FrozenModel, config: Config, folder: Path) -> Conversion:
+def convert(frozen: FrozenModel, config: Config, folder: Path) -> Converted:
     """Writes the result into the empty folder, and returns its part of the manifest."""
     target = targets.find(config.target.name)
     target.refuse_foreign_keys(config.target)
@@ -28,7 +28,7 @@ def convert(frozen: FrozenModel, config: Config, folder: Path) -> Conversion:
         processing_options=config.model.processing_options,
         facts=frozen.metadata.to_json(),
     )
-    conversion = Conversion(
+    record = Converted(
         inputs=artifact.inputs,
         outputs=frozen.outputs,
         fixes=[*frozen.fixes, *artifact.fixes],
@@ -43,11 +43,11 @@ def convert(frozen: FrozenModel, config: Config, folder: Path) -> Conversion:
 
         frozen.release_weights()
         report = verify(frozen, config, folder, target.precision, artifact.verify_on)
-        conversion.verify = cast(VerifySection, asdict(report))
+        record.verify = cast(VerifySection, asdict(report))
         if report.verdict == "failed":
             raise VerificationError(
                 f"Verification failed: {report.summary}. The result is not kept. "
                 "Try another target, or real inputs through verify.inputs.",
-                conversion.to_json(),
+                record.to_json(),
             )
-    return conversion
+    return record

@@ -19,7 +19,7 @@ class VerifySection(TypedDict, total=False):
 
 
 @dataclass
-class Conversion:
+class Converted:
     """The convert stage's part of a manifest. It is empty until that stage has written a result."""
 
     inputs: list[Input] = field(default_factory=list)
@@ -41,7 +41,7 @@ class Conversion:
         return data | sections
 
     @classmethod
-    def from_json(cls, data: Json) -> "Conversion":
+    def from_json(cls, data: Json) -> "Converted":
         own_keys = {each.name for each in fields(cls)}
         return cls(
             inputs=[from_json(Input, port) for port in data["inputs"]],
