@@ -18,7 +18,7 @@ def complain(text: str) -> None:
 
 
 def progress(items: Iterable[Any] | None = None, description: str = "", **options: Any) -> Any:
-    """A tqdm bar, shown only on a terminal and once the work has taken a second."""
+    """Returns a tqdm bar, which shows only on a terminal and once the work has taken a second."""
     from tqdm import tqdm
 
     usual: dict[str, Any] = {"desc": description, "delay": 1, "leave": False, "disable": None}

@@ -10,6 +10,8 @@ from tfzoo.config.target import TargetConfig
 
 @dataclass
 class VerifyConfig:
+    """The `verify` group says how a result is compared with its source."""
+
     enabled: bool = True
     inputs: str | None = None  # an .npz keyed by tensor name
     seed: int = at_least(0, default=0)
@@ -18,6 +20,8 @@ class VerifyConfig:
 
 @dataclass
 class BenchmarkConfig:
+    """The `benchmark` group says for how long a result is timed."""
+
     enabled: bool = True
     runs: int = at_least(1, default=20)
     seconds: float = at_least(0, default=3.0)
@@ -25,6 +29,8 @@ class BenchmarkConfig:
 
 @dataclass
 class Config:
+    """The root of a job's config. docs/config.md describes each key."""
+
     model: ModelConfig = field(default_factory=ModelConfig)
     target: TargetConfig = field(default_factory=TargetConfig)
     verify: VerifyConfig = field(default_factory=VerifyConfig)

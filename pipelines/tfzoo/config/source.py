@@ -7,6 +7,8 @@ from tfzoo.config.fields import at_least
 
 @dataclass
 class SourceConfig:
+    """The `model.source` group names a published checkpoint."""
+
     url: str | None = None
     mirrors: list[str] = field(default_factory=list)
     checksum: str | None = None
@@ -16,6 +18,8 @@ class SourceConfig:
 
 @dataclass
 class DownloadConfig:
+    """The `download` group limits how patient and how large a download may be."""
+
     retries: int = at_least(0, default=4)  # of one address, without progress
     backoff: float = at_least(0, default=1.0)  # seconds, doubled for each retry
     timeout: float = at_least(0.001, default=30.0)  # seconds of silence from the server

@@ -19,6 +19,8 @@ Status = Literal["ok", "failed"]
 
 @dataclass
 class StageRecord:
+    """How long one stage took, or that the cache had its result."""
+
     name: str
     seconds: float = 0.0
     cached: bool = False
@@ -26,6 +28,8 @@ class StageRecord:
 
 @dataclass(frozen=True)
 class FileRecord:
+    """One file of a result."""
+
     path: str  # relative to the result's folder
     sha256: str
     bytes: int
@@ -101,6 +105,7 @@ class Manifest:
         return storage.as_json(data)
 
     def _own_json(self) -> Json:
+        """Returns all the keys that the convert stage does not fill."""
         return {
             "schema": SCHEMA,
             "status": self.status,

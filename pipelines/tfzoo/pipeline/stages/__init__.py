@@ -1,1 +1,1 @@
-"""The six stages, one file each."""
+"""The six stages, one file each. `definitions.py` lists them with their cache keys."""

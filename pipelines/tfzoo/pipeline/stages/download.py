@@ -29,6 +29,7 @@ class Fetched:
 
 
 def download(config: Config, cache: Cache) -> Fetched:
+    """Returns the checkpoint that the config names, fetched and unpacked where it has to be."""
     wanted = _wanted(config)
     address = wanted.url or str(paths.ZOO / str(config.model.sample))
     checksum = checksums.parse(wanted.checksum) if wanted.checksum else None
