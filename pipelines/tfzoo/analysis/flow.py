@@ -1,11 +1,12 @@
-"""Split a training graph into the model, and the loss and machinery around it."""
+"""Splits a training graph into the model, and the loss and machinery around it."""
 
 import re
 from collections.abc import Callable, Iterable
 
 from tfzoo.analysis.parameters import constant_weights
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
-from tfzoo.passes.work import reads_data
+from tfzoo.graph.shapes import recorded_shape
+from tfzoo.passes.draft import reads_data
 
 # TensorFlow itself names a gradient's scope after the forward node.
 _GRADIENT = re.compile(r"(^|/)gradients(_\d+)?/|_grad(_\d+)?/")
@@ -24,7 +25,7 @@ _LAYERS = (
 
 
 class Flow:
-    """For each node, what it depends on, as bit sets over `sources`, `weights` and `layers`."""
+    """A flow holds what each node depends on, as bit sets over sources, weights and layers."""
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -81,7 +82,7 @@ class Flow:
     def _propagate(
         self, seeds: dict[Node, int], by_tensor: Callable[[Tensor], int | None] = lambda _: None
     ) -> dict[Node, int]:
-        """Only values carry a dependency: a tensor's shape or a branch's predicate does not."""
+        """Returns the bits that reach each node by values, not by a shape or a predicate."""
         bits = dict.fromkeys(self.order, 0) | seeds
         looping = any(node.op in op_kinds.BACK_EDGES for node in self.order)
         changed = True
@@ -99,7 +100,7 @@ class Flow:
         return bits
 
     def _reentries(self) -> list[Node]:
-        """Layers that take a network's result where a twin of theirs takes real data.
+        """Returns the layers that take a network's result where a twin takes real data.
 
         That is how a discriminator, a perceptual loss and a cycle's way back all begin.
         """
@@ -121,7 +122,10 @@ class Flow:
         labels = union(
             bit
             for tensor, bit in self._source_bits.items()
-            if self.trained and not bit & features and tensor.shape != [] and tensor.dtype != "bool"
+            if self.trained
+            and not bit & features
+            and recorded_shape(tensor) != []
+            and tensor.dtype != "bool"
             if tensor.op in op_kinds.READERS or tensor.node not in feeding
             if not self._is_added_to_a_result(tensor)
         )
@@ -139,7 +143,7 @@ class Flow:
         return self.graph.descendants(starts, through=lambda node: node not in feeding)
 
     def _is_added_to_a_result(self, source: Tensor) -> bool:
-        """Such as the enlarged picture under a residual network. A label is never just added."""
+        """Returns whether the input is added to a layer's result, which a label never is."""
         return any(
             reader.op in op_kinds.ADDS and self.layers.get(reader)
             for reader in self.graph.consumers(source)
@@ -149,7 +153,7 @@ class Flow:
 def _sums_everything(node: Node) -> bool:
     if node.op not in ("Mean", "Sum", "Max", "Min"):
         return False
-    return node.out().shape == [] or node.inputs[1].op == "Range"
+    return recorded_shape(node.out()) == [] or node.inputs[1].op == "Range"
 
 
 def union(bit_sets: Iterable[int]) -> int:

@@ -11,18 +11,21 @@ from tfzoo.targets import registry as targets
 
 @dataclass(frozen=True)
 class Listed:
+    """A model file, as `tfzoo list` shows it."""
+
     name: str
     kind: Literal["sample", "source", "no source", "broken"]  # what it converts by itself
     description: str
 
 
 def models(composer: Composer) -> list[Listed]:
+    """Returns every model file, the user's too. One that does not compose is `broken`."""
     return [_model(composer, name) for name in composer.options("model")]
 
 
 def general_targets(composer: Composer) -> list[str]:
     """Returns the targets of a rebuild that names none: the usual ones, and the user's presets."""
-    usual = [target.name for target in targets.TARGETS if target.rebuilt_by_default]
+    usual = [target.name for target in targets.find_all() if target.rebuilt_by_default]
     return usual + [
         name
         for name in composer.options("target")

@@ -1,13 +1,13 @@
 """The editable graph. An edit only rewires; `prune` tidies up afterwards."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tfzoo.errors import TfzooError, did_you_mean
 from tfzoo.graph import op_kinds
-from tfzoo.graph.node import Node, Tensor
+from tfzoo.graph.node import RECORDED_SHAPES, Node, Origin, Tensor
 from tfzoo.ports import split_name
 from tfzoo.sources.checkpoint.tensors import DType
 
@@ -18,15 +18,30 @@ def _node(root: Root) -> Node:
     return root.node if isinstance(root, Tensor) else root
 
 
+class CycleError(Exception):
+    """The graph has a cycle, and so cannot run. The message is a clause that says where."""
+
+
+class Edits(NamedTuple):
+    """What was done to a graph, from which `provenance` works out its nodes' origins."""
+
+    added: list[Node]
+    changed: dict[Node, None]  # a dict keeps their order
+    replaced: dict[Tensor, list[Tensor]]  # those whose readers each tensor took over
+
+
 class Graph:
+    """A GraphDef's nodes by name, with the edits that keep their links true."""
+
     def __init__(self, producer: int = 134, functions: dict[str, Any] | None = None) -> None:
         self.nodes: dict[str, Node] = {}
         self.producer = producer  # the writer's GraphDef version, which decides what old ops mean
         self.functions = functions or {}
         self._suffixes: dict[str, int] = {}
+        self._edits = Edits([], {}, {})
 
     def __iter__(self) -> Iterator[Node]:
-        """Over a snapshot, so that a loop may edit the graph."""
+        """Iterates over a snapshot of the nodes, so that a loop may edit the graph."""
         return iter(list(self.nodes.values()))
 
     def __len__(self) -> int:
@@ -49,13 +64,13 @@ class Graph:
         return [node for node in self.nodes.values() if node.op in wanted]
 
     def consumers(self, source: Root) -> list[Node]:
-        """The nodes that take this tensor, or any output of this node, as data."""
+        """Returns the nodes that take this tensor, or any output of this node, as data."""
         if isinstance(source, Tensor):
             return [reader for reader in source.node.readers if source in reader.inputs]
         return [r for r in source.readers if any(t.node is source for t in r.inputs)]
 
     def add(self, op: str, name: str, inputs: Sequence[Tensor] = (), /, **attrs: Any) -> Tensor:
-        """A new node's first output. A name that is taken gets a number."""
+        """Adds a node, and returns its first output. A name that is taken gets a number."""
         unique = name
         while unique in self.nodes:
             self._suffixes[name] = self._suffixes.get(name, 0) + 1
@@ -63,12 +78,13 @@ class Graph:
         node = self.nodes[unique] = Node(unique, op, {})
         node.set(**attrs)
         self.connect(node, inputs)
+        self._edits.added.append(node)
         return node.out()
 
     def constant(
         self, name: str, value: Any, dtype: Any = None, *, beside: Tensor | None = None
     ) -> Tensor:
-        """`beside` puts the constant in that tensor's loop or branch, where it may be in one."""
+        """Adds a constant. `beside` puts it in that tensor's loop or branch, if it is in one."""
         tensor = self.add("Const", name)
         self.become_constant(tensor.node, np.asarray(value, dtype))
         if beside is not None:
@@ -76,7 +92,7 @@ class Graph:
         return tensor
 
     def anchor(self, tensor: Tensor) -> Node:
-        """A node that runs exactly when the tensor is there. A Switch runs for either port."""
+        """Returns a node that runs exactly when the tensor is there, which a Switch does not."""
         if tensor.op not in op_kinds.SWITCHES:
             return tensor.node
         return self.add("Identity", f"{tensor.node.name}/taken", [tensor], T=tensor.dtype).node
@@ -87,7 +103,7 @@ class Graph:
         inputs: Iterable[Tensor] | None = None,
         controls: Iterable[Node] | None = None,
     ) -> None:
-        """Replace the node's data inputs, its control inputs, or both."""
+        """Replaces the node's data inputs, its control inputs, or both."""
         before = node.parents
         if inputs is not None:
             node.inputs = tuple(inputs)
@@ -100,12 +116,14 @@ class Graph:
             parent.readers[node] = None
 
     def set_input(self, node: Node, index: int, tensor: Tensor) -> None:
+        self._edits.changed[node] = None
         self.connect(node, [tensor if i == index else old for i, old in enumerate(node.inputs)])
 
     def become(self, node: Node, op: str, inputs: Sequence[Tensor] = (), /, **attrs: Any) -> None:
-        """Make the node another op. Its name, readers and control inputs stay."""
-        recorded = {k: v for k, v in node.attrs.items() if k == "_output_shapes"}
+        """Makes the node another op. Its name, readers and control inputs stay."""
+        recorded = {k: v for k, v in node.attrs.items() if k == RECORDED_SHAPES}
         node.op, node.attrs, node.array = op, recorded, None
+        self._edits.changed[node] = None
         node.set(**attrs)
         self.connect(node, inputs)
 
@@ -117,7 +135,8 @@ class Graph:
         node.array = value
 
     def redirect(self, old: Tensor, new: Tensor) -> None:
-        """Every consumer of `old` reads `new`, except the node that makes `new`."""
+        """Makes every consumer of `old` read `new`, except the node that makes `new`."""
+        self._edits.replaced.setdefault(new, []).append(old)
         for reader in self.consumers(old):
             if reader is not new.node:
                 self.connect(reader, [new if tensor == old else tensor for tensor in reader.inputs])
@@ -125,9 +144,17 @@ class Graph:
     def rename(self, node: Node, name: str) -> None:
         if name in self.nodes:
             raise TfzooError(f"The graph already has a node {name!r}.")
+        origin = node.origin or Origin()
+        if not origin.sources and node not in self._edits.added:
+            node.origin = origin._replace(sources=(str(node.out()),))
         del self.nodes[node.name]
         node.name = name
         self.nodes[name] = node
+
+    def take_edits(self) -> Edits:
+        """Returns what was done since the last call, and starts afresh."""
+        edits, self._edits = self._edits, Edits([], {}, {})
+        return edits
 
     def ancestors(
         self,
@@ -136,7 +163,7 @@ class Graph:
         controls: bool = True,
         stop: Callable[[Node], bool] | None = None,
     ) -> list[Node]:
-        """The roots and all they depend on, producers first. A `stop` node is the last one taken.
+        """Returns the roots and all they depend on, producers first, and ends at a `stop` node.
 
         A loop's back edge comes after the Merge that it feeds. Any other cycle is an error.
         """
@@ -168,16 +195,13 @@ class Graph:
                     finished[parent] = False
                     stack.append((parent, parents(parent)))
                 elif not finished[parent]:
-                    raise TfzooError(
-                        f"The graph has a cycle through {parent.name} that is no while loop, so it "
-                        "cannot run. The graph file is damaged or badly edited: get it again."
-                    )
+                    raise CycleError(f"it has a cycle through {parent.name} that is no while loop")
         return order
 
     def descendants(
         self, roots: Iterable[Root], *, through: Callable[[Node], bool] | None = None
     ) -> set[Node]:
-        """The roots and all that takes data from them, entering only nodes that pass `through`."""
+        """Returns the roots and all that takes data from them, by nodes that pass `through`."""
         found = {_node(root) for root in roots}
         pending = list(found)
         while pending:
@@ -188,7 +212,7 @@ class Graph:
         return found
 
     def prune(self, roots: Iterable[Root]) -> list[Node]:
-        """Keep what the roots need, producers first. Returns the nodes that went."""
+        """Keeps what the roots need, producers first. Returns the nodes that went."""
         kept = {node.name: node for node in self.ancestors(roots)}
         removed = [node for name, node in self.nodes.items() if name not in kept]
         for node in removed:
@@ -198,12 +222,13 @@ class Graph:
         return removed
 
     def copy(self, roots: Iterable[Root] | None = None) -> "Graph":
-        """All of it, or what the roots need. Constants share their memory."""
+        """Returns a copy of the graph, or of what the roots need. Constants share their memory."""
         nodes = list(self) if roots is None else self.ancestors(roots)
         twin = Graph(self.producer, self.functions)
         for node in nodes:
             twin.nodes[node.name] = Node(node.name, node.op, dict(node.attrs), node.device)
             twin.nodes[node.name].array = node.array
+            twin.nodes[node.name].origin = node.origin
         for node in nodes:
             twin.connect(
                 twin.nodes[node.name],

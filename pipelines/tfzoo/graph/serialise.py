@@ -1,4 +1,4 @@
-"""Between a GraphDef and the editable graph."""
+"""Converts between a GraphDef and the editable graph."""
 
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from google.protobuf.wrappers_pb2 import UInt64Value
 
-from tfzoo.errors import TfzooError
 from tfzoo.graph.graph import Graph
 from tfzoo.graph.node import Node
+from tfzoo.graph.validation import damaged_graph
 from tfzoo.ports import split_name
 from tfzoo.sources.checkpoint import protos
 from tfzoo.sources.checkpoint.tensors import fill_shape_proto, to_proto
@@ -25,7 +25,7 @@ def from_graph_def(graph_def: Any) -> Graph:
     nodes = graph.nodes
     for proto in graph_def.node:
         if proto.name in nodes:
-            raise _damaged(f"two nodes are named {proto.name!r}")
+            raise damaged_graph(f"two nodes are named {proto.name!r}")
         nodes[proto.name] = Node(proto.name, proto.op, dict(proto.attr), proto.device)
     for proto, node in zip(graph_def.node, nodes.values(), strict=True):
         inputs, controls = [], []
@@ -37,15 +37,15 @@ def from_graph_def(graph_def: Any) -> Graph:
                     producer, port = split_name(name)
                     inputs.append(nodes[producer].out(port))
         except KeyError as error:
-            raise _damaged(f"{node.name} reads {error}, which is not in it") from error
+            raise damaged_graph(f"{node.name} reads {error}, which is not in it") from error
         if node.op == "Const" and "value" not in node.attrs:
-            raise _damaged(f"the constant {node.name} has no value")
+            raise damaged_graph(f"the constant {node.name} has no value")
         graph.connect(node, inputs, controls)
     return graph
 
 
 def large_constants(graph: Graph, least_bytes: int = _LARGE_BYTES) -> list[Node]:
-    """Constants that are better handed over as memory than copied through a protobuf."""
+    """Returns the constants that are better handed over as memory than through a protobuf."""
     return [
         node
         for node in graph.of_op("Const")
@@ -54,7 +54,7 @@ def large_constants(graph: Graph, least_bytes: int = _LARGE_BYTES) -> list[Node]
 
 
 def to_graph_def(graph: Graph, external: Collection[Node] = ()) -> Any:
-    """Constants in `external` are written as Placeholders of the same name."""
+    """Returns the GraphDef, in which the `external` constants are Placeholders."""
     graph_def = protos.GraphDef()
     graph_def.versions.producer = graph.producer
     left_out = set(external)
@@ -75,7 +75,7 @@ def to_graph_def(graph: Graph, external: Collection[Node] = ()) -> Any:
 
 
 def constant_as_graph_def(node: Node) -> tuple[bytes, memoryview]:
-    """A serialised GraphDef of one constant, in two pieces so that its values are not copied.
+    """Returns a serialised GraphDef of one constant, in two pieces so as not to copy it.
 
     Serialised GraphDefs, written one after the other, read as one.
     """
@@ -99,7 +99,7 @@ def constant_as_graph_def(node: Node) -> tuple[bytes, memoryview]:
 
 
 def called_functions(graph: Graph) -> list[Any]:
-    """The library functions that the graph's nodes reach, directly or through each other."""
+    """Returns the functions that the graph's nodes reach, directly or through each other."""
     if not graph.functions:
         return []
     called: dict[str, Any] = {}
@@ -115,7 +115,3 @@ def called_functions(graph: Graph) -> list[Any]:
 
 def _callees(op: str, attrs: Iterable[Any]) -> list[str]:
     return [op, *(f.name for attr in attrs for f in (attr.func, *attr.list.func) if f.name)]
-
-
-def _damaged(why: str) -> TfzooError:
-    return TfzooError(f"The graph file is damaged: {why}. Copy or download it again.")

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from tfzoo.graph import op_kinds
-from tfzoo.graph.evaluate import Evaluator
 from tfzoo.graph.graph import Graph
+from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.node import Node
 
 _ELEMENTWISE = (
@@ -25,7 +25,7 @@ def in_training_mode(node: Node) -> bool:
 
 
 def batch_statistics(graph: Graph, path: Iterable[Node]) -> list[Node]:
-    """Fused batch norms in training mode, and the variance node of each spelled-out one."""
+    """Returns the fused batch norms in training mode, and each spelled-out one's variance."""
     nodes = list(path)
     varying = graph.descendants(node for node in nodes if node.op in op_kinds.SOURCES)
     return [
@@ -38,7 +38,7 @@ def batch_statistics(graph: Graph, path: Iterable[Node]) -> list[Node]:
 def reduces_batch(node: Node) -> bool:
     if node.op not in ("Mean", "Sum"):
         return False
-    axes = Evaluator()(node.inputs[1])
+    axes = evaluate(node.inputs[1])
     return axes is None or 0 in axes
 
 
@@ -57,5 +57,5 @@ def _is_batch_variance(graph: Graph, node: Node) -> bool:
 
 
 def never_updated(statistic: np.ndarray | None) -> bool:
-    """A moving statistic that was not saved, or is still all zeros or all ones."""
+    """Returns whether a moving statistic was not saved, or is still all zeros or all ones."""
     return statistic is None or not statistic.any() or bool((statistic == 1).all())

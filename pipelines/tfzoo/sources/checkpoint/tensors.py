@@ -38,6 +38,11 @@ class DType(str):
 
     @property
     def number(self) -> int:
+        if self not in _NUMBERS:
+            raise TfzooError(
+                f"A tensor that inference needs is of {self}. Cut the graph after it with "
+                "model.inputs, or before it with model.outputs."
+            )
         return _NUMBERS[self]
 
     @property
@@ -49,6 +54,9 @@ class DType(str):
         if self in ("bfloat16", "resource", "variant") or self not in _NUMBERS:
             raise TfzooError(f"Tensors of {self} cannot be read. Cut the graph before them.")
         return np.dtype(object if self == "string" else self.removeprefix("q"))
+
+
+UNKNOWN_DTYPE = DType("unknown dtype")
 
 
 def shape_from_proto(proto: Any) -> list[int] | None:
@@ -73,7 +81,7 @@ def checked_size(shape: Sequence[int], dtype: np.dtype, name: str) -> int:
 
 
 def listed_values(proto: Any, dtype: DType) -> np.ndarray:
-    """The flat values of a TensorProto, without the repeats that it may leave out."""
+    """Returns the flat values of a TensorProto, without the repeats that it may leave out."""
     if proto.tensor_content:
         return np.frombuffer(proto.tensor_content, dtype.numpy)
     values = list(getattr(proto, _VALUE_FIELDS.get(dtype, "int_val")))

@@ -1,11 +1,11 @@
-"""Make a whole detector of `export_tflite_ssd_graph.py`'s graph, whose last op only TFLite runs."""
+"""Makes a detector of `export_tflite_ssd_graph.py`'s graph, whose last op only TFLite runs."""
 
 import numpy as np
 
 from tfzoo.errors import TfzooError
 from tfzoo.graph import Node
 from tfzoo.graph.builder import Builder
-from tfzoo.graph.evaluate import evaluate
+from tfzoo.graph.interpreter import evaluate
 from tfzoo.tasks.detection.boxes import from_centres
 from tfzoo.tasks.detection.suppression import Settings
 from tfzoo.tasks.detection.training import processing

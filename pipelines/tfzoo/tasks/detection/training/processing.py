@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfzoo.graph import Tensor
+from tfzoo.graph import Tensor, op_kinds
 from tfzoo.graph.builder import Builder
-from tfzoo.tasks.detection.kernels import COMBINED
 from tfzoo.tasks.detection.suppression import ABSENT, Settings
 from tfzoo.tasks.detection.training.pipeline import Normalisation, Resizing, ScoreFunction
 
@@ -30,7 +29,7 @@ def preprocess(add: Builder, image: Tensor, resizing: Resizing, norm: Normalisat
 
 
 def decode(add: Builder, encodings: Tensor, anchors: Tensor, scales: np.ndarray) -> Tensor:
-    """Both have four numbers on their last axis, and broadcast."""
+    """Returns the boxes. Encodings and anchors broadcast, and end in an axis of four."""
     shift, growth = add.halves(add("RealDiv", encodings, scales), -1)
     low, high = add.halves(anchors, -1)
     sizes = add("Sub", high, low)
@@ -40,7 +39,7 @@ def decode(add: Builder, encodings: Tensor, anchors: Tensor, scales: np.ndarray)
 
 
 def class_scores(add: Builder, logits: Tensor, function: ScoreFunction) -> Tensor:
-    """From [1, n, labels] to [1, n, classes]."""
+    """Returns scores [1, n, classes] for logits [1, n, labels]."""
     scores = add(function.op, add("RealDiv", logits, function.logit_scale))
     first = int(function.has_background)
     return add("Slice", scores, [0, 0, first], [-1, -1, -1], Index=np.int32)
@@ -78,7 +77,9 @@ def suppress(
         scores = add.where(has_area(boxes), scores, ABSENT)
     most = max(classes * settings.per_class, settings.total)
     limits = (settings.per_class, most, settings.iou, settings.score_threshold)
-    found = add.untyped(COMBINED, boxes, scores, *limits, clip_boxes=False).node
+    found = add.untyped(
+        op_kinds.COMBINED_SUPPRESSION, boxes, scores, *limits, clip_boxes=False
+    ).node
 
     boxes = clipped(add.reshape(found.out(0), most, 4))
     # The op pads its results with empty boxes.

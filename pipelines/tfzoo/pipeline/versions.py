@@ -1,0 +1,36 @@
+"""The versions of tfzoo's code and of the tools whose output it keeps."""
+
+import hashlib
+import platform
+from functools import cache
+from importlib import metadata
+
+from tfzoo import paths
+from tfzoo.version import __version__
+
+_TOOLS = {
+    "tensorflow": ("tensorflow-cpu", "tensorflow"),
+    "openvino": ("openvino",),
+    "numpy": ("numpy",),
+    "protobuf": ("protobuf",),
+}
+
+
+@cache
+def tool_versions() -> dict[str, str | None]:
+    """Returns each tool's version from its package's metadata, since importing it takes seconds."""
+    versions: dict[str, str | None] = {"tfzoo": __version__}
+    for tool, packages in _TOOLS.items():
+        found = (each for name in packages for each in metadata.distributions(name=name))
+        versions[tool] = next((each.version for each in found), None)
+    return versions | {"python": platform.python_version()}
+
+
+@cache
+def code_digest() -> str:
+    """Returns a hash of tfzoo's source, so that no edit of it meets a stale cache entry."""
+    digest = hashlib.sha256()
+    # The generated definitions of TensorFlow's ops shape a result as the code does.
+    for file in sorted([*paths.PACKAGE.rglob("*.py"), *paths.PACKAGE.rglob("*.binpb")]):
+        digest.update(file.name.encode() + file.read_bytes())
+    return digest.hexdigest()
