@@ -124,3 +124,29 @@ def test_graph_structure(tmp_path):
         path.write_bytes(whole)
         outcomes.add(refuses(edited(prefix, edit)))
     assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize("functional", [False, True])
+def test_graph_wiring(tmp_path, functional):
+    """These edits keep each node's form, so that many get past the first check."""
+    prefix = save(tmp_path, training_graph, resources=functional, functional=functional)
+    path, rng = Path(f"{prefix}.meta"), random.Random(0)
+    whole = path.read_bytes()
+
+    def edit(graph_def, nodes):
+        bodies = [function.node_def for function in graph_def.library.function]
+        body = rng.choice([graph_def.node, rng.choice([graph_def.node, *filter(len, bodies)])])
+        node = rng.choice(body)
+        other = rng.choice([each for each in body if each.op == node.op])
+        if shared := min(len(node.input), len(other.input)):
+            index = rng.randrange(shared)
+            node.input[index] = other.input[index]
+        else:
+            for name, attr in list(other.attr.items()):
+                node.attr[name].CopyFrom(attr)
+
+    outcomes = set()
+    for _ in range(50):
+        path.write_bytes(whole)
+        outcomes.add(refuses(edited(prefix, edit)))
+    assert outcomes == {True, False}

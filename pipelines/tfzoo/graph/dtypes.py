@@ -18,8 +18,8 @@ def output_dtype(op: str, attrs: Attributes, port: int) -> DType | None:
     if op in op_kinds.VARIABLES and port == 0 and "dtype" in attrs:
         return DType.from_number(attrs["dtype"].type)
     signature = signature_of(op)
-    tensors = signature.tensors(signature.outputs, attrs) if signature else ()
-    return next((DType.from_number(n) for _, n in islice(tensors, port, port + 1)), None)
+    number = signature.output_type(attrs, port) if signature else None
+    return None if number is None else DType.from_number(number)
 
 
 def input_dtype(op: str, attrs: Attributes, index: int) -> DType | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from tfzoo.sources.checkpoint import protos
@@ -32,6 +33,16 @@ class Signature:
             for each in definition.attr
             if each.HasField("default_value")
         }
+        self.required = frozenset(self.attribute_types.keys() - self.defaults.keys())
+
+    def output_type(self, attrs: Attributes, port: int) -> int | None:
+        """Returns the number of the port's dtype, or None if there is no such port."""
+        if port == 0 and self.outputs:  # nearly every tensor, so it is worth a short cut
+            _, dtype, type_attr, number_attr, type_list_attr = self.outputs[0]
+            if not number_attr and not type_list_attr:
+                return self._value(type_attr, attrs).type if type_attr else dtype
+        ports = islice(self.tensors(self.outputs, attrs), port, None)
+        return next((number for _, number in ports), None)
 
     def tensors(
         self, arguments: Sequence[Argument], attrs: Attributes

@@ -6,12 +6,12 @@ once, as it is read. The code behind that relies on it, and any error there is t
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from itertools import islice
 from typing import Any
 
 from tfzoo.errors import TfzooError
 from tfzoo.graph import op_kinds
-from tfzoo.graph.dtypes import output_dtype
 from tfzoo.graph.graph import CycleError, Graph
 from tfzoo.graph.node import Node
 from tfzoo.graph.signatures import Signature, signature_of
@@ -73,72 +73,83 @@ def first_broken_link(graph: Graph, nodes: Iterable[Node]) -> str | None:
 
 def first_flaw(nodes: Iterable[Node]) -> str | None:
     """Returns a clause that says how the first malformed node departs from its op."""
-    checked = [(node, _binding_signature(node.op)) for node in nodes]
+    nodes = list(nodes)
     # All attributes come first, since they decide the dtypes that other nodes receive.
-    for node, signature in checked:
-        if flaw := _attribute_flaw(node, signature):
-            return f"{node} {flaw}"
-    for node, signature in checked:
-        if signature and (flaw := _input_flaw(node, signature)):
-            return f"{node} {flaw}"
+    for check in (_attribute_flaw, _input_flaw):
+        for node in nodes:
+            if flaw := check(node):
+                return f"{node} {flaw}"
     return None
 
 
+@cache
 def _binding_signature(op: str) -> Signature | None:
     if op_kinds.touches_outside_world(op) and op not in _READ_THOUGH_NEVER_RUN:
         return None
     return signature_of(op)
 
 
-def _attribute_flaw(node: Node, signature: Signature | None) -> str | None:
-    attrs, declared = node.attrs, signature.attribute_types if signature else {}
+@cache
+def _attribute_types(op: str) -> dict[str, tuple[str, str]]:
+    """Returns the type of each of the op's attributes, and the AttrValue field that holds it."""
+    signature = _binding_signature(op)
+    types = _COMMON_ATTRIBUTES | (signature.attribute_types if signature else {})
+    return {name: (kind, _field(kind)) for name, kind in types.items()}
+
+
+def _field(kind: str) -> str:
+    item = kind.removeprefix("list(").removesuffix(")")
+    return _FIELDS.get(item, item)
+
+
+def _attribute_flaw(node: Node) -> str | None:
+    attrs, types, signature = node.attrs, _attribute_types(node.op), _binding_signature(node.op)
     for name, attr in attrs.items():
-        wanted = declared.get(name) or _COMMON_ATTRIBUTES.get(name)
-        if wanted and not _holds(attr, wanted):
-            return f"has an attribute {name} that is no {wanted}"
-    for name in declared:
-        has_value = name in attrs or (name == "value" and node.array is not None)
-        if not has_value and signature and name not in signature.defaults:
-            return f"lacks the attribute {name}"
-    if node.op == "Const" and node.array is None:
-        stored = DType.from_number(attrs["value"].tensor.dtype)
-        if stored != node.attr("dtype"):
-            return f"is {node.attr('dtype')}, but holds {stored}"
+        if name in types and not _holds(attr, *types[name]):
+            return f"has an attribute {name} that is no {types[name][0]}"
+    if node.array is not None:  # a constant that tfzoo has made or decoded
+        return None
+    if signature and not attrs.keys() >= signature.required:
+        return f"lacks the attribute {min(signature.required - attrs.keys())}"
+    if node.op == "Const" and (stored := attrs["value"].tensor.dtype) != attrs["dtype"].type:
+        return f"is {node.attr('dtype')}, but holds {DType.from_number(stored)}"
     return None
 
 
-def _holds(attr: Any, wanted: str) -> bool:
-    field = attr.WhichOneof("value")
-    if field == _FIELDS.get(wanted, wanted):
-        return True
-    if not wanted.startswith("list(") or field not in ("list", None):  # None is an empty list
-        return False
-    item = wanted.removeprefix("list(").removesuffix(")")
-    return all(used.name == _FIELDS.get(item, item) for used, _ in attr.list.ListFields())
+def _holds(attr: Any, kind: str, field: str) -> bool:
+    used = attr.WhichOneof("value")
+    if not kind.startswith("list("):
+        return used == field
+    if used != "list":
+        return used is None  # which is how old writers stored an empty list
+    return bool(getattr(attr.list, field)) or not attr.list.ListFields()
 
 
-def _input_flaw(node: Node, signature: Signature) -> str | None:
+def _input_flaw(node: Node) -> str | None:
+    signature = _binding_signature(node.op)
+    if signature is None or not (node.inputs or signature.inputs):
+        return None
     # A damaged count may be huge, so no more is listed than shows a mismatch.
     wanted = list(islice(signature.tensors(signature.inputs, node.attrs), len(node.inputs) + 1))
     if len(wanted) != len(node.inputs):
         return f"has too {'few' if len(wanted) > len(node.inputs) else 'many'} inputs"
     for tensor, (name, number) in zip(node.inputs, wanted, strict=True):
-        producer = tensor.node
+        producer, port = tensor
         if producer.op in op_kinds.BACK_EDGES and node.op not in op_kinds.MERGES:
             return f"reads the loop's back edge {tensor}, which only a Merge can"
-        if _binding_signature(producer.op) is None:
+        theirs = _binding_signature(producer.op)
+        if theirs is None or (received := theirs.output_type(producer.attrs, port)) == number:
             continue
-        given, taken = (
-            output_dtype(producer.op, producer.attrs, tensor.port),
-            DType.from_number(number),
-        )
-        if given is None:
+        if received is None:
             return f"reads {tensor}, a port that {producer.op} does not have"
-        if given != taken and not _are_interchangeable(given, taken):
+        given, taken = DType.from_number(received), DType.from_number(number)
+        if not _are_interchangeable(given, taken):
             return f"takes {taken} as its {name}, but {tensor} is {given}"
     return None
 
 
 def _are_interchangeable(given: DType, taken: DType) -> bool:
     # A variable's value stands in for its handle, and all float16 is widened in the end.
-    return "resource" in (given, taken) or {given, taken} == {"float16", "float32"}
+    return (
+        given == taken or "resource" in (given, taken) or {given, taken} == {"float16", "float32"}
+    )

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from google.protobuf.message import DecodeError
 
 from tfzoo.config.model import ModelConfig
 from tfzoo.errors import TfzooError
@@ -13,6 +14,7 @@ from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.match import skip, variable_behind
 from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.updates import averaged
+from tfzoo.graph.validation import damaged_graph
 from tfzoo.ports import split_name
 from tfzoo.sources.checkpoint import protos
 from tfzoo.sources.checkpoint.weights import Entry, Weights
@@ -48,7 +50,12 @@ def collection_variables(meta: Any, collection: str) -> set[str]:
     if collection not in meta.collection_def:
         return set()
     listed = meta.collection_def[collection]
-    names = [protos.VariableDef.FromString(raw).variable_name for raw in listed.bytes_list.value]
+    try:
+        names = [
+            protos.VariableDef.FromString(raw).variable_name for raw in listed.bytes_list.value
+        ]
+    except DecodeError as error:
+        raise damaged_graph(f"its collection {collection!r} cannot be read") from error
     return {split_name(name)[0] for name in [*names, *listed.node_list.value]}
 
 

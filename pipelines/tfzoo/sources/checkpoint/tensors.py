@@ -30,7 +30,7 @@ class DType(str):
 
     @classmethod
     def from_number(cls, number: int) -> "DType":
-        return cls(_NAMES.get(number % _REFERENCE_OFFSET, f"unknown dtype {number}"))
+        return _BY_NUMBER.get(number % _REFERENCE_OFFSET) or cls(f"unknown dtype {number}")
 
     @classmethod
     def of(cls, dtype: np.dtype) -> "DType":
@@ -56,6 +56,7 @@ class DType(str):
         return np.dtype(object if self == "string" else self.removeprefix("q"))
 
 
+_BY_NUMBER: dict[int, DType] = {number: DType(name) for number, name in _NAMES.items()}
 UNKNOWN_DTYPE = DType("unknown dtype")
 
 

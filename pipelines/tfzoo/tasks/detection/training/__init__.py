@@ -65,7 +65,7 @@ def _from_training(
     clip_first = bool(release) and release < _CLIPS_LAST_SINCE
     try:
         trunk = detectors.Trunk(Builder(graph, "Postprocessor"), model, image, resizing, clip_first)
-        (detectors.one_stage if kind == "ssd" else detectors.two_stage)(trunk)
+        (detectors.single_shot if kind == "ssd" else detectors.with_proposals)(trunk)
     except NotUnderstood as reason:
         raise pipeline.unsupported(str(reason)) from reason
 

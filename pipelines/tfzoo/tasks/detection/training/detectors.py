@@ -1,4 +1,4 @@
-"""Wires a training graph's layers into an SSD or a two-stage detector."""
+"""Wires a training graph's layers into an SSD or a Faster R-CNN."""
 
 from dataclasses import dataclass, replace
 
@@ -14,7 +14,7 @@ from tfzoo.tasks.detection.tracer import Tracer
 from tfzoo.tasks.detection.training import layers, pipeline, processing
 from tfzoo.tasks.detection.training.anchors import make_anchors
 
-_TWO_STAGE_SCALES = np.array([10.0, 10.0, 5.0, 5.0])
+_FASTER_RCNN_SCALES = np.array([10.0, 10.0, 5.0, 5.0])
 
 
 @dataclass
@@ -64,7 +64,7 @@ def _require(described: list[int], actual: list[int], what: str, message: Messag
         )
 
 
-def one_stage(trunk: Trunk) -> None:
+def single_shot(trunk: Trunk) -> None:
     add, model, post = trunk.add, trunk.model, trunk.model["post_processing"]
     added = model.get("add_background_class", True)
     labels = model.get("num_classes", 0) + added
@@ -78,7 +78,7 @@ def one_stage(trunk: Trunk) -> None:
     processing.name_outputs(add, processing.suppress(add, boxes, scores, classes, settings))
 
 
-def two_stage(trunk: Trunk) -> None:
+def with_proposals(trunk: Trunk) -> None:
     add, model, graph = trunk.add, trunk.model, trunk.add.graph
     if model.get("number_of_stages", 2) < 2 or model.get("first_stage_only", False):
         raise pipeline.unsupported("it was trained for proposals only")
@@ -102,7 +102,7 @@ def two_stage(trunk: Trunk) -> None:
     _require([classes + 1], [tracer.shape(heads.classes[0])[-1]], "num_classes", model)
     encodings = add.reshape(heads.boxes[0], 1, count, -1, 4)
     anchors = add.reshape(proposals.boxes, 1, count, 1, 4)
-    boxes = processing.decode(add, encodings, anchors, _TWO_STAGE_SCALES)
+    boxes = processing.decode(add, encodings, anchors, _FASTER_RCNN_SCALES)
     logits = add.reshape(heads.classes[0], 1, count, classes + 1)
     scores = processing.class_scores(add, logits, pipeline.score_function(post))
     second = pipeline.suppression(post, trunk.resizing.resized, trunk.clip_first)
@@ -131,7 +131,7 @@ def _propose(trunk: Trunk) -> tuple[processing.Detections, Settings]:
     anchors = trunk.anchors(model["first_stage_anchor_generator"], 2).clip(
         0, trunk.resizing.padded * 2
     )
-    boxes, logits = trunk.predict(anchors, 2, _TWO_STAGE_SCALES)
+    boxes, logits = trunk.predict(anchors, 2, _FASTER_RCNN_SCALES)
     scores = processing.class_scores(trunk.add, logits, pipeline.ScoreFunction("Softmax"))
     return processing.suppress(trunk.add, boxes, scores, 1, settings), settings
 
