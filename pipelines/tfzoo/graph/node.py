@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfzoo.graph import attributes, dtypes
+from tfzoo.graph.signatures import AttrValue
 from tfzoo.sources.checkpoint.tensors import UNKNOWN_DTYPE, DType, shape_from_proto, to_array
 
 RECORDED_SHAPES = "_output_shapes"
@@ -36,10 +37,10 @@ class Node:
         "readers",
     )
 
-    def __init__(self, name: str, op: str, attrs: dict[str, Any], device: str = "") -> None:
+    def __init__(self, name: str, op: str, attrs: dict[str, AttrValue], device: str = "") -> None:
         self.name = name
         self.op = op
-        self.attrs = attrs  # AttrValue messages, shared between copies and so never edited
+        self.attrs = attrs  # the values are shared between copies, and so never edited
         self.device = device
         self.inputs: tuple[Tensor, ...] = ()
         self.controls: tuple[Node, ...] = ()

@@ -47,6 +47,7 @@ def scalings(tensor: Tensor, interpreter: Interpreter) -> Iterator[tuple[Tensor,
 
 
 def as_noise(tensor: Tensor, interpreter: Interpreter, depth: int = _LONGEST_CHAIN) -> Noise | None:
+    """Returns the tensor as scaled and shifted noise, if that is what it is."""
     tensor = skip(tensor, _PASSING)
     if tensor.op == "RandomUniform" or tensor.op in op_kinds.NORMAL_RANDOM:
         return Noise(tensor.node, 1.0, 0.0)
@@ -63,6 +64,7 @@ def as_noise(tensor: Tensor, interpreter: Interpreter, depth: int = _LONGEST_CHA
 
 
 def as_mask(tensor: Tensor, interpreter: Interpreter, depth: int = _LONGEST_CHAIN) -> Mask | None:
+    """Returns the tensor as a random mask, if that is what it is."""
     tensor = skip(tensor, _PASSING)
     if tensor.op == "Floor":
         noise = _unit_uniform(tensor.inputs[0], interpreter)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from tfzoo.sources.checkpoint import protos
 
-Attributes = Mapping[str, Any]  # a node's AttrValue messages, by name
+AttrValue: TypeAlias = Any  # a protobuf class, which exists only at run time
+Attributes = Mapping[str, AttrValue]
 
 
 class Argument(NamedTuple):

@@ -36,6 +36,7 @@ def batch_statistics(graph: Graph, path: Iterable[Node]) -> list[Node]:
 
 
 def reduces_batch(node: Node) -> bool:
+    """Returns whether the node sums or averages over the first axis, or over unknown axes."""
     if node.op not in ("Mean", "Sum"):
         return False
     axes = evaluate(node.inputs[1])
@@ -43,6 +44,7 @@ def reduces_batch(node: Node) -> bool:
 
 
 def derived_from(graph: Graph, reductions: Iterable[Node]) -> set[Node]:
+    """Returns the reductions, and what elementwise arithmetic makes of them."""
     return graph.descendants(reductions, through=lambda node: node.op in _ELEMENTWISE)
 
 

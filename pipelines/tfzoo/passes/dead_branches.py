@@ -30,6 +30,7 @@ def remove(draft: Draft, report: Report) -> None:
 def fold(
     graph: Graph, outputs: Sequence[Tensor], read: VariableReader, others: Sequence[Node] = ()
 ) -> list[Node]:
+    """Folds the conditionals before the outputs and the `others`, and returns their nodes."""
     folded: list[Node] = []
     for _ in range(_DEEPEST_CHAIN):
         order = graph.ancestors([*outputs, *others], stop=reads_data)

@@ -1,4 +1,4 @@
-"""What the passes have told about a model."""
+"""The record of what the passes did to a model."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace

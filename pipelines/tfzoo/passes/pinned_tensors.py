@@ -32,6 +32,7 @@ def is_pinned(node: Node) -> bool:
 
 
 def pin(graph: Graph, tensor: Tensor, value: Any) -> Node:
+    """Puts a constant in the tensor's place, and returns it."""
     node, array = tensor.node, _as_value(tensor, value)
     context = Contexts(graph.ancestors([node], stop=reads_data)).of(tensor)
     if tensor.port or any(t.node is node and t.port for r in node.readers for t in r.inputs):

@@ -91,6 +91,7 @@ def _follow_the_user(draft: Draft, report: Report, flag: Flag) -> Draft:
 
 
 def find(draft: Draft, outputs: Sequence[Tensor]) -> list[Flag]:
+    """Returns the flags and rates on which these outputs depend."""
     # A flag that chooses between two constants reaches them by control inputs alone.
     path = draft.graph.ancestors(outputs, stop=reads_data)
     if not any(node.op in op_kinds.RANDOM | op_kinds.SWITCHES | op_kinds.SELECTS for node in path):
