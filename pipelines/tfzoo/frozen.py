@@ -11,6 +11,7 @@ from tfzoo.graph import Graph
 from tfzoo.graph.node import Origin
 from tfzoo.graph.serialise import ALIGNMENT, from_graph_def, large_constants, to_graph_def
 from tfzoo.ports import Input, Port
+from tfzoo.records.doubt import Doubt
 from tfzoo.records.fix import Declined, Fix
 from tfzoo.records.metadata import ModelMetadata
 from tfzoo.sources.checkpoint import protos
@@ -30,6 +31,7 @@ class FrozenModel:
     fixes: list[Fix] = field(default_factory=list)
     declined: list[Declined] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
     unverified: list[str] = field(default_factory=list)
     metadata: ModelMetadata = field(default_factory=ModelMetadata)
     variables: dict[str, bool] = field(default_factory=dict)  # in `reference`; True if trainable
@@ -94,6 +96,7 @@ class FrozenModel:
         fields["inputs"] = [Input(**port) for port in fields["inputs"]]
         fields["outputs"] = [Port(**port) for port in fields["outputs"]]
         fields["fixes"] = [Fix(**fix) for fix in fields["fixes"]]
+        fields["doubts"] = [Doubt(**doubt) for doubt in fields["doubts"]]
         fields["declined"] = [Declined(**entry) for entry in fields["declined"]]
         fields["metadata"] = ModelMetadata(**fields["metadata"])
         return cls(**fields)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from tfzoo.config.data import DataConfig, ImageConfig
 from tfzoo.config.detector import DetectorConfig
 from tfzoo.config.source import SourceConfig
 
@@ -49,6 +50,7 @@ class ModelConfig:
     scope_map: list[ScopeRule] = field(default_factory=list)
     inputs: list[InputConfig] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
+    network: str | None = None  # picks one of several models in a graph, as `inspect` names them
     constants: list[ConstantConfig] = field(default_factory=list)
     batch_norm: Literal["auto", "moving", "batch"] = "auto"
     weights: Literal["raw", "ema", "master"] = "raw"
@@ -58,6 +60,8 @@ class ModelConfig:
     processing: str | None = None  # the task that makes up inputs and predicts
     processing_options: dict[str, Any] = field(default_factory=dict)
     detector: DetectorConfig | None = None
+    data: DataConfig | str | None = None
+    image: ImageConfig | None = None
     # Read only through a family file's interpolations.
     direction: str | None = None
     directions: dict[str, Any] = field(default_factory=dict)

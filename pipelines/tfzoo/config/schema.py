@@ -39,5 +39,6 @@ class Config:
     checkpoint: str | None = None
     out: str | None = None
     cache: str | None = None
+    strict: bool = False  # a doubt fails the job
     offline: bool = False
     timeout: float | None = at_least(0, default=None)  # seconds for one job

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from tfzoo.graph import Graph, Node
 from tfzoo.passes.draft import Draft
 from tfzoo.passes.journal import Journal, Note
+from tfzoo.records.doubt import Doubt
 from tfzoo.records.fix import Declined, Fix
 
 
@@ -82,6 +83,10 @@ class Report:
     def chose(self, text: str) -> None:
         """Records a choice that the pass made for the user."""
         self._journal.notes.append(Note(text, is_choice=True))
+
+    def doubt(self, kind: str, text: str, cure: str) -> None:
+        """Records a guess that changes the numbers or the tensors, and the setting that ends it."""
+        self._journal.doubts.append(Doubt(kind, text, cure))
 
     def unverified(self, what: str) -> None:
         """Records a part of the result that verification cannot compare with the source."""

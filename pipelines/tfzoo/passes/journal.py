@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from tfzoo.graph import Graph, Node
+from tfzoo.records.doubt import Doubt
 from tfzoo.records.fix import Declined, Fix
 
 
@@ -23,6 +24,7 @@ class Journal:
     tentative_fixes: list[Fix] = field(default_factory=list)
     declined: list[Declined] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
     unverified: list[str] = field(default_factory=list)
     unresized_reference: Graph | None = None
 

@@ -86,10 +86,14 @@ def _run(job: Job, cache: Cache, manifest: Manifest, observe: Observer) -> None:
         outcome.cached, outcome.detail = fetched.cached, fetched.detail
     manifest.source = fetched.record
     manifest.notes.extend(fetched.notes)
+    manifest.doubts.extend(fetched.doubts)
 
     later = _CachedStages(job, fetched.source, keys, cache, progress)
     converted = later.converted()
     manifest.add(Converted.from_json(converted.data))
+    if job.config.strict and manifest.doubts:
+        doubts = "\n".join(map(str, manifest.doubts))
+        raise TfzooError(f"strict=true allows no doubt.\n{doubts}")
     if job.config.benchmark.enabled:
         manifest.benchmark = later.benchmark(converted, manifest.created)
     manifest.files = [

@@ -23,6 +23,7 @@ def show(result: Result) -> None:
         rows.append(("Speed", benchmark.summary + mark))
     rows += [("Note", note) for note in manifest.notes]
     rows.append(("Result", f"{result.folder} ({console.size(manifest.size)})"))
+    rows += [("Doubt", str(doubt)) for doubt in manifest.doubts]
     console.say()
     console.table(rows)
 

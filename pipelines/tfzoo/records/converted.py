@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Required, TypedDict
 
 from tfzoo.ports import Input, Port
+from tfzoo.records.doubt import Doubt
 from tfzoo.records.fix import Fix
 from tfzoo.records.plain import Json, from_json
 
@@ -26,6 +27,7 @@ class Converted:
     outputs: list[Port] = field(default_factory=list)
     fixes: list[Fix] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
     precision: str | None = None
     verify: VerifySection | None = None
     sections: dict[str, Json] = field(default_factory=dict)  # a target's own, by their key
@@ -48,6 +50,7 @@ class Converted:
             outputs=[from_json(Port, port) for port in data["outputs"]],
             fixes=[from_json(Fix, fix) for fix in data["fixes"]],
             notes=data["notes"],
+            doubts=[from_json(Doubt, doubt) for doubt in data.get("doubts", [])],
             precision=data.get("precision"),
             verify=data["verify"],
             sections={key: value for key, value in data.items() if key not in own_keys},

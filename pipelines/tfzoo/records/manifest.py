@@ -7,6 +7,7 @@ from typing import Literal
 from tfzoo import storage
 from tfzoo.records.benchmark import Benchmark
 from tfzoo.records.converted import Converted
+from tfzoo.records.doubt import Doubt
 from tfzoo.records.plain import Json, from_json
 from tfzoo.records.source import SourceRecord
 
@@ -78,6 +79,10 @@ class Manifest:
         return self.converted.notes
 
     @property
+    def doubts(self) -> list[Doubt]:
+        return self.converted.doubts
+
+    @property
     def seconds(self) -> float:
         return round(sum(stage.seconds for stage in self.stages), 3)
 
@@ -92,8 +97,10 @@ class Manifest:
         return self.ok and all(stage.cached for stage in self.stages[1:])
 
     def add(self, converted: Converted) -> None:
-        """Takes in the convert stage's record, whose notes follow those made so far."""
-        self.converted = replace(converted, notes=self.notes + converted.notes)
+        """Takes in the convert stage's record, whose notes and doubts follow the earlier ones."""
+        self.converted = replace(
+            converted, notes=self.notes + converted.notes, doubts=self.doubts + converted.doubts
+        )
 
     def fail(self, failure: Failure) -> None:
         self.status, self.failure, self.files = "failed", failure, []

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from tfzoo.config.schema import Config
     from tfzoo.frozen import FrozenModel
     from tfzoo.ports import Input
+    from tfzoo.records.doubt import Doubt
     from tfzoo.records.fix import Fix
 
 Precision = Literal["float32", "float16"]
@@ -37,6 +38,7 @@ class Artifact:
     fixes: list[Fix] = field(default_factory=list)
     sections: dict[str, Any] = field(default_factory=dict)  # JSON for the top level of the manifest
     notes: list[str] = field(default_factory=list)  # said aloud in the summary
+    doubts: list[Doubt] = field(default_factory=list)
     verify_on: str | None = None  # the `device` with which verification also loads the result
     provisional: bool = False  # another try might give a better result, so it is not cached
 

@@ -33,6 +33,7 @@ def convert(frozen: FrozenModel, config: Config, folder: Path) -> Converted:
         outputs=frozen.outputs,
         fixes=[*frozen.fixes, *artifact.fixes],
         notes=[*frozen.notes, *artifact.notes],
+        doubts=[*frozen.doubts, *artifact.doubts],
         precision=target.precision,
         verify={"verdict": "skipped", "summary": "not verified, as verify.enabled is false"},
         sections=artifact.sections,

@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import redirect_stdout
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tfzoo import paths
@@ -10,6 +10,7 @@ from tfzoo.cache import Cache
 from tfzoo.config.schema import Config
 from tfzoo.config.source import SourceConfig
 from tfzoo.errors import TfzooError, listing
+from tfzoo.records.doubt import Doubt
 from tfzoo.records.source import SourceFile, SourceRecord
 from tfzoo.sources.checkpoint.locate import Source, locate
 from tfzoo.sources.download import archives, checksums
@@ -26,6 +27,7 @@ class Fetched:
     cached: bool
     detail: str  # for the stage's line on the console
     notes: list[str]
+    doubts: list[Doubt] = field(default_factory=list)
 
 
 def download(config: Config, cache: Cache) -> Fetched:

@@ -35,6 +35,7 @@ def freeze(conversion: Conversion) -> FrozenModel:
         fixes=journal.fixes,
         declined=journal.declined,
         notes=[note.text for note in journal.notes],
+        doubts=journal.doubts,
         unverified=journal.unverified,
         metadata=draft.metadata,
         variables={node.name: trainable for node, trainable in weights.items()},
