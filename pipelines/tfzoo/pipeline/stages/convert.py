@@ -40,7 +40,7 @@ def convert(frozen: FrozenModel, config: Config, folder: Path) -> Converted:
         provisional=artifact.provisional,
     )
     if config.verify.enabled:
-        from tfzoo.evaluate.check import verify
+        from tfzoo.verification.check import verify
 
         frozen.release_weights()
         report = verify(frozen, config, folder, target.precision, artifact.verify_on)

@@ -10,7 +10,6 @@ import numpy as np
 from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset
 from tfzoo.errors import TfzooError, did_you_mean, listing
-from tfzoo.evaluate.check import tolerance_for
 from tfzoo.frozen import FrozenModel
 from tfzoo.ports import Input
 from tfzoo.records.fix import Fix
@@ -31,6 +30,7 @@ from tfzoo.targets.myriad.shapes import build_static
 from tfzoo.targets.myriad.simplify import simplify
 from tfzoo.targets.openvino.nodes import Model, fold_constants, kind
 from tfzoo.tasks import registry as tasks
+from tfzoo.verification.check import tolerance_for
 
 _CALIBRATION_SAMPLE = 2  # verification checks the result on the samples before this one
 

@@ -7,15 +7,15 @@ import numpy as np
 from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset
 from tfzoo.errors import TfzooError, listing
-from tfzoo.evaluate import verdicts
-from tfzoo.evaluate.reference import run_at_baked_batch
-from tfzoo.evaluate.runs import run_both
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph import op_kinds
 from tfzoo.records.verification import OutputCheck, Verification
 from tfzoo.runtime.model import EMULATOR
 from tfzoo.tasks import registry as tasks
 from tfzoo.tasks.compare import FLOAT16_TOLERANCE, FLOAT32_TOLERANCE
+from tfzoo.verification import verdicts
+from tfzoo.verification.reference import run_at_baked_batch
+from tfzoo.verification.runs import run_both
 
 _FINGERPRINT_VALUES = 32
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from tfzoo.evaluate.reference import Arrays
 from tfzoo.records.verification import OutputCheck, Verdict
+from tfzoo.verification.reference import Arrays
 
 Comparison = Callable[[Arrays, Arrays, float], list[OutputCheck]]
 _ROUNDING = 1e-5
