@@ -1,13 +1,16 @@
 """What verification, calibration and the benchmark ask of their samples."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from tfzoo.data.spread import spread
 from tfzoo.ports import Input
 
 Sample = dict[str, np.ndarray]  # a value for each input, keyed by its tensor
+CHECKED = 2  # verification takes the samples before this number
+MOST_CALIBRATED = 16
 
 
 class Dataset(ABC):
@@ -30,3 +33,15 @@ class Dataset(ABC):
 
         The inputs are the model's own, or those of a result that has fixed their shapes.
         """
+
+    def calibration(self, inputs: Sequence[Input], most: int = MOST_CALIBRATED) -> Iterator[Sample]:
+        """Yields at least one sample to learn ranges from, apart from those that check the result.
+
+        Made-up samples are all alike, so one is enough. Of too few real ones, it takes the last.
+        """
+        if self.size is None:
+            numbers: Sequence[int] = [CHECKED]
+        else:
+            numbers = spread(range(CHECKED, self.size), most) or [self.size - 1]
+        for number in numbers:
+            yield self.sample(number, inputs)

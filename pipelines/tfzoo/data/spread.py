@@ -1,0 +1,8 @@
+"""Takes a few of many samples."""
+
+
+def spread(numbers: range, most: int | None) -> list[int] | range:
+    """Returns at most so many, from the first on and evenly apart, as data is often sorted."""
+    if most is None or most >= len(numbers):
+        return numbers
+    return [numbers[step * len(numbers) // most] for step in range(most)]
