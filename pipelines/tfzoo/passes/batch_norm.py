@@ -9,7 +9,7 @@ import numpy as np
 from tfzoo.errors import TfzooError, listing
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.interpreter import evaluate
-from tfzoo.graph.match import Op, match, skip, variable_behind
+from tfzoo.graph.match import Op, match, matches_at, skip, variable_behind
 from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.statistics import (
     batch_statistics,
@@ -24,6 +24,7 @@ from tfzoo.passes.draft import Draft
 
 _PASSING = op_kinds.CARRIERS | op_kinds.RESHAPES
 _SIBLINGS = (("moving_mean", "moving_variance"), ("mean/EMA", "variance/EMA"))
+_SAMPLE_TO_BATCH = Op("Mul", "variance", Op(op_kinds.DIVISIONS, Op("Sub", "n", "one"), "n"))
 _DEBIASED = Op(op_kinds.DIVISIONS, "biased", Op("Sub", "one", Op("Pow")))
 
 
@@ -41,6 +42,7 @@ def use_moving_statistics(draft: Draft, report: Report) -> None:
             report.declined(
                 statistic.node, f"{_variable(tracked[statistic]).name} was never updated"
             )
+        _drop_bessel_factors(graph, path, usable)
         switched = [node for node in path if in_training_mode(node) and _fused(graph, node, usable)]
         for statistic, moving in usable.items():
             if statistic.op not in op_kinds.FUSED_BATCH_NORMS:
@@ -53,6 +55,15 @@ def use_moving_statistics(draft: Draft, report: Report) -> None:
         _require_whole(draft, {*settled, *(skip(s, _PASSING).node for s in usable)})
         report.fixed(switched, "batch statistics replaced by the moving ones")
     _report_kept(draft, report, batch_statistics(graph, draft.path()))
+
+
+def _drop_bessel_factors(graph: Graph, path: list[Node], usable: dict[Tensor, Tensor]) -> None:
+    """Removes each (n - 1) / n that makes a sample's variance the batch's. Inference has no n."""
+    for node in path:
+        for found in matches_at(node, _SAMPLE_TO_BATCH):
+            if skip(found["variance"]) in usable and evaluate(found["one"]) == 1:
+                graph.become_identity(node, found["variance"])
+                break
 
 
 def _require_whole(draft: Draft, switched: set[Node]) -> None:
