@@ -1,5 +1,7 @@
 """A result folder as a function from input tensors to output tensors."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Mapping
@@ -14,6 +16,8 @@ from tfzoo.errors import TfzooError, did_you_mean, listing
 from tfzoo.ports import Input, Port, as_input, with_port
 from tfzoo.runtime import emulated
 from tfzoo.runtime.blob.file import looks_like_blob
+from tfzoo.runtime.integrity import warn_of_changed_files
+from tfzoo.runtime.outputs import Outputs
 from tfzoo.runtime.window import Window
 
 DESCRIPTION = "model.json"
@@ -45,21 +49,31 @@ class Description:
 class Model(Description):
     """Call it with arrays keyed by the source graph's tensor names.
 
+    A model with one input also takes a bare array. The names in the source's serving signature
+    stand for their tensors. A stateful model carries its state from call to call, until `reset`,
+    unless the call gives that state itself.
+
     On the emulator, `most_calls` limits how many calls of one part are emulated.
     """
 
     def __init__(
         self, folder: Path, device: str | None = None, most_calls: int | None = None
     ) -> None:
+        warn_of_changed_files(folder)
         super().__init__(folder)
+        self.reset()
         if _is_emulator(device):
             self._run = emulated.open_engine(folder, self._runtime, most_calls)
         else:
             engine = import_module(_engine_module(self._runtime["engine"]))
             self._run = engine.open_engine(folder, self._runtime, device)
 
-    def __call__(self, inputs: Mapping[str, Any]) -> dict[str, np.ndarray]:
-        given = {with_port(name): value for name, value in inputs.items()}
+    def reset(self) -> None:
+        """Puts a stateful model's state back to what the checkpoint saved."""
+        self.state = {entry["input"]: entry["initial"] for entry in self.facts.get("state", ())}
+
+    def __call__(self, inputs: Mapping[str, Any] | Any) -> dict[str, np.ndarray]:
+        given = {**self.state, **self._by_tensor(inputs)}
         wanted = [port.tensor for port in self.inputs]
         for name in given:
             if name not in wanted and name not in self.facts.get("unused_inputs", ()):
@@ -72,7 +86,36 @@ class Model(Description):
         ports = self.window.ports(self.inputs, -1) if self.window else self.inputs
         feeds = {port.tensor: as_input(port, given[port.tensor]) for port in ports}
         results = self.window.run(self._run, feeds) if self.window else self._run(feeds)
-        return {port.tensor: _in_source_dtype(port, results[port.tensor]) for port in self.outputs}
+        arrays = {
+            port.tensor: _in_source_dtype(port, results[port.tensor]) for port in self.outputs
+        }
+        for entry in self.facts.get("state", ()):
+            self.state[entry["input"]] = arrays[entry["output"]].copy()
+        names = self._signature("outputs")
+        return Outputs(arrays, names) if names else arrays
+
+    def _by_tensor(self, inputs: Mapping[str, Any] | Any) -> dict[str, Any]:
+        tensors = [port.tensor for port in self.inputs]
+        if not isinstance(inputs, Mapping):
+            fed = [tensor for tensor in tensors if tensor not in self.state]
+            if len(fed) != 1:
+                raise TfzooError(
+                    f"The model has {len(fed)} inputs, so a bare array is not enough. "
+                    f"Give a dict with the keys {listing(fed, 20)}."
+                )
+            return {fed[0]: inputs}
+        names = self._signature("inputs")
+        given = {}
+        for name, value in inputs.items():
+            tensor = names.get(name, with_port(name))
+            if tensor in given:
+                raise TfzooError(f"{tensor} is given twice, under two names. Give it once.")
+            given[tensor] = value
+        return given
+
+    def _signature(self, side: str) -> dict[str, str]:
+        """Returns the tensor for each of the signature's names of "inputs" or "outputs"."""
+        return dict(self.facts.get("signature", {}).get(side, {}))
 
 
 def load(folder: str | os.PathLike[str], device: str | None = None) -> Model | emulated.BlobModel:
