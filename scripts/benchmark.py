@@ -10,18 +10,18 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # for `scripts` an
 
 import cpuinfo
 
-from scripts.benchmarks import correctness, latency, scaling, speed
+from scripts.benchmarks import correctness, emulator, latency, scaling, speed
 from scripts.benchmarks.workspace import CHECKED, Workspace
 from tests.corpus import CORPUS
 
 # Scaling is first: a child's peak memory starts at this process's, which the others raise.
-TABLES = ("scaling", "speed", "latency", "correctness")
+TABLES = ("scaling", "speed", "latency", "emulator", "correctness")
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--tables", nargs="+", choices=TABLES, default=TABLES[:3], help="all but correctness"
+        "--tables", nargs="+", choices=TABLES, default=TABLES[:-1], help="all but correctness"
     )
     parser.add_argument(
         "--tools",
@@ -54,6 +54,8 @@ def main() -> None:
             speed.print_table(case, work, latencies(case))
         elif table == "latency":
             latency.print_table((case.name, latencies(case)) for case in CHECKED)
+        elif table == "emulator":
+            emulator.print_table(work)
         elif table == "scaling":
             scaling.print_table(work)
         else:

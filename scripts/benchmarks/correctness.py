@@ -61,10 +61,11 @@ def _run_tfzoo(target: str, case: Case, work: Workspace) -> dict[str, str]:
     process.tfzoo(
         *work.settings(case), f"target={target}", f"out={out}", f"cache={work.root}/cache"
     )
-    right = is_right(case, tfzoo.load(out)(case.inputs()), target == "ir_myriad")
     myriad = json.loads((out / "manifest.json").read_text()).get("myriad")
     detail = f", {myriad['device_mac_share']:.1%}" if myriad else ""
     compiled = not myriad or myriad["compiled"]
+    model = tfzoo.load(out, device="emulator" if myriad and compiled else None)
+    right = is_right(case, model(case.inputs()), target == "ir_myriad")
     return {"verdict": ("right" if right else "wrong") if compiled else "no blob", "detail": detail}
 
 

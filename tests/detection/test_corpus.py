@@ -19,6 +19,11 @@ def sized(case):
     return f"model.inputs=[{{tensor: {IMAGE}, shape: {case.spec['inputs'][0]['shape']}}}]"
 
 
+def assert_blob_matches(result, case):
+    assert result.manifest["verify"]["ran"] == "blob"
+    assert_found_again(tfzoo.load(result, "emulator")(case.inputs()), case.expected(), 0.02)
+
+
 @pytest.mark.parametrize(
     ("name", "target"),
     [
@@ -40,6 +45,8 @@ def test_a_real_detector_matches(convert, checkpoint_of, name, target):
         stages = {"ssd": 1, "faster_rcnn": 2, "mask_rcnn": 3}[case.spec["family"]]
         assert len(result.manifest["myriad"]["parts"]) == stages
         assert result.manifest["myriad"]["compiled"] == (thorough and platform_has_toolchain())
+        if result.manifest["myriad"]["compiled"]:
+            assert_blob_matches(result, case)
 
 
 @pytest.mark.parametrize("channels", ["rgb", "bgr"])
@@ -79,14 +86,18 @@ def test_model_optimizers_file_is_chosen_by_the_graph(name, file):
     [
         ("od_zoo_ssd_inception_v2", "ssd_v2_support.json"),
         ("od_ssd_mobilenet_v2_tf115", "ssd_support_api_v1.15.json"),
+        ("od_faster_rcnn_inception_v2_tf115", "faster_rcnn_support_api_v1.15.json"),
     ],
 )
 def test_model_optimizer_converts_with_no_hint(convert, checkpoint_of, name, file):
     case = Case(name)
     settings = ("target.engine=mo", "target.image.channels=bgr")
+    family, source = case.spec["family"], checkpoint_of(name)
     result = convert(
-        "ssd", "ir_myriad", *settings, checkpoint=checkpoint_of(case.name), verify=True
+        family, "ir_myriad", sized(case), *settings, checkpoint=source, verify=True, blob=True
     )
     assert result.manifest["verify"]["verdict"] == "passed"
     assert file in fix_named(result, "model_optimizer")[0]["detail"]
+    assert result.manifest["myriad"]["device_mac_share"] > 0.99
     assert_found_again(tfzoo.load(result)(case.inputs()), case.expected(), 0.02)
+    assert_blob_matches(result, case)

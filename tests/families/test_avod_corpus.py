@@ -40,10 +40,11 @@ def test_every_box_matches_in_float32(target, result_for):
 @pytest.mark.slow
 def test_myriad_blobs_hold_the_work(result_for):
     case, result = Case(NAME), result_for("ir_myriad")
-    actual = tfzoo.load(result)(case.inputs())
     blobs = list(Path(result.folder).rglob("*.blob"))
 
-    assert samples.share_of_rows_within(actual, case.expected(), 0.2) >= 0.75
+    for device in (None, "emulator"):
+        actual = tfzoo.load(result, device)(case.inputs())
+        assert samples.share_of_rows_within(actual, case.expected(), 0.2) >= 0.75
     assert result.manifest["myriad"]["compiled"]
     assert result.manifest["myriad"]["device_mac_share"] >= 0.9
     assert blobs

@@ -66,7 +66,7 @@ class Built:
 class Net:
     """`build` takes one float tensor per shape. `sizes` are those fed where a shape is open."""
 
-    def __init__(self, build, *shapes, sizes=None, span=(-1, 1)):
+    def __init__(self, build, *shapes, sizes=None, span=(-1, 1), span_is_known=True):
         with legacy_graph() as graph:
             tensors = [
                 tf.compat.v1.placeholder(tf.float32, shape, f"x{index}")
@@ -74,9 +74,10 @@ class Net:
             ]
             results = tf.nest.flatten(build(*tensors))
         self._graph, self._results = graph, {tensor.name: tensor for tensor in results}
+        known_span = list(span) if span_is_known else None
         inputs = [
             Input(
-                x.name, "float32", [n or -1 for n in shape], placeholder=x.op.name, range=list(span)
+                x.name, "float32", [n or -1 for n in shape], placeholder=x.op.name, range=known_span
             )
             for x, shape in zip(tensors, shapes, strict=True)
         ]

@@ -59,6 +59,9 @@ FAULTS = {
     "nearest_centres": (resized(nearest, [17, 9], half_pixel_centers=True), IMAGE, "resize"),
     "nearest_corners": (resized(nearest, [24, 28], align_corners=True), IMAGE, "resize"),
 }
+# The emulator refuses a 3-D pool. The compiler's source says that the device approximates these
+# resizes, but not how, and at these sizes its documented fallback picks the same pixels.
+NOT_SHOWN_BY_EMULATION = {"average_3d", "nearest_centres", "nearest_corners"}
 
 
 def without_the_rules(monkeypatch):
@@ -74,11 +77,10 @@ def test_a_known_fault_is_avoided_on_the_device(name, tmp_path, monkeypatch):
     assert built.places == ["device"]
     assert f"myriad_{fix}" in built.fixes
 
-    without_the_rules(monkeypatch)
-    assert (
-        not random_networks.worst_error(net.write(tmp_path, compile=True, overlap_stages=0), net)
-        < 0.05
-    )
+    if name not in NOT_SHOWN_BY_EMULATION:
+        without_the_rules(monkeypatch)
+        unmended = net.write(tmp_path, compile=True, overlap_stages=0)
+        assert not random_networks.worst_error(unmended, net) < 0.05
 
 
 def test_a_device_gets_the_options_that_mended_the_blob(tmp_path):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.myriad.idioms import SHAPE, instance_norm
-from tests.myriad.models import Net, conv, weights
+from tests.myriad.models import Net, assert_close, conv, needs_toolchain, weights
 from tfzoo.errors import TfzooError
 from tfzoo.ov import ops, ov
 from tfzoo.runtime.openvino import compile_for_cpu
@@ -96,6 +96,40 @@ def test_a_huge_mask_does_not_drown_the_scores(tmp_path):
     built = Net(build, [1, 8]).check(tmp_path, simulate=True)
     assert built.places == ["device", "host"]
     assert "FP16" in built.myriad["moved_to_host"][0]["reason"]
+
+
+UNKNOWN_PIXELS = {"span": (0, 255), "span_is_known": False}
+
+
+@needs_toolchain
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda x: conv(instance_norm(conv(x / 255), 1e-5)),
+        lambda x: conv(tf.nn.relu(conv(x / 255) * 0.05)) * 20,
+        lambda x: conv(instance_norm(conv(x) * 4, 1e-5)),
+        lambda x: tf.tanh(conv(conv(x) * 300) * 1e-5),
+    ],
+    ids=["norm_after_division", "small_after_division", "norm", "large"],
+)
+def test_an_unknown_range_is_safe_for_pixels_and_for_fractions(build, tmp_path):
+    net = Net(build, SHAPE, **UNKNOWN_PIXELS)
+    built = net.check(tmp_path, compile=True, simulate=True)
+    assert (built.places, built.written.doubts) == (["device"], [])
+    net.feeds = {name: values / 255 for name, values in net.feeds.items()}
+    assert_close(built.emulated(net.feeds), net.expected(), 0.02)
+
+
+@pytest.mark.parametrize("policy", ["rescale", "refuse"])
+def test_an_unknown_range_that_cannot_be_made_safe_is_a_doubt(policy, tmp_path):
+    def build(x):
+        return conv(tf.exp(x / 10, name="steep"))
+
+    built = Net(build, SHAPE, **UNKNOWN_PIXELS).write(tmp_path, fp16_overflow=policy)
+    (doubt,) = built.written.doubts
+    assert (doubt.kind, built.places) == ("fp16_range", ["device"])
+    assert "the layer steep overflows" in doubt.text
+    assert Net(build, SHAPE, span=(0, 1)).write(tmp_path).written.doubts == []
 
 
 def test_the_other_policies_name_the_layer(tmp_path):

@@ -58,13 +58,6 @@ def test_verification_and_predict_run_the_blob(tmp_path):
     np.testing.assert_array_equal(np.load(tmp_path / "out.npz")["y:0"], emulated["y:0"])
 
 
-def test_a_wrong_blob_of_a_right_ir_fails_verification(tmp_path, monkeypatch):
-    monkeypatch.setattr(faults, "avoid", lambda model: [])
-    monkeypatch.setattr(blobs, "_MOST_BLAMED", 0)
-    with pytest.raises(VerificationError, match="y:0 is off by"):
-        convert(padded_average, tmp_path)
-
-
 def test_without_blobs_the_ir_is_verified_and_the_emulator_says_so(tmp_path):
     result = convert(padded_average, tmp_path, "target.compile=false")
     assert result.manifest["verify"]["ran"] == "ir_myriad"
@@ -98,7 +91,7 @@ def test_a_quantisation_aware_model_is_clipped_and_not_rounded(tmp_path):
     manifest = result.manifest
     assert (manifest["verify"]["verdict"], manifest["myriad"]["host_parts"]) == ("passed", 0)
     assert manifest["verify"]["error"] < 0.01
-    assert "Against the source as it rounds, y:0 is off by" in manifest["notes"][0]
+    assert "Against the source as it rounds, y:0 is off by" in " ".join(manifest["notes"])
     (emulated,) = tfzoo.load(result, "emulator")(FEEDS).values()
     assert emulated.max() == 1.5
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:

@@ -94,9 +94,9 @@ def _spells_out_attention(model: Any) -> bool:
     )
 
 
-def run_once(model: Any, inputs: list[np.ndarray]) -> list[np.ndarray]:
-    # Generating fused kernels takes half of the compile time, which one call never earns back.
-    return _compile(model, "CPU", _FLOAT32 | _UNFUSED, 1)(inputs)
+def compile_for_few_calls(model: Any) -> PartRunner:
+    # Generating fused kernels takes half of the compile time, which a few calls never earn back.
+    return _compile(model, "CPU", _FLOAT32 | _UNFUSED, 1)
 
 
 def _compile(model: Any, device: str, options: dict[str, str], calls: int) -> PartRunner:

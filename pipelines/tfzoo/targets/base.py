@@ -99,6 +99,10 @@ class Target(ABC):
     def write(self, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         """Writes the result's files into the empty folder."""
 
+    def for_inner_tensors(self, config: Config) -> Config:
+        """Returns the config for writing the model cut at an inner tensor, in search of a fault."""
+        return config
+
     def reads(self, key: str) -> bool:
         """Returns whether `target.KEY` is one of this target's options."""
         return any(option.name == key for option in fields(self.options))

@@ -14,7 +14,7 @@ from tfzoo.runtime.model import EMULATOR
 from tfzoo.tasks import registry as tasks
 from tfzoo.tasks.compare import FLOAT16_TOLERANCE, FLOAT32_TOLERANCE
 from tfzoo.verification import verdicts
-from tfzoo.verification.reference import run_at_baked_batch
+from tfzoo.verification.reference import run_at_source_batch
 from tfzoo.verification.runs import run_both
 
 _FINGERPRINT_VALUES = 32
@@ -32,7 +32,7 @@ def verify(
     pairs = [pair for got in runs.actual.values() for pair in zip(runs.expected, got, strict=True)]
     if frozen.unresized_reference is not None:
         try:
-            pairs.append(run_at_baked_batch(frozen, runs.samples[0], runs.actual[device][0]))
+            pairs.append(run_at_source_batch(frozen, runs.samples[0], runs.actual[device][0]))
         except TfzooError as reason:
             unverified.append(f"the change of batch size ({reason})")
     checks = verdicts.compare_pairs(pairs, tasks.for_model(config.model).compare, tolerance, random)
@@ -82,7 +82,7 @@ def _summary(
     else:
         summary = (
             f"inconclusive: {findings or 'no output can be compared'}. "
-            "Give real inputs through verify.inputs"
+            "Give real inputs through model.data"
         )
     return summary + (f"; not verified: {listing(unverified)}" if unverified else "")
 

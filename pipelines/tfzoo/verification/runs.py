@@ -21,9 +21,18 @@ class Runs:
     actual: dict[str | None, list[Arrays]]  # by device; None is the default, the CPU
 
 
-def run_both(frozen: FrozenModel, dataset: Dataset, folder: Path, device: str | None) -> Runs:
-    """Runs the result as `tfzoo.load` does by default, and also on `device`."""
-    samples = _samples(dataset, Description(folder))
+def run_both(
+    frozen: FrozenModel,
+    dataset: Dataset,
+    folder: Path,
+    device: str | None,
+    samples: list[Sample] | None = None,
+) -> Runs:
+    """Runs the result as `tfzoo.load` does by default, and also on `device`.
+
+    The samples are the data set's first ones, unless others of it are given.
+    """
+    samples = samples or _samples(dataset, Description(folder))
     try:
         expected = run_reference(frozen, samples)
     except TfzooError as error:
@@ -31,7 +40,7 @@ def run_both(frozen: FrozenModel, dataset: Dataset, folder: Path, device: str | 
             raise
         raise TfzooError(
             f"The source does not run on made-up inputs. {error} Or give real inputs through "
-            "verify.inputs."
+            "model.data."
         ) from error
     frozen.release_weights()  # so that the source and the result are never in memory at once
     actual = {

@@ -8,8 +8,10 @@ from tfzoo.config.schema import Config
 from tfzoo.errors import VerificationError
 from tfzoo.frozen import FrozenModel
 from tfzoo.records.converted import Converted, VerifySection
+from tfzoo.records.verification import Verification
 from tfzoo.runtime.model import write_description
 from tfzoo.targets import registry as targets
+from tfzoo.targets.base import Artifact, Target
 
 
 def convert(frozen: FrozenModel, config: Config, folder: Path) -> Converted:
@@ -18,16 +20,7 @@ def convert(frozen: FrozenModel, config: Config, folder: Path) -> Converted:
     target.refuse_foreign_keys(config.target)
     target.require_extra()
     frozen = target.adapt(frozen, config)
-    artifact = target.write(frozen, config, folder)
-    write_description(
-        folder,
-        inputs=[asdict(port) for port in artifact.inputs],
-        outputs=[asdict(port) for port in frozen.outputs],
-        runtime={"engine": target.engine, **artifact.runtime},
-        processing=config.model.processing,
-        processing_options=config.model.processing_options,
-        facts=frozen.metadata.to_json(),
-    )
+    artifact = _write(target, frozen, config, folder)
     record = Converted(
         inputs=artifact.inputs,
         outputs=frozen.outputs,
@@ -40,15 +33,40 @@ def convert(frozen: FrozenModel, config: Config, folder: Path) -> Converted:
         provisional=artifact.provisional,
     )
     if config.verify.enabled:
-        from tfzoo.verification.check import verify
-
-        frozen.release_weights()
-        report = verify(frozen, config, folder, target.precision, artifact.verify_on)
+        report = _verify(target, frozen, config, folder, artifact.verify_on)
         record.verify = cast(VerifySection, asdict(report))
         if report.verdict == "failed":
-            raise VerificationError(
-                f"Verification failed: {report.summary}. The result is not kept. "
-                "Try another target, or real inputs through verify.inputs.",
-                record.to_json(),
-            )
+            from tfzoo.verification.evidence import explain
+
+            raise VerificationError(explain(report), record.to_json())
     return record
+
+
+def _write(target: Target, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
+    artifact = target.write(frozen, config, folder)
+    write_description(
+        folder,
+        inputs=[asdict(port) for port in artifact.inputs],
+        outputs=[asdict(port) for port in frozen.outputs],
+        runtime={"engine": target.engine, **artifact.runtime},
+        processing=config.model.processing,
+        processing_options=config.model.processing_options,
+        facts=frozen.metadata.to_json(),
+    )
+    return artifact
+
+
+def _verify(
+    target: Target, frozen: FrozenModel, config: Config, folder: Path, device: str | None
+) -> Verification:
+    from tfzoo.verification.check import verify
+    from tfzoo.verification.evidence import investigate
+
+    def write_cut(cut: FrozenModel, scratch: Path) -> str | None:
+        return _write(target, cut, target.for_inner_tensors(config), scratch).verify_on
+
+    frozen.release_weights()
+    report = verify(frozen, config, folder, target.precision, device)
+    if report.verdict == "failed":
+        return investigate(report, frozen, config, folder, device, write_cut)
+    return report

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfzoo.targets.base import Artifact, Highlight, Section, Target
 from tfzoo.targets.myriad.options import MyriadOptions
+from tfzoo.targets.openvino.options import as_plain_graph
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -39,6 +40,9 @@ class MyriadTarget(Target):
         from tfzoo.targets.myriad.quantisation import without_rounding
 
         return without_rounding(frozen, config)
+
+    def for_inner_tensors(self, config: Config) -> Config:
+        return as_plain_graph(config)
 
     def write(self, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         from tfzoo.targets.myriad.target import write

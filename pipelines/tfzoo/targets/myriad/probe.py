@@ -3,7 +3,7 @@
 import numpy as np
 
 from tfzoo.ov import ops, ov
-from tfzoo.runtime.openvino import run_once
+from tfzoo.runtime.openvino import compile_for_few_calls
 from tfzoo.targets.openvino.nodes import Model, Node, Value
 
 
@@ -25,6 +25,11 @@ class Probe:
 
     def run(self, values: list[Value], feeds: list[np.ndarray]) -> list[np.ndarray]:
         """`values` belong to the copy; `feeds` are in the order of its parameters."""
+        (results,) = self.run_each(values, [feeds])
+        return results
+
+    def run_each(self, values: list[Value], runs: list[list[np.ndarray]]) -> list[list[np.ndarray]]:
         parameters = [*self.model.get_parameters(), *self._pinned]
         cut = ov.Model([ops.result(value) for value in values], parameters)
-        return run_once(cut, [*feeds, *self._pinned.values()])
+        run = compile_for_few_calls(cut)
+        return [run([*feeds, *self._pinned.values()]) for feeds in runs]

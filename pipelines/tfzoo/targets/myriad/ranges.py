@@ -1,4 +1,4 @@
-"""Runs the model once on the verification inputs, to learn each tensor's range and the MACs."""
+"""Runs the model on sample inputs, to learn each tensor's range and the MACs."""
 
 from dataclasses import dataclass
 
@@ -23,13 +23,17 @@ from tfzoo.targets.openvino.nodes import (
 _BOUNDED_BY_INPUT = {"MaxPool", "Relu", "Reshape", "Transpose"}
 
 
+Peaks = dict[Value, float]  # the largest magnitude in each float tensor of a device part
+
+
 @dataclass
 class Measurement:
-    peaks: dict[Value, float]  # the largest magnitude in each float tensor of a device part
+    peaks: Peaks
     macs: float
 
 
-def measure(model: Model, device: list[Part], feeds: list[np.ndarray]) -> Measurement:
+def measure(model: Model, device: list[Part], runs: list[list[np.ndarray]]) -> list[Measurement]:
+    """Returns a measurement for each list of inputs."""
     measured: list[Value] = []
     bounded: list[Node] = []
     for part in device:
@@ -42,11 +46,19 @@ def measure(model: Model, device: list[Part], feeds: list[np.ndarray]) -> Measur
     probe = Probe(model)
     # The counter comes first: it changes the loops that some of the values come from.
     wanted = [add_counter(probe.model), *(_peak(probe.twin(value)) for value in measured)]
-    macs, *numbers = probe.run(wanted, feeds)
-    peaks = dict(zip(measured, map(float, numbers), strict=True))
-    for node in bounded:
-        peaks[node.output(0)] = peaks[node.input_value(0)]
-    return Measurement(peaks, float(macs))
+    measurements = []
+    for macs, *numbers in probe.run_each(wanted, runs):
+        peaks = dict(zip(measured, map(float, numbers), strict=True))
+        for node in bounded:
+            peaks[node.output(0)] = peaks[node.input_value(0)]
+        measurements.append(Measurement(peaks, float(macs)))
+    return measurements
+
+
+def highest(runs: list[Peaks]) -> Peaks:
+    """Returns each tensor's highest peak over the runs. A NaN in any of them stays."""
+    table = np.array([[peaks[value] for value in runs[0]] for peaks in runs])
+    return dict(zip(runs[0], table.max(axis=0).tolist(), strict=True))
 
 
 def constant_peak(node: Node, index: int) -> float:

@@ -58,6 +58,12 @@ def overflow(node: Node, peaks: dict[Value, float]) -> str | None:
     return None
 
 
+def can_rescale(node: Node) -> bool:
+    """Returns whether the layer can work on values that are scaled by a power of two."""
+    commutes = _PRODUCTS | _COMMUTING | _ONE_SCALE | {"Divide", "Power", "Sqrt"}
+    return kind(node) in commutes | _SATURATING
+
+
 def _float_inputs(node: Node) -> list[int]:
     return [index for index, value in enumerate(node.input_values()) if is_float(value)]
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from tfzoo.config.schema import Config
-from tfzoo.data.choice import open_dataset
 from tfzoo.errors import TfzooError, did_you_mean, listing
 from tfzoo.frozen import FrozenModel
 from tfzoo.ports import Input
@@ -17,7 +16,7 @@ from tfzoo.runtime.model import EMULATOR
 from tfzoo.runtime.window import FRAME_COUNT
 from tfzoo.targets import model_optimizer, toolchain
 from tfzoo.targets.base import Artifact
-from tfzoo.targets.myriad import chain, faults, fp16, memory, ranges, report, window
+from tfzoo.targets.myriad import calibration, chain, faults, fp16, memory, ranges, report, window
 from tfzoo.targets.myriad.audit import Audit
 from tfzoo.targets.myriad.blobs import Blobs, Checked
 from tfzoo.targets.myriad.compiler import Compiler, device_options
@@ -32,7 +31,6 @@ from tfzoo.targets.openvino.nodes import Model, fold_constants, kind
 from tfzoo.tasks import registry as tasks
 from tfzoo.verification.check import tolerance_for
 
-_CALIBRATION_SAMPLE = 2  # verification checks the result on the samples before this one
 
 
 def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
@@ -52,12 +50,15 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         return parts, device
 
     _, device = partition()
-    sample = open_dataset(frozen, config).sample(_CALIBRATION_SAMPLE, inputs)
+    chosen = calibration.choose(frozen, config, inputs)
+    sample = chosen.samples[0]
     if sequence and len(model.get_parameters()) > len(sample):
-        sample[FRAME_COUNT] = np.array([sequence.frames], np.int32)
+        sample = sample | {FRAME_COUNT: np.array([sequence.frames], np.int32)}
     feeds = list(sample.values())
-    measured = ranges.measure(model, device, feeds)
-    peaks, rescaled = fp16.protect(placement, device, measured.peaks, target.fp16_overflow)
+    runs = [list((sample | each).values()) for each in (*chosen.samples, *chosen.widened)]
+    measured = ranges.measure(model, device, runs)
+    peaks, doubts = calibration.peaks_to_guard(chosen, measured, device, target.fp16_overflow)
+    peaks, rescaled = fp16.protect(placement, device, peaks, target.fp16_overflow)
     chain.name_outputs(model, frozen.output_names)
     name_uniquely(model)
 
@@ -80,7 +81,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     compiled = [each.compiled.blob for each in checked or ()]
     entries = chain.write_parts(model, parts, part_options, compiled, folder)
     assessment = fp16.assess(device, peaks, findings)
-    section = report.section(placement, parts, compiled, measured.macs, target, assessment)
+    section = report.section(placement, parts, compiled, measured[0].macs, target, assessment)
     recipe = chain.recipe(model, entries, list(sample), frozen.output_names)
     if sequence:
         recipe["window"] = asdict(sequence)
@@ -92,6 +93,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         fixes=fixes + rescaled + report.precaution_fixes(blobs.precautions, device),
         sections={"myriad": asdict(section)},
         notes=notes + fp16.warnings(assessment),
+        doubts=doubts,
         verify_on=EMULATOR if compiled else None,
         provisional=compiler.left_unfinished,
     )

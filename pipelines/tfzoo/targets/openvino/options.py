@@ -1,8 +1,9 @@
 """The `target.*` keys that both OpenVINO targets read. They concern detectors."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from tfzoo.config.schema import Config
 from tfzoo.config.target import TargetConfig
 from tfzoo.targets.base import ERROR_ELSEWHERE
 
@@ -33,3 +34,9 @@ class OpenVinoOptions(TargetConfig):
     @property
     def uses_model_optimizer(self) -> bool:
         return self.engine == "mo"
+
+
+def as_plain_graph(config: Config) -> Config:
+    """Returns the config without its treatment of detectors, which needs a whole one."""
+    target = replace(OpenVinoOptions.of(config.target), engine="tfzoo", image=ImageConfig())
+    return replace(config, model=replace(config.model, detector=None), target=target)

@@ -23,7 +23,7 @@ _LANES = 8  # a kernel interleaves this many filters
 
 @dataclass(frozen=True)
 class _Descriptor:
-    """The work for one group of output channels."""
+    """The descriptor for one group of output channels."""
 
     operation: int
     averages: bool
@@ -93,60 +93,60 @@ def _merged(descriptors: list[_Descriptor]) -> _Descriptor:
 
 
 def _prepare(operands: Operands) -> Step:
-    work = _merged(_read_descriptors(operands.parameters))
+    descriptor = _merged(_read_descriptors(operands.parameters))
     listed = operands.tensors(len(operands.listed))
-    require(max(work.buffers) < len(listed), "a hardware stage lacks one of its tensors")
+    require(max(descriptor.buffers) < len(listed), "a hardware stage lacks one of its tensors")
     source, target, kernel, biases, scales = (
-        listed[index] if index >= 0 else None for index in work.buffers
+        listed[index] if index >= 0 else None for index in descriptor.buffers
     )
-    require(source and target and (kernel or work.operation == _POOL), "a stage lacks a tensor")
+    require(source and target and (kernel or descriptor.operation == _POOL), "a stage lacks a tensor")
     assert source and target
     if kernel is None:
-        return _pool(work, source.arranged("NCHW"), target.arranged("NCHW"))
-    return _convolution(work, source, target, kernel, (biases, scales))
+        return _pool(descriptor, source.arranged("NCHW"), target.arranged("NCHW"))
+    return _convolution(descriptor, source, target, kernel, (biases, scales))
 
 
-def _window(work: _Descriptor) -> Window:
+def _window(descriptor: _Descriptor) -> Window:
     """Padding is `kernel // 2` on the top and the left (GT/middleend/passes/hw_padding.cpp).
 
     A max pool has it only on the edges that it names. It repeats them, which adds no new maximum.
     """
-    width, height, stride = work.kernel
-    top = left = work.pad_mode is not None
-    if work.operation == _POOL and not work.averages and work.pad_mode is not None:
-        top, left = bool(work.pad_mode & _REPEAT_TOP), bool(work.pad_mode & _REPEAT_LEFT)
+    width, height, stride = descriptor.kernel
+    top = left = descriptor.pad_mode is not None
+    if descriptor.operation == _POOL and not descriptor.averages and descriptor.pad_mode is not None:
+        top, left = bool(descriptor.pad_mode & _REPEAT_TOP), bool(descriptor.pad_mode & _REPEAT_LEFT)
     return Window(Slide(height, stride, height // 2 * top), Slide(width, stride, width // 2 * left))
 
 
-def _activated(values: np.ndarray, work: _Descriptor) -> np.ndarray:
+def _activated(values: np.ndarray, descriptor: _Descriptor) -> np.ndarray:
     """A leaky ReLU multiplies positive values by 1 / slope, and the scales then hold the slope
     (GT/middleend/passes/merge_hw_stages.cpp, GT/middleend/hw/conv_tiling/hw_stage_tiler.cpp)."""
-    if work.relu == (0, 0, 1):
+    if descriptor.relu == (0, 0, 1):
         np.maximum(values, 0, out=values)
-    elif work.relu is not None:
-        threshold, below, above = np.array(work.relu, np.float32)
+    elif descriptor.relu is not None:
+        threshold, below, above = np.array(descriptor.relu, np.float32)
         values *= np.where(values < threshold, below, above)
-    if work.ceiling is not None:
-        np.clip(values, 0, work.ceiling, out=values)
+    if descriptor.ceiling is not None:
+        np.clip(values, 0, descriptor.ceiling, out=values)
     return values
 
 
-def _pool(work: _Descriptor, images: np.ndarray, output: np.ndarray) -> Step:
+def _pool(descriptor: _Descriptor, images: np.ndarray, output: np.ndarray) -> Step:
     """An average counts its padding: "HW AVG pooling will output wrong results in borders when
     excludePad=true" (GT/stages/pooling.cpp)."""
     require_shape(output, images.shape[:2] + output.shape[2:])
-    require(len(work.outputs) >= output[..., 0, 0].size, "a pool leaves out some channels")
-    window, combine = _window(work), np.add if work.averages else np.maximum
+    require(len(descriptor.outputs) >= output[..., 0, 0].size, "a pool leaves out some channels")
+    window, combine = _window(descriptor), np.add if descriptor.averages else np.maximum
 
     def compute(_: Trace | None) -> np.ndarray:
         pooled = windows.pool(widened(images), combine, window, output.shape[2:])
-        return _activated(pooled / window.area if work.averages else pooled, work)
+        return _activated(pooled / window.area if descriptor.averages else pooled, descriptor)
 
-    return Step(compute, output, name="AvgPool" if work.averages else "MaxPool")
+    return Step(compute, output, name="AvgPool" if descriptor.averages else "MaxPool")
 
 
 def _convolution(
-    work: _Descriptor,
+    descriptor: _Descriptor,
     source: Tensor,
     target: Tensor,
     weights: Tensor,
@@ -156,13 +156,13 @@ def _convolution(
     factor, and puts its inverse in the scales (GT/middleend/passes/weights_analysis.cpp), so the
     sums have to fit FP16 with that factor."""
     (image,), (output,) = source.arranged("NCHW"), target.arranged("NCHW")
-    window, filters = _window(work), len(output)
+    window, filters = _window(descriptor), len(output)
     # The layout is that of GT/model/data_contents/hw_weights_content.cpp.
     stored = weights.constant().reshape(weights.array.shape)
     require_shape(stored, (len(stored), len(image), window.area, _LANES))
-    require(filters <= min(len(work.outputs), _LANES * len(stored)), "a kernel lacks some filters")
-    require(work.merged_pool in ((1, 1), (2, 2)), "a merged pool has an unknown size")
-    pooling = work.merged_pool[0]
+    require(filters <= min(len(descriptor.outputs), _LANES * len(stored)), "a kernel lacks some filters")
+    require(descriptor.merged_pool in ((1, 1), (2, 2)), "a merged pool has an unknown size")
+    pooling = descriptor.merged_pool[0]
     plane = (output.shape[1] * pooling, output.shape[2] * pooling)
     biases, scales = (
         None if vector is None else widened(vector.constant()[:filters]).reshape(filters, 1, 1)
@@ -186,14 +186,14 @@ def _convolution(
             if sums.max() > FP16_MAX or sums.min() < -FP16_MAX:
                 sums[np.abs(sums) > FP16_MAX] *= np.inf
             sums *= scales
-        values = _activated(sums, work)
+        values = _activated(sums, descriptor)
         if pooling == 1:
             return values
         halving = Slide(pooling, pooling, 0)
         return windows.pool(values, np.maximum, Window(halving, halving), output.shape[1:])
 
     macs = filters * len(image) * window.area * plane[0] * plane[1]
-    return Step(compute, output, macs, "Dense" if work.operation == _DENSE else "Convolution")
+    return Step(compute, output, macs, "Dense" if descriptor.operation == _DENSE else "Convolution")
 
 
 KINDS = [Kind(CODE, "MyriadXHwOp", _prepare, "hardware")]

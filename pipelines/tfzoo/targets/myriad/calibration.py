@@ -1,0 +1,89 @@
+"""Chooses the inputs on which FP16's ranges are measured.
+
+Made-up values lie between 0 and 1 where nothing tells an input's range, yet the model may well be
+meant for pixels. The result is then made safe for those too, or it carries a doubt.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from tfzoo.config.schema import Config
+from tfzoo.data.choice import open_dataset
+from tfzoo.data.dataset import Sample
+from tfzoo.data.value_ranges import is_known
+from tfzoo.errors import listing
+from tfzoo.frozen import FrozenModel
+from tfzoo.ports import Input
+from tfzoo.records.doubt import Doubt
+from tfzoo.targets.myriad.partition import Part
+from tfzoo.targets.myriad.ranges import Measurement, Peaks, highest
+from tfzoo.targets.myriad.rescale import can_rescale, overflow
+
+# Besides 0 to 1: either sign, pixels, and pixels less their mean.
+_USUAL_RANGES = ((-1.0, 1.0), (0.0, 255.0), (-128.0, 128.0))
+
+
+@dataclass(frozen=True)
+class Calibration:
+    samples: list[Sample]
+    guessed: list[str]  # the inputs whose range is a guess
+    widened: list[Sample]  # the first sample, with those inputs in each of the usual ranges
+
+
+def choose(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Calibration:
+    dataset = open_dataset(frozen, config)
+    samples = list(dataset.calibration(inputs))
+    first = samples[0]
+    if dataset.size is not None:
+        return Calibration(samples, [], [])
+    unknown = [port for port in inputs if not is_known(port, frozen.metadata, config.model)]
+    sizes = {
+        port.tensor: first[port.tensor].size for port in unknown if _is_unit(first[port.tensor])
+    }
+    # A small input beside a large one is a mask, a rate or a state, and holds no pixels.
+    guessed = [name for name, size in sizes.items() if 2 * size > max(sizes.values())]
+    widened = [
+        first | {name: low + first[name] * (high - low) for name in guessed}
+        for low, high in _USUAL_RANGES
+    ]
+    return Calibration(samples, guessed, widened if guessed else [])
+
+
+def _is_unit(values: np.ndarray) -> bool:
+    return values.dtype.kind == "f" and values.size > 0 and 0 <= values.min() <= values.max() < 1
+
+
+def peaks_to_guard(
+    chosen: Calibration, measured: list[Measurement], device: list[Part], policy: str
+) -> tuple[Peaks, list[Doubt]]:
+    """Returns the peaks that the device must hold, and a doubt if a usual range would still
+    overflow. No layer leaves the device, and no run fails, for the sake of a guess.
+
+    `measured` has an entry for each of the samples, and then for each of the widened ones.
+    """
+    runs = [each.peaks for each in measured]
+    peaks, widened = highest(runs[: len(chosen.samples)]), runs[len(chosen.samples) :]
+    layers = [node for part in device for node in part.nodes]
+    fixed = [node for node in layers if not (policy == "rescale" and can_rescale(node))]
+    safe_so_far = [node for node in fixed if not overflow(node, peaks)]
+    at_risk = None
+    for wider in widened:
+        if not all(map(math.isfinite, wider.values())):
+            continue  # float32 fails there too, so the model is not meant for that range
+        merged = highest([peaks, wider])
+        if layer := next((node for node in safe_so_far if overflow(node, merged)), None):
+            at_risk = layer.get_friendly_name()
+        else:
+            peaks = merged
+    return peaks, [_doubt(chosen.guessed, at_risk)] if at_risk else []
+
+
+def _doubt(guessed: list[str], layer: str) -> Doubt:
+    return Doubt(
+        "fp16_range",
+        f"Nothing tells the range of {listing(guessed)}, so FP16 was checked on values from 0 to "
+        f"1. With larger ones, such as pixels, the layer {layer} overflows on the device.",
+        "Give the input's `range` in model.inputs, or real inputs through model.data.",
+    )
