@@ -16,6 +16,7 @@ class VerifyConfig:
     inputs: str | None = None  # an .npz keyed by tensor name
     seed: int = at_least(0, default=0)
     tolerance: float | None = at_least(0, default=None)
+    search_seconds: float = at_least(0, default=300.0)  # for the tensor at which a result departs
 
 
 @dataclass
