@@ -125,7 +125,7 @@ def test_any_padding_stays_on_the_device(shape, first, mode, tmp_path):
 def test_an_unknown_fault_is_found_and_gets_a_safe_form(name, cure, tmp_path, monkeypatch):
     without_the_rules(monkeypatch)
     build, shape, _ = FAULTS[name]
-    net = Net(lambda x: conv(tf.nn.relu(build(conv(x, 3, seed=2))), seed=3), shape)
+    net = Net(lambda x: conv(tf.nn.relu(build(conv(x, 3, seed=2) / 100)), seed=3), shape)
     built = net.check(tmp_path, compile=True, simulate=True)
     assert built.places == ["device"]
     (note,) = built.written.notes
@@ -165,8 +165,8 @@ def test_the_headroom_counts_the_compilers_own_factor(tmp_path):
     assert fp16["headroom"] == pytest.approx(65504 / fp16["largest_value"])
 
 
-def test_the_factor_is_foreseen_for_ordinary_weights_too(tmp_path, monkeypatch):
-    net = Net(lambda x: conv(conv(x, 32), 32), IMAGE, span=(-1500, 1500))
+def test_the_factor_is_foreseen_for_large_sums_without_a_bias(tmp_path, monkeypatch):
+    net = Net(lambda x: conv(x, 32) * 0.03, IMAGE, span=(-3000, 3000))
     built = net.check(tmp_path, compile=True, simulate=True)
     assert built.myriad["fp16"]["headroom"] > 8
     monkeypatch.setattr(precautions, "_HIGHEST_SCALED_SUM", np.inf)

@@ -123,12 +123,12 @@ def test_an_unknown_range_is_safe_for_pixels_and_for_fractions(build, tmp_path):
 @pytest.mark.parametrize("policy", ["rescale", "refuse"])
 def test_an_unknown_range_that_cannot_be_made_safe_is_a_doubt(policy, tmp_path):
     def build(x):
-        return conv(tf.exp(x / 10, name="steep"))
+        return conv(tf.exp(x / 10))
 
     built = Net(build, SHAPE, **UNKNOWN_PIXELS).write(tmp_path, fp16_overflow=policy)
     (doubt,) = built.written.doubts
     assert (doubt.kind, built.places) == ("fp16_range", ["device"])
-    assert "the layer steep overflows" in doubt.text
+    assert "Exp overflows on the device" in doubt.text
     assert Net(build, SHAPE, span=(0, 1)).write(tmp_path).written.doubts == []
 
 

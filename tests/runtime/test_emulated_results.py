@@ -11,9 +11,7 @@ from scripts.samples.tf1 import legacy_graph
 from tests.corpus import SHARED, Case, assert_matches
 from tests.myriad.models import conv, needs_toolchain, weights
 from tfzoo import TfzooError, cli
-from tfzoo.errors import VerificationError
 from tfzoo.targets import toolchain
-from tfzoo.targets.myriad import blobs, faults
 from tfzoo.tf import tf
 
 pytestmark = needs_toolchain

@@ -48,7 +48,7 @@ def test_the_first_wrong_tensor_is_named(target, change_op, tmp_path):
     with pytest.raises(VerificationError, match=r"departs from the source at right_end:0 \(Sigm"):
         convert(save(tmp_path, network), tmp_path, target, "target.compile=false")
     departure = verify_section(tmp_path)["departure"]
-    assert departure["before"].startswith("right/")
+    assert departure["before"] == "Conv2D_2:0"  # the right branch's
     assert departure["error_before"] < 0.002 < 0.1 < departure["error"]
 
 
@@ -58,7 +58,9 @@ def test_the_evidence_shows_the_fault_again(change_op, tmp_path):
         convert(save(tmp_path, network), tmp_path)
     evidence = Path(verify_section(tmp_path)["evidence"])
     assert str(evidence) in str(failure.value)
-    inputs, source, result = (np.load(evidence / f"{n}.npz") for n in ("inputs", "source", "result"))
+    inputs, source, result = (
+        np.load(evidence / f"{n}.npz") for n in ("inputs", "source", "result")
+    )
     np.testing.assert_array_equal(tfzoo.load(evidence / "result")(inputs)["y:0"], result["y:0"])
     assert (source["trunk:0"] == 0).any()
     assert (result["trunk:0"] > 0).all()

@@ -32,7 +32,6 @@ from tfzoo.tasks import registry as tasks
 from tfzoo.verification.check import tolerance_for
 
 
-
 def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     target = MyriadOptions.of(config.target)
     options = device_options(target)

@@ -23,7 +23,7 @@ _LANES = 8  # a kernel interleaves this many filters
 
 @dataclass(frozen=True)
 class _Descriptor:
-    """The descriptor for one group of output channels."""
+    """What the engine is told to do for one group of output channels."""
 
     operation: int
     averages: bool
@@ -99,7 +99,9 @@ def _prepare(operands: Operands) -> Step:
     source, target, kernel, biases, scales = (
         listed[index] if index >= 0 else None for index in descriptor.buffers
     )
-    require(source and target and (kernel or descriptor.operation == _POOL), "a stage lacks a tensor")
+    require(
+        source and target and (kernel or descriptor.operation == _POOL), "a stage lacks a tensor"
+    )
     assert source and target
     if kernel is None:
         return _pool(descriptor, source.arranged("NCHW"), target.arranged("NCHW"))
@@ -113,8 +115,15 @@ def _window(descriptor: _Descriptor) -> Window:
     """
     width, height, stride = descriptor.kernel
     top = left = descriptor.pad_mode is not None
-    if descriptor.operation == _POOL and not descriptor.averages and descriptor.pad_mode is not None:
-        top, left = bool(descriptor.pad_mode & _REPEAT_TOP), bool(descriptor.pad_mode & _REPEAT_LEFT)
+    if (
+        descriptor.operation == _POOL
+        and not descriptor.averages
+        and descriptor.pad_mode is not None
+    ):
+        top, left = (
+            bool(descriptor.pad_mode & _REPEAT_TOP),
+            bool(descriptor.pad_mode & _REPEAT_LEFT),
+        )
     return Window(Slide(height, stride, height // 2 * top), Slide(width, stride, width // 2 * left))
 
 
@@ -160,7 +169,9 @@ def _convolution(
     # The layout is that of GT/model/data_contents/hw_weights_content.cpp.
     stored = weights.constant().reshape(weights.array.shape)
     require_shape(stored, (len(stored), len(image), window.area, _LANES))
-    require(filters <= min(len(descriptor.outputs), _LANES * len(stored)), "a kernel lacks some filters")
+    require(
+        filters <= min(len(descriptor.outputs), _LANES * len(stored)), "a kernel lacks some filters"
+    )
     require(descriptor.merged_pool in ((1, 1), (2, 2)), "a merged pool has an unknown size")
     pooling = descriptor.merged_pool[0]
     plane = (output.shape[1] * pooling, output.shape[2] * pooling)
