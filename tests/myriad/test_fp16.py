@@ -3,9 +3,11 @@ import pytest
 
 from tests.myriad.idioms import SHAPE, instance_norm
 from tests.myriad.models import Net, assert_close, conv, needs_toolchain, weights
+from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError
 from tfzoo.ov import ops, ov
 from tfzoo.runtime.openvino import compile_for_cpu
+from tfzoo.targets.myriad import calibration
 from tfzoo.targets.myriad.rounding import round_to_fp16
 from tfzoo.tf import tf
 
@@ -130,6 +132,14 @@ def test_an_unknown_range_that_cannot_be_made_safe_is_a_doubt(policy, tmp_path):
     assert (doubt.kind, built.places) == ("fp16_range", ["device"])
     assert "Exp overflows on the device" in doubt.text
     assert Net(build, SHAPE, span=(0, 1)).write(tmp_path).written.doubts == []
+
+
+def test_boxes_are_not_taken_for_pixels():
+    def build(x, boxes):
+        return tf.image.crop_and_resize(conv(x), boxes, [0] * 64, [2, 2])
+
+    frozen = Net(build, [1, 8, 8, 3], [64, 4], **UNKNOWN_PIXELS).frozen
+    assert calibration.choose(frozen, Config(), frozen.inputs).guessed == ["x0:0"]
 
 
 def test_the_other_policies_name_the_layer(tmp_path):

@@ -9,20 +9,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tfzoo.config.model import ModelConfig
 from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset
 from tfzoo.data.dataset import Sample
 from tfzoo.data.value_ranges import is_known
 from tfzoo.errors import listing
 from tfzoo.frozen import FrozenModel
+from tfzoo.graph import Graph
 from tfzoo.ports import Input
 from tfzoo.records.doubt import Doubt
 from tfzoo.targets.myriad.partition import Part
 from tfzoo.targets.myriad.ranges import Measurement, Peaks, highest
 from tfzoo.targets.myriad.rescale import can_rescale, overflow
+from tfzoo.tasks import registry as tasks
 
 # Besides 0 to 1: either sign, pixels, and pixels less their mean.
 _USUAL_RANGES = ((-1.0, 1.0), (0.0, 255.0), (-128.0, 128.0))
+_HIDES_VALUES = {"Conv2D", "Conv3D", "DepthwiseConv2dNative", "MatMul", "Shape", "Size"}
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ def choose(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Calibrat
     first = samples[0]
     if dataset.size is not None:
         return Calibration(samples, [], [])
-    unknown = [port for port in inputs if not is_known(port, frozen.metadata, config.model)]
+    unknown = _of_unknown_range(frozen, config.model, inputs)
     sizes = {
         port.tensor: first[port.tensor].size for port in unknown if _is_unit(first[port.tensor])
     }
@@ -49,6 +53,31 @@ def choose(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Calibrat
         for low, high in _USUAL_RANGES
     ]
     return Calibration(samples, guessed, widened if guessed else [])
+
+
+def _of_unknown_range(frozen: FrozenModel, model: ModelConfig, inputs: list[Input]) -> list[Input]:
+    rng = np.random.default_rng(0)
+    meaningful = tasks.for_model(model).make_inputs(inputs, rng, model.processing_options)
+    coordinates = _coordinates(frozen.graph)
+    return [
+        port
+        for port in inputs
+        if port.tensor not in meaningful
+        and port.placeholder not in coordinates
+        and not is_known(port, frozen.metadata, model)
+    ]
+
+
+def _coordinates(graph: Graph) -> set[str]:
+    """Returns the nodes whose values become boxes or indices without passing through a layer.
+
+    They hold no pixels, and OpenVINO may crash on a box far outside its image.
+    """
+    boxes = [node.inputs[1] for node in graph.of_op("CropAndResize")]
+    casts = (node for node in graph.of_op("Cast") if "int" in str(node.attr("DstT")))
+    indices = [node.inputs[0] for node in casts]
+    sources = graph.ancestors(boxes + indices, stop=lambda node: node.op in _HIDES_VALUES)
+    return {node.name for node in sources}
 
 
 def _is_unit(values: np.ndarray) -> bool:
