@@ -1,14 +1,38 @@
-"""Safe file names, and JSON files that are whole or absent."""
+"""Safe file names and paths, and JSON files that are whole or absent."""
 
+import errno
 import json
+import os
 import re
 import uuid
 from pathlib import Path
 from typing import Any
 
+_LONGEST_NAME = 80
+
 
 def folder_name(text: str) -> str:
-    return re.sub(r"[^\w.-]+", "_", text).strip("._")[:80]
+    return _safe(text)[:_LONGEST_NAME]
+
+
+def file_name(text: str) -> str:
+    """Returns a safe name. A long one loses its middle, as its end says what the file is."""
+    name, half = _safe(text), _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else name[:half] + name[-half:]
+
+
+def _safe(text: str) -> str:
+    return re.sub(r"[^\w.-]+", "_", text).strip("._")
+
+
+def real_path(path: str | Path) -> Path:
+    """Returns the absolute path without links. It need not exist, but a loop is an OSError."""
+    try:
+        Path(path).stat()
+    except OSError as error:
+        if error.errno == errno.ELOOP:
+            raise
+    return Path(os.path.realpath(path))
 
 
 def as_json(data: Any) -> Any:

@@ -1,8 +1,15 @@
+import errno
 import hashlib
 import random
+import re
 import shutil
 import socket
+import socketserver
+import ssl
+import threading
 import time
+from email.utils import formatdate
+from pathlib import Path
 
 import fsspec
 import pytest
@@ -15,6 +22,7 @@ from tfzoo.cache import Cache
 from tfzoo.config.schema import Config
 from tfzoo.config.source import DownloadConfig, SourceConfig
 from tfzoo.pipeline.stages.download import download, find_source
+from tfzoo.sources.download import archives
 from tfzoo.sources.download.transfer import direct_address
 
 GRAPH = graph_text().encode()
@@ -250,3 +258,107 @@ def test_a_malformed_checksum_is_refused_before_any_request(server, get, text):
     with pytest.raises(TfzooError, match="hex digits"):
         get(server.address, checksum=text)
     assert server.requests == []
+
+
+@pytest.mark.parametrize("checksum", [None, SHA256])
+def test_a_finished_download_outlasts_a_failure_to_unpack(server, get, checksum, monkeypatch):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    url = server.serve("/net.tar.gz", file(ARCHIVE))
+    with monkeypatch.context() as patched:
+        patched.setattr(archives, "unpack", full)
+        with pytest.raises(OSError, match="No space"):
+            get(url, checksum=checksum)
+    assert graph_of(get(url, checksum=checksum, offline=True)) == GRAPH
+    assert len(server.requests) == 1
+
+
+def test_a_refused_download_is_kept_where_the_message_says(server, get, cache):
+    url = server.serve("/net.tar.gz", file(ARCHIVE))
+    with pytest.raises(TfzooError, match="is kept as") as raised:
+        get(url, checksum="0" * 64)
+    kept = Path(re.search("is kept as (.*)", str(raised.value))[1])
+    assert kept.read_bytes() == ARCHIVE
+    assert kept.parents[1] in cache.homes()
+    assert graph_of(get(url, checksum=SHA256)) == GRAPH
+    assert len(server.requests) == 1
+    assert not kept.exists()
+
+
+def test_a_published_archive_that_does_not_unpack_is_fetched_once(server, get):
+    cut = ARCHIVE[:200_000]
+    url = server.serve("/net.tar.gz", file(cut))
+    for _ in range(2):
+        with pytest.raises(TfzooError, match=r"cut short.*is kept as"):
+            get(url, checksum=hashlib.sha256(cut).hexdigest())
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "told"),
+    [
+        (b'{"error": "rate limit"}', "rate limit"),
+        (b'<?xml version="1.0"?>\n<Error><Code>AccessDenied</Code></Error>', "AccessDenied"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "git-lfs"),
+        (b"Try again later. " * 1000, "net.pb is damaged"),
+        (random.Random(0).randbytes(300), "net.pb is damaged"),
+    ],
+    ids=["json", "xml", "lfs", "long", "binary"],
+)
+def test_an_error_body_is_not_cached_as_a_graph(server, get, body, told):
+    url = server.serve("/net.pb", page(body), page(GRAPH))
+    with pytest.raises(TfzooError, match=told):
+        get(url)
+    assert graph_of(get(url)) == GRAPH
+
+
+@pytest.mark.parametrize(("asked", "wait"), [("7", 7), ("date", 60), ("soon", 1), ("0", 1)])
+def test_retry_after_is_obeyed(server, get, monkeypatch, asked, wait):
+    waits = []
+    monkeypatch.setattr(time, "sleep", waits.append)
+    asked = formatdate(time.time() + 60, usegmt=True) if asked == "date" else asked
+    url = server.serve("/net.tar.gz", page(b"", 429, Retry_After=asked), file(ARCHIVE))
+    assert graph_of(get(url, settings={"backoff": 1})) == GRAPH
+    assert waits == [pytest.approx(wait, rel=0.3)]
+
+
+def test_a_long_retry_after_is_reported_and_not_waited_for(server, get):
+    with pytest.raises(TfzooError, match="come back in 60 minutes"):
+        get(server.serve("/net.tar.gz", page(b"", 503, Retry_After=3600)))
+
+
+def test_a_cut_handshake_is_retried_and_blames_no_certificate(get, monkeypatch):
+    greetings = []
+
+    class HangUp(socketserver.BaseRequestHandler):
+        def handle(self):
+            greetings.append(self.request.recv(1 << 16))
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with socketserver.TCPServer(("127.0.0.1", 0), HangUp) as rude:
+        threading.Thread(target=rude.serve_forever, args=(0.01,), daemon=True).start()
+        with pytest.raises(TfzooError, match=r"TLS connection was cut.*after 2 retries"):
+            get(f"https://127.0.0.1:{rude.server_address[1]}/net.tar.gz")
+        rude.shutdown()
+    assert len(greetings) == 3
+
+
+def test_an_untrusted_certificate_is_not_retried(server, get, monkeypatch):
+    def refuse(*arguments, **options):
+        raise ssl.SSLCertVerificationError(1, "[SSL: CERTIFICATE_VERIFY_FAILED] self-signed")
+
+    monkeypatch.setattr(ssl.SSLContext, "wrap_socket", refuse)
+    with pytest.raises(TfzooError, match="certificate is not trusted"):
+        get(server.address.replace("http:", "https:"))
+
+
+def test_a_long_name_keeps_its_suffix(server, get):
+    fetched = get(server.serve(f"/{'long_' * 60}.pbtxt", page(GRAPH)))
+    assert (fetched.source.graph.suffix, graph_of(fetched)) == (".pbtxt", GRAPH)
+
+
+def test_an_archive_is_found_without_a_writable_cache(tmp_path):
+    archive = tmp_path / "net.tar.gz"
+    archive.write_bytes(ARCHIVE)
+    assert find_source(str(archive), cache=archive / "cache").graph.read_bytes() == GRAPH

@@ -1,6 +1,10 @@
 """Finds a checkpoint's files, given a path, an archive, a URL or a family's sample."""
 
+import atexit
+import os
+import shutil
 import sys
+import tempfile
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -78,7 +82,17 @@ def find_source(address: str, graph: str | None = None, cache: str | None = None
     config = Config(checkpoint=str(Path(address).expanduser()) if address[:1] == "~" else address)
     config.model.graph = graph
     with redirect_stdout(sys.stderr):
-        return download(config, Cache(cache)).source
+        return download(config, _writable(Cache(cache))).source
+
+
+def _writable(cache: Cache) -> Cache:
+    """Returns the cache, or where that is read-only, one that lasts as long as the process."""
+    existing = next(path for path in (cache.root, *cache.root.parents) if os.path.lexists(path))
+    if existing.is_dir() and os.access(existing, os.W_OK | os.X_OK):
+        return cache
+    folder = tempfile.mkdtemp(prefix="tfzoo-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Cache(folder)
 
 
 def _wanted(config: Config) -> SourceConfig:

@@ -13,6 +13,7 @@ from typing import IO
 
 from tfzoo import console
 from tfzoo.errors import TfzooError
+from tfzoo.sources.download.large_zips import true_members
 
 MAX_MEMBERS = 100_000
 _SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz")
@@ -33,8 +34,8 @@ def is_archive(file: Path) -> bool:
     return file.suffix.lower() in _SUFFIXES or head.startswith(_MAGIC) or head[257:] == b"ustar"
 
 
-def unpack(archive: Path, folder: Path, max_gb: float, name: str | None = None) -> None:
-    name = name or archive.name
+def unpack(archive: Path, folder: Path, max_gb: float) -> None:
+    name = archive.name
     with archive.open("rb") as stream:
         head = stream.read(64)
     if head.startswith(b"version https://git-lfs"):
@@ -44,15 +45,13 @@ def unpack(archive: Path, folder: Path, max_gb: float, name: str | None = None) 
     try:
         with console.progress(description="unpack", unit="B", unit_scale=True) as bar:
             for member, size, content in members:
-                total += size  # neither library reads more than the stated size
-                if total > max_gb * 1e9:
-                    raise TfzooError(
-                        f"it unpacks to more than {max_gb:g} GB. If so meant, raise download.max_gb"
-                    )
+                _limit(total + size, max_gb)
                 file = folder / _inside(member)
                 file.parent.mkdir(parents=True, exist_ok=True)
                 with file.open("wb") as written:
                     while chunk := content.read(_CHUNK):
+                        total += len(chunk)  # a zip may hold more than it states
+                        _limit(total, max_gb)
                         bar.update(written.write(chunk))
     except TfzooError as error:
         raise TfzooError(f"{name} is refused: {error}.") from None
@@ -78,18 +77,25 @@ def _inside(member: str) -> PurePosixPath:
     return path
 
 
+def _limit(size: int, max_gb: float) -> None:
+    if size > max_gb * 1e9:
+        raise TfzooError(
+            f"it unpacks to more than {max_gb:g} GB. If so meant, raise download.max_gb"
+        )
+
+
 def _count(number: int) -> None:
     if number > MAX_MEMBERS:
         raise TfzooError(f"it has over {MAX_MEMBERS:,} members. Pack the checkpoint alone")
 
 
 def _zip_members(archive: Path) -> _Members:
-    with zipfile.ZipFile(archive) as opened:
+    with archive.open("rb") as stream, zipfile.ZipFile(stream) as opened:
         _count(len(opened.infolist()))
-        for member in opened.infolist():
+        for stated, member in zip(opened.infolist(), true_members(opened, stream), strict=True):
             if not member.is_dir() and not _is_litter(member.filename):
                 with opened.open(member) as content:
-                    yield member.filename, member.file_size, content
+                    yield member.filename, stated.file_size, content
 
 
 def _tar_members(archive: Path) -> _Members:

@@ -10,6 +10,8 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import parse_qs, unquote, urlencode, urlsplit
 
 import requests
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry
 
 from tfzoo import console, storage
 from tfzoo.config.source import DownloadConfig
@@ -17,12 +19,17 @@ from tfzoo.errors import TfzooError
 
 _CHUNK = 1 << 16
 _MAX_PAGES = 3  # confirmation forms in a row
+_LONGEST_WAIT = 600  # seconds; past that, a mirror or a later run serves better
 _DRIVE_HOSTS = ("drive.google.com", "docs.google.com", "drive.usercontent.google.com")
 _EXTRAS = {"s3": "s3", "gs": "gs", "hf": "hf"}
 
 
 class _Interrupted(Exception):
     """The transfer broke off, and another attempt may do better."""
+
+    def __init__(self, reason: str, wait: float = 0.0) -> None:
+        super().__init__(reason)
+        self.wait = wait  # the seconds that the server asks for
 
 
 @dataclass
@@ -65,7 +72,10 @@ def transfer(url: str, partial: Partial, settings: DownloadConfig) -> str:
                 raise TfzooError(f"{error}, after {settings.retries} retries.") from error
             if not settings.retries:
                 raise TfzooError(f"{error}.") from error
-            wait = settings.backoff * 2 ** max(failures - 1, 0)
+            if error.wait > _LONGEST_WAIT:
+                minutes = round(error.wait / 60)
+                raise TfzooError(f"{error}, and asks to come back in {minutes} minutes.") from error
+            wait = max(error.wait, settings.backoff * 2 ** max(failures - 1, 0))
             console.say(f"{error}; trying again in {wait:g} s")
             time.sleep(wait)
 
@@ -125,7 +135,7 @@ def _past_pages(
         response = session.get(url, headers=headers, stream=True, timeout=timeout)
         status = f"The server answered {response.status_code} {response.reason}"
         if response.status_code in (408, 429) or response.status_code >= 500:
-            raise _Interrupted(status)
+            raise _Interrupted(status, _wait_asked_for(response))
         if not response.ok and response.status_code != 416:
             raise TfzooError(f"{status}.")
         is_page = response.headers.get("Content-Type", "").startswith("text/html")
@@ -137,6 +147,13 @@ def _past_pages(
         page += next(response.iter_content(1 << 20), b"")
         url = _link_in(page.decode(errors="replace"))
     raise TfzooError("The server sends one confirmation page after another.")
+
+
+def _wait_asked_for(response: requests.Response) -> float:
+    try:
+        return Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
+    except (InvalidHeader, ValueError, OverflowError):
+        return 0.0
 
 
 def looks_like_a_page(head: bytes) -> bool:
@@ -169,6 +186,9 @@ def _network_errors() -> Iterator[None]:
     try:
         yield
     except failures.SSLError as error:
+        # requests keeps the ssl module's own error only as text.
+        if not re.search("CERTIFICATE_VERIFY_FAILED|CertificateError", str(error)):
+            raise _Interrupted("The TLS connection was cut, or could not be set up") from error
         raise TfzooError("Its TLS certificate is not trusted (see REQUESTS_CA_BUNDLE).") from error
     except failures.ProxyError as error:
         raise _Interrupted("The proxy of HTTP_PROXY or HTTPS_PROXY does not connect") from error
