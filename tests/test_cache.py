@@ -1,3 +1,4 @@
+import hashlib
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -5,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tfzoo import cli
-from tfzoo.cache import Cache
+from tfzoo.cache import PROVISIONAL, Cache
 
 
 def build(folder):
@@ -76,3 +77,33 @@ def test_pruning_takes_only_what_is_old_and_not_in_the_making(tmp_path, capsys):
     cli.main(["cache", "prune", "--all", f"cache={tmp_path}"])
     assert list(cache.homes()) == []
     assert (tmp_path / "notes.txt").exists()
+
+
+def test_pruning_a_working_folder_takes_nothing_of_the_users(tmp_path, capsys):
+    digest = "ab" * 32
+    names = ["checkpoints/run/model.index", "checkpoints/run.partial/x", "digests/list.txt"]
+    names += [f"blobs/{digest}/weights", f"digests/{digest}", "launches/monday/log"]
+    for name in names:
+        (tmp_path / "v1" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "v1" / name).write_text("mine")
+    Cache(tmp_path).entry("evidence", "key", lambda folder: {PROVISIONAL: True})
+    (tmp_path / "v1/launches/tmpab_12345").mkdir()
+    os.utime(tmp_path / "v1/launches/tmpab_12345", (0, 0))
+    os.utime(tmp_path / "v1/launches/monday", (0, 0))
+    assert cli.main(["cache", "prune", "--all", f"cache={tmp_path}"]) == 0
+    assert "Pruned 2 entries" in capsys.readouterr().out
+    assert [(tmp_path / "v1" / name).read_text() for name in names] == ["mine"] * len(names)
+
+
+def test_a_digest_needs_no_writable_cache(tmp_path):
+    build(tmp_path)
+    time.sleep(0.05)
+    unwritable = Cache(tmp_path / "weights" / "cache")
+    expected = hashlib.sha256((tmp_path / "weights").read_bytes()).hexdigest()
+    assert unwritable.digest(tmp_path / "weights") == expected
+
+
+def test_a_loop_of_links_is_named(tmp_path, capsys):
+    (tmp_path / "loop").symlink_to("loop")
+    assert cli.main(["cache", f"cache={tmp_path / 'loop'}"]) == 1
+    assert "leads back to itself" in capsys.readouterr().err

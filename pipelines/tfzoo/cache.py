@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -17,6 +18,8 @@ from tfzoo import paths, storage
 
 _LAYOUT = "v1"
 _RECORD = "entry.json"
+_FINGERPRINT = re.compile(r"[0-9a-f]{64}")
+_LAUNCH = re.compile(r"tmp\w{8}")  # as `tempfile` names a folder
 # A builder sets this key in its data where another try might build something better.
 PROVISIONAL = "provisional"
 _WORTH_REMEMBERING = 1 << 20  # bytes; a smaller file is hashed as fast as it is looked up
@@ -36,7 +39,7 @@ class Entry:
 
 class Cache:
     def __init__(self, folder: str | Path | None = None) -> None:
-        self.folder = Path(folder or paths.user_cache()).expanduser().resolve()
+        self.folder = storage.real_path(Path(folder or paths.user_cache()).expanduser())
         self.root = self.folder / _LAYOUT
 
     def entry(self, kind: str, key: Any, build: Callable[[Path], dict[str, Any] | None]) -> Entry:
@@ -88,8 +91,14 @@ class Cache:
         return FileLock(self.root / "locks" / fingerprint(name))
 
     def homes(self) -> Iterator[Path]:
-        """Each entry's folder, unfinished ones too."""
-        return (path for path in sorted(self.root.glob("*/*")) if path.is_dir())
+        """Each entry's folder, unfinished ones too. What else lies in the cache is not tfzoo's."""
+        return filter(_is_home, sorted(self.root.glob("*/*")))
+
+    def memos(self) -> Iterator[Path]:
+        """Each file that remembers a digest."""
+        for path in self.root.glob("digests/*"):
+            if _FINGERPRINT.fullmatch(path.name) and storage.read_json(path).keys() == {"sha256"}:
+                yield path
 
     def digests(self, folder: Path) -> dict[str, str]:
         files = sorted(path for path in folder.rglob("*") if path.is_file())
@@ -109,6 +118,20 @@ class Cache:
         with file.open("rb") as stream:
             digest = hashlib.file_digest(stream, "sha256").hexdigest()
         if large and settled:
-            memo.parent.mkdir(parents=True, exist_ok=True)
-            storage.write_json(memo, {"sha256": digest})
+            with suppress(OSError):  # a read-only cache only costs time
+                memo.parent.mkdir(parents=True, exist_ok=True)
+                storage.write_json(memo, {"sha256": digest})
         return digest
+
+
+def _is_home(path: Path) -> bool:
+    """Returns whether the folder has the name and the layout that tfzoo gives to its own."""
+    if path.is_symlink() or not path.is_dir():
+        return False
+    if path.parent.name == "launches":
+        return bool(_LAUNCH.fullmatch(path.name))
+    if not _FINGERPRINT.fullmatch(path.stem):
+        return False
+    if path.suffix:
+        return path.suffix in (".partial", ".resume")
+    return {child.name for child in path.glob("*")} <= {"files", _RECORD}

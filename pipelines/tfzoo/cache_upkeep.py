@@ -33,7 +33,7 @@ def prune(cache: Cache, days: float) -> list[int]:
                     shutil.rmtree(home)
         except (Timeout, FileNotFoundError):  # it is being built, or another prune took it
             continue
-    for digest in cache.root.glob("digests/*"):
+    for digest in cache.memos():
         if now - digest.stat().st_mtime >= days * _DAY:
             digest.unlink(missing_ok=True)
     return freed

@@ -64,10 +64,43 @@ def test_the_working_directory_can_be_the_folder(tmp_path, monkeypatch):
     assert payload(out) == NEW
 
 
-def test_a_damaged_result_is_restored(tmp_path):
-    out = publish(tmp_path, NEW)
-    (out / "model.pb").write_bytes(b"bad")
+@pytest.mark.parametrize("following", [OLD, NEW])
+def test_an_edited_file_is_set_aside_and_the_manifest_says_so(tmp_path, following):
+    out = publish(tmp_path, OLD)
+    (out / "model.pb").write_bytes(b"first")
+    (out / "variables/gone").write_bytes(b"other")
+    publish(tmp_path, following)
+    assert "set aside as model.pb.edited." in manifest_in(out)["notes"][0]
+    (out / "model.pb").write_bytes(b"second")
+    assert payload(publish(tmp_path, following)) == following | {
+        "model.pb.edited": b"first",
+        "model.pb.edited-2": b"second",
+        "variables/gone.edited": b"other",
+    }
+    assert manifest_in(publish(tmp_path, OLD))["notes"] == []
+
+
+def test_a_deleted_file_is_restored(tmp_path):
+    (publish(tmp_path, NEW) / "model.pb").unlink()
     assert payload(publish(tmp_path, NEW)) == NEW
+
+
+@pytest.mark.parametrize("mode", [0o700, 0o2770])
+def test_permissions_outlast_a_new_result(tmp_path, mode):
+    out = tmp_path / "results" / "out"
+    out.mkdir(parents=True)
+    if os.geteuid() == 0:
+        os.chown(out, 1234, 5678)
+    out.chmod(mode)
+    before = out.stat()
+    (publish(tmp_path, OLD) / "model.pb").chmod(0o640)
+    after = publish(tmp_path, NEW).stat()
+    assert (after.st_mode, after.st_uid, after.st_gid) == (
+        before.st_mode,
+        before.st_uid,
+        before.st_gid,
+    )
+    assert (out / "model.pb").stat().st_mode & 0o777 == 0o640
 
 
 def test_a_full_disk_leaves_the_earlier_result(tmp_path, monkeypatch):

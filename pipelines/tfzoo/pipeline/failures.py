@@ -15,6 +15,7 @@ _CURES = {
     errno.EPERM: "Check its permissions; out= and cache= must be writable.",
     errno.ENOTDIR: "A file is in the way: point out= and cache= at folders.",
     errno.EEXIST: "A file is in the way: point out= and cache= at folders.",
+    errno.ELOOP: "A link leads back to itself: mend it, or give another path.",
     errno.ENAMETOOLONG: "Use a shorter name.",
 }
 

@@ -4,9 +4,10 @@ A result is built in a `partial` folder, which is renamed `ready` once complete.
 move can be repeated, so the next run finishes what a killed one began.
 """
 
+import itertools
 import os
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -34,8 +35,10 @@ class ResultFolder:
             self._finish_move()
             self._refuse_to_replace([MANIFEST, FAILED])
 
-    def publish(self, built: Path, manifest: Manifest) -> None:
-        """Makes the folder hold a copy of `built`, whose files the manifest lists."""
+    def publish(
+        self, built: Path, manifest: Manifest, extras: Mapping[str, Path] | None = None
+    ) -> None:
+        """Makes the folder hold the manifest's files: those in `built`, and `extras` by name."""
         files = {file.path: file.sha256 for file in manifest.files}
         with self.cache.lock(self.path):
             self._finish_move()
@@ -44,13 +47,14 @@ class ResultFolder:
                 (self.path / FAILED).unlink(missing_ok=True)
                 return
             self._refuse_to_replace([MANIFEST, FAILED, *files])
-            place = self._beside if self._can_be_swapped() else self._inside
+            edited = self._edited_files()
+            swapping = not edited and self._can_be_swapped()
+            place = self._beside if swapping else self._inside
             try:
-                shutil.copytree(built, place("partial"), copy_function=_copy)
+                self._copy(built, extras or {}, place("partial"))
+                manifest.notes.extend(map(self._set_aside, edited))
                 manifest.write(place("partial") / MANIFEST)
                 place("partial").rename(place("ready"))
-            except _CopyError as error:
-                raise error.args[0] from None
             finally:
                 self._finish_move()
 
@@ -63,6 +67,41 @@ class ResultFolder:
             file = self.path / (FAILED if earlier and earlier.ok else MANIFEST)
             self.path.mkdir(parents=True, exist_ok=True)
             manifest.write(file)
+
+    def _copy(self, built: Path, extras: Mapping[str, Path], partial: Path) -> None:
+        """Copies a result. Each file and folder gets the permissions of the one it replaces."""
+        sources = {
+            str(path.relative_to(built)): path for path in (built, *sorted(built.rglob("*")))
+        }
+        for name, source in {**sources, **extras}.items():
+            if source.is_dir():
+                (partial / name).mkdir(parents=True)
+            else:
+                shutil.copyfile(source, partial / name)
+            if (self.path / name).exists() and (self.path / name).is_dir() == source.is_dir():
+                _copy_permissions(self.path / name, partial / name)
+
+    def _edited_files(self) -> list[Path]:
+        """Returns the files of the present result that differ from what its manifest says."""
+        manifest = Manifest.read(self.path / MANIFEST)
+        digests = (
+            {self.path / file.path: file.sha256 for file in manifest.files} if manifest else {}
+        )
+        return [
+            file
+            for file in sorted(self._listed(self.path / MANIFEST))
+            if file.exists() and not (file.is_file() and self.cache.digest(file) == digests[file])
+        ]
+
+    def _set_aside(self, file: Path) -> str:
+        """Gives the file a free name that no loader looks for, and returns a note of that."""
+        endings = itertools.chain([".edited"], (f".edited-{n}" for n in itertools.count(2)))
+        names = (file.with_name(file.name + ending) for ending in endings)
+        kept = file.rename(next(name for name in names if not os.path.lexists(name)))
+        return (
+            f"{file.relative_to(self.path)} had been edited since tfzoo wrote it. "
+            f"It is set aside as {kept.relative_to(self.path)}."
+        )
 
     def _beside(self, role: str) -> Path:
         return self.path.parent / f".{self.path.name}.tfzoo-{role}"
@@ -79,7 +118,7 @@ class ResultFolder:
         """Returns the files inside this folder that the manifest lists."""
         manifest = Manifest.read(manifest_file)
         files = {self.path / file.path for file in manifest.files} if manifest else set()
-        return {file for file in files if file.parent.resolve().is_relative_to(self.path)}
+        return {file for file in files if _real(file.parent).is_relative_to(self.path)}
 
     def _holds(self, files: dict[str, str]) -> bool:
         """Tells whether the present result is exactly these files, given with their digests."""
@@ -106,6 +145,8 @@ class ResultFolder:
         if not self.path.exists():
             return True
         if os.path.ismount(self.path) or Path.cwd().is_relative_to(self.path):
+            return False
+        if not _can_give_owner_of(self.path):
             return False
         own = self._own_files()
         return os.access(self.path.parent, os.W_OK) and all(
@@ -150,12 +191,24 @@ class ResultFolder:
                 path.replace(self.path / path.relative_to(ready))
 
 
-class _CopyError(Exception):
-    """Carries an OSError through `copytree`, which would turn it into text and go on."""
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # unlike `resolve`, this bears a loop of links
 
 
-def _copy(source: str, destination: str) -> None:
-    try:
-        shutil.copyfile(source, destination)
-    except OSError as error:
-        raise _CopyError(error) from error
+def _can_give_owner_of(path: Path) -> bool:
+    """Returns whether this process can make a folder with that one's owner and group."""
+    if os.name != "posix" or os.geteuid() == 0:
+        return True
+    status = path.stat()
+    return status.st_uid == os.geteuid() and status.st_gid in (os.getegid(), *os.getgroups())
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    """Copies the owner, the mode and the access lists, as far as the file system allows."""
+    status = old.stat()
+    if os.name == "posix":
+        with suppress(OSError):
+            os.chown(new, status.st_uid, status.st_gid)
+    with suppress(OSError):
+        shutil.copystat(old, new)
+        os.utime(new)  # `copystat` took the dates too
