@@ -13,6 +13,7 @@ from tfzoo import limits
 from tfzoo.cache import fingerprint
 from tfzoo.config.model import ModelConfig
 from tfzoo.data.dataset import Dataset, Sample
+from tfzoo.data.value_ranges import known_values
 from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Graph, Node, op_kinds
@@ -55,7 +56,8 @@ class MadeUp(Dataset):
         """The samples are a function of these settings, for one graph and one version of tfzoo."""
         inputs = [asdict(port) for port in self._frozen.inputs]
         task = [self._model.processing, self._model.processing_options]
-        return fingerprint([self._seed, inputs, task])
+        image = self._model.image and asdict(self._model.image)
+        return fingerprint([self._seed, inputs, task, image])
 
     def sample(self, number: int, inputs: Sequence[Input]) -> Sample:
         return self.complete({}, number, inputs)
@@ -73,7 +75,8 @@ class MadeUp(Dataset):
         def make(guess: _Guess) -> Sample:
             shapes = given_shapes | guess.shapes
             arrays = given | {
-                port.tensor: _values(graph, port, shapes, guess.shortening, rng) for port in missing
+                port.tensor: _values(self._frozen, self._model, port, shapes, guess.shortening, rng)
+                for port in missing
             }
             return {port.tensor: as_input(port, arrays[port.tensor]) for port in inputs}
 
@@ -141,14 +144,15 @@ def _runs(frozen: FrozenModel, feeds: Sample) -> bool:
 
 
 def _values(
-    graph: Graph,
+    frozen: FrozenModel,
+    model: ModelConfig,
     port: Input,
     shapes: Shapes,
     shortening: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Returns one input's values: as its config says, else as its dtype and its readers suggest."""
-    shape = shapes[port.tensor]
+    graph, shape = frozen.reference, shapes[port.tensor]
     if math.prod(shape) * 8 > limits.MADE_UP_INPUT_BYTES:
         raise TfzooError(f"{port.tensor} is too large at {shape}. Give it a smaller shape.")
     if port.fill is not None:
@@ -159,8 +163,8 @@ def _values(
     if port.dtype == "bool":
         return np.asarray(rng.random(shape) < 0.5)
     if np.dtype(port.dtype).kind in "fc":
-        low, high = port.range or (0, 1)
-        return np.asarray(rng.uniform(low, high, shape), port.dtype)
+        known = known_values(port, shape, frozen.metadata, model, rng)
+        return np.asarray(rng.random(shape) if known is None else known, port.dtype)
     if port.range is not None:
         low, high = math.ceil(port.range[0]), math.floor(port.range[1])
         return np.asarray(rng.integers(low, max(low, high), shape, endpoint=True), port.dtype)

@@ -1,5 +1,8 @@
 """Puts the saved values in place of the variables, and tidies the graph."""
 
+from dataclasses import replace
+
+from tfzoo.analysis import input_statistics
 from tfzoo.analysis.parameters import frozen_weights
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph import op_kinds
@@ -13,6 +16,12 @@ from tfzoo.ports import Port
 
 def freeze(conversion: Conversion) -> FrozenModel:
     draft, journal = conversion.draft, conversion.journal
+    metadata = replace(
+        draft.metadata,
+        trained_on=input_statistics.trained_on(draft),
+        pixel_inputs=input_statistics.pixel_inputs(draft),
+    )
+    conversion.draft = replace(draft, metadata=metadata)
     shapes = {output: recorded_shape(output) for output in draft.outputs}
     variables = [node for node in draft.path(controls=True) if node.op in op_kinds.VARIABLES]
 
