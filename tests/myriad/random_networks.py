@@ -17,6 +17,10 @@ from tfzoo.tf import tf
 v1 = tf.compat.v1
 TOLERANCE = 0.02
 MOST_VALUES = 200_000
+# The compiler merges an activation into these layers, by other rules for each.
+MERGE_ACTIVATIONS = [
+    f"layer_{n}" for n in ("convolution", "depthwise", "transposed", "dense", "pool")
+]
 
 
 class Maker:
@@ -231,6 +235,8 @@ class Maker:
             if y is None or np.prod(y.shape) > max(MOST_VALUES, np.prod(x.shape)):
                 self.scale = scale
                 continue
+            if name in MERGE_ACTIVATIONS and self.pick(True, False):
+                y = self.pick(tf.nn.relu, self.layer_rectifier)(y)
             if y.shape == seen[-1].shape and scale == self.scale and self.pick(True, False, False):
                 y += 0.5 * seen[-1]
             self.recipe.append(f"{name.removeprefix('layer_')} {y.shape}")

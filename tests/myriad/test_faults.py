@@ -30,6 +30,11 @@ def large_bias(x):
     return conv(x, 8) * 0.01 + np.linspace(300, 600, 8, dtype=np.float32)
 
 
+def upsampled(x, size=3):
+    enlarged = tf.nn.conv2d_transpose(x, weights(size, size, 4, 3), [1, 24, 28, 4], 2, "SAME")
+    return tf.nn.relu(enlarged + 0.1)
+
+
 def resized(method, size, **mode):
     return lambda x: method(conv(x), size, **mode)
 
@@ -53,6 +58,7 @@ FAULTS = {
     "prelu_by_element": (lambda x: keras_prelu(conv(x), 12, 14, 4), IMAGE, "prelu"),
     "prelu_1d": (lambda x: keras_prelu(conv1d(x), 1, 5), [1, 20, 3], "prelu"),
     "negative_slope": (lambda x: tf.nn.leaky_relu(conv(x), -0.5), IMAGE, "prelu"),
+    "transposed_relu": (upsampled, IMAGE, "transposed_relu"),
     "large_bias": (large_bias, IMAGE, "weight_factor"),
     "large_dense_bias": (lambda x: x @ (weights(64, 8) * 0.01) + 400, [1, 64], "weight_factor"),
     "bilinear_centres": (resized(bilinear, [24, 28], half_pixel_centers=True), IMAGE, "resize"),
@@ -92,7 +98,8 @@ def test_a_device_gets_the_options_that_mended_the_blob(tmp_path):
 def test_plain_layers_keep_their_own_stages(tmp_path):
     def build(x):
         pooled = tf.nn.avg_pool2d(keras_prelu(conv(x), 1, 1, 4), 2, 2, "VALID")
-        return nearest(bilinear(pooled, [12, 14], align_corners=True), [24, 28])
+        enlarged = nearest(bilinear(pooled, [12, 14], align_corners=True), [24, 28])
+        return enlarged + upsampled(x, size=2)
 
     built = Net(build, IMAGE).check(tmp_path, compile=True)
     assert built.fixes == []

@@ -10,10 +10,20 @@ from tfzoo.records.fix import Fix
 from tfzoo.targets.myriad import pools, resize
 from tfzoo.targets.myriad.extract import rounded
 from tfzoo.targets.myriad.simplify import rewrite_static_floats
-from tfzoo.targets.openvino.nodes import Model, Node, constant_input, floats, shape
+from tfzoo.targets.openvino.nodes import (
+    Model,
+    Node,
+    constant_input,
+    floats,
+    kind,
+    shape,
+    variable_inputs,
+)
 
 _LEAST_MERGED_SLOPE = 2.0**-8
 _LEAST_ADDEND = 1.01e-5
+_LARGEST_ENGINE_KERNEL = 15
+_FOLDED_INTO_WEIGHTS = {"Add", "Divide", "Multiply", "Subtract"}
 
 
 def avoid(model: Model) -> list[Fix]:
@@ -29,6 +39,11 @@ def avoid(model: Model) -> list[Fix]:
             "myriad_prelu",
             rewrite_static_floats(model, {"PRelu": _spell_out_prelu}),
             "Spelled out, as the device's PReLU takes one slope for each channel of an image.",
+        ),
+        Fix.exact(
+            "myriad_transposed_relu",
+            rewrite_static_floats(model, {"Relu": _keep_relu}),
+            "Written as a maximum, as the compiler drops a ReLU behind a transposed convolution.",
         ),
         Fix.exact(
             "myriad_resize",
@@ -61,6 +76,33 @@ def _spell_out_prelu(node: Node) -> Node | None:
     # No release of the compiler fuses this form back into a PReLU.
     negative = ops.minimum(data, floats(np.zeros([1] * len(dimensions))))
     return ops.add(ops.relu(data), ops.multiply(negative, floats(slopes.reshape(aligned))))
+
+
+def _keep_relu(node: Node) -> Node | None:
+    """The compiler merges a ReLU into a transposed convolution, and forgets it if that layer then
+    runs on the shaves (its passes `mergeHwStages` and `swDeconvAdaptation`)."""
+    layer = node.input_value(0).get_node()
+    while kind(layer) in _FOLDED_INTO_WEIGHTS and len(variable_inputs(layer)) == 1:
+        layer = variable_inputs(layer)[0].get_node()
+    if not kind(layer).endswith("BackpropData") or _suits_the_engine(layer):
+        return None
+    data = node.input_value(0)
+    return ops.maximum(data, floats(np.zeros([1] * len(shape(data)))))
+
+
+def _suits_the_engine(transposed: Node) -> bool:
+    """These are the conditions of the compiler's pass `replaceDeconvByConv`."""
+    attributes, kernel = transposed.get_attributes(), shape(transposed.input_value(1))[2:]
+    return (
+        kind(transposed) == "ConvolutionBackpropData"
+        and len(kernel) == 2
+        and attributes["pads_begin"] == attributes["pads_end"]
+        and not any(attributes["output_padding"])
+        and all(
+            stride <= size <= _LARGEST_ENGINE_KERNEL
+            for stride, size in zip(attributes["strides"], kernel, strict=True)
+        )
+    )
 
 
 def keep_tiny_addend(node: Node) -> Node | None:
