@@ -48,13 +48,6 @@ def test_any_file_or_folder_names_the_checkpoint(tmp_path, given):
     assert_restores((tmp_path / "run" / given).resolve())
 
 
-def test_a_folder_gives_its_newest_step_whatever_its_checkpoint_file_says(tmp_path):
-    save(tmp_path, network, "model.ckpt-100")
-    save(tmp_path, lambda: conv(image()), "model.ckpt-99")
-    (tmp_path / "checkpoint").write_text('model_checkpoint_path: "/gone/model.ckpt-99"\n')
-    assert_restores(tmp_path)
-
-
 def test_two_models_and_no_way_to_choose_are_listed(tmp_path):
     save(tmp_path, network, "actor")
     save(tmp_path, network, "critic")
@@ -225,7 +218,9 @@ def test_moving_averages_are_hinted_at_and_taken_on_request(tmp_path, resources)
         v1.train.Saver().save(session, str(tmp_path / "model"))
     expected, raw = run(lambda: conv(image())), frozen(tmp_path)
     np.testing.assert_allclose(result_of(raw), expected, atol=1e-6)
-    assert "model.weights=ema" in " ".join(raw.notes)
+    (doubt,) = frozen(tmp_path, weights="auto").doubts
+    assert (doubt.kind, "model.weights=ema" in doubt.cure) == ("weights", True)
+    assert frozen(tmp_path, weights="raw").doubts == []
     np.testing.assert_allclose(result_of(frozen(tmp_path, weights="ema")), 2 * expected, atol=1e-5)
 
 

@@ -81,16 +81,17 @@ def _scope_rule(missing: dict[str, Node], saved: dict[str, Entry]) -> tuple[str,
 def _report_choice(draft: Draft, report: Report, needed: list[Node]) -> None:
     variables, wanted = draft.variables, draft.config.weights
     swapped = [node for node in needed if variables.saved(node) != variables.plain(node)]
-    if wanted != "raw" and not swapped:
+    if wanted not in ("auto", "raw") and not swapped:
         raise TfzooError(
             f"model.weights is {wanted!r}, but the checkpoint has no such copy of any weight. "
             "Set model.weights=raw."
         )
     report.fixed(swapped, "loaded in place of the raw weights", name=f"{wanted}_weights")
-    if wanted == "raw" and any(variables.ema_key(node) for node in needed):
-        report.note(
-            "The checkpoint also holds moving averages (EMA) of the weights. "
-            "If the model was evaluated with those, set model.weights=ema."
+    if wanted == "auto" and any(variables.ema_key(node) for node in needed):
+        report.doubt(
+            "weights",
+            "The raw weights are taken, but the checkpoint also holds their moving averages.",
+            "Set model.weights=ema if the model was evaluated with those, and otherwise raw.",
         )
 
 

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 from tfzoo.records.plain import Json, from_json
 
-_ONLY_WHERE_KNOWN = ("url", "checksum", "bytes")
+_ONLY_WHERE_KNOWN = ("url", "checksum", "bytes", "graph", "weights", "step")
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,9 @@ class SourceRecord:
     checksum: str | None = None  # of a download or an archive
     bytes: int | None = None  # of a download
     files: list[SourceFile] = field(default_factory=list)
+    graph: str | None = None  # the name of the graph's file
+    weights: str | None = None  # the name of the checkpoint that was taken
+    step: int | None = None  # where that name gives it
 
     def to_json(self) -> Json:
         unknown = [key for key in _ONLY_WHERE_KNOWN if getattr(self, key) is None]

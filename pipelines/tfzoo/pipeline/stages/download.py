@@ -17,6 +17,8 @@ from tfzoo.errors import TfzooError, listing
 from tfzoo.records.doubt import Doubt
 from tfzoo.records.source import SourceFile, SourceRecord
 from tfzoo.sources.checkpoint.locate import Source, locate
+from tfzoo.sources.checkpoint.prefixes import stem_of
+from tfzoo.sources.checkpoint.steps import step_of
 from tfzoo.sources.download import archives, checksums
 from tfzoo.sources.download.addresses import local_path, public
 from tfzoo.sources.download.fetch import fetch, unpacked
@@ -66,15 +68,38 @@ def download(config: Config, cache: Cache) -> Fetched:
         raise TfzooError(
             f"In {public(address)}: {inner} A path inside an archive goes in model.source.member."
         ) from error
-    files = [SourceFile(file.name, cache.digest(file)) for file in source.files]
-    record = replace(record, files=files)
+    record = _with_files(record, source, cache)
     if wanted.url:
-        return Fetched(source, record, entry.cached if entry else False, public(address), [])
+        detail = f"{public(address)}: {_taken(source, path)}"
+        cached = entry.cached if entry else False
+        return Fetched(source, record, cached, detail, [], list(source.doubts))
     note = (
         "This is the bundled sample, a small stand-in that is of no use for real predictions. "
         "To convert a trained model, add checkpoint=PATH_OR_URL."
     )
-    return Fetched(source, record, False, "the bundled sample", [note])
+    return Fetched(source, record, False, f"the bundled sample: {_taken(source, path)}", [note])
+
+
+def _with_files(record: SourceRecord, source: Source, cache: Cache) -> SourceRecord:
+    files = [SourceFile(file.name, cache.digest(file)) for file in source.files]
+    record = replace(record, files=files, graph=source.graph.name if source.graph else None)
+    if source.weights is None:
+        return record
+    return replace(record, weights=stem_of(source.weights), step=step_of(source.weights))
+
+
+def _taken(source: Source, given: Path) -> str:
+    """Returns the words that say which graph and weights were taken from the given path."""
+    inside = f"{given.absolute() if given.is_dir() else source.folder}{os.sep}"
+    graph = str(source.graph).removeprefix(inside)
+    if source.weights is None:
+        return graph
+    words = source.weights.removeprefix(inside) or ".index"  # the name of an empty stem
+    if (step := step_of(source.weights)) is not None:
+        words += f" (step {step})"
+    if source.graph and str(source.graph) != f"{source.weights}.meta":
+        words += f", with the graph {graph}"
+    return words
 
 
 def find_source(address: str, graph: str | None = None, cache: str | None = None) -> Source:

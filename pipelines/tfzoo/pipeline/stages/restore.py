@@ -2,7 +2,6 @@
 
 from tfzoo.config.model import ModelConfig
 from tfzoo.errors import TfzooError
-from tfzoo.graph import op_kinds
 from tfzoo.graph.serialise import from_graph_def
 from tfzoo.graph.validation import validate
 from tfzoo.graph.variables import Variables
@@ -25,9 +24,7 @@ def restore(source: Source, model: ModelConfig) -> Conversion:
     meta = read_meta_graph(source.graph)
     graph = from_graph_def(meta.graph_def)
     validate(graph)
-    weights = None
-    if source.weights is not None and graph.of_op(op_kinds.VARIABLES):
-        weights = open_weights(source.weights)
+    weights = None if source.weights is None else open_weights(source.weights)
     variables = Variables(graph, meta, weights, model)
     conversion = Conversion(Draft(graph, source, meta, variables, model))
     conversion.run(passes_of(Phase.READING))

@@ -1,10 +1,16 @@
-"""What a file is, judged from a few of its bytes."""
+"""What a file is, judged without parsing it."""
 
+import mmap
+import re
 from pathlib import Path
 
 from tfzoo.errors import TfzooError
 
 FOOTER_BYTES = 48
+# A node's `op` field, in a binary graph or in a text one.
+_VARIABLE_OP = re.compile(
+    rb"""\x12(\x08Variable|\x0aVariableV2|\x0bVarHandleOp)|op *: *["']Var(iable|HandleOp)"""
+)
 _TABLE_MAGIC = (0xDB4775248B80FB57).to_bytes(8, "little")
 
 
@@ -23,6 +29,19 @@ def is_table(path: Path) -> bool:
     with path.open("rb") as file:
         file.seek(-len(_TABLE_MAGIC), 2)
         return file.read() == _TABLE_MAGIC
+
+
+def has_variables(graph: Path) -> bool:
+    """Returns whether a graph file needs weights, without parsing it."""
+    if not graph.stat().st_size:
+        return False
+    with graph.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        place = data.find(b"Var")  # many times faster than the pattern's own search
+        while place >= 0:
+            if _VARIABLE_OP.search(data[max(place - 16, 0) : place + 16]):
+                return True
+            place = data.find(b"Var", place + 1)
+    return False
 
 
 def damaged(path: Path, why: str) -> TfzooError:

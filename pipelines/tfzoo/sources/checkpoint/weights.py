@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError
 from tfzoo.errors import TfzooError
 from tfzoo.sources.checkpoint import protos, table
 from tfzoo.sources.checkpoint.files import damaged, not_tensorflow_1, require_content
-from tfzoo.sources.checkpoint.locate import v1_shards
+from tfzoo.sources.checkpoint.prefixes import v1_shards
 from tfzoo.sources.checkpoint.tensors import DType, checked_size, listed_values, shape_from_proto
 
 OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
