@@ -53,7 +53,7 @@ class ModelConfig:
     network: str | None = None  # picks one of several models in a graph, as `inspect` names them
     constants: list[ConstantConfig] = field(default_factory=list)
     batch_norm: Literal["auto", "moving", "batch"] = "auto"
-    weights: Literal["raw", "ema", "master"] = "raw"
+    weights: Literal["auto", "raw", "ema", "master"] = "auto"
     # A task stands for `compare`, `processing` and its own section, unless those are given too.
     task: str | None = None
     compare: str = "elements"  # names the comparison of a task

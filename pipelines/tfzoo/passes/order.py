@@ -17,6 +17,7 @@ from tfzoo.passes import (
     legacy_ops,
     length_masks,
     lookup_tables,
+    new_weights,
     noise,
     pinned_tensors,
     placeholder_defaults,
@@ -30,6 +31,7 @@ from tfzoo.passes import (
 from tfzoo.passes.base import Pass, Phase
 
 PASSES: tuple[Pass, ...] = (
+    new_weights.put_in,
     functions.inline,
     legacy_ops.modernise,
     pinned_tensors.pin_configured,
