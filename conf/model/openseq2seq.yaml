@@ -24,7 +24,7 @@ scope_map:
   - {graph: "^S2T/", checkpoint: "", optional: true}
 
 task: speech
-processing_options:
-  features: auto  # auto | mel | filterbank | spectrogram
-  alphabet: " abcdefghijklmnopqrstuvwxyz'"
-  stride: 2  # input frames for each frame of logits
+processing_options:  # docs/speech.md lists them all
+  config: null  # the trainer's config file; by default the one beside the checkpoint
+  features: auto  # auto | mel | filterbank | spectrogram | mfcc
+  alphabet: null  # by default the config's vocabulary, or else English

@@ -12,6 +12,7 @@ from tfzoo.passes.base import Phase
 from tfzoo.passes.conversion import Conversion
 from tfzoo.passes.order import passes_of
 from tfzoo.ports import Port
+from tfzoo.tasks import registry as tasks
 
 
 def freeze(conversion: Conversion) -> FrozenModel:
@@ -26,8 +27,10 @@ def freeze(conversion: Conversion) -> FrozenModel:
     variables = [node for node in draft.path(controls=True) if node.op in op_kinds.VARIABLES]
 
     conversion.run(passes_of(Phase.FREEZING))
+    conversion.draft.graph.prune(conversion.draft.outputs)
+    own_passes = tasks.find(draft.config.processing).passes()
+    conversion.run(each for each in own_passes if each.phase is Phase.FREEZING)
     draft = conversion.draft
-    draft.graph.prune(draft.outputs)
     if any(fix.name == input_shapes.resize.name for fix in journal.fixes):
         shapes.clear()  # they were recorded for other inputs
     outputs = [Port(str(each), str(each.dtype), shapes.get(each)) for each in draft.outputs]

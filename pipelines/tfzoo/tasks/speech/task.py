@@ -1,49 +1,63 @@
 """Turns a recording into a CTC model's features, and its logits into text."""
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from tfzoo.errors import TfzooError
-from tfzoo.ports import Input, Port
+from tfzoo.ports import Input
 from tfzoo.tasks.base import Arrays, Options, Prediction, Task
-from tfzoo.tasks.speech.features import KINDS, read_audio
+from tfzoo.tasks.speech.audio import read_audio
+from tfzoo.tasks.speech.feeding import Ports, measure_stride, speech_ports
+from tfzoo.tasks.speech.options import MEL_BANDS, NAMES, Settings, settle
 
 if TYPE_CHECKING:
+    from tfzoo.passes.base import Pass
     from tfzoo.runtime import Model
 
-AnyPort = TypeVar("AnyPort", bound=Port)
-_MEL_BANDS = 64
 _CHECK_FRAMES = 160
+_measured_strides: "WeakKeyDictionary[Model, int]" = WeakKeyDictionary()
 
 
 class SpeechTask(Task[np.ndarray, str]):
     saves_unasked = False
+    options = NAMES
+
+    def passes(self) -> Sequence["Pass"]:
+        from tfzoo.tasks.speech.description import describe
+
+        return (describe,)
 
     def make_inputs(
         self, inputs: Sequence[Input], rng: np.random.Generator, options: Options
     ) -> Arrays:
         """Returns utterances of different lengths, padded to the longest or to the window."""
-        features, lengths = _ports(inputs)
-        if features is None or features.shape is None:
+        if (ports := speech_ports(inputs)) is None:
             return {}
-        batch, frames, bands = (
-            size if size > 0 else usual
-            for size, usual in zip(features.shape, (2, _CHECK_FRAMES, _MEL_BANDS), strict=True)
-        )
+        sizes = (ports.batch, 2), (ports.frames, _CHECK_FRAMES), (ports.bands, MEL_BANDS)
+        batch, frames, bands = (size if size > 0 else usual for size, usual in sizes)
         counts = rng.integers(frames * 3 // 4, frames, batch, endpoint=True)
-        if features.shape[1] < 0:
+        if ports.frames < 0:
             counts[0] = frames
         values = rng.standard_normal((batch, frames, bands), np.float32)
         values[np.arange(frames) >= counts[:, None]] = 0
-        return _feeds(features, lengths, values, counts)
+        return ports.feeds(values, counts)
 
     def read(self, model: "Model", files: Sequence[Path]) -> np.ndarray:
-        return read_audio(files[0])
+        kind = _settings(model).features
+        signal = read_audio(files[0], kind.sample_freq)
+        if len(signal) < kind.frame:
+            raise TfzooError(
+                f"{files[0]} holds less than {kind.window_size * 1000:g} ms of audio. "
+                "Give a longer recording."
+            )
+        return signal
 
     def run(self, model: "Model", item: np.ndarray) -> str:
         return transcribe(model, item)
@@ -59,28 +73,25 @@ TASK = SpeechTask()
 
 def transcribe(model: "Model", signal: np.ndarray) -> str:
     """Returns the text of a signal of any length, which a fixed window reads in pieces."""
-    port, lengths = _ports(model.inputs)
-    if port is None or port.shape is None:
-        raise TfzooError("This result takes no audio features. Give its inputs as an .npz file.")
-    batch, window, bands = port.shape
-    options = model.processing_options
-    stride = options["stride"]
+    ports, settings = _ports(model), _settings(model)
+    features = settings.features(signal, ports.bands)
+    stride = _stride(model, ports)
+    # `load` pads a piece only where that is known to change nothing.
+    step = model.window.step if model.window else max(ports.frames, 1)
 
     def run(piece: np.ndarray) -> np.ndarray:
-        missing = -len(piece) % model.window.step if model.window else max(window - len(piece), 0)
-        padded = np.pad(piece, ((0, missing), (0, 0)))
-        values = padded[None].repeat(max(batch, 1), axis=0)
-        outputs = model(_feeds(port, lengths, values, np.full(len(values), len(piece))))
-        unpadded = math.ceil(len(piece) / stride)
-        return outputs[model.outputs[0].tensor][0, :unpadded]
+        padded = np.pad(piece, ((0, -len(piece) % step), (0, 0)))
+        logits = model(ports.feeds_of_one(padded, len(piece)))[model.outputs[0].tensor]
+        return logits[0, : math.ceil(len(piece) / stride)]
 
-    features = KINDS[_kind(options["features"], bands, lengths is not None)](signal, bands)
-    pieces = _pieces(len(features), window, stride)
+    pieces = _pieces(len(features), ports.frames, stride)
     logits = np.concatenate([run(features[taken])[kept] for taken, kept in pieces])
-    return decode(logits, options["alphabet"])
+    if len(features[pieces[-1][0]]) % step:
+        _warn_of_padding(step)
+    return decode(logits, settings.alphabet)
 
 
-def decode(logits: np.ndarray, alphabet: str) -> str:
+def decode(logits: np.ndarray, alphabet: str | list[str]) -> str:
     """Returns the text by greedy CTC decoding. The blank comes after the alphabet."""
     if logits.shape[-1] != len(alphabet) + 1:
         raise TfzooError(
@@ -88,20 +99,7 @@ def decode(logits: np.ndarray, alphabet: str) -> str:
             "Convert it with model.processing_options.alphabet as it was in training."
         )
     runs = (symbol for symbol, _ in groupby(logits.argmax(axis=-1)))
-    return "".join(alphabet[symbol] for symbol in runs if symbol < len(alphabet))
-
-
-def _kind(name: str, bands: int, reads_lengths: bool) -> str:
-    """Returns the kind of features to compute, with a guess in place of `auto`."""
-    if name == "auto":
-        # Of the usual recipes with mel bands, only Jasper's pads and masks by the lengths.
-        return "spectrogram" if bands != _MEL_BANDS else "mel" if reads_lengths else "filterbank"
-    if name not in KINDS:
-        raise TfzooError(
-            f"There are no features named '{name}'. Convert the model with "
-            f"model.processing_options.features as one of: auto, {', '.join(KINDS)}."
-        )
-    return name
+    return "".join(str(alphabet[symbol]) for symbol in runs if symbol < len(alphabet))
 
 
 def _pieces(frames: int, window: int, stride: int) -> list[tuple[slice, slice]]:
@@ -120,18 +118,34 @@ def _pieces(frames: int, window: int, stride: int) -> list[tuple[slice, slice]]:
     ]
 
 
-def _ports(inputs: Sequence[AnyPort]) -> tuple[AnyPort | None, AnyPort | None]:
-    """Returns the input of features, and that of their lengths."""
-    features = next((port for port in inputs if len(port.shape or ()) == 3), None)
-    lengths = next((port for port in inputs if port.dtype.startswith("int")), None)
-    return features, lengths
+def _ports(model: "Model") -> Ports:
+    ports = speech_ports(model.inputs)
+    if ports is None or ports.bands < 1:
+        raise TfzooError("This result is no speech recogniser. Give its inputs as an .npz file.")
+    return ports
 
 
-def _feeds(
-    features: Port, lengths: Port | None, values: np.ndarray, counts: np.ndarray
-) -> dict[str, np.ndarray]:
-    feeds = {features.tensor: values.astype(features.dtype)}
-    if lengths is not None:
-        column = len(lengths.shape or ()) == 2
-        feeds[lengths.tensor] = (counts[:, None] if column else counts).astype(lengths.dtype)
-    return feeds
+def _settings(model: "Model") -> Settings:
+    ports, source = _ports(model), model.facts.get("source_options", {})
+    # A stored result may hold any option, as release 0.1.0 refused none.
+    options = {name: value for name, value in model.processing_options.items() if name in NAMES}
+    return settle(options, source, ports.bands, ports.lengths is not None)
+
+
+def _stride(model: "Model", ports: Ports) -> int:
+    """Returns the stride that the conversion measured, or else measures it."""
+    if stride := model.facts.get("source_options", {}).get("stride"):
+        return int(stride)
+    if model not in _measured_strides:
+        output = model.outputs[0].tensor
+        _measured_strides[model] = measure_stride(ports, lambda feeds: model(feeds)[output])
+    return _measured_strides[model]
+
+
+def _warn_of_padding(step: int) -> None:
+    warnings.warn(
+        f"The features were padded to a multiple of {step} frames, which this result needs. That "
+        "can change its outputs, so the transcript may differ from the source's. A result with "
+        "open shapes, such as target=ir gives, takes any length as it is.",
+        stacklevel=1,
+    )

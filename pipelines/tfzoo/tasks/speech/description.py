@@ -1,0 +1,85 @@
+"""Records with a speech model what its graph and its training config tell of its use."""
+
+from dataclasses import replace
+from typing import Any
+
+from tfzoo.errors import TfzooError, listing
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
+from tfzoo.tasks.speech import options, training_config
+from tfzoo.tasks.speech.feeding import Ports, measure_stride, speech_ports
+
+_KEY = "model.processing_options"
+
+
+@Pass.define("speech_options", Phase.FREEZING, exact=True)
+def describe(draft: Draft, report: Report) -> Draft | None:
+    configured = draft.config.processing_options
+    given = options.chosen(configured)
+    ports = speech_ports(draft.inputs)
+    if ports is None or ports.bands < 1:
+        return None
+    source = _from_config(draft, given, report)
+    settings = options.settle(configured, source, ports.bands, ports.lengths is not None)
+    if settings.guessed_kind:
+        report.doubt(
+            "features",
+            f"A graph does not record its audio features. By its {ports.bands} bands, "
+            f"'{settings.guessed_kind}' is taken; other features give wrong transcripts.",
+            f"Name the training config in {_KEY}.config, or the kind in {_KEY}.features.",
+        )
+    else:
+        settings.features.require_fit(ports.bands)
+
+    stride, symbols = _measure(draft, ports)
+    if stride is not None:
+        source["stride"] = stride
+        if given.get("stride", stride) != stride:
+            report.note(f"The model's stride is {stride}, so {_KEY}.stride is not used.")
+    if symbols not in (None, len(settings.alphabet)):
+        report.note(
+            f"The model has {symbols} symbols, and the alphabet {len(settings.alphabet)}. "
+            f"For transcripts, set {_KEY}.alphabet as it was in training."
+        )
+    return replace(draft, metadata=replace(draft.metadata, source_options=source))
+
+
+def _from_config(draft: Draft, given: dict[str, Any], report: Report) -> dict[str, Any]:
+    """Returns the options of the config that is named, or of those beside, if they agree."""
+    files = training_config.config_files(draft.source, given.get("config"))
+    try:
+        found = [training_config.read_options(file, draft.source, given) for file in files]
+    except TfzooError as error:
+        if "config" in given:
+            raise
+        report.note(f"The config beside the checkpoint is not used: {error}")
+        return {}
+    names = listing(file.name for file in files)
+    if any(each != found[0] for each in found):
+        report.note(f"The configs {names} differ, so none is used. Choose one with {_KEY}.config.")
+        return {}
+    if found:
+        lacks_symbols = "alphabet" not in found[0] | given
+        rest = ", but found no vocabulary: the alphabet is English" if lacks_symbols else ""
+        report.note(f"Read the audio features from {names}{rest}.")
+    return found[0] if found else {}
+
+
+def _measure(draft: Draft, ports: Ports) -> tuple[int | None, int | None]:
+    """Returns the stride and the number of symbols, if the first output is a CTC model's."""
+    from tfzoo.tf import Session
+
+    name, shapes = str(draft.outputs[0]), []
+
+    def logits(feeds: dict[str, Any]) -> Any:
+        value = session.run([name], feeds)[name]
+        if value.ndim != 3 or not value.size:
+            raise TfzooError(f"{name} holds no logits.")
+        shapes.append(value.shape)
+        return value
+
+    try:
+        session = Session(draft.graph.copy(draft.outputs[:1]))
+        return measure_stride(ports, logits), shapes[0][-1] - 1
+    except TfzooError:  # verification reports a graph that does not run
+        return None, None
