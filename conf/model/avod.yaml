@@ -30,6 +30,8 @@ constants:
   - {tensor: "rpn_path_drop/case_4/cond/Merge|rpn_path_drop/case_4/If_1/Merge", value: 1.0, optional: true}
   - {tensor: "rpn_path_drop/case_5/cond/Merge|rpn_path_drop/case_5/If_1/Merge", value: 1.0, optional: true}
 
+weights: raw  # AVOD saves moving averages too, and its evaluator does not read them
+
 task: kitti
 processing_options:
   classes: [Car]

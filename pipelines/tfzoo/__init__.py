@@ -7,13 +7,21 @@ from tfzoo.errors import TfzooError
 from tfzoo.version import __version__
 
 if TYPE_CHECKING:
-    from tfzoo.api import convert
+    from tfzoo.api import convert, inspect
+    from tfzoo.evaluation import evaluate
+    from tfzoo.prediction import predict
     from tfzoo.runtime import load
 
-__all__ = ["TfzooError", "__version__", "convert", "load"]
+__all__ = ["TfzooError", "__version__", "convert", "evaluate", "inspect", "load", "predict"]
 
 # Resolved on first use, so that `load` does not bring in Hydra, nor `--help` NumPy.
-_HOMES = {"convert": "tfzoo.api", "load": "tfzoo.runtime"}
+_HOMES = {
+    "convert": "tfzoo.api",
+    "inspect": "tfzoo.api",
+    "load": "tfzoo.runtime",
+    "predict": "tfzoo.prediction",
+    "evaluate": "tfzoo.evaluation",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,4 @@
-"""The command line as a function."""
+"""Converting and inspecting, as functions."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -10,6 +10,7 @@ from tfzoo.compose.overrides import GROUPS
 from tfzoo.errors import TfzooError, VerificationError
 from tfzoo.pipeline import isolation, runner, summary
 from tfzoo.pipeline.job import Result, plan
+from tfzoo.records.inspection import Inspection
 
 
 def convert(
@@ -45,6 +46,16 @@ def convert(
     if verify and verify["verdict"] == "failed":
         raise VerificationError(summary.failure(result), result.manifest)
     raise TfzooError(summary.failure(result))
+
+
+def inspect(
+    checkpoint: str | os.PathLike[str], graph: str | os.PathLike[str] | None = None
+) -> Inspection:
+    """Returns what `tfzoo inspect` tells of a prefix, file, folder, archive or URL."""
+    from tfzoo import inspection
+    from tfzoo.pipeline.stages.download import find_source
+
+    return inspection.inspect(find_source(os.fspath(checkpoint), _plain(graph)))
 
 
 def _plain(value: Any) -> Any:

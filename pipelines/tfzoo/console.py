@@ -17,6 +17,10 @@ def complain(text: str) -> None:
     print(f"error: {text}", file=sys.stderr, flush=True)
 
 
+def warn(text: str) -> None:
+    print(f"warning: {text}", file=sys.stderr, flush=True)
+
+
 def progress(items: Iterable[Any] | None = None, description: str = "", **options: Any) -> Any:
     """Returns a tqdm bar, which shows only on a terminal and once the work has taken a second."""
     from tqdm import tqdm

@@ -60,6 +60,7 @@ def test_no_module_outside_the_tasks_holds_the_name_of_one():
     names = {*tasks.NAMES, *tasks.COMPARISONS} - {"elements"}  # the default of `model.compare`
     # A target may read a task's description, and has an `image` of its own.
     found = {path: texts_of(path) & names for path in modules_outside("tasks/", "targets/")}
+    found[Path("data/formats/coco.py")] -= {"segmentation"}  # a field of that format
     assert not {path: named for path, named in found.items() if named}
 
 

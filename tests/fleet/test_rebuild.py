@@ -19,6 +19,8 @@ from tfzoo.config.schema import Config
 from tfzoo.fleet.rebuild import index, selection
 from tfzoo.fleet.sweep.cells import Cell
 from tfzoo.pipeline.job import Job
+from tfzoo.records.accuracy import Accuracy, Figure
+from tfzoo.records.doubt import Doubt
 from tfzoo.records.fix import Fix
 from tfzoo.records.manifest import Failure, FileRecord, Manifest
 
@@ -158,3 +160,33 @@ def test_a_rebuild_killed_twenty_times_ends_like_one_left_alone(tmp_path):
         process.wait()
     assert command(troubled, *REBUILD, *QUICK).returncode == 0
     assert outcome(troubled) == outcome(calm)
+
+
+def test_a_model_name_may_hold_a_space(tmp_path):
+    write_model(tmp_path, "my_net (v2)")
+    assert "1 ok, 0 failed" in command(tmp_path, *REBUILD, *QUICK).stdout
+    assert manifest_in(tmp_path / "out" / "my_net (v2)" / "frozen_pb")["status"] == "ok"
+    assert "my_net%20%28v2%29/frozen_pb" in (tmp_path / "out" / "report.html").read_text()
+
+
+def test_the_index_and_the_report_show_doubts_and_accuracy(tmp_path):
+    doubtful = cell(tmp_path)
+    doubtful.manifest.doubts.append(Doubt("outputs", "It took <y>.", "Set model.outputs."))
+    doubtful.manifest.accuracy = Accuracy(
+        summary="top-1 0.5 on 4 samples",
+        metric="top-1",
+        samples=4,
+        result=0.5,
+        source=0.75,
+        labelled=True,
+        lower_is_better=False,
+        emulated=False,
+        figures=[Figure("top-1", 0.5, 0.75)],
+    )
+    index.update(tmp_path, Cache(tmp_path / "cache"), [doubtful])
+    (stored,) = manifest_in(tmp_path, "index.json")["cells"]
+    assert stored["last_good"]["doubts"][0]["cure"] == "Set model.outputs."
+    assert index.read(tmp_path).cells[0].last_good.accuracy == doubtful.manifest.accuracy
+    report = (tmp_path / "report.html").read_text()
+    for text in ("It took &lt;y&gt;.", "1 doubt<", "top-1 0.5 (source 0.75)", "differences.html"):
+        assert text in report

@@ -44,6 +44,7 @@ def test_each_job_fails_alone(tmp_path, launcher):
     assert manifest_in(tmp_path / "out" / "good" / "frozen_pb")["status"] == "ok"
     for name, cause in {"crash": "Segmentation", "killed": "memory", "wrong": "nothing"}.items():
         assert cause in manifest_in(tmp_path / "out" / name / "frozen_pb")["error"]
+    assert "in hook" in manifest_in(tmp_path / "out" / "crash" / "frozen_pb")["traceback"]
     assert "not valid YAML" in done.stderr
     assert "no model 'missing'" in done.stderr
     assert {path.name for path in tmp_path.iterdir()} == {"cache", "conf", "graphs", "out", "site"}

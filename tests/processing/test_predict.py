@@ -85,5 +85,5 @@ def test_a_fuzzed_file_is_read_or_refused(name, folder, tmp_path):
 
 
 def test_an_unknown_processing_lists_the_known():
-    with pytest.raises(tfzoo.TfzooError, match="kitti, speech"):
+    with pytest.raises(tfzoo.TfzooError, match="kitti, segmentation, speech"):
         tasks.find("audio")

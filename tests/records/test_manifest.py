@@ -10,7 +10,8 @@ FILES = sorted(STORED.glob("results/*/*/manifest.json"))
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.parent.name)
 def test_a_manifest_comes_back_as_it_was_written(file):
-    assert Manifest.read(file).to_json() == json.loads(file.read_text())
+    added_since = {"doubts": [], "accuracy": None, "frozen_key": None}
+    assert Manifest.read(file).to_json() == added_since | json.loads(file.read_text())
 
 
 @pytest.mark.parametrize("traceback", [None, "Traceback"])

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _VERBS = {
     "inspect": "tfzoo.cli.inspect",
     "predict": "tfzoo.cli.predict",
+    "evaluate": "tfzoo.cli.evaluate",
     "list": "tfzoo.cli.listing",
     "rebuild": "tfzoo.cli.rebuild",
     "cache": "tfzoo.cli.cache",
@@ -43,11 +44,13 @@ main keys (--cfg job shows them all):
   checkpoint   a prefix, file, folder, archive or URL
   out          the result's folder (outputs/MODEL/TARGET)
   cache        the folder for downloads and finished stages
+  model.data   real samples, which verify the result and measure its accuracy
   verify.enabled, benchmark.enabled, target.compile    true by default
 
 verbs (each takes --help):
   tfzoo inspect PATH       a checkpoint's inputs, outputs and obstacles
-  tfzoo predict DIR FILE   run a result on a file
+  tfzoo predict DIR FILE   run a result on files or folders
+  tfzoo evaluate DIR DATA  a result's accuracy on real samples
   tfzoo list               the models and targets
   tfzoo rebuild            every model and target, with a report
   tfzoo cache              show or prune the cache"""

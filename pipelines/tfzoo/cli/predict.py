@@ -1,63 +1,90 @@
 """`tfzoo predict` runs a result on the user's files, and prints and saves what comes out."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from tfzoo import console
+from tfzoo import console, storage
+from tfzoo.cli import options
 from tfzoo.cli.arguments import Parser
 from tfzoo.errors import TfzooError
+from tfzoo.records.plain import Json
 from tfzoo.tasks import registry as tasks
+
+if TYPE_CHECKING:
+    from tfzoo.prediction import Predictor
 
 
 def main(argv: list[str]) -> int:
-    parser = Parser("tfzoo predict", "Run a converted model on files.", _kinds_of_file())
-    parser.add_argument("folder", type=_path, metavar="DIR", help="a result's folder")
-    parser.add_argument("files", type=_path, nargs="+", metavar="FILE")
+    parser = Parser("tfzoo predict", "Run a converted model on files.", _epilog())
+    parser.add_argument("folder", type=options.path, metavar="DIR", help="a result, or a .blob")
+    parser.add_argument("words", nargs="+", metavar="FILE | FOLDER | KEY=VALUE")
     parser.add_argument(
         "-o",
         "--out",
-        type=_path,
+        type=options.path,
         metavar="PATH",
-        help="a file or folder to write to; by default NAME.predicted.* in the working directory",
+        help="a file or folder to write to, or one .json file for all; by default "
+        "NAME.predicted.* in the working directory",
     )
-    parser.add_argument(
-        "--device", help="emulator, to run a result's compiled blobs; or an OpenVINO device"
-    )
+    parser.add_argument("--min-score", type=float, help="leave out what scores less")
+    options.add_shared_flags(parser)
     args = parser.parse_intermixed_args(argv)
+    paths, settings = options.split(args.words)
+    if not paths:
+        parser.error("There is no file to run the model on")
+    if args.min_score is not None:
+        settings["min_score"] = args.min_score
 
-    for file in args.files:
-        if not file.is_file():
-            raise TfzooError(f"{file} is not a file. Check its path.")
-        if args.out and args.out.exists() and args.out.samefile(file):
-            raise TfzooError(f"--out would overwrite the input {file}. Choose another path.")
+    from tfzoo.prediction import Predictor
+
     try:
-        _predict(args.folder, args.device, args.files, args.out)
+        predictor = Predictor(args.folder, paths, args.device, settings.pop("task", None), settings)
+        return _predict(predictor, args.folder, args.out, args.json)
     except OSError as error:
         raise TfzooError(f"{error}. Check the path, or choose another with --out.") from error
-    return 0
 
 
-def _predict(folder: Path, device: str | None, files: list[Path], out: Path | None) -> None:
-    from tfzoo.cli.saving import plan_paths, save
-    from tfzoo.runtime import Model
+def _predict(predictor: "Predictor", result: Path, out: Path | None, prints_json: bool) -> int:
+    """Returns the exit code. An unreadable file is named, and the others still get their turn."""
+    from tfzoo.cli.saving import plan_paths, refuse_to_overwrite, save
 
-    model = Model(folder, device)
-    are_arrays = all(file.suffix.lower() == ".npz" for file in files)
-    task = tasks.find(None if are_arrays else model.processing or None)
-    groups = task.group(files)
-    saves = task.saves_unasked or out is not None
-    planned = plan_paths(groups, task.suffixes, out) if saves else [{} for _ in groups]
-    for group, paths in zip(groups, planned, strict=True):
-        prediction = task.predict(model, group)
+    task, groups = predictor.task, predictor.groups
+    json_file = out if out and out.suffix.lower() == ".json" and not out.is_dir() else None
+    planned: list[dict[str, Path]] = [{} for _ in groups]
+    if not json_file and (task.saves_unasked or out):
+        planned = plan_paths(list(map(predictor.name_of, groups)), task.suffixes, out)
+    written = [json_file] if json_file else [path for paths in planned for path in paths.values()]
+    refuse_to_overwrite(written, [file for files in groups for file in files], result)
+
+    entries: list[Json] = []
+    unread = 0
+    for files, paths in zip(groups, planned, strict=True):
+        try:
+            item = predictor.read(files)
+        except TfzooError as error:
+            console.complain(str(error))
+            unread += 1
+            continue
+        prediction = predictor.predict(files, item)
         for suffix, path in paths.items():
             save(prediction.renderings[suffix], path)
-        for line in task.describe(prediction, paths, one_of_many=len(groups) > 1):
-            console.say(line)
+        if prints_json or json_file:
+            value = task.to_json(prediction.value)
+            entries.append({"file": files[0], "prediction": value, "saved": [*paths.values()]})
+        else:
+            for line in task.describe(prediction, paths, one_of_many=len(groups) > 1):
+                console.say(line)
+    if json_file and entries:
+        save(storage.to_json(entries), json_file)
+    if prints_json:
+        console.say(storage.to_json(entries).rstrip())
+    elif entries:
+        console.say(f"Wrote {json_file}")
+    for remark in predictor.remarks():
+        console.warn(remark)
+    return 1 if unread else 0
 
 
-def _kinds_of_file() -> str:
-    rows = [f"  {task.name:<11}{task.takes}\n  {'':<11}gives {task.gives}" for task in tasks.TASKS]
-    return "\n".join(["FILE, by the model's task:", *rows])
-
-
-def _path(text: str) -> Path:
-    return Path(text).expanduser()
+def _epilog() -> str:
+    rows = [f"  {task.name:<16}{task.takes}\n  {'':<16}gives {task.gives}" for task in tasks.TASKS]
+    return "\n".join(["FILE, by the model's task:", *rows, "", options.HELP])

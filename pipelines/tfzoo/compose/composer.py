@@ -25,6 +25,7 @@ from tfzoo.compose.schema import JobConfig, with_task_keys
 from tfzoo.config import fields
 from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError, did_you_mean
+from tfzoo.storage import real_path
 from tfzoo.targets import registry as targets
 
 _LAUNCHER_EXTRAS = {
@@ -49,7 +50,7 @@ class Composer:
     """Turns override words into configs, from the user's folders and the bundled one."""
 
     def __init__(self, config_dirs: Sequence[str | Path] = ()) -> None:
-        folders = [Path(folder).expanduser().resolve() for folder in config_dirs]
+        folders = [real_path(Path(folder).expanduser()) for folder in config_dirs]
         for folder in folders:
             if not any((folder / group).is_dir() for group in (*overrides.GROUPS, "hydra")):
                 raise TfzooError(
@@ -153,8 +154,15 @@ def _sweep_axis(override: Override) -> list[str]:
         return [f"{key}={override.get_value_element_as_str()}"]
     if not override.is_discrete_sweep():
         raise TfzooError(f"A sweep cannot count through {override.input_line}. List the values.")
-    if words := [f"{key}={value}" for value in override.sweep_string_iterator()]:
-        return words
+    # Hydra puts backslashes before spaces and brackets, which `normalise` would take as typed.
+    values = [
+        overrides.quoted(value) if isinstance(value, str) and value != text else text
+        for value, text in zip(
+            override.sweep_iterator(), override.sweep_string_iterator(), strict=True
+        )
+    ]
+    if values:
+        return [f"{key}={value}" for value in values]
     raise TfzooError(f"{override.input_line} matches nothing. See `tfzoo list`.")
 
 

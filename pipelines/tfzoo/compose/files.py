@@ -60,6 +60,8 @@ class ConfigFiles(ConfigSource):
     def load_config(self, config_path: str) -> ConfigResult:
         file, *replaced = self.find(config_path)
         text, config = _read(file)
+        if config_path.startswith("model/"):
+            _spell_out_data(config)
         defaults = config.get("defaults")
         if isinstance(defaults, str):
             config.defaults = defaults = [defaults]
@@ -86,6 +88,13 @@ class ConfigFiles(ConfigSource):
         if results_filter == ObjectType.GROUP:
             return sorted({entry.name for group in groups for entry in group.glob("*/")})
         return sorted({file.stem for group in groups for file in _yaml_files(group)})
+
+
+def _spell_out_data(model: DictConfig) -> None:
+    """Writes `data: PATH` as a mapping, so that `model.data.limit=9` can be merged with it."""
+    data = dict(model.items_ex(resolve=False, keys=["data"])).get("data")
+    if isinstance(data, str):
+        model.data = {"path": data}
 
 
 def _yaml_files(folder: Path) -> list[Path]:

@@ -35,6 +35,8 @@ def normalise(word: str, sweep: bool = False) -> str:
     if is_for_hydra(word):
         return word
     key, value = match["key"], match["value"]
+    if key == "model.data" and value and value != "null" and not value.startswith("{"):
+        key += ".path"
     kind = str if key in GROUPS else type_at(JobConfig, key)
     if match["sign"] == "~":
         return spell_out_deletion(word)

@@ -28,7 +28,8 @@ def type_at(schema: type, key: str) -> Any:
         else:
             raise unknown_key(schema, parts[:depth], parts[depth:])
         options = _options(kind)
-        kind = options[0] if len(options) == 1 else Any
+        # A mapping may have a short form, as a path is for `model.data`.
+        kind = options[0] if len(options) == 1 or types_of(options[0]) else Any
     return kind
 
 

@@ -21,11 +21,13 @@ class VerifyConfig:
 
 @dataclass
 class BenchmarkConfig:
-    """The `benchmark` group says for how long a result is timed."""
+    """The `benchmark` group says for how long a result is timed, and what accuracy it may lose."""
 
     enabled: bool = True
     runs: int = at_least(1, default=20)
     seconds: float = at_least(0, default=3.0)
+    max_drop: float | None = at_least(0, default=None)
+    emulated_seconds: float = at_least(0, default=120.0)  # for scoring blobs on real samples
 
 
 @dataclass

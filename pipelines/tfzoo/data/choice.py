@@ -1,15 +1,20 @@
 """Which samples a job uses."""
 
+from tfzoo.cache import Cache
+from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import Config
 from tfzoo.data.dataset import Dataset
 from tfzoo.data.made_up import MadeUp
 from tfzoo.data.npz import NpzFile
+from tfzoo.data.real import RealSamples
 from tfzoo.frozen import FrozenModel
 
 
 def open_dataset(frozen: FrozenModel, config: Config) -> Dataset:
     """Returns the user's samples if the config names any, and otherwise made-up ones."""
     made_up = MadeUp(frozen, config.model, config.verify.seed)
-    if not config.verify.inputs:
-        return made_up
-    return NpzFile(config.verify.inputs, made_up, frozen.metadata.unused_inputs)
+    if config.verify.inputs:
+        return NpzFile(config.verify.inputs, made_up, frozen.metadata.unused_inputs)
+    if data := DataConfig.of(config.model.data):
+        return RealSamples(data, frozen, config.model, Cache(config.cache))
+    return made_up

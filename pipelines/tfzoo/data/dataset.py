@@ -7,6 +7,7 @@ import numpy as np
 
 from tfzoo.data.spread import spread
 from tfzoo.ports import Input
+from tfzoo.records.doubt import Doubt
 
 Sample = dict[str, np.ndarray]  # a value for each input, keyed by its tensor
 CHECKED = 2  # verification takes the samples before this number
@@ -33,6 +34,10 @@ class Dataset(ABC):
 
         The inputs are the model's own, or those of a result that has fixed their shapes.
         """
+
+    def doubts(self) -> list[Doubt]:
+        """Returns the guesses that were made in preparing the samples."""
+        return []
 
     def calibration(self, inputs: Sequence[Input], most: int = MOST_CALIBRATED) -> Iterator[Sample]:
         """Yields at least one sample to learn ranges from, apart from those that check the result.

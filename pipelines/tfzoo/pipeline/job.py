@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from tfzoo import paths
+from tfzoo.config import processing
 from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError
 from tfzoo.pipeline.versions import tool_versions
 from tfzoo.records.manifest import Manifest
 from tfzoo.records.plain import Json
 from tfzoo.sources.download.addresses import public
-from tfzoo.storage import folder_name
+from tfzoo.storage import folder_name, real_path
 
 if TYPE_CHECKING:
     from tfzoo.compose.composer import Composed
@@ -94,8 +95,10 @@ def plan(composed: "Composed", variant: str | None = None) -> Job:
     out = Path(config.out or "outputs")
     if variant is not None or not config.out:
         out = out / model / (composed.target + (variant or ""))
-    config.out = str(out.resolve())
-    config.cache = str(Path(config.cache or paths.user_cache()).resolve())
+    config.out = str(real_path(out))
+    config.cache = str(real_path(config.cache or paths.user_cache()))
+    image = asdict(config.model.image) if config.model.image else {}
+    config.model.processing_options = processing.settled(config.model.processing_options | image)
     return Job(config, model, composed.target, composed.notes)
 
 
@@ -106,6 +109,6 @@ def name_of(address: str) -> str:
         url = urlsplit(with_any_host)
         parts = [*PurePosixPath(unquote(url.path)).parts, *parse_qs(url.query).get("id", [])]
     else:
-        parts = list(Path(address).resolve().parts)
+        parts = list(real_path(address).parts)
     names = [folder_name(_FILE_ENDING.sub("", part)) for part in reversed(parts)]
     return next((name for name in names if not _ANONYMOUS.fullmatch(name)), "model")

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tfzoo.cache import Cache, fingerprint
+from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import Config
-from tfzoo.pipeline.stages.definitions import STAGES, Stage
+from tfzoo.pipeline.stages.definitions import FREEZE, STAGES, Stage
 from tfzoo.pipeline.versions import code_digest, tool_versions
 from tfzoo.sources.checkpoint.locate import Source
 
@@ -20,8 +21,23 @@ def cache_keys(config: Config, source: Source, cache: Cache) -> dict[Stage, str]
     for stage in STAGES:
         settings = stage.settings(config)
         named_files = [cache.digest(file) for file in _named_files(settings, source.folder)]
-        key = keys[stage] = fingerprint([key, stage.name, settings, named_files, stage.machine()])
+        data = _data_digest(stage.data(config), config, cache)
+        added = [stage.name, settings, named_files, data, stage.machine()]
+        key = keys[stage] = fingerprint([key, *added])
     return keys
+
+
+def frozen_entry(key: str) -> tuple[str, list[str]]:
+    """Returns the kind and the key of a frozen model, which only the code that wrote it reads."""
+    return FREEZE.stored_as, [key, code_digest()]
+
+
+def _data_digest(data: DataConfig | None, config: Config, cache: Cache) -> str | None:
+    if data is None:
+        return None
+    from tfzoo.data.collection import Collection
+
+    return Collection(data, config.model.processing).fingerprint(cache.digest)
 
 
 def _named_files(value: object, beside: Path) -> Iterator[Path]:

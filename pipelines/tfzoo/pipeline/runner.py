@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING
 
 from tfzoo import console
 from tfzoo.cache import PROVISIONAL, Cache, Entry
+from tfzoo.data.bundled import bundled_data
 from tfzoo.errors import TfzooError, VerificationError, debugging
 from tfzoo.pipeline.failures import failure_of
 from tfzoo.pipeline.folder import ResultFolder
 from tfzoo.pipeline.job import Job, Result
-from tfzoo.pipeline.keys import cache_keys
+from tfzoo.pipeline.keys import cache_keys, frozen_entry
 from tfzoo.pipeline.progress import Observer, Progress
 from tfzoo.pipeline.stages import definitions as stages
 from tfzoo.pipeline.stages.definitions import Stage
 from tfzoo.pipeline.stages.download import download
+from tfzoo.records.accuracy import PAGE, Accuracy
 from tfzoo.records.benchmark import Benchmark
 from tfzoo.records.converted import Converted
 from tfzoo.records.manifest import Failure, FileRecord, Manifest
@@ -91,17 +93,47 @@ def _run(job: Job, cache: Cache, manifest: Manifest, observe: Observer) -> None:
     later = _CachedStages(job, fetched.source, keys, cache, progress)
     converted = later.converted()
     manifest.add(Converted.from_json(converted.data))
+    manifest.frozen_key = keys[stages.FREEZE]
+    _refuse_doubts(job, manifest)
+    entries = [converted]
+    if job.config.benchmark.enabled:
+        entries.append(measured := later.benchmark(converted, manifest.created))
+        _record_figures(job, manifest, measured)
+        _refuse_doubts(job, manifest)
+    manifest.files = [
+        FileRecord(path, sha256, (entry.folder / path).stat().st_size)
+        for entry in entries
+        for path, sha256 in entry.files.items()
+    ]
+    manifest.status = "ok"
+    extras = {path: entry.folder / path for entry in entries[1:] for path in entry.files}
+    folder.publish(converted.folder, manifest, extras)
+
+
+def _refuse_doubts(job: Job, manifest: Manifest) -> None:
     if job.config.strict and manifest.doubts:
         doubts = "\n".join(map(str, manifest.doubts))
         raise TfzooError(f"strict=true allows no doubt.\n{doubts}")
-    if job.config.benchmark.enabled:
-        manifest.benchmark = later.benchmark(converted, manifest.created)
-    manifest.files = [
-        FileRecord(path, sha256, (converted.folder / path).stat().st_size)
-        for path, sha256 in converted.files.items()
-    ]
-    manifest.status = "ok"
-    folder.publish(converted.folder, manifest)
+
+
+def _record_figures(job: Job, manifest: Manifest, measured: Entry) -> None:
+    """Puts the benchmark stage's figures into the manifest, and fails on too large a drop."""
+    manifest.benchmark = from_json(Benchmark, measured.data)
+    manifest.notes.extend(measured.data["notes"])
+    if measured.data["accuracy"] is None:
+        return
+    accuracy = manifest.accuracy = Accuracy.from_json(measured.data["accuracy"])
+    manifest.notes.extend(accuracy.notes)
+    manifest.doubts.extend([each for each in accuracy.doubts if each not in manifest.doubts])
+    max_drop = job.config.benchmark.max_drop
+    # A bundled sample's data is too little to judge by, unless the user sets a limit.
+    is_judged = max_drop is not None or not bundled_data(job.config)
+    if is_judged and (excess := accuracy.excess(max_drop)):
+        manifest.failed_stage = stages.BENCHMARK.name
+        raise TfzooError(
+            f"{excess} {measured.folder / PAGE} shows the samples that differ most. "
+            "Take another target, or raise benchmark.max_drop."
+        )
 
 
 @dataclass(frozen=True)
@@ -115,7 +147,7 @@ class _CachedStages:
     progress: Progress
 
     def frozen(self) -> Entry:
-        kind, key = stages.FREEZE.stored_as, self.keys[stages.FREEZE]
+        kind, key = frozen_entry(self.keys[stages.FREEZE])
         entry = self.cache.entry(kind, key, self._restore_fix_and_freeze)
         self.progress.reached(stages.FREEZE)
         return entry
@@ -129,12 +161,12 @@ class _CachedStages:
         self.progress.reached(stages.CONVERT)
         return entry
 
-    def benchmark(self, converted: Entry, now: str) -> Benchmark:
+    def benchmark(self, converted: Entry, now: str) -> Entry:
         # A provisional result may be followed by other files under the same key.
         kind, key = stages.BENCHMARK.stored_as, [self.keys[stages.BENCHMARK], converted.files]
-        entry = self.cache.entry(kind, key, lambda _: asdict(self._measure(converted.folder, now)))
+        entry = self.cache.entry(kind, key, lambda into: self._measure(converted.folder, now, into))
         self.progress.reached(stages.BENCHMARK)
-        return from_json(Benchmark, entry.data)
+        return entry
 
     def _restore_fix_and_freeze(self, into: Path) -> None:
         with self.progress.running(stages.RESTORE):
@@ -152,19 +184,29 @@ class _CachedStages:
 
     def _convert(self, frozen: Entry, into: Path) -> Json:
         with self.progress.running(stages.CONVERT) as outcome:
+            from tfzoo.data.choice import open_dataset
             from tfzoo.pipeline.stages.convert import convert
 
             outcome.detail = self.job.target
-            record = convert(_open(frozen), self.job.config, into)
+            model = _open(frozen)
+            doubts = open_dataset(model, self.job.config).doubts()
+            record = convert(model, self.job.config, into)
+            record.doubts.extend(doubts)
         return record.to_json() | {PROVISIONAL: record.provisional}
 
-    def _measure(self, folder: Path, now: str) -> Benchmark:
+    def _measure(self, folder: Path, now: str, into: Path) -> Json:
         frozen = self.frozen()
         with self.progress.running(stages.BENCHMARK):
-            from tfzoo.pipeline.stages.benchmark import benchmark
+            from tfzoo.pipeline.stages.benchmark import benchmark, score
 
-            figures = benchmark(_open(frozen), self.job.config, folder)
-        return Benchmark(**asdict(figures), measured=now, beside_other_jobs=self.job.beside_others)
+            model = _open(frozen)
+            figures = benchmark(model, self.job.config, folder)
+            scored = score(model, self.job.config, folder, into / PAGE)
+        speed = Benchmark(**asdict(figures), measured=now, beside_other_jobs=self.job.beside_others)
+        return asdict(speed) | {
+            "accuracy": scored.to_json() if isinstance(scored, Accuracy) else None,
+            "notes": [scored] if isinstance(scored, str) else [],
+        }
 
 
 def _open(frozen: Entry) -> "FrozenModel":

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from tfzoo import storage
+from tfzoo.records.accuracy import PAGE, Accuracy
 from tfzoo.records.benchmark import Benchmark
 from tfzoo.records.converted import Converted
 from tfzoo.records.doubt import Doubt
@@ -59,6 +60,8 @@ class Manifest:
     source: SourceRecord | None = None
     converted: Converted = field(default_factory=Converted)
     benchmark: Benchmark | None = None
+    accuracy: Accuracy | None = None
+    frozen_key: str | None = None  # by which `evaluate` finds the source in the cache
     stages: list[StageRecord] = field(default_factory=list)
     files: list[FileRecord] = field(default_factory=list)
 
@@ -88,8 +91,8 @@ class Manifest:
 
     @property
     def size(self) -> int:
-        """The bytes of the result's files."""
-        return sum(file.bytes for file in self.files)
+        """The bytes of the result's files, without the page of samples."""
+        return sum(file.bytes for file in self.files if file.path != PAGE)
 
     @property
     def all_cached(self) -> bool:
@@ -129,6 +132,8 @@ class Manifest:
             "stages": [asdict(stage) for stage in self.stages],
             "files": [asdict(file) for file in self.files],
             "benchmark": self.benchmark and asdict(self.benchmark),
+            "accuracy": self.accuracy and self.accuracy.to_json(),
+            "frozen_key": self.frozen_key,
         }
 
     @classmethod
@@ -138,6 +143,7 @@ class Manifest:
             failure=Failure(data["error"], data.get("traceback")) if data["error"] else None,
             source=data["source"] and SourceRecord.from_json(data["source"]),
             benchmark=data["benchmark"] and from_json(Benchmark, data["benchmark"]),
+            accuracy=Accuracy.from_json(data["accuracy"]) if data.get("accuracy") else None,
             stages=[from_json(StageRecord, stage) for stage in data["stages"]],
             files=[from_json(FileRecord, file) for file in data["files"]],
         )

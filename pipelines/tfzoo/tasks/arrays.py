@@ -1,4 +1,4 @@
-"""The task of any model: its inputs come from an .npz file, and its outputs stay arrays."""
+"""The task of any model: it takes an .npz file or a picture, and its outputs stay arrays."""
 
 import zipfile
 import zlib
@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tfzoo.errors import TfzooError
-from tfzoo.tasks.base import Arrays, Prediction, Rendering, Task
+from tfzoo.tasks.base import Arrays, Prediction, Rendering
+from tfzoo.tasks.pictures.task import Picture, PictureTask
+from tfzoo.tasks.registry import PICTURE_SUFFIXES
 
 if TYPE_CHECKING:
     from tfzoo.runtime import Model
@@ -18,10 +20,12 @@ if TYPE_CHECKING:
 _DAMAGE = (zipfile.BadZipFile, zlib.error, TokenError, ValueError, EOFError, OSError, RuntimeError)
 
 
-class ArraysTask(Task[Arrays, Arrays]):
+class ArraysTask(PictureTask[Arrays]):
     suffixes = (".npz",)
 
-    def read(self, model: "Model", files: Sequence[Path]) -> Arrays:
+    def read(self, model: "Model", files: Sequence[Path]) -> Picture:
+        if files[0].suffix.lower() in PICTURE_SUFFIXES:
+            return super().read(model, files)
         names = [port.tensor for port in model.inputs]
         try:
             with files[0].open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
@@ -35,14 +39,14 @@ class ArraysTask(Task[Arrays, Arrays]):
             return {names[0]: arrays["arr_0"]}
         return arrays
 
-    def run(self, model: "Model", item: Arrays) -> Arrays:
+    def decode(self, model: "Model", outputs: Arrays, item: Picture) -> Arrays:
         # Strings come as objects, which an .npz file could only hold as pickles.
         return {
             name: array.astype(bytes) if array.dtype == object else array
-            for name, array in model(item).items()
+            for name, array in outputs.items()
         }
 
-    def render(self, item: Arrays, value: Arrays) -> Mapping[str, Rendering]:
+    def render(self, item: Picture, value: Arrays) -> Mapping[str, Rendering]:
         return {".npz": value}
 
     def describe(

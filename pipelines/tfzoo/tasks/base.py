@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 from PIL import Image
 
+from tfzoo.errors import TfzooError
 from tfzoo.ports import Input
+from tfzoo.records.doubt import Doubt
 from tfzoo.tasks.compare import OutputCheck, Outputs, elements
 
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")  # what the user's files hold, such as a picture
 Value = TypeVar("Value")  # what the model makes of it, such as a list of boxes
+Truth = TypeVar("Truth")  # what a value should be, in the form that a metric needs
 Arrays: TypeAlias = dict[str, np.ndarray]
 Options: TypeAlias = Mapping[str, Any]  # `model.processing_options`
 Rendering: TypeAlias = Image.Image | str | Arrays  # the content of a picture, text or .npz file
@@ -37,6 +40,8 @@ class Task(ABC, Generic[Item, Value]):
 
     suffixes: tuple[str, ...] = (".txt",)  # of the renderings; `--out` names the first
     saves_unasked: bool = True  # False where the renderings are saved only with `--out`
+    source_takes_any_size: bool = True  # so it is not held to a size that a result has fixed
+    options: tuple[str, ...] | None = None  # the processing options that it reads; None for any
 
     def passes(self) -> Sequence["Pass"]:
         """Returns the passes that prepare a checkpoint's graph before its outputs are chosen."""
@@ -52,6 +57,10 @@ class Task(ABC, Generic[Item, Value]):
         """Returns verdicts on how a result's outputs agree with the source's."""
         return elements(expected, actual, tolerance)
 
+    def suits(self, model: "Model") -> bool:
+        """Tells whether labels of this task's kind may choose it, for a model that names none."""
+        return True
+
     def group(self, files: Sequence[Path]) -> list[list[Path]]:
         """Returns the files of each item that the user has named."""
         return [[file] for file in files]
@@ -60,9 +69,25 @@ class Task(ABC, Generic[Item, Value]):
     def read(self, model: "Model", files: Sequence[Path]) -> Item:
         """Returns the item that one group of files holds."""
 
+    def adopt(self, model: "Model", content: Image.Image | Arrays) -> Item:
+        """Returns the item in a sample that has no file of its own."""
+        raise TfzooError("This model's task reads only files. Give data of its own kind.")
+
     @abstractmethod
     def run(self, model: "Model", item: Item) -> Value:
         """Feeds the item to the model, and returns the decoded outputs."""
+
+    def doubts(self, model: "Model", item: Item) -> list[Doubt]:
+        """Returns the guesses that `run` makes in preparing this item."""
+        return []
+
+    def picture_of(self, item: Item) -> Image.Image | None:
+        """Returns the item as a picture, if it can be shown as one."""
+        return None
+
+    def to_json(self, value: Value) -> object:
+        """Returns the value as `tfzoo predict --json` prints it. Arrays become lists later."""
+        return asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
 
     def render(self, item: Item, value: Value) -> Mapping[str, Rendering]:
         """Returns the content of a file for each of `suffixes`."""
@@ -79,3 +104,34 @@ class Task(ABC, Generic[Item, Value]):
         item = self.read(model, files)
         value = self.run(model, item)
         return Prediction(files, value, self.render(item, value))
+
+
+class Score(ABC, Generic[Value, Truth]):
+    """One model's accuracy, gathered a sample at a time, in memory that does not grow."""
+
+    lower_is_better = False
+
+    def __init__(self, model: "Model") -> None:
+        self.model = model
+        self.notes: list[str] = []
+        self.doubts: list[Doubt] = []
+
+    def truth_in(self, labels: Any, value: Value) -> Truth:
+        """Returns what a sample's labels ask of its value. An unknown class is an error."""
+        raise TfzooError("This model's task is scored only against its source.")
+
+    @abstractmethod
+    def as_truth(self, value: Value) -> Truth:
+        """Returns the source's value as the yardstick, for data without labels."""
+
+    @abstractmethod
+    def add(self, value: Value, truth: Truth) -> float:
+        """Counts one sample, and returns how far it is off; 0 is right."""
+
+    @abstractmethod
+    def figures(self) -> dict[str, float]:
+        """Returns the metrics by name, the main one first; none if there was nothing to score."""
+
+    def difference(self, value: Value, source: Value) -> float:
+        """Returns how far a value is from the source's, without counting it."""
+        return type(self)(self.model).add(value, self.as_truth(source))

@@ -1,57 +1,42 @@
 """The task of a model that turns one image into another."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-import numpy as np
 from PIL import Image
 
 from tfzoo.errors import TfzooError
-from tfzoo.tasks.base import Rendering, Task
-from tfzoo.tasks.files import read_image, stretched
+from tfzoo.tasks.base import Arrays, Rendering
+from tfzoo.tasks.pictures.feeding import in_channel_order, scaling_of
+from tfzoo.tasks.pictures.layout import Layout, as_picture
+from tfzoo.tasks.pictures.task import Picture, PictureTask
 
 if TYPE_CHECKING:
     from tfzoo.runtime import Model
 
-_MODES = {1: "L", 3: "RGB"}  # Pillow's, by the number of channels
 
-
-class ImageTask(Task[Image.Image, Image.Image]):
+class ImageTask(PictureTask[Image.Image]):
     suffixes = (".png",)
 
-    def read(self, model: "Model", files: Sequence[Path]) -> Image.Image:
-        *_, channels = _input_shape(model)
-        return read_image(files[0], _MODES[channels])
-
-    def run(self, model: "Model", item: Image.Image) -> Image.Image:
-        batch, height, width, _ = _input_shape(model)
-        pixels = np.atleast_3d(stretched(item, height, width))
-        black, white = model.processing_options.get("range", (0, 1))
-        scaled = (black + pixels / 255 * (white - black)).astype(np.float32)
-        outputs = model({model.inputs[0].tensor: scaled[None].repeat(max(batch, 1), axis=0)})
+    def decode(self, model: "Model", outputs: Arrays, item: Picture) -> Image.Image:
+        """Returns the first output as a picture. One of floats is on the input's scale."""
         made = outputs[model.outputs[0].tensor]
-        if made.ndim != 4 or made.shape[3] not in _MODES:
-            raise _not_images("output")
-        pixels = np.round((made[0] - black) / (white - black) * 255).clip(0, 255).astype(np.uint8)
-        return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+        if (layout := Layout.of(made.shape)) is None:
+            raise TfzooError(
+                "This model's output is not one batch of grey or RGB images. "
+                "Give its inputs as an .npz file."
+            )
+        values = in_channel_order(model, layout.first_picture(made))
+        if made.dtype.kind != "f":
+            return as_picture(values)
+        mean, scale = scaling_of(model, self.usual_range)
+        return as_picture(values * scale + mean)
 
-    def render(self, item: Image.Image, value: Image.Image) -> Mapping[str, Rendering]:
+    def render(self, item: Picture, value: Image.Image) -> Mapping[str, Rendering]:
         return {".png": value}
+
+    def to_json(self, value: Image.Image) -> object:
+        return {"width": value.width, "height": value.height}
 
 
 TASK = ImageTask()
-
-
-def _input_shape(model: "Model") -> list[int]:
-    shape = model.inputs[0].shape or []
-    if len(model.inputs) != 1 or len(shape) != 4 or shape[3] not in _MODES:
-        raise _not_images("input")
-    return shape
-
-
-def _not_images(side: str) -> TfzooError:
-    return TfzooError(
-        f"This model's {side} is not one batch of grey or RGB images. "
-        "Give its inputs as an .npz file."
-    )

@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfzoo.errors import TfzooError
+from tfzoo.records import labels
 
 if TYPE_CHECKING:
     import numpy as np
@@ -17,10 +18,24 @@ if TYPE_CHECKING:
     from tfzoo.config.model import ModelConfig
     from tfzoo.passes.base import Pass
     from tfzoo.ports import Input
-    from tfzoo.tasks.base import Arrays, Options, Task
+    from tfzoo.runtime import Model
+    from tfzoo.tasks.base import Arrays, Options, Score, Task
     from tfzoo.tasks.compare import OutputCheck, Outputs
 
 BY_ELEMENT = "elements"  # the comparison of each value with the one in its place
+PICTURE_SUFFIXES = (
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".bmp",
+    ".webp",
+    ".tif",
+    ".tiff",
+    ".gif",
+    ".ppm",
+    ".pgm",
+)
+RECORDING_SUFFIXES = (".wav", ".flac")
 
 
 class Entry(NamedTuple):
@@ -32,13 +47,33 @@ class Entry(NamedTuple):
     gives: str
     comparison: str = BY_ELEMENT  # the value of `model.compare` that asks for its comparison
     section: str | None = None  # the key under `model` whose presence asks for its preparation
+    reads: tuple[str, ...] = PICTURE_SUFFIXES  # the files that it takes from a folder
+    scoring: str | None = None  # under tfzoo.tasks.scoring; its `SCORE` measures accuracy
+    labels: type | None = None  # the kind of labels that this is measured against
 
     def load(self) -> Task[Any, Any]:
         return import_module(f"tfzoo.tasks.{self.module}").TASK
 
+    def new_score(self, model: Model) -> Score[Any, Any]:
+        return import_module(f"tfzoo.tasks.scoring.{self.scoring}").SCORE(model)
+
 
 TASKS = (
-    Entry("arrays", "arrays", "an .npz file of any model's inputs", "an .npz file of its outputs"),
+    Entry(
+        "arrays",
+        "arrays",
+        "an .npz file of any model's inputs, or an image",
+        "an .npz file of its outputs",
+        scoring="closeness",
+    ),
+    Entry(
+        "classification",
+        "classification",
+        "an image",
+        "the likeliest classes, printed",
+        scoring="classes",
+        labels=labels.ClassLabel,
+    ),
     Entry(
         "detection",
         "detection.task",
@@ -46,20 +81,41 @@ TASKS = (
         "the boxes, printed and drawn",
         comparison="detections",
         section="detector",
+        scoring="boxes",
+        labels=labels.Objects,
     ),
-    Entry("image", "image", "an image", "the translated image"),
+    Entry("image", "image", "an image", "the translated image", scoring="likeness"),
     Entry(
         "kitti",
         "kitti.task",
         "any file of a KITTI frame, or IMAGE CLOUD CALIBRATION PLANE",
         "KITTI labels, printed and drawn",
         comparison="rows",
+        reads=(".bin",),
+        scoring="streets",
+        labels=labels.StreetObjects,
     ),
-    Entry("speech", "speech.task", "a .wav file", "its transcript, printed"),
+    Entry(
+        "segmentation",
+        "segmentation",
+        "an image",
+        "a coloured mask",
+        scoring="pixels",
+        labels=labels.PixelLabels,
+    ),
+    Entry(
+        "speech",
+        "speech.task",
+        "a .wav or .flac file",
+        "its transcript, printed",
+        reads=RECORDING_SUFFIXES,
+        scoring="words",
+        labels=labels.Transcript,
+    ),
 )
 NAMES = tuple(entry.name for entry in TASKS)
 COMPARISONS = tuple(dict.fromkeys(entry.comparison for entry in TASKS))
-_PLAIN = TASKS[0]  # the task of a model that names none
+PLAIN = TASKS[0]  # the task of a model that names none
 
 
 class ConversionSteps(NamedTuple):
@@ -72,30 +128,38 @@ class ConversionSteps(NamedTuple):
 
 def find(name: str | None) -> Task[Any, Any]:
     """Returns the task of this name. Without a name, it is the one that passes arrays through."""
-    return _entry(name).load()
+    return entry_of(name).load()
 
 
 def keys_implied_by(name: str) -> dict[str, object]:
     """Returns the keys under `model` for which `model.task` stands."""
-    entry = _entry(name)
+    entry = entry_of(name)
     section: dict[str, object] = {entry.section: {}} if entry.section else {}
     return {"processing": entry.name, "compare": entry.comparison, **section}
 
 
 def for_model(model: ModelConfig) -> ConversionSteps:
     """Returns the steps of the model's task, but for those that its other keys ask of another."""
-    own = _entry(model.task)
+    own = entry_of(model.task)
     asked_to_prepare = [entry for entry in TASKS if entry.section and getattr(model, entry.section)]
-    preparing = next(iter(asked_to_prepare), _PLAIN if own.section else own)
+    preparing = next(iter(asked_to_prepare), PLAIN if own.section else own)
     comparing = next(entry for entry in (own, *TASKS) if entry.comparison == model.compare)
     return ConversionSteps(
         preparing.load().passes, find(model.processing).make_inputs, comparing.load().compare
     )
 
 
-def _entry(name: str | None) -> Entry:
+def for_labels(given: labels.Labels | None, model: Model) -> Entry:
+    """Returns the model's own task; or if it names none, the one that these labels call for."""
+    if model.processing:
+        return entry_of(model.processing)
+    fitting = (entry for entry in TASKS if entry.labels is type(given))
+    return next((entry for entry in fitting if entry.load().suits(model)), PLAIN)
+
+
+def entry_of(name: str | None) -> Entry:
     if name is None:
-        return _PLAIN
+        return PLAIN
     if name not in NAMES:
         raise TfzooError(
             f"There is no processing named '{name}'. "

@@ -103,5 +103,7 @@ def _figures(manifest: Manifest) -> Figures:
         benchmark=manifest.benchmark,
         files=manifest.files,
         bytes=manifest.size,
+        doubts=manifest.doubts,
+        accuracy=manifest.accuracy,
         **sections,
     )

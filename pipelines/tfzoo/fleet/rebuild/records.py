@@ -6,7 +6,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from tfzoo.records.accuracy import Accuracy
 from tfzoo.records.benchmark import Benchmark
+from tfzoo.records.doubt import Doubt
 from tfzoo.records.fix import Fix
 from tfzoo.records.manifest import FileRecord, Status
 
@@ -63,6 +65,8 @@ class Figures(BaseModel, extra="allow"):
     benchmark: Benchmark | None
     files: list[FileRecord]
     bytes: int
+    doubts: list[Doubt] = []
+    accuracy: Accuracy | None = None
 
 
 class CellRecord(BaseModel):

@@ -9,6 +9,8 @@ import jinja2
 
 from tfzoo import console
 from tfzoo.fleet.rebuild.records import CellRecord, Figures, Index, Timing
+from tfzoo.records.accuracy import PAGE
+from tfzoo.records.doubt import Doubt
 from tfzoo.targets import registry as targets
 from tfzoo.targets.base import Highlight
 
@@ -54,6 +56,8 @@ def render(index: Index) -> str:
         models=list(dict.fromkeys(cell.model for cell in cells)),
         targets=list(dict.fromkeys(cell.target for cell in cells)),
         cell_at={(cell.model, cell.target): cell for cell in cells},
+        doubts=_doubts(cells),
+        page=PAGE,
         legends=[section.legend for section in targets.sections()],
     )
 
@@ -67,6 +71,15 @@ def _troubles(cells: list[_ShownCell]) -> list[list[_ShownCell]]:
                 details = tuple(flag.detail for flag in cell.flags)
                 groups[cell.model, cell.error, details].append(cell)
     return list(groups.values())
+
+
+def _doubts(cells: list[_ShownCell]) -> dict[tuple[str, Doubt], list[_ShownCell]]:
+    """Returns the cells that have each doubt of each model, as most hold for all its targets."""
+    groups = defaultdict(list)
+    for cell in cells:
+        for doubt in cell.last_good.doubts if cell.last_good else ():
+            groups[cell.model, doubt].append(cell)
+    return groups
 
 
 def _highlights(figures: Figures) -> list[Highlight]:

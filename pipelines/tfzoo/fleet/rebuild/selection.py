@@ -9,6 +9,7 @@ from tfzoo.compose import catalogue
 from tfzoo.compose.composer import Composer
 from tfzoo.compose.overrides import key_of, quoted, value_of
 from tfzoo.errors import TfzooError, did_you_mean
+from tfzoo.storage import real_path
 
 
 def sweep_words(composer: Composer, words: list[str]) -> list[str]:
@@ -47,7 +48,7 @@ def root_and_cache(composer: Composer, words: list[str]) -> tuple[Path, Cache]:
     if len(jobs) > 1:
         raise TfzooError("A rebuild has one out= and one cache=. Run one for each.")
     config = composer.compose(jobs[0]).config
-    return Path(config.out or "outputs").resolve(), Cache(config.cache)
+    return real_path(config.out or "outputs"), Cache(config.cache)
 
 
 def _sweep_over(group: str, names: list[str]) -> str:

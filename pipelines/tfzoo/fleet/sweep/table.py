@@ -9,7 +9,17 @@ from tfzoo.records.benchmark import Benchmark
 
 def show(cells: list[Cell]) -> None:
     """Prints a row for each cell, then each distinct error once."""
-    header = ("model", "target", "status", "verify", "latency", "size", "time", "folder")
+    header = (
+        "model",
+        "target",
+        "status",
+        "verify",
+        "accuracy",
+        "latency",
+        "size",
+        "time",
+        "folder",
+    )
     console.table([header, *map(_row, cells)])
     console.say()
     manifests = [cell.manifest for cell in cells]
@@ -19,6 +29,9 @@ def show(cells: list[Cell]) -> None:
         console.say("*: measured beside other jobs.")
     for note in dict.fromkeys(note for cell in cells if cell.job for note in cell.job.notes):
         console.say(f"Note: {note}")
+    doubts = ((cell.model, doubt) for cell in cells if cell.ok for doubt in cell.manifest.doubts)
+    for model, doubt in dict.fromkeys(doubts):
+        console.say(f"Doubt, of {model}: {doubt}")
     failed_targets = defaultdict(list)
     for cell in cells:
         if not cell.ok:
@@ -36,6 +49,7 @@ def _row(cell: Cell) -> tuple[str, ...]:
         cell.target,
         "ok" if cell.ok else "FAILED",
         verify["verdict"] if verify else "-",
+        manifest.accuracy.brief if manifest.accuracy else "-",
         _latency(manifest.benchmark) if manifest.benchmark else "-",
         console.size(manifest.size) if cell.ok else "-",
         "cached" if manifest.all_cached else f"{manifest.seconds:.1f} s",

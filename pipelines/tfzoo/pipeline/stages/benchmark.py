@@ -6,12 +6,18 @@ from pathlib import Path
 import numpy as np
 
 from tfzoo.analysis.cost import multiply_accumulates
+from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import BenchmarkConfig, Config
+from tfzoo.data.bundled import bundled_data
 from tfzoo.data.choice import open_dataset
+from tfzoo.data.collection import Collection
 from tfzoo.data.dataset import Sample
+from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
+from tfzoo.records.accuracy import Accuracy
 from tfzoo.records.benchmark import Measurements
 from tfzoo.runtime import Model
+from tfzoo.stored import StoredResult, truest_device
 from tfzoo.targets import registry as targets
 
 _FEWEST_RUNS = 3
@@ -49,6 +55,28 @@ def benchmark(frozen: FrozenModel, config: Config, folder: Path) -> Measurements
         processor=processor,
         precision="float32",
     )
+
+
+def score(frozen: FrozenModel, config: Config, folder: Path, page: Path) -> Accuracy | str | None:
+    """Returns the accuracy of the result and its source, or why there is none; None without data.
+
+    A bundled sample may have been cut or reshaped past what its data fits, which is no failure.
+    """
+    bundled = bundled_data(config)
+    if (data := bundled or DataConfig.of(config.model.data)) is None:
+        return None
+    from tfzoo.accuracy.measure import NothingToScore, measure
+    from tfzoo.accuracy.source import source_of
+
+    collection = Collection(data, config.model.processing)
+    result = StoredResult(folder, truest_device(folder))
+    seconds = config.benchmark.emulated_seconds
+    try:
+        return measure(collection, result, source_of(result, frozen), seconds, page)
+    except TfzooError as error:
+        if not (bundled or isinstance(error, NothingToScore)):
+            raise
+        return f"Accuracy was not measured. {error}"
 
 
 def _time_calls(model: Model, sample: Sample, limits: BenchmarkConfig) -> list[float]:

@@ -7,9 +7,11 @@ keys, which a fully cached run needs too, are declared here.
 import os
 import platform
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
+from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import Config
+from tfzoo.data.bundled import bundled_data
 
 
 @dataclass(frozen=True)
@@ -21,12 +23,14 @@ class Stage:
     settings: Callable[[Config], object] = lambda config: None
     # Returns what of this machine shapes its result.
     machine: Callable[[], object] = lambda: None
+    # Returns the real samples that it is the first to read. They count by content.
+    data: Callable[[Config], DataConfig | None] = lambda config: None
     stored_as: str = ""  # the kind of its cache entry; empty if it only hands a value on
 
 
 def _model_settings(config: Config) -> object:
     """Leaves out where the checkpoint came from, as its content is in the key already."""
-    unread = ("source", "sample", "description")
+    unread = ("source", "sample", "description", "data")
     return {key: value for key, value in asdict(config.model).items() if key not in unread}
 
 
@@ -40,12 +44,15 @@ CONVERT = Stage(
     lambda config: [asdict(config.target), asdict(config.verify)],
     # Whether a target's compiler exists depends on the platform.
     machine=lambda: [platform.system(), platform.machine()],
+    data=lambda config: DataConfig.of(config.model.data),
     stored_as="converted",
 )
 BENCHMARK = Stage(
     "benchmark",
-    lambda config: asdict(config.benchmark),
+    # The limit judges the figures, and does not change them.
+    lambda config: asdict(replace(config.benchmark, max_drop=None)),
     machine=lambda: [platform.node(), os.cpu_count()],
+    data=bundled_data,
     stored_as="benchmarks",
 )
 STAGES = (DOWNLOAD, RESTORE, FIX, FREEZE, CONVERT, BENCHMARK)

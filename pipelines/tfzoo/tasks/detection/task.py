@@ -1,20 +1,22 @@
 """The task of an Object Detection API model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
 
+from tfzoo.errors import TfzooError
 from tfzoo.ports import Input
-from tfzoo.tasks.base import Arrays, Options, Prediction, Rendering, Task
+from tfzoo.tasks.base import Arrays, Options, Prediction, Rendering
+from tfzoo.tasks.class_names import class_names
 from tfzoo.tasks.compare import OutputCheck, Outputs
 from tfzoo.tasks.detection import comparison
-from tfzoo.tasks.detection.objects import Detection, detect, draw
+from tfzoo.tasks.detection.objects import Detections, detections_in, draw
+from tfzoo.tasks.detection.outputs import missing_roles
 from tfzoo.tasks.detection.scenes import make_pictures
-from tfzoo.tasks.files import read_image
+from tfzoo.tasks.pictures.task import Picture, PictureTask
 
 if TYPE_CHECKING:
     from tfzoo.passes.base import Pass
@@ -23,20 +25,11 @@ if TYPE_CHECKING:
 _MIN_SCORE = 0.3
 
 
-@dataclass(frozen=True)
-class Detections:
-    """One picture's detections, best first, and the score that makes one worth showing."""
-
-    all: list[Detection]
-    min_score: float
-
-    @property
-    def confident(self) -> list[Detection]:
-        return [detection for detection in self.all if detection.score >= self.min_score]
-
-
-class DetectionTask(Task[Image.Image, Detections]):
+class DetectionTask(PictureTask[Detections]):
     suffixes = (".png",)
+    options = ("classes", "min_score", "mean", "scale", "range", "channels")
+    source_takes_any_size = True
+    usual_range = (0, 255)
 
     def passes(self) -> Sequence["Pass"]:
         from tfzoo.tasks.detection.preparation import prepare  # predicting needs no graph tools
@@ -51,15 +44,22 @@ class DetectionTask(Task[Image.Image, Detections]):
     def compare(self, expected: Outputs, actual: Outputs, tolerance: float) -> list[OutputCheck]:
         return comparison.compare(expected, actual, tolerance)
 
-    def read(self, model: "Model", files: Sequence[Path]) -> Image.Image:
-        return read_image(files[0])
+    def suits(self, model: "Model") -> bool:
+        return not missing_roles(port.tensor for port in model.outputs)
 
-    def run(self, model: "Model", item: Image.Image) -> Detections:
-        min_score = model.processing_options.get("min_score", _MIN_SCORE)
-        return Detections(detect(model, item), min_score)
+    def decode(self, model: "Model", outputs: Arrays, item: Picture) -> Detections:
+        size = self._shown(item).size
+        found = detections_in(outputs, size, class_names(model, first=1))
+        return Detections(found, model.processing_options.get("min_score", _MIN_SCORE), size)
 
-    def render(self, item: Image.Image, value: Detections) -> Mapping[str, Rendering]:
-        return {".png": draw(item, value.confident)}
+    def render(self, item: Picture, value: Detections) -> Mapping[str, Rendering]:
+        return {".png": draw(self._shown(item), value.confident)}
+
+    def to_json(self, value: Detections) -> object:
+        return [
+            {"class": each.number, "label": each.label, "score": each.score, "box": each.box}
+            for each in value.confident
+        ]
 
     def describe(
         self, prediction: Prediction[Detections], saved: Mapping[str, Path], one_of_many: bool
@@ -75,6 +75,11 @@ class DetectionTask(Task[Image.Image, Detections]):
         if found.all and not found.confident:
             lines.append(f"  The best is {found.all[0].label}, at {found.all[0].score:.3f}.")
         return lines
+
+    def _shown(self, item: Picture) -> Image.Image:
+        if (picture := self.picture_of(item)) is None:
+            raise TfzooError("A detector's input must be a picture. Give images.")
+        return picture
 
 
 TASK = DetectionTask()

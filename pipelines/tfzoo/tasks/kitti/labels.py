@@ -1,5 +1,6 @@
 """Renders detections as KITTI's label lines, and as a picture."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,11 +20,12 @@ class Detection:
     name: str
     score: float
     box: np.ndarray
+    pixels_high: float = math.inf  # in the camera's picture
 
 
 def label_line(detection: Detection, frame: Frame) -> str:
     x, y, z, length, width, height, yaw = detection.box
-    pixels = _pixels(detection, frame).clip(0, frame.image.shape[1::-1])
+    pixels = _pixels_in_view(detection.box, frame)
     seen_at = wrap(yaw - np.arctan2(x, z))
     numbers = [seen_at, *pixels.min(axis=0), *pixels.max(axis=0), height, width, length, x, y, z]
     columns = " ".join(f"{number:.2f}" for number in [*numbers, yaw])
@@ -35,7 +37,7 @@ def draw(detections: list[Detection], frame: Frame) -> Image.Image:
     picture = Image.fromarray(frame.image)
     pen = ImageDraw.Draw(picture)
     for detection in detections:
-        pixels = _pixels(detection, frame)
+        pixels = _pixels(detection.box, frame)
         pen.line(pixels[_FRONT].ravel().tolist(), fill="yellow")
         pen.line(pixels[_EDGES].ravel().tolist(), fill="lime", width=2)
         caption = f"{detection.name} {detection.score:.2f}"
@@ -43,8 +45,16 @@ def draw(detections: list[Detection], frame: Frame) -> Image.Image:
     return picture
 
 
-def _pixels(detection: Detection, frame: Frame) -> np.ndarray:
-    points = corners(detection.box[None])[0]
+def pixels_high(box: np.ndarray, frame: Frame) -> float:
+    return float(np.ptp(_pixels_in_view(box, frame)[:, 1]))
+
+
+def _pixels_in_view(box: np.ndarray, frame: Frame) -> np.ndarray:
+    return _pixels(box, frame).clip(0, frame.image.shape[1::-1])
+
+
+def _pixels(box: np.ndarray, frame: Frame) -> np.ndarray:
+    points = corners(box[None])[0]
     # A corner behind the camera would land on the wrong side of the image.
     points[:, 2] = np.maximum(points[:, 2], _NEAREST_DEPTH)
     return project(points, frame.camera)

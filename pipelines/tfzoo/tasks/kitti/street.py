@@ -12,7 +12,7 @@ POINTS_PER_CAR = 400
 
 
 def make_street(
-    rng: np.random.Generator, height: int = 375, width: int = 1242
+    rng: np.random.Generator, height: int = 375, width: int = 1242, largest_yaw: float = np.pi
 ) -> tuple[Frame, np.ndarray]:
     """Returns a frame and the boxes of its cars."""
     focal = 0.58 * width
@@ -27,7 +27,7 @@ def make_street(
 
     places = on_road(np.linspace(55, 10, CARS) + rng.uniform(-1, 1, CARS))
     sizes = rng.normal([3.9, 1.6, 1.5], 0.1, (CARS, 3))
-    cars = np.column_stack([places, sizes, rng.uniform(-np.pi, np.pi, CARS)])
+    cars = np.column_stack([places, sizes, rng.uniform(-largest_yaw, largest_yaw, CARS)])
 
     points = [on_road(rng.uniform(4, 60, ROAD_POINTS))]
     image = rng.uniform(60, 140, (height, width, 3))

@@ -13,7 +13,7 @@ from tfzoo.tasks.compare import OutputCheck, Outputs, rows
 from tfzoo.tasks.kitti.boxes import face
 from tfzoo.tasks.kitti.encode import encode_frame
 from tfzoo.tasks.kitti.frame import Frame, frame_files, read_frame
-from tfzoo.tasks.kitti.labels import Detection, draw, label_line
+from tfzoo.tasks.kitti.labels import Detection, draw, label_line, pixels_high
 from tfzoo.tasks.kitti.street import make_street
 from tfzoo.tasks.roles import role_of
 
@@ -25,6 +25,7 @@ _OUTPUT_COUNT = 5
 
 class KittiTask(Task[Frame, list[Detection]]):
     suffixes = (".png", ".txt")
+    options = ("classes", "anchor_sizes", "min_score")
 
     def make_inputs(
         self, inputs: Sequence[Input], rng: np.random.Generator, options: Options
@@ -55,6 +56,9 @@ class KittiTask(Task[Frame, list[Detection]]):
     def render(self, item: Frame, value: list[Detection]) -> Mapping[str, Rendering]:
         labels = "".join(f"{label_line(detection, item)}\n" for detection in value)
         return {".png": draw(value, item), ".txt": labels}
+
+    def to_json(self, value: list[Detection]) -> object:
+        return [{"label": each.name, "score": each.score, "box": each.box} for each in value]
 
     def describe(
         self, prediction: Prediction[list[Detection]], saved: Mapping[str, Path], one_of_many: bool
@@ -87,7 +91,7 @@ def detect(model: "Model", frame: Frame) -> list[Detection]:
             "it with model.processing_options.classes and anchor_sizes as they were in training."
         )
     return [
-        Detection(names[row.argmax()], float(row.max()), box)
+        Detection(names[row.argmax()], float(row.max()), box, pixels_high(box, frame))
         for row, box in zip(scores, face(boxes, headings), strict=True)
         if row.max() >= options["min_score"]
     ]

@@ -1,0 +1,1 @@
+"""Scores a result and its source on real samples."""

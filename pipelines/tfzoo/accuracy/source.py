@@ -1,0 +1,23 @@
+"""The source graph, as a model that a task can run."""
+
+from dataclasses import replace
+from functools import partial
+
+from tfzoo.data.stand_in import StandIn
+from tfzoo.frozen import FrozenModel
+from tfzoo.runtime.model import Model
+from tfzoo.tasks import registry as tasks
+from tfzoo.tf import Session
+
+
+def source_of(result: Model, frozen: FrozenModel) -> Model:
+    """Returns the model that verification compares with, under the result's processing options.
+
+    Where the source takes samples of any size it gets them so, as a fixed size costs accuracy too.
+    """
+    inputs = result.inputs
+    if tasks.find(result.processing).source_takes_any_size:
+        own_shapes = {port.tensor: port.shape for port in frozen.inputs}
+        inputs = [replace(p, shape=own_shapes.get(p.tensor) or p.shape) for p in inputs]
+    run = partial(Session(frozen.reference).run, frozen.output_names)
+    return StandIn(frozen, inputs, result.processing, result.processing_options, run)

@@ -1,0 +1,54 @@
+"""The `key=value` words with which `predict` and `evaluate` take processing options."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tfzoo.cli.arguments import Parser
+from tfzoo.errors import TfzooError
+
+HELP = """\
+KEY=VALUE sets a processing option for this run, as in mean=127.5 scale=127.5 or
+classes=names.txt. task=NAME takes another task than the result's own."""
+# A key may be spelt as it is when converting.
+_WORD = re.compile(r"(?:model\.(?:processing_options\.|image\.)?)?(\w+)=(.*)", re.DOTALL)
+
+
+def add_shared_flags(parser: Parser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON, and nothing else")
+    parser.add_argument(
+        "--device", help="emulator, to run a result's compiled blobs; or an OpenVINO device"
+    )
+
+
+def path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def split(words: Iterable[str]) -> tuple[list[Path], dict[str, Any]]:
+    """Returns the words that are paths, and the options that the others set."""
+    paths, options = [], {}
+    for word in words:
+        match = _WORD.fullmatch(word)
+        if match and not path(word).exists():
+            options[match[1]] = _value(match[2], word)
+        else:
+            paths.append(path(word))
+    return paths, options
+
+
+def _value(text: str, word: str) -> Any:
+    """Returns a number, a truth value or a list, and other text as it is."""
+    import yaml
+
+    for number in (int, float):  # YAML takes 1e-3 for text
+        with suppress(ValueError):
+            return number(text)
+    if not (text.startswith("[") or text in ("true", "false")):
+        return text
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise TfzooError(f"Cannot read {word}. Write a list as [a,b].") from error

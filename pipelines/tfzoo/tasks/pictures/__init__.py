@@ -1,0 +1,1 @@
+"""What all tasks share whose model takes a picture."""

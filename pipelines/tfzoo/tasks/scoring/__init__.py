@@ -1,0 +1,1 @@
+"""The metrics of accuracy. Each module's `SCORE` is a `Score` of one task's values."""

@@ -1,0 +1,166 @@
+"""COCO's mean average precision, of boxes and of masks.
+
+pycocotools matches each picture's detections. It would rank them in memory, so `Ranking` does that.
+"""
+
+import io
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from PIL import Image
+from pycocotools import mask as run_lengths
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval, Params
+
+from tfzoo.errors import TfzooError, did_you_mean
+from tfzoo.records.labels import LabelledObject, Objects
+from tfzoo.records.plain import Json
+from tfzoo.tasks.base import Score
+from tfzoo.tasks.class_names import class_names
+from tfzoo.tasks.detection.objects import Detection, Detections
+from tfzoo.tasks.scoring.ranking import Ranking, share_amiss
+
+if TYPE_CHECKING:
+    from tfzoo.runtime import Model
+
+Shape = Literal["bbox", "segm"]
+_COCO = Params("bbox")
+_NAME_THEM = "Name the model's classes with model.detector.label_map, or the option `classes`."
+
+
+class MeanAveragePrecision(Score[Detections, list[Json]]):
+    """The truth is a list of COCO's annotations."""
+
+    def __init__(self, model: "Model") -> None:
+        super().__init__(model)
+        self._names = class_names(model, first=1)
+        self._numbers = {name.casefold(): number for number, name in self._names.items()}
+        self._boxes, self._masks = (Ranking(len(_COCO.iouThrs)) for _ in range(2))
+        self._model_has_masks = self._some_outlined = self._some_not_outlined = False
+
+    def truth_in(self, labels: Objects, value: Detections) -> list[Json]:
+        if labels.size not in (None, value.size):
+            raise TfzooError(
+                f"Its labels are for a width and height of {labels.size}, but the picture, turned "
+                f"as its EXIF tag says, has {value.size}. Correct the labels or the picture."
+            )
+        return [
+            _annotation(
+                self._number_of(each),
+                each.box,
+                _outline(each.outline, value.size) if each.outline else None,
+                iscrowd=each.crowd,
+                area=-1 if each.difficult else 1,  # an area out of range need not be found
+            )
+            for each in labels.items
+        ]
+
+    def as_truth(self, value: Detections) -> list[Json]:
+        return [_found(each, value.size) for each in value.confident or value.all[:1]]
+
+    def add(self, value: Detections, truth: list[Json]) -> float:
+        found = [_found(each, value.size) for each in value.all]
+        self._model_has_masks |= any(each.mask is not None for each in value.all)
+        self._some_outlined |= any("segmentation" in each for each in truth)
+        self._some_not_outlined |= any("segmentation" not in each for each in truth)
+        if all("segmentation" in each for each in truth + found):
+            _rank(self._masks, _matches(truth, found, "segm", value.size), value.min_score)
+        elif self._model_has_masks and self._some_outlined:
+            self.notes = ["Masks are not scored, as some labelled objects have no outline."]
+        return _rank(self._boxes, _matches(truth, found, "bbox", value.size), value.min_score)
+
+    def figures(self) -> dict[str, float]:
+        boxes = self._boxes.mean_precisions(_COCO.recThrs)
+        if np.isnan(boxes).all():
+            return {}
+        figures = {"mAP": boxes.mean(), "mAP at IoU 0.5": boxes[0]}
+        if self._model_has_masks and not self._some_not_outlined:
+            figures["mask mAP"] = self._masks.mean_precisions(_COCO.recThrs).mean()
+        return figures
+
+    def _number_of(self, labelled: LabelledObject) -> int:
+        """Returns the model's class. Names come first, as each tool numbers classes its own way."""
+        name, number = labelled.name, labelled.number
+        if name and self._names:
+            if name.casefold() in self._numbers:
+                return self._numbers[name.casefold()]
+            hint = did_you_mean(name, self._names.values())
+            raise TfzooError(f"Its class '{name}' is unknown to the model.{hint} {_NAME_THEM}")
+        if number is None or number < 1 or (self._names and number not in self._names):
+            raise TfzooError(f"Its class {name or number} is unknown to the model. {_NAME_THEM}")
+        return number
+
+
+SCORE = MeanAveragePrecision
+
+
+def _annotation(number: int, box: Any, outline: Json | None, **details: float) -> Json:
+    masked = {"segmentation": outline} if outline else {}
+    return {"category_id": number, "bbox": list(box), "iscrowd": 0, "area": 1} | masked | details
+
+
+def _found(detection: Detection, size: tuple[int, int]) -> Json:
+    left, top, right, bottom = detection.corners
+    outline = None if detection.mask is None else _encoded(detection.covered(size))
+    box = (left, top, right - left, bottom - top)
+    return _annotation(detection.number, box, outline, score=detection.score)
+
+
+def _encoded(mask: np.ndarray) -> Any:
+    return run_lengths.encode(np.asfortranarray(mask, np.uint8))
+
+
+def _outline(given: Any, size: tuple[int, int]) -> Any:
+    """Returns polygons, run lengths or a PNG mask as compressed run lengths."""
+    width, height = size
+    try:
+        if isinstance(given, bytes):
+            outline = _encoded(np.asarray(Image.open(io.BytesIO(given)).convert("L")) > 0)
+        elif isinstance(given, list):
+            polygons = [each for each in given if len(each) >= 6]  # fewer points enclose nothing
+            parts = polygons and run_lengths.frPyObjects(polygons, height, width)
+            outline = run_lengths.merge(parts) if parts else _encoded(np.zeros((height, width)))
+        elif isinstance(given["counts"], list):
+            outline = run_lengths.frPyObjects(given, *given["size"])
+        else:
+            outline = given
+        if list(outline["size"]) != [height, width]:
+            raise ValueError("it has not the size of the picture")
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        raise TfzooError(f"An object's mask is unreadable: {error}. Correct it.") from error
+    return outline
+
+
+def _matches(
+    truth: list[Json], found: list[Json], shape: Shape, size: tuple[int, int]
+) -> list[Any]:
+    """Returns how the detections of each class in one picture match its objects."""
+    categories = [{"id": number} for number in {each["category_id"] for each in truth + found}]
+    picture = {"id": 1, "width": size[0], "height": size[1]}
+
+    def indexed(annotations: list[Json]) -> COCO:
+        numbered = [each | {"id": n, "image_id": 1} for n, each in enumerate(annotations, 1)]
+        index: Any = COCO()
+        index.dataset = {"images": [picture], "categories": categories, "annotations": numbered}
+        index.createIndex()
+        return index
+
+    with redirect_stdout(io.StringIO()):  # it prints each step
+        matcher: Any = COCOeval(indexed(truth), indexed(found), shape)
+        matcher.params.areaRng, matcher.params.maxDets = _COCO.areaRng[:1], _COCO.maxDets[-1:]
+        matcher.evaluate()
+    return list(filter(None, matcher.evalImgs))
+
+
+def _rank(ranking: Ranking, matches: list[Any], min_score: float) -> float:
+    """Adds the matches, and returns how far the confident ones are amiss, over all overlaps."""
+    objects = hits = misses = 0
+    for each in matches:
+        scores, wanted = np.array(each["dtScores"]), int(np.sum(each["gtIgnore"] == 0))
+        matched, ignored = each["dtMatches"] > 0, each["dtIgnore"].astype(bool)
+        ranking.add(int(each["category_id"]), [wanted] * len(matched), scores, matched, ignored)
+        objects += wanted * len(matched)
+        hits += np.sum(matched & ~ignored)
+        misses += np.sum(~matched & ~ignored & (scores >= min_score))
+    return share_amiss(objects, hits, misses)

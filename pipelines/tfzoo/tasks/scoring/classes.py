@@ -1,0 +1,78 @@
+"""Top-1 and top-5 accuracy."""
+
+from typing import TYPE_CHECKING
+
+from tfzoo.errors import TfzooError, did_you_mean, listing
+from tfzoo.records.doubt import Doubt
+from tfzoo.records.labels import ClassLabel
+from tfzoo.tasks.base import Score
+from tfzoo.tasks.class_names import class_names
+from tfzoo.tasks.classification import TOP, Classes
+
+if TYPE_CHECKING:
+    from tfzoo.runtime import Model
+
+_GIVE_NAMES = "Give the names in training order as model.processing_options.classes."
+
+
+class TopClasses(Score[Classes, int]):
+    def __init__(self, model: "Model") -> None:
+        super().__init__(model)
+        self._numbers = {name.casefold(): n for n, name in class_names(model).items()}
+        self._samples = self._first = self._among_top = 0
+        self._has_more_than_top = False
+
+    def truth_in(self, labels: ClassLabel, value: Classes) -> int:
+        number = labels.value
+        if isinstance(number, str):
+            number = self._number_of(number, labels.among, value.count)
+        if number < 0 or (value.count and number >= value.count):
+            known = f"from 0 to {value.count - 1}" if value.count else "from 0"
+            raise TfzooError(
+                f"Its class {labels.value} is unknown, as the model's go {known}. "
+                "Correct the label, or name the classes in model.processing_options.classes."
+            )
+        return number
+
+    def as_truth(self, value: Classes) -> int:
+        return value.best[0].number
+
+    def add(self, value: Classes, truth: int) -> float:
+        scores = {each.number: each.score for each in value.best}
+        self._samples += 1
+        self._first += value.best[0].number == truth
+        self._among_top += truth in scores
+        self._has_more_than_top = (value.count or 0) > TOP
+        return 1 - scores.get(truth, 0)
+
+    def difference(self, value: Classes, source: Classes) -> float:
+        """Returns the largest change of a score, plus 1 if another class has won."""
+        ours, theirs = ({c.number: c.score for c in each.best} for each in (value, source))
+        moved = max(abs(ours.get(number, 0) - theirs.get(number, 0)) for number in ours | theirs)
+        return moved + (self.as_truth(value) != self.as_truth(source))
+
+    def figures(self) -> dict[str, float]:
+        top = {f"top-{TOP}": self._among_top / self._samples} if self._has_more_than_top else {}
+        return {"top-1": self._first / self._samples, **top}
+
+    def _number_of(self, name: str, among: tuple[str, ...], count: int | None) -> int:
+        if name.casefold() in self._numbers:
+            return self._numbers[name.casefold()]
+        if all(each.isdecimal() for each in among):
+            return int(name)
+        if self._numbers:
+            raise TfzooError(
+                f"Its class '{name}' is unknown to the model.{did_you_mean(name, self._numbers)} "
+                f"{_GIVE_NAMES}"
+            )
+        if count not in (None, len(among)):
+            raise TfzooError(
+                f"The data has {len(among)} classes ({listing(among)}), and the model has {count} "
+                f"with no names. {_GIVE_NAMES}"
+            )
+        text = f"The model's classes have no names, so they were taken as sorted: {listing(among)}."
+        self.doubts = [Doubt("class_order", text, _GIVE_NAMES)]
+        return among.index(name)
+
+
+SCORE = TopClasses
