@@ -44,12 +44,17 @@ def unless_constant(
     check: OutputCheck, expected: list[Arrays], actual: list[Arrays]
 ) -> OutputCheck:
     """Agreement on an output that never changes proves nothing."""
-    if check.verdict != "passed" or check.tensor not in expected[0]:
+    names = check.tensor.split(", ")  # a comparison of several outputs at once names them all
+    if check.verdict != "passed" or not all(name in expected[0] for name in names):
         return check
-    spread = _spread([outputs[check.tensor] for outputs in expected])
+
+    def spread_of(runs: list[Arrays]) -> float:
+        return max(_spread([outputs[name] for outputs in runs]) for name in names)
+
+    spread = spread_of(expected)
     if spread == 0:
         return replace(check, verdict="inconclusive", detail="is constant in the source too")
-    if spread > _ROUNDING and _spread([outputs[check.tensor] for outputs in actual]) == 0:
+    if spread > _ROUNDING and spread_of(actual) == 0:
         return replace(check, verdict="failed", detail="is constant where the source's is not")
     return check
 
