@@ -84,3 +84,36 @@ def test_each_published_detector_has_its_archive_and_cocos_labels(tmp_path):
         assert bool(model.source.checksum) == (name != "ssd_inception_v2_coco")
         labels = read_labels(source_in(tmp_path), model.detector, [])
         assert (len(labels), labels["1"], labels["90"]) == (80, "person", "toothbrush")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("named", [None, "pets.pbtxt"])
+def test_a_label_map_in_utf16_is_refused_by_name(tmp_path, encoding, named):
+    (tmp_path / "pets.pbtxt").write_text(LABELS, encoding)
+    with pytest.raises(TfzooError, match=r"pets\.pbtxt is saved as UTF-16"):
+        read_labels(source_in(tmp_path), DetectorConfig(label_map=named), [])
+
+
+@pytest.mark.parametrize(
+    ("content", "told"),
+    [(LABELS.encode("cp1252"), "not saved as UTF-8"), (b"item { ID: 1 name: 'a' }", "lacks its")],
+)
+def test_a_label_map_that_would_be_misread_is_named(tmp_path, content, told):
+    (tmp_path / "pets.pbtxt").write_bytes(content)
+    notes = []
+    assert read_labels(source_in(tmp_path), DetectorConfig(), notes) == {}
+    assert told in notes[0]
+    assert "pets.pbtxt" in notes[0]
+
+
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_a_label_map_is_found_behind_a_long_comment(tmp_path, newline):
+    text = "# A licence, or a list of sources.\n" * 500 + LABELS
+    (tmp_path / "pets.pbtxt").write_text(text, "utf-8-sig", newline=newline)
+    assert read_labels(source_in(tmp_path), DetectorConfig(), []) == {"1": "cat", "3": "caf\u00e9"}
+
+
+def test_a_message_that_comes_twice_is_merged(tmp_path):
+    (tmp_path / "f").write_text("a { b: 1 c: 1 } a { c: 2 }")
+    merged = read_message(tmp_path / "f")["a"]
+    assert (merged.get("b", 0), merged.get("c", 0)) == (1, 2)

@@ -30,7 +30,7 @@ def prepare(draft: Draft, report: Report) -> Draft:
     if config.size is not None:
         draft = _with_image(draft, shape=[1, *config.size, 3], device_shape=None)
     if not any(names.find(draft, name) for name in [*draft.config.outputs, "detection_boxes"]):
-        training.complete(draft, report, config, _configured_size(draft))
+        draft = training.complete(draft, report, config, _configured_size(draft))
     elif config.mean or config.scale:
         raise TfzooError(
             "An exported detector normalises the image itself, and would do it twice. "

@@ -8,10 +8,11 @@ from tfzoo.config.detector import DetectorConfig
 from tfzoo.errors import TfzooError, listing
 from tfzoo.sources.checkpoint.files import head
 from tfzoo.sources.checkpoint.locate import Source
-from tfzoo.tasks.detection.textproto import Message, read_message
+from tfzoo.tasks.detection.textproto import Message, is_utf16, read_message
 
 _PATH = re.compile(r"""#.*|\w*(path|checkpoint|dir)\s*:\s*(["']).*?\2""")
-_LABEL_MAP = re.compile(rb"(?m)^\W*item\s*:?\s*\{")
+_LABEL_MAP = re.compile(rb"(?m)(^|\r)[^\w#\r\n]*item\s*:?\s*(\[\s*)?[{<]")
+_HEAD_BYTES = 1 << 16  # of a file, in which a label map's first item is looked for
 
 
 def pipeline_files(source: Source, config: DetectorConfig) -> list[Path]:
@@ -36,7 +37,9 @@ def read_pipeline(source: Source, config: DetectorConfig) -> Message:
 def pipeline_without_paths(source: Source, config: DetectorConfig) -> str:
     """Returns the config's text for keeping with the result, which must not tell where data lay."""
     files = pipeline_files(source, config)
-    lines = files[0].read_text("utf-8-sig", "replace").splitlines() if len(files) == 1 else []
+    if len(files) != 1 or is_utf16(files[0]):
+        return ""
+    lines = files[0].read_text("utf-8-sig", "replace").splitlines()
     return "\n".join(_PATH.sub("", line) for line in lines)
 
 
@@ -47,14 +50,12 @@ def read_labels(source: Source, config: DetectorConfig, notes: list[str]) -> dic
         if labels := _labels(file):
             return labels
         raise TfzooError(f"{file} lists no `item`, so it is no label map. Name another file.")
-    files = [
-        path
-        for path in source.side_files
-        if path.suffix in (".pbtxt", ".txt") and _LABEL_MAP.search(head(path, 4096))
-    ]
+    files = list(filter(_is_label_map, source.side_files))
     try:
         maps = [_labels(file) for file in files]
     except TfzooError as error:
+        if any(map(is_utf16, files)):
+            raise
         notes.append(f"Classes stay unnamed: {error}")
         return {}
     if any(labels != maps[0] for labels in maps):
@@ -66,11 +67,22 @@ def read_labels(source: Source, config: DetectorConfig, notes: list[str]) -> dic
     return maps[0] if maps else {}
 
 
+def _is_label_map(file: Path) -> bool:
+    if file.suffix not in (".pbtxt", ".txt"):
+        return False
+    # Without its zero bytes, UTF-16 is recognised too, so that it can be refused by name.
+    return bool(_LABEL_MAP.search(head(file, _HEAD_BYTES).replace(b"\0", b"")))
+
+
 def _labels(file: Path) -> dict[str, str]:
-    return {
-        str(item.get("id", 0)): item.get("display_name", "") or item.get("name", "")
-        for item in read_message(file).all("item", Message)
-    }
+    labels: dict[str, str] = {}
+    for item in read_message(file).all("item", Message):
+        name = item.get("display_name", "") or item.get("name", "")
+        if "id" not in item or not name:
+            raise TfzooError(f"In {file}, an item lacks its `id` or its `name`. Correct it.")
+        # Of several names for one class, the API too keeps the first.
+        labels.setdefault(str(item.get("id", 0)), name)
+    return labels
 
 
 def _named(name: str, key: str, folders: list[Path]) -> Path:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from google.protobuf.text_format import ParseError, Tokenizer
 
 from tfzoo.errors import TfzooError
+from tfzoo.sources.checkpoint.files import head
 
 T = TypeVar("T")
 _BRACKETS = {"{": "}", "<": ">"}
@@ -21,8 +22,12 @@ class Message:
         return name in self.fields
 
     def __getitem__(self, name: str) -> "Message":
-        """Returns a nested message; as in protobuf, an absent one is empty."""
-        return self.get(name, Message(self.file))
+        """Returns a nested message. As in protobuf, an absent one is empty, and several merge."""
+        merged = Message(self.file)
+        for part in self.all(name, Message):
+            for key, values in part.fields.items():
+                merged.fields.setdefault(key, []).extend(values)
+        return merged
 
     def get(self, name: str, default: T) -> T:
         """Returns the field, which must be of the default's type."""
@@ -37,11 +42,22 @@ class Message:
         return values
 
 
+def is_utf16(file: Path) -> bool:
+    return b"\0" in head(file, 64)
+
+
 def read_message(file: Path) -> Message:
     try:
-        tokens = Tokenizer(file.read_text(encoding="utf-8-sig").splitlines())
+        if is_utf16(file):
+            raise TfzooError(
+                f"{file} is saved as UTF-16, which PowerShell's `>` and Notepad's \"Unicode\" "
+                "write. Save it as UTF-8."
+            )
+        tokens = Tokenizer(file.read_text(encoding="utf-8-sig").split("\n"))
         return _message(file, tokens, end="")
-    except (OSError, UnicodeDecodeError, ParseError, RecursionError) as error:
+    except UnicodeDecodeError as error:
+        raise TfzooError(f"{file} is not saved as UTF-8 ({error}). Save it so.") from error
+    except (OSError, ParseError, RecursionError) as error:
         raise TfzooError(
             f"{file} cannot be read as protobuf text: {str(error)[:200]} Correct or remove it."
         ) from error

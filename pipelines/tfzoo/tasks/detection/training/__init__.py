@@ -10,11 +10,13 @@ from tfzoo.errors import TfzooError
 from tfzoo.graph import Tensor, op_kinds, shape_attr
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.shapes import recorded_shape
+from tfzoo.graph.variables import Variables
 from tfzoo.passes.base import Report
 from tfzoo.passes.draft import Draft
 from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo.tasks.detection.side_files import pipeline_files, read_pipeline
-from tfzoo.tasks.detection.training import detectors, layers, lite, pipeline, processing
+from tfzoo.tasks.detection.textproto import Message
+from tfzoo.tasks.detection.training import detectors, fields, layers, lite, pipeline, processing
 
 IMAGE = "image_tensor"
 # Exporters from about this TensorFlow release on clip boxes after suppression, not before it.
@@ -23,23 +25,40 @@ _CLIPS_LAST_SINCE = (1, 10)
 
 def complete(
     draft: Draft, report: Report, config: DetectorConfig, size: pipeline.Size | None
-) -> None:
+) -> Draft:
     if draft.graph.of_op(lite.POSTPROCESS):
         _from_lite(draft, report, config)
-    elif draft.graph.of_op(op_kinds.READERS):
-        _from_training(draft, report, config, size)
-    else:
+        return draft
+    if not draft.graph.of_op(op_kinds.READERS):
         raise TfzooError(
             f"{draft.source.graph} is neither an export of the Object Detection API, as it has no "
             "detection_boxes, nor its training graph, as it has no input queue. `tfzoo inspect` "
             "shows what it holds; without `model=` any checkpoint converts."
         )
+    text = read_pipeline(draft.source, config)
+    fields.audit(text)
+    draft = _with_exporters_weights(draft, report, text)
+    _from_training(draft, report, config, size, text)
+    return draft
+
+
+def _with_exporters_weights(draft: Draft, report: Report, text: Message) -> Draft:
+    """Returns the draft with the weights that the exporter would take, unless the user chose."""
+    if draft.config.weights != "auto":
+        return draft
+    config = replace(draft.config, weights="raw")
+    has_averages = any(map(draft.variables.ema_key, draft.graph.of_op(op_kinds.VARIABLES)))
+    if has_averages and text["eval_config"].get("use_moving_averages", False):
+        config = replace(config, weights="ema")
+        report.chose(f"The weights' moving averages are taken, as {text.file.name} asks.")
+    variables = Variables(draft.graph, draft.meta_graph, draft.variables.weights, config)
+    return replace(draft, config=config, variables=variables)
 
 
 def _from_training(
-    draft: Draft, report: Report, config: DetectorConfig, size: pipeline.Size | None
+    draft: Draft, report: Report, config: DetectorConfig, size: pipeline.Size | None, text: Message
 ) -> None:
-    graph, text = draft.graph, read_pipeline(draft.source, config)
+    graph = draft.graph
     kind, model = pipeline.one_of(text["model"], "model", "ssd", "faster_rcnn")
     if any(node.op.startswith("FakeQuant") for node in graph):
         raise pipeline.unsupported("it was trained for quantisation")
@@ -77,11 +96,6 @@ def _from_training(
     report.unverified(
         f"the pre- and post-processing built from {text.file.name}, as a training graph has none"
     )
-    if text["eval_config"].get("use_moving_averages", False) and draft.config.weights != "ema":
-        report.note(
-            f"By {text.file.name}, the exporter would take the weights' moving averages. "
-            "model.weights=ema does the same."
-        )
 
 
 def _from_lite(draft: Draft, report: Report, config: DetectorConfig) -> None:
@@ -95,11 +109,13 @@ def _from_lite(draft: Draft, report: Report, config: DetectorConfig) -> None:
         normalisation = pipeline.normalisation(backbone.get("type", ""), config)
     else:
         normalisation = pipeline.normalisation("mobilenet", config)
-        report.note(
-            f"The graph does not say how its image is normalised. tfzoo takes the mean "
-            f"{normalisation.mean} and the scale {normalisation.scale}; a ResNet needs "
-            "model.detector.mean and model.detector.scale."
-        )
+        if not (config.mean and config.scale):
+            report.doubt(
+                "normalisation",
+                "The graph does not say how its image is normalised. tfzoo takes the mean "
+                f"{normalisation.mean} and the scale {normalisation.scale}, which suit no ResNet.",
+                "Set model.detector.pipeline_config, or model.detector.mean and .scale.",
+            )
     size = height, width
     _feed(draft, entry, pipeline.Resizing("ResizeBilinear", size, size, [], None), normalisation)
     lite.replace_postprocess(Builder(graph, "Postprocessor"), node)

@@ -8,13 +8,13 @@ import numpy as np
 
 from tfzoo.tasks.detection.boxes import from_centres
 from tfzoo.tasks.detection.textproto import Message
-from tfzoo.tasks.detection.training.pipeline import Size, one_of
+from tfzoo.tasks.detection.training.pipeline import Resizing, Size, one_of
 
 
-def make_anchors(generator: Message, grids: list[Size], image: Size) -> list[np.ndarray]:
+def make_anchors(generator: Message, grids: list[Size], resizing: Resizing) -> list[np.ndarray]:
     """Returns each feature map's anchors, cell by cell and row by row."""
     kind, options = one_of(generator, "anchor generator", *_GENERATORS)
-    return list(_GENERATORS[kind](options, grids, np.array(image, float)))
+    return list(_GENERATORS[kind](options, grids, resizing))
 
 
 def _tiled(
@@ -27,7 +27,7 @@ def _tiled(
     return from_centres(*np.broadcast_arrays(centres[:, None], sizes)).reshape(-1, 4)
 
 
-def _grid(options: Message, grids: list[Size], image: np.ndarray) -> Iterator[np.ndarray]:
+def _grid(options: Message, grids: list[Size], resizing: Resizing) -> Iterator[np.ndarray]:
     def pair(suffix: str, default: int) -> list[int]:
         return [options.get(f"{side}{suffix}", default) for side in ("height", "width")]
 
@@ -36,7 +36,9 @@ def _grid(options: Message, grids: list[Size], image: np.ndarray) -> Iterator[np
     yield _tiled(grids[0], kinds, pair("", 256), pair("_stride", 16), pair("_offset", 0))
 
 
-def _ssd(options: Message, grids: list[Size], image: np.ndarray) -> Iterator[np.ndarray]:
+def _ssd(options: Message, grids: list[Size], resizing: Resizing) -> Iterator[np.ndarray]:
+    image = np.array(resizing.padded, float)
+
     def per_layer(name: str) -> list[np.ndarray]:
         sides = (options.all(f"{side}_{name}", int) for side in ("height", "width"))
         return [np.array(pair) / image for pair in zip(*sides, strict=False)]
@@ -57,14 +59,17 @@ def _ssd(options: Message, grids: list[Size], image: np.ndarray) -> Iterator[np.
         yield _tiled(grid, kinds, base * (image.min() / image), stride, offset)
 
 
-def _multiscale(options: Message, grids: list[Size], image: np.ndarray) -> Iterator[np.ndarray]:
+def _multiscale(options: Message, grids: list[Size], resizing: Resizing) -> Iterator[np.ndarray]:
+    image = np.array(resizing.padded, float)
     steps = options.get("scales_per_octave", 2)
     ratios = options.all("aspect_ratios", float)
     kinds = [(2 ** (step / steps), ratio) for ratio in ratios for step in range(steps)]
     unit = np.tile(image, 2) if options.get("normalize_coordinates", True) else 1
-    for level, grid in enumerate(grids, options.get("min_level", 3)):
+    levels = range(options.get("min_level", 3), options.get("max_level", 7) + 1)
+    for level, grid in zip(levels, grids, strict=False):
         stride = 2**level
-        offset = np.where(image % stride == 0, stride / 2, 0)
+        # The API can test whether the stride divides the size only where that is fixed.
+        offset = np.where(resizing.varies | (image % stride == 0), stride / 2, 0)
         yield _tiled(grid, kinds, stride * options.get("anchor_scale", 4.0), stride, offset) / unit
 
 

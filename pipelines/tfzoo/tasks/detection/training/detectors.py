@@ -38,7 +38,7 @@ class Trunk:
         """Returns the anchors, checked against the layers: the config may be another model's."""
         boxes = [self.tracer.shape(head) for head in self.heads.boxes]
         scores = [self.tracer.shape(head) for head in self.heads.classes]
-        made = make_anchors(generator, [(s[1], s[2]) for s in boxes], self.resizing.padded)
+        made = make_anchors(generator, [(s[1], s[2]) for s in boxes], self.resizing)
         _require([a.size for a in made], [int(np.prod(s)) for s in boxes], "anchors", generator)
         expected = [len(anchors) * labels for anchors in made]
         _require(expected, [int(np.prod(s)) for s in scores], "num_classes", generator)
@@ -68,7 +68,11 @@ def single_shot(trunk: Trunk) -> None:
     add, model, post = trunk.add, trunk.model, trunk.model["post_processing"]
     added = model.get("add_background_class", True)
     labels = model.get("num_classes", 0) + added
-    function = pipeline.score_function(post, added or model.get("explicit_background_class", False))
+    function = replace(
+        pipeline.score_function(post),
+        has_background=added or model.get("explicit_background_class", False),
+        head_op=pipeline.head_op(model["box_predictor"]),
+    )
     anchors = trunk.anchors(model["anchor_generator"], labels)
     boxes, logits = trunk.predict(anchors, labels, pipeline.box_scales(model))
     height, width = np.divide(trunk.resizing.resized, trunk.resizing.padded)
@@ -80,7 +84,7 @@ def single_shot(trunk: Trunk) -> None:
 
 def with_proposals(trunk: Trunk) -> None:
     add, model, graph = trunk.add, trunk.model, trunk.add.graph
-    if model.get("number_of_stages", 2) < 2 or model.get("first_stage_only", False):
+    if model.get("number_of_stages", 2) < 2:
         raise pipeline.unsupported("it was trained for proposals only")
     crop, cropped = layers.crops(graph, trunk.forward)
 
@@ -121,7 +125,7 @@ def with_proposals(trunk: Trunk) -> None:
 def _propose(trunk: Trunk) -> tuple[processing.Detections, Settings]:
     model, most = trunk.model, pipeline.count(trunk.model, "first_stage_max_proposals", 300)
     settings = Settings(
-        iou=model.get("first_stage_nms_iou_threshold", 0.7),
+        iou=pipeline.overlap(model, "first_stage_nms_iou_threshold", 0.7),
         score_threshold=model.get("first_stage_nms_score_threshold", 0.0),
         per_class=most,
         total=most,

@@ -88,7 +88,7 @@ def predictions(graph: Graph, forward: set[Node]) -> Predictions:
 
 def _finished(graph: Graph, tensor: Tensor, forward: set[Node]) -> Tensor:
     """Returns a layer's result after its bias, and the clipping that some predictors apply."""
-    kinds = _PLAIN | op_kinds.ADDS | op_kinds.named("BiasAdd Minimum Maximum")
+    kinds = _PLAIN | op_kinds.ADDS | op_kinds.named("BiasAdd Minimum Maximum ClipByValue")
     while steps := [n for n in graph.consumers(tensor) if n.op in kinds and n in forward]:
         tensor = steps[0].out()
     return tensor

@@ -1,6 +1,7 @@
 """What `pipeline.config` says about inference, with the Object Detection API's defaults."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,7 @@ _RESIZES = {
     "AREA": "ResizeArea",
 }
 _SCORE_FUNCTIONS = {"IDENTITY": "Identity", "SIGMOID": "Sigmoid", "SOFTMAX": "Softmax"}
+_HEAD_FUNCTIONS = {"IDENTITY": "Identity", "SIGMOID": "Sigmoid"}
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Resizing:
     padded: Size
     padding: list[float]
     image: Size | None  # the one size for which this holds; None for any
+    varies: bool = False  # whether other images would reach the layers at another size
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,13 @@ class ScoreFunction:
     op: str
     logit_scale: float = 1.0
     has_background: bool = True
+    head_op: str = "Identity"  # what the class head itself applies first
 
 
 CENTRED = Normalisation([127.5] * 3, 127.5)
 _BACKBONES = {
     r"resnet\d+": Normalisation([123.68, 116.779, 103.939], 1.0),
-    r"mobilenet|mobiledet|inception|nas": CENTRED,
+    r"mobilenet|mobiledet|inception|nas|spaghettinet": CENTRED,
 }
 
 
@@ -72,13 +76,33 @@ def count(message: Message, name: str, default: int) -> int:
     return value
 
 
+def positive(message: Message, name: str, default: float) -> float:
+    value = message.get(name, default)
+    if not 0 < value < np.inf:
+        raise TfzooError(f"In {message.file}, {name} is {value}. It must be above 0.")
+    return value
+
+
+def overlap(message: Message, name: str, default: float) -> float:
+    value = message.get(name, default)
+    if not 0 <= value <= 1:
+        raise TfzooError(f"In {message.file}, {name} is {value}. It must be 0 to 1.")
+    return value
+
+
+def _op_for(message: Message, name: str, ops: Mapping[str, str]) -> str:
+    """Returns the op that an enum field stands for. The first of `ops` is the default."""
+    value = message.get(name, next(iter(ops)))
+    if value not in ops:
+        raise TfzooError(f"In {message.file}, {name} is {value}. It must be {' or '.join(ops)}.")
+    return ops[value]
+
+
 def resizing(model: Message, image: Size | None) -> Resizing:
     kind, resizer = one_of(
         model["image_resizer"], "resizer", "fixed_shape_resizer", "keep_aspect_ratio_resizer"
     )
-    op = _RESIZES.get(resizer.get("resize_method", "BILINEAR"))
-    if op is None or resizer.get("convert_to_grayscale", False):
-        raise unsupported("its resizer makes the image grey, or has an unknown method")
+    op = _op_for(resizer, "resize_method", _RESIZES)
     if kind == "fixed_shape_resizer":
         size = count(resizer, "height", 300), count(resizer, "width", 300)
         return Resizing(op, size, size, [0.0] * 3, None)
@@ -86,10 +110,11 @@ def resizing(model: Message, image: Size | None) -> Resizing:
     image = image or (least, least)
     factor = min(least / min(image), most / max(image))
     size = round(image[0] * factor), round(image[1] * factor)
-    padded = (most, most) if resizer.get("pad_to_max_dimension", False) else size
-    return Resizing(
-        op, size, padded, resizer.all("per_channel_pad_value", float) or [0.0] * 3, image
-    )
+    pads = resizer.get("pad_to_max_dimension", False)
+    padding = resizer.all("per_channel_pad_value", float) or [0.0] * 3
+    if len(padding) != 3:
+        raise TfzooError(f"In {model.file}, per_channel_pad_value is {padding}. Give three values.")
+    return Resizing(op, size, (most, most) if pads else size, padding, image, varies=not pads)
 
 
 def normalisation(backbone: str, config: DetectorConfig) -> Normalisation:
@@ -104,19 +129,23 @@ def normalisation(backbone: str, config: DetectorConfig) -> Normalisation:
     return Normalisation(mean, scale)
 
 
-def score_function(post: Message, has_background: bool = True) -> ScoreFunction:
-    op = _SCORE_FUNCTIONS.get(post.get("score_converter", "IDENTITY"))
-    if op is None or "calibration_config" in post:
-        raise unsupported("its scores are calibrated, or have an unknown converter")
-    return ScoreFunction(op, post.get("logit_scale", 1.0), has_background)
+def score_function(post: Message) -> ScoreFunction:
+    op = _op_for(post, "score_converter", _SCORE_FUNCTIONS)
+    return ScoreFunction(op, positive(post, "logit_scale", 1.0))
+
+
+def head_op(predictor: Message) -> str:
+    """Returns the op with which an SSD's class head ends at inference."""
+    if predictor["convolutional_box_predictor"].get("apply_sigmoid_to_scores", False):
+        return "Sigmoid"
+    shared = predictor["weight_shared_convolutional_box_predictor"]
+    return _op_for(shared, "score_converter", _HEAD_FUNCTIONS)
 
 
 def suppression(post: Message, window: tuple[float, float], clip_first: bool) -> Settings:
     nms = post["batch_non_max_suppression"]
-    if nms.get("use_class_agnostic_nms", False) or nms.get("soft_nms_sigma", 0.0):
-        raise unsupported("it uses soft or class-agnostic suppression")
     return Settings(
-        iou=nms.get("iou_threshold", 0.6),
+        iou=overlap(nms, "iou_threshold", 0.6),
         score_threshold=nms.get("score_threshold", 0.0),
         per_class=count(nms, "max_detections_per_class", 100),
         total=count(nms, "max_total_detections", 100),
@@ -129,4 +158,4 @@ def suppression(post: Message, window: tuple[float, float], clip_first: bool) ->
 def box_scales(model: Message) -> np.ndarray:
     _, coder = one_of(model["box_coder"], "box coder", "faster_rcnn_box_coder")
     defaults = {"y": 10.0, "x": 10.0, "height": 5.0, "width": 5.0}
-    return np.array([coder.get(f"{name}_scale", value) for name, value in defaults.items()])
+    return np.array([positive(coder, f"{name}_scale", value) for name, value in defaults.items()])

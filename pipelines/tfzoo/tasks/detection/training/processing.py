@@ -40,6 +40,8 @@ def decode(add: Builder, encodings: Tensor, anchors: Tensor, scales: np.ndarray)
 
 def class_scores(add: Builder, logits: Tensor, function: ScoreFunction) -> Tensor:
     """Returns scores [1, n, classes] for logits [1, n, labels]."""
+    if function.head_op != "Identity":
+        logits = add(function.head_op, logits)
     scores = add(function.op, add("RealDiv", logits, function.logit_scale))
     first = int(function.has_background)
     return add("Slice", scores, [0, 0, first], [-1, -1, -1], Index=np.int32)
