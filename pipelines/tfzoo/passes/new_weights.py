@@ -66,7 +66,8 @@ def _obstacle(draft: Draft, matched: list[Node], lacking: list[Node]) -> str | N
         if node in taken or not is_array:
             continue
         alike = [key for key, shape in unused.items() if shape == node.value_shape]
-        if alike and not any(np.array_equal(node.value, draft.variables.tensor(k)) for k in alike):
+        values = (np.asarray(draft.variables.tensor(key)) for key in alike)
+        if alike and not any(np.array_equal(node.value, value) for value in values):
             return f"its constant {node.name} seems to be made from {listing(alike, 2)}"
     return None
 

@@ -68,7 +68,7 @@ def _lost(
     """Returns the failure of a column that the output's larger ones would hide."""
     if (lost := scales.lost_column(expected, actual, tolerance)) is None:
         return None
-    detail = f"is off by {lost.error:.2g} of its own size in column {lost.index}"
+    detail = f"is off by {lost.error:.2g} of its own size in column {lost.column}"
     return OutputCheck(name, "failed", lost.error, detail)
 
 

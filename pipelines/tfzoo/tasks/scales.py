@@ -12,7 +12,7 @@ _WHOLE_STEP = 1e-3  # as a unit, it makes a difference of one exceed any toleran
 
 
 class LostColumn(NamedTuple):
-    index: int
+    column: int
     error: float  # as a share of the column's own size
 
 
