@@ -26,7 +26,7 @@ def op_definition(op: str) -> Any:
     """Returns the installed TensorFlow's definition of the op, or None if it has none."""
     try:
         return tf.Graph().op_def_for_type(op)
-    except tf.errors.NotFoundError:
+    except (tf.errors.NotFoundError, RuntimeError):
         return None
 
 

@@ -6,6 +6,7 @@ from functools import cache
 from importlib import metadata
 
 from tfzoo import paths
+from tfzoo.targets import registry as targets
 from tfzoo.version import __version__
 
 _TOOLS = {
@@ -23,6 +24,9 @@ def tool_versions() -> dict[str, str | None]:
     for tool, packages in _TOOLS.items():
         found = (each for name in packages for each in metadata.distributions(name=name))
         versions[tool] = next((each.version for each in found), None)
+    for name in targets.optional_libraries():
+        if installed := next(iter(metadata.distributions(name=name)), None):
+            versions[name] = installed.version
     return versions | {"python": platform.python_version()}
 
 

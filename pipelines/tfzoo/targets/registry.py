@@ -28,6 +28,8 @@ TARGETS = (
     Entry("saved_model", "SavedModel", "tensorflow.definition", "SavedModelTarget"),
     Entry("ir", "OpenVINO IR", "ir.definition", "IrTarget"),
     Entry("ir_myriad", "Myriad X blob", "myriad.definition", "MyriadTarget"),
+    Entry("onnx", "ONNX model", "onnx.definition", "OnnxTarget"),
+    Entry("tflite", "TFLite model", "tflite.definition", "TfliteTarget"),
 )
 NAMES = tuple(entry.name for entry in TARGETS)
 DEFAULT = "frozen_pb"  # as in conf/config.yaml
@@ -43,6 +45,11 @@ def find(name: str) -> Target:
 
 def find_all() -> list[Target]:
     return [find(name) for name in NAMES]
+
+
+def optional_libraries() -> list[str]:
+    """Returns the libraries that the targets' extras bring."""
+    return [module for target in find_all() if target.extra for module in target.extra.modules]
 
 
 def sections() -> list[Section]:

@@ -14,13 +14,15 @@ from tfzoo.targets.openvino.nodes import Model
 from tfzoo.targets.openvino.options import ImageConfig, OpenVinoOptions
 
 
-def build(frozen: FrozenModel, config: Config, inputs: list[Input], for_device: bool) -> Converted:
+def build(
+    frozen: FrozenModel, config: Config, inputs: list[Input], for_device: bool, static: bool = False
+) -> Converted:
     """Returns the frozen model in OpenVINO's ops, for these shapes of its inputs."""
     form = OpenVinoOptions.of(config.target).image
     if config.model.detector is not None:
         from tfzoo.targets.openvino.detector.build import build_detector
 
-        return build_detector(frozen, inputs, form, for_device)
+        return build_detector(frozen, inputs, form, for_device, static)
     if form != ImageConfig():
         raise TfzooError("target.image is for detectors. Leave it out, or name a detector family.")
     fixes: list[Fix] = []

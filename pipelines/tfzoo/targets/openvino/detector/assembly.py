@@ -23,7 +23,7 @@ from tfzoo.tasks.detection.description import Detector, Round
 from tfzoo.tasks.detection.heads import Heads
 
 
-def assemble(detector: Detector, form: ImageConfig, fixes: list[Fix]) -> Model:
+def assemble(detector: Detector, form: ImageConfig, fixes: list[Fix], static: bool) -> Model:
     """Converts the network, and fills its gaps. The repairs that it needs are added to `fixes`."""
     network, image = detector.network, detector.image
     converted = to_openvino(network.graph, network.inputs, network.outputs, fixes)
@@ -40,7 +40,7 @@ def assemble(detector: Detector, form: ImageConfig, fixes: list[Fix]) -> Model:
         return results[tensor].input_value(0)
 
     for each in detector.rounds:
-        made = _suppressed(each, value)
+        made = _suppressed(each, value, static)
         for role, tensor in each.feeds.items():
             _feed(parameters[tensor], made[role])
 
@@ -55,7 +55,9 @@ def assemble(detector: Detector, form: ImageConfig, fixes: list[Fix]) -> Model:
     return ov.Model(ends, [entry], "detector")
 
 
-def _suppressed(suppression: Round, value: Callable[[str], Value]) -> dict[str, Value]:
+def _suppressed(
+    suppression: Round, value: Callable[[str], Value], static: bool
+) -> dict[str, Value]:
     """Returns a round's results by role. `value` finds an output of the network."""
     reads, settings = suppression.reads, suppression.settings
     if isinstance(reads, Heads):
@@ -67,7 +69,7 @@ def _suppressed(suppression: Round, value: Callable[[str], Value]) -> dict[str, 
         boxes, scores = value(reads.boxes), value(reads.scores)
         valid = value(reads.valid) if reads.valid else None
         handed_over = [each for each in (boxes, scores, valid) if each is not None]
-        rows = selection.exact(boxes, scores, valid, settings)
+        rows = (selection.static if static else selection.exact)(boxes, scores, valid, settings)
     made = selection.results(rows, settings)
     keep_followers_on_host(each.get_node() for each in handed_over)
     return made

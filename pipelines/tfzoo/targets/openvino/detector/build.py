@@ -8,29 +8,38 @@ from tfzoo.targets.openvino.convert import Converted, to_openvino
 from tfzoo.targets.openvino.detector import reports
 from tfzoo.targets.openvino.detector.assembly import assemble
 from tfzoo.targets.openvino.options import ImageConfig
+from tfzoo.targets.portable.reports import kept_as_it_is, no_static_detector, notes_on_size
 from tfzoo.tasks.detection.description import Detector, describe
 from tfzoo.tasks.detection.errors import NotUnderstood
 
 
 def build_detector(
-    frozen: FrozenModel, inputs: list[Input], form: ImageConfig, for_device: bool
+    frozen: FrozenModel,
+    inputs: list[Input],
+    form: ImageConfig,
+    for_device: bool,
+    static: bool = False,
 ) -> Converted:
-    """Returns the model. One for a device ends in DetectionOutput, where that can stand in."""
+    """Returns the model. One for a device ends in DetectionOutput, where that can stand in.
+
+    In a `static` one, every round of suppression is a DetectionOutput, whose size is fixed.
+    """
     check_form(form, for_device)
     fixes: list[Fix] = []
     try:
         detector = describe(frozen.graph, inputs, frozen.output_names, with_heads=for_device)
     except NotUnderstood as reason:
+        if static:
+            raise no_static_detector(reason) from reason
         if form != ImageConfig():
             raise TfzooError(
                 f"target.image cannot be applied to this detector, because {reason}. With "
                 "target=ir_myriad and no target.image settings it is converted as it stands."
             ) from reason
-        note = f"The detector's own pre- and post-processing are kept, because {reason}."
         model = to_openvino(frozen.graph, inputs, frozen.output_names, fixes)
-        return Converted(model, inputs, fixes, [note])
-    model = assemble(detector, form, fixes)
-    fixes += reports.replacements(detector, form if for_device else None)
+        return Converted(model, inputs, fixes, [kept_as_it_is(reason)])
+    model = assemble(detector, form, fixes, static)
+    fixes += reports.replacements(detector, form if for_device else None, static)
     return Converted(model, [detector.image], fixes, _notes(detector, inputs[0]))
 
 
@@ -55,11 +64,4 @@ def _notes(detector: Detector, source_image: Input) -> list[str]:
             f"The host selects the boxes, because {detector.why_no_heads}: no blob ends in the "
             "DetectionOutput that DepthAI's detection node reads."
         )
-    _, height, width, _ = detector.image.shape or [-1] * 4
-    was_open = -1 in (source_image.shape or [-1])[1:]
-    if was_open and height > 0:
-        notes.append(
-            "This detector's layers follow the image's size, so the result takes "
-            f"{height} x {width} only. Choose another with model.detector.size."
-        )
-    return notes
+    return notes + notes_on_size(detector, source_image)

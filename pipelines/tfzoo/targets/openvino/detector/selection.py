@@ -4,10 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tfzoo.errors import TfzooError
 from tfzoo.ov import ops, ov
 from tfzoo.targets.openvino.nodes import Node, Value, create, floats, integers, reshaped, shape
 from tfzoo.tasks.detection.heads import Heads
 from tfzoo.tasks.detection.suppression import ABSENT, Settings
+
+STATIC_CANDIDATES = 20  # of a class's best boxes, so many are looked at for each that it may keep
+_SPARE_ROWS = 4  # a table has this many for each result, where some of its boxes may be dropped
 
 
 class Rows(NamedTuple):
@@ -20,8 +24,10 @@ class Rows(NamedTuple):
     masks: Value | None = None  # [candidates, height, width]
 
 
-def exact(boxes: Value, scores: Value, valid: Value | None, settings: Settings) -> Rows:
-    """Returns what the source would keep, by way of NonMaxSuppression, which a CPU runs."""
+def _by_class(
+    boxes: Value, scores: Value, valid: Value | None, settings: Settings
+) -> tuple[Value, Node]:
+    """Returns boxes [1 or classes, n, 4] and scores [classes, n], as suppression is to see them."""
     _, count, classes = shape(scores)
     boxes = ops.transpose(reshaped(boxes, shape(boxes)[1:]), integers([1, 0, 2])).output(0)
     scores = ops.transpose(reshaped(scores, [count, classes]), integers([1, 0]))
@@ -32,7 +38,13 @@ def exact(boxes: Value, scores: Value, valid: Value | None, settings: Settings) 
         boxes = _clipped(boxes, settings).output(0)
         if settings.drop_empty:
             scores = ops.select(_has_area(boxes, 2), scores, floats(ABSENT))
+    return boxes, scores
 
+
+def exact(boxes: Value, scores: Value, valid: Value | None, settings: Settings) -> Rows:
+    """Returns what the source would keep, by way of NonMaxSuppression, which a CPU runs."""
+    _, count, classes = shape(scores)
+    boxes, scores = _by_class(boxes, scores, valid, settings)
     # Classes with boxes of their own go in as images of one class each.
     shared = shape(boxes)[0] == 1
     scores = reshaped(scores, [1, classes, count] if shared else [classes, 1, count])
@@ -52,6 +64,52 @@ def exact(boxes: Value, scores: Value, valid: Value | None, settings: Settings) 
     return Rows(chosen, _column(_filled(selection.output(1), most, np.float32), 2), labels, real)
 
 
+def static(boxes: Value, scores: Value, valid: Value | None, settings: Settings) -> Rows:
+    """Returns the rows by way of DetectionOutput, since NonMaxSuppression has no fixed size.
+
+    The layer adds offsets to its anchors' corners, so for anchors of zeros it takes plain boxes.
+    """
+    if settings.soft_sigma:
+        raise TfzooError("Soft suppression has no static form. Leave target.static_shapes out.")
+    _, count, classes = shape(scores)
+    boxes, scores = _by_class(boxes, scores, valid, settings)
+    shared = shape(boxes)[0] == 1
+    x_first = _column(ops.multiply(boxes, floats(1 / settings.limits)), [1, 0, 3, 2], 2)
+    if not shared:
+        x_first = ops.concat([floats(np.zeros((1, count, 4))), x_first], 0)
+    with_background = ops.concat([floats(np.zeros((1, count))), scores], 0)
+    attributes = _layer_attributes(classes + 1, settings) | {
+        "top_k": min(count, STATIC_CANDIDATES * settings.per_class),
+        "keep_top_k": [_SPARE_ROWS * settings.total],
+        "code_type": "caffe.PriorBoxParameter.CORNER",
+        "share_location": shared,
+        "variance_encoded_in_target": True,
+        "confidence_threshold": settings.score_threshold,
+        "clip_before_nms": False,
+        "clip_after_nms": False,
+    }
+    inputs = [
+        reshaped(ops.transpose(x_first, integers([1, 0, 2])), [1, -1]),
+        reshaped(ops.transpose(with_background, integers([1, 0])), [1, -1]),
+        floats(np.zeros((1, 1, count * 4))),
+    ]
+    return parsed(create("DetectionOutput", inputs, attributes, opset=1), settings)
+
+
+def _layer_attributes(labels: int, settings: Settings) -> dict[str, object]:
+    """Returns those of DetectionOutput's attributes that do not depend on the form of the boxes."""
+    return {
+        "num_classes": labels,
+        "background_label_id": 0,
+        "nms_threshold": settings.iou,
+        "decrease_label_id": False,
+        "normalized": True,
+        "input_height": 1,
+        "input_width": 1,
+        "objectness_score": 0.0,
+    }
+
+
 def candidates_per_class(heads: Heads, classes: int, settings: Settings) -> int:
     """Returns how many boxes of each class DetectionOutput is to look at.
 
@@ -62,7 +120,7 @@ def candidates_per_class(heads: Heads, classes: int, settings: Settings) -> int:
 
 def table_rows(settings: Settings) -> int:
     """Returns the rows of DetectionOutput's table. Boxes in an image's padding take up some."""
-    return settings.total * (4 if settings.limits.min() < 1 else 1)
+    return settings.total * (_SPARE_ROWS if settings.limits.min() < 1 else 1)
 
 
 def detection_output(encodings: Value, scores: Value, heads: Heads, settings: Settings) -> Node:
@@ -76,23 +134,15 @@ def detection_output(encodings: Value, scores: Value, heads: Heads, settings: Se
     variances = np.broadcast_to(1 / heads.scales, (count, 4))
     priors = np.stack([heads.anchors / settings.limits, variances])[..., [1, 0, 3, 2]]
     clips = settings.window is not None
-    attributes = {
-        "num_classes": labels,
-        "background_label_id": 0,
+    attributes = _layer_attributes(labels, settings) | {
         "top_k": candidates_per_class(heads, labels - 1, settings),
         "keep_top_k": [table_rows(settings)],
         "code_type": "caffe.PriorBoxParameter.CENTER_SIZE",
         "share_location": True,
         "variance_encoded_in_target": False,
-        "nms_threshold": settings.iou,
         "confidence_threshold": max(settings.score_threshold, 0.0),
         "clip_before_nms": clips and settings.clip_first,
         "clip_after_nms": clips and not settings.clip_first,
-        "decrease_label_id": False,
-        "normalized": True,
-        "input_height": 1,
-        "input_width": 1,
-        "objectness_score": 0.0,
     }
     inputs = [x_first, reshaped(scores, [1, count * labels]), floats(priors.reshape(1, 2, -1))]
     layer = create("DetectionOutput", inputs, attributes, opset=1)

@@ -1,0 +1,2 @@
+# One ONNX model, for ONNX Runtime and whatever else reads the format.
+name: onnx

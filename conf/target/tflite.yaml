@@ -1,0 +1,2 @@
+# One TFLite flatbuffer with TFLite's own ops only, for LiteRT.
+name: tflite

@@ -1,0 +1,91 @@
+"""Hands a prepared graph to tf2onnx."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import onnx
+
+from tfzoo.errors import TfzooError, listing
+from tfzoo.graph import Node
+from tfzoo.targets.portable.prepared import Prepared
+from tfzoo.tf import imported, tf
+
+_CURE = "Cut the graph there with model.inputs or model.outputs, or use target=ir."
+
+
+class ChannelsFirst(NamedTuple):
+    """The ends that the file has as NCHW, where the source has NHWC."""
+
+    inputs: list[str]
+    outputs: list[str]
+
+
+def to_onnx(
+    prepared: Prepared, opset: int, turned: ChannelsFirst, external: list[Node]
+) -> onnx.ModelProto:
+    """Returns the model, in which the `external` constants are inputs."""
+    from tf2onnx import optimizer, tfonnx, utils
+
+    names = {f"{port.placeholder}:0": port.tensor for port in prepared.inputs}
+    utils.INTERNAL_NAME = 1  # it numbers new nodes across conversions, so files would vary
+    with tf.Graph().as_default(), _explained():
+        # `from_graph_def` would also run Grappler, and copy the graph before each optimiser.
+        graph = tfonnx.process_tf_graph(
+            imported(prepared.graph, external),
+            opset=opset,
+            input_names=[*names, *(str(node.out()) for node in external)],
+            output_names=list(prepared.outputs),
+            inputs_as_nchw=[own for own, name in names.items() if name in turned.inputs],
+            outputs_as_nchw=turned.outputs,
+        )
+        _refuse_unconverted(graph, opset)
+        model = optimizer.optimize_graph(graph, catch_errors=False).make_model("Made by tfzoo")
+    # An input that was cut out of the graph swaps names with whatever is left of its source.
+    _rename(model.graph, {name: own for own, name in names.items()} | names)
+    return model
+
+
+def _rename(graph: onnx.GraphProto, names: dict[str, str]) -> None:
+    for port in (*graph.input, *graph.output, *graph.value_info):
+        port.name = names.get(port.name, port.name)
+    for node in graph.node:
+        node.input[:] = [names.get(name, name) for name in node.input]
+        node.output[:] = [names.get(name, name) for name in node.output]
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                _rename(attribute.g, names)
+
+
+def _refuse_unconverted(graph: Any, opset: int) -> None:
+    if left := [f"{n.name} ({n.type})" for n in _nodes(graph) if not _is_onnx(n, opset)]:
+        raise TfzooError(f"tf2onnx cannot convert {listing(left)}. {_CURE}")
+
+
+def _is_onnx(node: Any, opset: int) -> bool:
+    return node.is_const() or node.is_graph_input() or onnx.defs.has(node.type, opset, node.domain)
+
+
+def _nodes(graph: Any) -> Iterator[Any]:
+    for node in graph.get_nodes():
+        yield node
+        for body in (node.get_body_graphs() or {}).values():
+            yield from _nodes(body)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Silences tf2onnx, and turns its errors, which are of any type, into a short message."""
+    logger = logging.getLogger("tf2onnx")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    except (TfzooError, MemoryError, OSError):
+        raise
+    except Exception as error:
+        reason = str(error).removeprefix("make_sure failure: ").partition("\n")[0][:400].rstrip(".")
+        raise TfzooError(f"tf2onnx cannot convert this graph: {reason}. {_CURE}") from error
+    finally:
+        logger.setLevel(level)

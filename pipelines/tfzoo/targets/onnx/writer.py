@@ -1,0 +1,93 @@
+"""Writes the ONNX model, with the source's names for its inputs and outputs."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from tfzoo import limits
+from tfzoo.config.schema import Config
+from tfzoo.errors import TfzooError
+from tfzoo.frozen import FrozenModel
+from tfzoo.graph import Graph, Node
+from tfzoo.graph.serialise import large_constants
+from tfzoo.graph.shapes import infer_shapes
+from tfzoo.targets.base import Artifact
+from tfzoo.targets.onnx.convert import ChannelsFirst, to_onnx
+from tfzoo.targets.onnx.options import OPSETS, OnnxOptions
+from tfzoo.targets.portable import crops, rounding
+from tfzoo.targets.portable.prepared import Prepared, prepare
+
+FILE = "model.onnx"
+WEIGHTS_FILE = f"{FILE}.data"
+_NODE_BYTES = 1024  # ample for a node's name, inputs and attributes
+_EXTERNAL_BYTES = 2**16  # in a model that is too large, a constant of this size is stored beside it
+_PAGE_BYTES = 2**16  # a runtime can map weights that start at a multiple of this
+
+
+def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
+    options = OnnxOptions.of(config.target)
+    if options.opset not in OPSETS:
+        raise TfzooError(
+            f"target.opset must be from {OPSETS[0]} to {OPSETS[-1]}, but is {options.opset}."
+        )
+    prepared = prepare(frozen, config)
+    prepared.fixes += [crops.spell_out(prepared.graph), rounding.simplify(prepared.graph)]
+    prepared.prune()
+    turned = ChannelsFirst([], [])
+    if options.layout == "nchw":
+        turned = _images(prepared, with_outputs=config.model.detector is None)
+    external = _too_large_for_one_file(prepared.graph)
+    model = to_onnx(prepared, options.opset, turned, external)
+    if external:
+        _store_beside(model, external, folder / WEIGHTS_FILE)
+    (folder / FILE).write_bytes(model.SerializeToString(deterministic=True))
+    _check(folder / FILE)
+    runtime = {"file": FILE, "outputs": prepared.outputs, "channels_first": turned._asdict()}
+    return prepared.artifact(runtime)
+
+
+def _images(prepared: Prepared, with_outputs: bool) -> ChannelsFirst:
+    """Returns the ends with four axes. A detector's outputs are lists, and no images."""
+    inputs = [port.tensor for port in prepared.inputs if len(port.shape or ()) == 4]
+    if not inputs:
+        prepared.notes.append("target.layout=nchw turns no input, as none has four axes.")
+    shapes = infer_shapes(prepared.graph) if with_outputs else {}
+    outputs = [name for name in prepared.outputs if len(shapes.get(name) or ()) == 4]
+    return ChannelsFirst(inputs, outputs)
+
+
+def _too_large_for_one_file(graph: Graph) -> list[Node]:
+    size = sum(node.value.nbytes for node in graph.of_op("Const")) + _NODE_BYTES * len(graph)
+    return large_constants(graph, _EXTERNAL_BYTES) if size > limits.GRAPH_FILE_BYTES else []
+
+
+def _store_beside(model: onnx.ModelProto, constants: list[Node], path: Path) -> None:
+    """Turns the inputs that stand for these constants into external data."""
+    values = {str(node.out()): node.value for node in constants}
+    with path.open("wb") as file:
+        for port in [port for port in model.graph.input if port.name in values]:
+            value = np.ascontiguousarray(values[port.name])
+            file.write(bytes(-file.tell() % _PAGE_BYTES))
+            tensor = model.graph.initializer.add(
+                name=port.name,
+                data_type=port.type.tensor_type.elem_type,
+                dims=value.shape,
+                data_location=onnx.TensorProto.EXTERNAL,
+            )
+            place = {"location": path.name, "offset": file.tell(), "length": value.nbytes}
+            for key, entry in place.items():
+                tensor.external_data.add(key=key, value=str(entry))
+            file.write(value.data)
+            model.graph.input.remove(port)
+
+
+def _check(path: Path) -> None:
+    try:
+        onnx.checker.check_model(path)
+    except onnx.checker.ValidationError as error:
+        reason = str(error).splitlines()[0]
+        raise TfzooError(
+            f"ONNX's checker refuses what tf2onnx made: {reason} Give the inputs' shapes in "
+            "model.inputs, or use target=ir."
+        ) from error

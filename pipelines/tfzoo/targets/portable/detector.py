@@ -1,0 +1,86 @@
+"""Builds a detector's description into one TensorFlow graph without loops or conditions."""
+
+import numpy as np
+
+from tfzoo.graph import Graph, Tensor, shape_attr
+from tfzoo.graph.builder import Builder
+from tfzoo.graph.shapes import infer_shapes
+from tfzoo.ports import split_name
+from tfzoo.targets.portable import suppression
+from tfzoo.tasks.detection.description import Candidates, Detector
+from tfzoo.tasks.detection.errors import NotUnderstood
+from tfzoo.tasks.detection.preprocessing import Preprocessing
+
+
+def loop_free(detector: Detector, class_by_class: bool) -> Graph:
+    """Returns the whole detector, with the source's names for its input and outputs."""
+    shapes = infer_shapes(detector.network.graph)
+    graph = with_preprocessing(detector)
+    add = Builder(graph, "suppression")
+    for each in detector.rounds:
+        reads = each.reads
+        assert isinstance(reads, Candidates)
+        if (shape := shapes[reads.boxes]) is None or -1 in shape:
+            raise NotUnderstood(f"the shape of {reads.boxes} could not be worked out")
+        _, number, box_sets, _ = shape
+        candidates = suppression.Candidates(
+            graph.tensor(reads.boxes),
+            graph.tensor(reads.scores),
+            number,
+            each.classes,
+            box_sets == 1,
+        )
+        valid = graph.tensor(reads.valid) if reads.valid else None
+        made = suppression.suppressed(add, candidates, valid, each.settings, class_by_class)
+        for role, fed in each.feeds.items():
+            graph.become_identity(graph.tensor(fed).node, made[role])
+    graph.prune([_named(graph, name, own) for name, own in detector.outputs.items()])
+    return graph
+
+
+def with_preprocessing(detector: Detector) -> Graph:
+    """Returns a copy of the network that starts at the caller's image."""
+    graph, port = detector.network.graph.copy(), detector.image
+    start = graph.tensor(detector.preprocessed).node
+    if start.name == port.placeholder:
+        graph.rename(start, "preprocessing/result")
+    image = graph.add(
+        "Placeholder", port.placeholder, dtype=np.dtype(port.dtype), shape=shape_attr(port.shape)
+    )
+    has_the_size = tuple(port.shape or ())[1:3] == tuple(detector.preprocessing.resized)
+    add = Builder(graph, "preprocessing")
+    graph.become_identity(start, _preprocessed(add, image, detector.preprocessing, has_the_size))
+    return graph
+
+
+def _preprocessed(add: Builder, image: Tensor, steps: Preprocessing, has_the_size: bool) -> Tensor:
+    x = add.cast(image, np.float32)
+    if steps.resize is not None and not has_the_size:
+        x = add(
+            "ResizeBilinear" if steps.resize.bilinear else "ResizeNearestNeighbor",
+            x,
+            steps.resized,
+            align_corners=steps.resize.align_corners,
+            half_pixel_centers=steps.resize.half_pixel_centers,
+        )
+    offset = steps.offset
+    if steps.padded != steps.resized:
+        # Zeros are what every runtime pads with, so the colour is taken out and put back.
+        rows, columns = np.subtract(steps.padded, steps.resized)
+        x = add("Sub", x, steps.padding) if steps.padding.round(3).any() else x
+        x = add("Pad", x, [[0, 0], [0, rows], [0, columns], [0, 0]])
+        offset = offset + steps.padding * steps.gain
+    if not np.allclose(steps.gain, 1):
+        x = add("Mul", x, steps.gain)
+    return add("AddV2", x, offset) if offset.any() else x
+
+
+def _named(graph: Graph, name: str, own_name: str) -> Tensor:
+    """Returns the network's tensor under the name that the source gives it."""
+    tensor = graph.tensor(own_name)
+    if own_name == name:
+        return tensor
+    node_name, port = split_name(name)
+    if port or node_name in graph:
+        raise NotUnderstood(f"the output {name} would lose its name")
+    return graph.add("Identity", node_name, [tensor], T=tensor.dtype)

@@ -1,0 +1,70 @@
+"""The manifest's words for what replaced a detector's pre- and post-processing."""
+
+import numpy as np
+
+from tfzoo.errors import TfzooError, listing
+from tfzoo.ports import Input, split_name
+from tfzoo.records.fix import Fix
+from tfzoo.tasks.detection.description import Detector, Round
+from tfzoo.tasks.detection.errors import NotUnderstood
+
+
+def preprocessing_fix(detector: Detector, more: str = "") -> Fix:
+    steps = detector.preprocessing
+    text = "The image is resized to {} x {}".format(*steps.resized)
+    if steps.padded != steps.resized:
+        text += ", padded to {} x {}".format(*steps.padded)
+    mean, scale = numbers(-steps.offset / steps.gain), numbers(1 / steps.gain)
+    text += f" and normalised with mean {mean} and scale {scale}."
+    last_node, _ = split_name(steps.result)
+    return Fix.exact("static_preprocessing", [last_node], text + more)
+
+
+def suppression_fix(suppression: Round) -> Fix:
+    return Fix.exact("static_suppression", suppression.source_nodes, settings_of(suppression))
+
+
+def settings_of(suppression: Round) -> str:
+    settings = suppression.settings
+    text = (
+        f"Classes: {suppression.classes}. Scores above {settings.score_threshold:.3g}, IoU up to "
+        f"{settings.iou:.3g}, at most {settings.per_class} boxes a class "
+        f"and {settings.total} in all."
+    )
+    if settings.window:
+        text += f" Boxes are clipped {'before' if settings.clip_first else 'after'} suppression."
+    return text
+
+
+def numbers(values: np.ndarray) -> str:
+    texts = [f"{value + 0:.5g}" for value in values]  # adding 0 turns -0.0 into 0.0
+    return texts[0] if len(set(texts)) == 1 else f"[{', '.join(texts)}]"
+
+
+def notes_on_size(detector: Detector, source_image: Input) -> list[str]:
+    """Returns a note where the result has had to fix a size that the source leaves open."""
+    _, height, width, _ = detector.image.shape or [-1] * 4
+    was_open = -1 in (source_image.shape or [-1])[1:]
+    if not was_open or height < 0:
+        return []
+    return [
+        "This detector's layers follow the image's size, so the result takes "
+        f"{height} x {width} only. Choose another with model.detector.size."
+    ]
+
+
+def kept_as_it_is(reason: NotUnderstood) -> str:
+    return f"The detector's own pre- and post-processing are kept, because {reason}."
+
+
+def no_static_detector(reason: NotUnderstood) -> TfzooError:
+    return TfzooError(
+        f"This detector cannot have static shapes, because {reason}. "
+        "Leave target.static_shapes out."
+    )
+
+
+def notes_on_open_sizes(names: list[str]) -> list[str]:
+    """Returns a note where static shapes were asked for, and these tensors have none."""
+    text = f"Not every shape is static: the size of {listing(names)} follows from the values."
+    return [text] if names else []

@@ -1,0 +1,145 @@
+"""Builds a round of suppression from TensorFlow's ops, with no loop and results of a fixed size."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tfzoo.graph import Tensor, op_kinds
+from tfzoo.graph.builder import Builder
+from tfzoo.tasks.detection.suppression import ABSENT, Settings
+
+_MOST_SPREAD_SCORES = 2**24  # with more, `_with_shared_boxes` would take too much memory
+
+
+class Candidates(NamedTuple):
+    """One image's decoded boxes and their scores."""
+
+    boxes: Tensor  # [1, number, 1 or classes, 4]
+    scores: Tensor  # [1, number, classes]
+    number: int
+    classes: int
+    share_boxes: bool
+
+
+class _Rows(NamedTuple):
+    """The boxes that each class kept, in any order. Filler has the score ABSENT."""
+
+    boxes: Tensor
+    scores: Tensor
+    classes: Tensor
+
+
+def suppressed(
+    add: Builder, given: Candidates, valid: Tensor | None, settings: Settings, class_by_class: bool
+) -> dict[str, Tensor]:
+    """Returns the results by role, as the source gives them: best first, and padded with zeros.
+
+    `valid` says how many candidates are real. With `class_by_class`, each class has its own op.
+    """
+    boxes, scores = given.boxes, given.scores
+    if valid is not None:
+        real = add("Less", np.arange(given.number).reshape(1, -1, 1), valid)
+        scores = add.where(real, scores, ABSENT)
+    if settings.clip_first:
+        boxes = _clipped(add, boxes, settings)
+        if settings.drop_empty:
+            scores = add.where(_has_area(add, boxes), scores, ABSENT)
+    too_many = not given.share_boxes and given.number * given.classes**2 > _MOST_SPREAD_SCORES
+    one_by_one = class_by_class or too_many or settings.soft_sigma
+    select = _class_by_class if one_by_one else _all_classes_at_once
+    return _ranked(add, select(add, given._replace(boxes=boxes, scores=scores), settings), settings)
+
+
+def _clipped(add: Builder, boxes: Tensor, settings: Settings) -> Tensor:
+    if settings.window is None:
+        return boxes
+    return add("Maximum", add("Minimum", boxes, settings.limits), 0.0)
+
+
+def _has_area(add: Builder, boxes: Tensor) -> Tensor:
+    low, high = add.halves(boxes, -1)
+    return add("Greater", add("Min", add("Sub", high, low), -1), 0.0)
+
+
+def _all_classes_at_once(add: Builder, given: Candidates, settings: Settings) -> _Rows:
+    per_class = min(settings.per_class, given.number)
+    rows = max(given.classes * per_class, settings.total)
+    limits = (per_class, rows, settings.iou, settings.score_threshold)
+    found = add.untyped(
+        op_kinds.COMBINED_SUPPRESSION,
+        *_with_shared_boxes(add, given),
+        *limits,
+        clip_boxes=False,
+        pad_per_class=False,
+    ).node
+    real = add("Less", np.arange(rows), found.out(3))
+    return _Rows(
+        add.reshape(found.out(0), rows, 4),
+        add.where(real, add.reshape(found.out(1), rows), ABSENT),
+        add.reshape(found.out(2), rows),
+    )
+
+
+def _with_shared_boxes(add: Builder, given: Candidates) -> tuple[Tensor, Tensor]:
+    """Returns one list of boxes, as tf2onnx needs it. A class's own box scores for it alone."""
+    if given.share_boxes:
+        return given.boxes, given.scores
+    number, classes = given.number, given.classes
+    own_class = add.tensor(np.eye(classes, dtype=bool))
+    scores = add.where(own_class, add.reshape(given.scores, number, classes, 1), ABSENT)
+    return add.reshape(given.boxes, 1, -1, 1, 4), add.reshape(scores, 1, -1, classes)
+
+
+def _class_by_class(add: Builder, given: Candidates, settings: Settings) -> _Rows:
+    number, classes = given.number, given.classes
+    box_sets = 1 if given.share_boxes else classes
+    # There are never fewer rows than the results have.
+    rows = max(min(settings.per_class, number), -(-settings.total // classes))
+    boxes = add("Transpose", add.reshape(given.boxes, number, box_sets, 4), [1, 0, 2])
+    scores = add("Transpose", add.reshape(given.scores, number, classes), [1, 0])
+    own_boxes = add("Unpack", boxes, num=box_sets, axis=0).node
+    own_scores = add("Unpack", scores, num=classes, axis=0).node
+    numbers = (rows, settings.iou, settings.score_threshold, float(settings.soft_sigma))
+    limits = [add.tensor(each) for each in numbers]
+    selections = [
+        add(
+            "NonMaxSuppressionV5",
+            own_boxes.out(label % box_sets),
+            own_scores.out(label),
+            *limits,
+            pad_to_max_output_size=True,
+        ).node
+        for label in range(classes)
+    ]
+    places, kept_scores, counts = (
+        add("Pack", *(each.out(port) for each in selections), N=classes, axis=0)
+        for port in range(3)
+    )
+    counts = add("Minimum", add.reshape(counts, classes, 1), settings.per_class)
+    real = add("Less", np.arange(rows).reshape(1, rows), counts)
+    first_box = np.arange(classes).reshape(classes, 1) % box_sets * number
+    places = add.reshape(add("AddV2", places, first_box), classes * rows)
+    return _Rows(
+        add.gather(add.reshape(boxes, box_sets * number, 4), places),
+        add.reshape(add.where(real, kept_scores, ABSENT), classes * rows),
+        add.tensor(np.repeat(np.arange(classes, dtype=float), rows)),
+    )
+
+
+def _ranked(add: Builder, rows: _Rows, settings: Settings) -> dict[str, Tensor]:
+    total = settings.total
+    boxes, scores = _clipped(add, rows.boxes, settings), rows.scores
+    if settings.drop_empty:
+        scores = add.where(_has_area(add, boxes), scores, ABSENT)
+    if settings.relative:
+        boxes = add("RealDiv", boxes, settings.limits)
+    best = add("TopKV2", scores, total, sorted=True).node
+    kept = add("Greater", best.out(0), ABSENT)
+    boxes = add.where(add.reshape(kept, total, 1), add.gather(boxes, best.out(1)), 0.0)
+    classes = add.where(kept, add.gather(rows.classes, best.out(1)), 0.0)
+    return {
+        "boxes": add.reshape(boxes, 1, total, 4),
+        "scores": add.reshape(add.where(kept, best.out(0), 0.0), 1, total),
+        "classes": add.reshape(classes, 1, total),
+        "count": add("Sum", add.cast(kept, np.int32), [0], keep_dims=True),
+    }

@@ -1,0 +1,72 @@
+"""Hands a prepared graph to TensorFlow's converter, and lets only TFLite's own ops through."""
+
+import re
+from typing import Any, NamedTuple
+
+from ai_edge_litert import schema_py_generated as schema
+
+from tfzoo.errors import TfzooError, listing
+from tfzoo.targets.portable.prepared import Prepared
+from tfzoo.tasks.detection.training.lite import POSTPROCESS
+from tfzoo.tf import current_graph_def, tf
+
+_CURE = (
+    "Give every size in model.inputs, cut the graph with model.inputs or model.outputs, "
+    "or use target=onnx."
+)
+
+
+class _End(NamedTuple):
+    """What the converter reads of a tensor. A graph with the detection op has no real ones."""
+
+    name: str
+    dtype: Any = tf.float32
+    shape: Any = None
+
+
+def to_tflite(prepared: Prepared) -> bytes:
+    from tensorflow.lite.python.convert import ConverterError, convert_graphdef
+
+    graph_def = current_graph_def(prepared.graph)
+    inputs = [
+        _End(
+            f"{port.placeholder}:0",
+            tf.as_dtype(prepared.graph[port.placeholder].attr("dtype").number),
+            tf.TensorShape(port.shape and [None if size < 0 else size for size in port.shape]),
+        )
+        for port in prepared.inputs
+    ]
+    try:
+        content = convert_graphdef(
+            graph_def, inputs, [_End(name) for name in prepared.outputs], allow_custom_ops=True
+        )
+    except ConverterError as error:
+        raise TfzooError(f"TFLite cannot take this graph: {reason_of(error)} {_CURE}") from error
+    flatbuffer = bytearray(content)
+    model = schema.Model.GetRootAs(flatbuffer)
+    _refuse_custom_ops(model, prepared)
+    _start_at_usual_shapes(model, prepared)
+    return bytes(flatbuffer)
+
+
+def reason_of(error: Exception) -> str:
+    """Returns the converter's first complaint, with the node that it names."""
+    text = re.sub(r"<unknown>:0: |error: ", "", str(error).strip().partition("\n")[0])
+    text = re.sub(r'loc\(.*?"([^"]+)"\]?\)+: ', r"at \1, ", text)
+    return text[:400].rstrip(". ") + "."
+
+
+def _refuse_custom_ops(model: Any, prepared: Prepared) -> None:
+    codes = map(model.OperatorCodes, range(model.OperatorCodesLength()))
+    custom = {code.CustomCode().decode() for code in codes if code.CustomCode()} - {POSTPROCESS}
+    if custom:
+        nodes = [str(node) for node in prepared.graph.of_op(custom)]
+        raise TfzooError(f"TFLite has no op for {listing(nodes or sorted(custom))}. {_CURE}")
+
+
+def _start_at_usual_shapes(model: Any, prepared: Prepared) -> None:
+    """Gives open sizes a usable first value, which programs read. The converter makes them 1."""
+    main = model.Subgraphs(0)
+    for place, port in enumerate(prepared.inputs):
+        if port.shape and -1 in port.shape and (usual := port.device_shape):
+            main.Tensors(main.Inputs(place)).ShapeAsNumpy()[:] = [abs(size) for size in usual]

@@ -1,0 +1,30 @@
+"""What the pipeline knows of the `tflite` target."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from tfzoo.targets.base import Artifact, Extra, Target
+from tfzoo.targets.portable.options import without_detector
+from tfzoo.targets.tflite.options import TfliteOptions
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from tfzoo.config.schema import Config
+    from tfzoo.frozen import FrozenModel
+
+
+class TfliteTarget(Target):
+    engine = "tflite"
+    options = TfliteOptions
+    extra = Extra("tflite", ("ai_edge_litert",))
+    rebuilt_by_default = False
+
+    def for_inner_tensors(self, config: Config) -> Config:
+        return without_detector(config)
+
+    def write(self, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
+        from tfzoo.targets.tflite.writer import write
+
+        return write(frozen, config, folder)

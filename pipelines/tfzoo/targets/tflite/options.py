@@ -1,0 +1,10 @@
+"""The `target.*` keys of `tflite`."""
+
+from dataclasses import dataclass
+
+from tfzoo.targets.portable.options import ShapeOptions
+
+
+@dataclass
+class TfliteOptions(ShapeOptions):
+    detection_op: bool = True  # an SSD ends in TFLite_Detection_PostProcess
