@@ -1,5 +1,6 @@
 """All that the pipeline prints."""
 
+import io
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -11,6 +12,12 @@ def say(text: str = "") -> None:
         print(text, flush=True)
     except BrokenPipeError:  # as in `tfzoo ... | head`: the work goes on unheard
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def escape_what_cannot_be_shown() -> None:
+    """Keeps a name that the terminal's encoding lacks from ending the run."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def complain(text: str) -> None:

@@ -100,6 +100,7 @@ def test_a_picture_without_labels_is_not_skipped_in_silence():
         ("openseq2seq/transcripts.csv", "2.wav", "D:\\speech\\2.wav"),
         ("mask_rcnn/instances.json", '{"images"', '\ufeff{"images"'),
         ("mask_rcnn/instances.json", '"category_id": 1', '"category_id": "1"'),
+        ("mask_rcnn/instances.json", '"ellipse"', '" ellipse "'),
         ("ssd/0.xml", "<name>", "<name>\r\n "),
         ("avod/label_2/000000.txt", "\n", " \r\n"),
     ],

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import Image
 
 import tfzoo
 from tests.families import samples
+from tests.pipeline.tiny import COMMAND
 from tfzoo.cli import main
 from tfzoo.paths import ZOO
 from tfzoo.tf import tf
@@ -119,3 +121,11 @@ def test_a_blob_takes_arrays(tmp_path, capsys):
     np.savez(tmp_path / "in.npz", **feeds)
     printed(capsys, blob, tmp_path / "in.npz", "-o", tmp_path / "out.npz")
     np.testing.assert_equal(dict(np.load(tmp_path / "out.npz")), model(feeds))
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(pictures):
+    Path("val/red/1.png").rename("é.png")
+    stored = Path(__file__).parents[1] / "release/stored/results/ssd/oak"
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    printed = subprocess.check_output([*COMMAND, "predict", stored, "é.png"], env=ascii_only)
+    assert printed.startswith(rb"\xe9.png: ")

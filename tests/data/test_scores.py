@@ -59,6 +59,17 @@ def test_map_is_that_of_pycocotools_on_the_whole_set(monkeypatch):
     assert 0.1 < figures["mAP"] < 0.9
 
 
+def test_a_detector_agrees_wholly_with_itself_and_not_with_another():
+    full, empty = np.ones((3, 3)), np.zeros((3, 3))
+    sure = [found(1, 0.9, (0, 0, 9, 9), full), found(1, 0.8, (20, 0, 9, 9), empty)]
+    pictures = [[*sure, found(1, 0.2, (40, 0, 9, 9), full)], [found(1, 0.1, (0, 0, 9, 9), full)]]
+    values = [Detections(each, 0.3, SIZE) for each in pictures]
+    score = scored("detection", [])
+    assert [score.add(value, score.as_truth(value)) for value in values] == [0, 0]
+    assert list(score.figures().values()) == pytest.approx([1, 1, 1])
+    assert score.difference(Detections([found(2, 0.9, (0, 0, 9, 9))], 0.3, SIZE), values[1]) == 1
+
+
 def test_names_win_over_numbers_and_a_difficult_object_need_not_be_found():
     box = (10, 10, 20, 20)
     hidden = LabelledObject("cat", None, (50, 50, 9, 9), difficult=True)
@@ -75,6 +86,7 @@ def test_names_win_over_numbers_and_a_difficult_object_need_not_be_found():
     "outline",
     [
         [[10, 10, 30, 10, 30, 24.4, 10, 24.4]],
+        [["10", 10, 30, 10, 30, 24.4, 10, 24.4], [1, 2]],
         {"size": [80, 100], "counts": [810, *[14, 66] * 19, 14, 5656]},
     ],
 )

@@ -61,6 +61,7 @@ def main(argv: list[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
     if argv is None:  # the process is the command's own
         _collect_less_garbage()
+        console.escape_what_cannot_be_shown()
     try:
         if words and words[0] in _VERBS:
             return import_module(_VERBS[words[0]]).main(words[1:])

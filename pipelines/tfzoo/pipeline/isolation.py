@@ -16,6 +16,7 @@ from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import IO
 
+from tfzoo import console
 from tfzoo.errors import debugging
 from tfzoo.pipeline import runner
 from tfzoo.pipeline.failures import failure_of
@@ -130,6 +131,7 @@ def _work() -> None:
     job, log = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     reports = _take_streams(log)
+    console.escape_what_cannot_be_shown()
 
     def report(manifest: Manifest) -> None:
         print(json.dumps(manifest.to_json()), end="\0", file=reports, flush=True)

@@ -81,7 +81,10 @@ class Coco(Format):
         """The names by number. The annotations come with them, as a cached run needs neither."""
         self._read_annotations()
         with self._explained("a category"):
-            return {int(c["id"]): c.get("name") for c in _entries(self._file, "categories")}
+            return {
+                int(each["id"]): str(each.get("name") or "").strip() or None
+                for each in _entries(self._file, "categories")
+            }
 
     def _read_annotations(self) -> None:
         self._tables.execute("CREATE TABLE annotations (image TEXT, entry TEXT)")

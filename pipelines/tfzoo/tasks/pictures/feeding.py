@@ -87,7 +87,7 @@ def scaling_doubts(model: "Model", usual: Sequence[float]) -> list[Doubt]:
     text = (
         f"Nothing tells how {port.tensor} takes pixels, so they go from {usual[0]} to {usual[1]}."
     )
-    cure = f"Give model.image.mean and model.image.scale; a scale of {255 / usual[1]:g} is this."
+    cure = f"Set model.image.mean and model.image.scale; scale={255 / usual[1]:g} keeps this."
     return [Doubt("pixel_scale", text, cure)]
 
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 Shape = Literal["bbox", "segm"]
 _COCO = Params("bbox")
+_PASSED_OVER = -1  # as an area: COCO counts nothing against what is outside its range of areas
 _NAME_THEM = "Name the model's classes with model.detector.label_map, or the option `classes`."
 
 
@@ -38,6 +39,7 @@ class MeanAveragePrecision(Score[Detections, list[Json]]):
         self._numbers = {name.casefold(): number for number, name in self._names.items()}
         self._boxes, self._masks = (Ranking(len(_COCO.iouThrs)) for _ in range(2))
         self._model_has_masks = self._some_outlined = self._some_not_outlined = False
+        self._is_against_source = False
 
     def truth_in(self, labels: Objects, value: Detections) -> list[Json]:
         if labels.size not in (None, value.size):
@@ -51,16 +53,19 @@ class MeanAveragePrecision(Score[Detections, list[Json]]):
                 each.box,
                 _outline(each.outline, value.size) if each.outline else None,
                 iscrowd=each.crowd,
-                area=-1 if each.difficult else 1,  # an area out of range need not be found
+                area=_PASSED_OVER if each.difficult else 1,
             )
             for each in labels.items
         ]
 
     def as_truth(self, value: Detections) -> list[Json]:
-        return [_found(each, value.size) for each in value.confident or value.all[:1]]
+        """Returns the confident detections, or the best. The rest may be found, but need not be."""
+        self._is_against_source = True
+        wanted, found = max(len(value.confident), 1), self._as_annotations(value)
+        return found[:wanted] + [each | {"area": _PASSED_OVER} for each in found[wanted:]]
 
     def add(self, value: Detections, truth: list[Json]) -> float:
-        found = [_found(each, value.size) for each in value.all]
+        found = self._as_annotations(value)
         self._model_has_masks |= any(each.mask is not None for each in value.all)
         self._some_outlined |= any("segmentation" in each for each in truth)
         self._some_not_outlined |= any("segmentation" not in each for each in truth)
@@ -78,6 +83,12 @@ class MeanAveragePrecision(Score[Detections, list[Json]]):
         if self._model_has_masks and not self._some_not_outlined:
             figures["mask mAP"] = self._masks.mean_precisions(_COCO.recThrs).mean()
         return figures
+
+    def _as_annotations(self, value: Detections) -> list[Json]:
+        found = [_found(each, value.size) for each in value.all]
+        if self._is_against_source:  # an empty shape would not even match itself
+            return [each | {"area": _PASSED_OVER} if _is_empty(each) else each for each in found]
+        return found
 
     def _number_of(self, labelled: LabelledObject) -> int:
         """Returns the model's class. Names come first, as each tool numbers classes its own way."""
@@ -107,6 +118,11 @@ def _found(detection: Detection, size: tuple[int, int]) -> Json:
     return _annotation(detection.number, box, outline, score=detection.score)
 
 
+def _is_empty(annotation: Any) -> bool:
+    outline = annotation.get("segmentation")
+    return min(annotation["bbox"][2:]) <= 0 or bool(outline and not run_lengths.area(outline))
+
+
 def _encoded(mask: np.ndarray) -> Any:
     return run_lengths.encode(np.asfortranarray(mask, np.uint8))
 
@@ -118,7 +134,8 @@ def _outline(given: Any, size: tuple[int, int]) -> Any:
         if isinstance(given, bytes):
             outline = _encoded(np.asarray(Image.open(io.BytesIO(given)).convert("L")) > 0)
         elif isinstance(given, list):
-            polygons = [each for each in given if len(each) >= 6]  # fewer points enclose nothing
+            # Fewer than three points enclose nothing.
+            polygons = [list(map(float, each)) for each in given if len(each) >= 6]
             parts = polygons and run_lengths.frPyObjects(polygons, height, width)
             outline = run_lengths.merge(parts) if parts else _encoded(np.zeros((height, width)))
         elif isinstance(given["counts"], list):
