@@ -5,7 +5,7 @@ import pytest
 
 from tests.myriad import random_networks
 from tests.myriad.models import Net, assert_close, conv, needs_toolchain, weights
-from tfzoo.targets.myriad import faults, precautions, target
+from tfzoo.targets.myriad import faults, plan, precautions
 from tfzoo.targets.myriad.precautions import Precautions
 from tfzoo.tf import tf
 
@@ -72,7 +72,7 @@ NOT_SHOWN_BY_EMULATION = {"average_3d", "nearest_centres", "nearest_corners"}
 
 def without_the_rules(monkeypatch):
     monkeypatch.setattr(faults, "avoid", lambda model: [])
-    monkeypatch.setattr(target, "against_overflow", lambda *_: Precautions())
+    monkeypatch.setattr(plan, "against_overflow", lambda *_: Precautions())
 
 
 @pytest.mark.parametrize("name", FAULTS)

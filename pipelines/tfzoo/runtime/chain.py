@@ -1,19 +1,30 @@
 """Runs the parts of a result in turn, each on the tensors that the earlier ones made."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+
+from tfzoo.runtime.turns import Turns
 
 Arrays = dict[str, np.ndarray]
 # Takes a part's inputs and gives its outputs, both in the order that the result lists them.
 PartRunner = Callable[[list[np.ndarray]], list[np.ndarray]]
 
 
-def chained(runtime: dict[str, Any], runners: list[PartRunner]) -> Callable[[Arrays], Arrays]:
+def chained(
+    runtime: dict[str, Any], open_part: Callable[[dict[str, Any]], PartRunner]
+) -> Callable[[Arrays], Arrays]:
     """`runtime` lists the parts in order, each with the names of its inputs and outputs, and
-    maps the source graph's tensors to such names."""
-    parts = list(zip(runtime["parts"], runners, strict=True))
+    maps the source graph's tensors to such names. A loop's `step` is such a list too."""
+
+    def open_loop(loop: dict[str, Any]) -> PartRunner:
+        step, names = chained(loop["step"], open_part), list(loop["step"]["inputs"])
+        return Turns(**loop["turns"]).repeat(
+            lambda arrays: list(step(dict(zip(names, arrays, strict=True))).values())
+        )
+
+    parts = [(p, open_loop(p) if "step" in p else open_part(p)) for p in runtime["parts"]]
 
     def run(feeds: Arrays) -> Arrays:
         values = {name: feeds[tensor] for tensor, name in runtime["inputs"].items()}
@@ -23,6 +34,12 @@ def chained(runtime: dict[str, Any], runners: list[PartRunner]) -> Callable[[Arr
         return {tensor: values[name] for tensor, name in runtime["outputs"].items()}
 
     return run
+
+
+def stored_parts(runtime: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Yields the parts that have a file, those of the loops' steps included."""
+    for part in runtime.get("parts", ()):
+        yield from stored_parts(part["step"]) if "step" in part else [part]
 
 
 def in_slices(runner: PartRunner, calls: int) -> PartRunner:

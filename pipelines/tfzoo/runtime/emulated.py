@@ -13,7 +13,14 @@ from tfzoo.errors import TfzooError, did_you_mean, listing
 from tfzoo.ports import Port, as_input
 from tfzoo.runtime.blob import BlobError, Emulator, Trace, read
 from tfzoo.runtime.blob.summary import summarise
-from tfzoo.runtime.chain import Arrays, PartRunner, chained, in_slices, on_first_slices
+from tfzoo.runtime.chain import (
+    Arrays,
+    PartRunner,
+    chained,
+    in_slices,
+    on_first_slices,
+    stored_parts,
+)
 
 
 def open_emulator(path: Path, as_in_ir: bool = False) -> Emulator:
@@ -47,7 +54,7 @@ def open_engine(
     """Of a part that is called more than `most_calls` times, the IR computes the later calls."""
     blobs = [
         (folder / part["model"]).with_suffix(".blob")
-        for part in runtime.get("parts", ())
+        for part in stored_parts(runtime)
         if part["place"] == "device"
     ]
     if not blobs or not all(blob.is_file() for blob in blobs):
@@ -55,7 +62,7 @@ def open_engine(
             f"The emulator runs blobs, and {folder} lacks them. Convert with target=ir_myriad on "
             "x86-64 Linux, with target.compile left on."
         )
-    return chained(runtime, [_open_part(folder, part, most_calls) for part in runtime["parts"]])
+    return chained(runtime, lambda part: _open_part(folder, part, most_calls))
 
 
 def _open_part(folder: Path, part: dict[str, Any], most_calls: int | None) -> PartRunner:

@@ -156,4 +156,4 @@ def open_engine(
 ) -> Callable[[Arrays], Arrays]:
     if device not in (None, "CPU"):
         _check_device(str(device))
-    return chained(runtime, [open_part(folder, part, device) for part in runtime["parts"]])
+    return chained(runtime, lambda part: open_part(folder, part, device))

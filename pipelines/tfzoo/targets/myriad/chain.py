@@ -1,75 +1,73 @@
 """Writes the parts, and the recipe by which `tfzoo.load` chains them."""
 
+from collections.abc import Iterator
+from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from tfzoo.ov import ops
 from tfzoo.targets.myriad.blobs import save_device_part
 from tfzoo.targets.myriad.extract import extract, name_constants, value_name
 from tfzoo.targets.myriad.partition import Part
-from tfzoo.targets.openvino.nodes import Model, integers, is_constant, keep_on_host, kind
+from tfzoo.targets.myriad.plan import Plan
+from tfzoo.targets.myriad.steps import loop_feeds
 from tfzoo.targets.openvino.source import save
 
 
-def name_outputs(model: Model, outputs: list[str]) -> None:
-    """A blob's output has its layer's name, so give that layer the source's name for it.
-
-    A constant output gets a layer, because parts are made of layers.
-    """
-    for result, tensor in zip(model.get_results(), outputs, strict=True):
-        value = result.input_value(0)
-        if is_constant(value):
-            copy = keep_on_host(ops.reshape(value, integers(list(value.get_shape())), False))
-            result.input(0).replace_source_output(copy.output(0))
-        producer = result.input_value(0).get_node()
-        keeps_name = kind(producer) in ("DetectionOutput", "Parameter")
-        if not keeps_name and producer.get_output_size() == 1:
-            producer.set_friendly_name(tensor.removesuffix(":0"))
+def write(plan: Plan, inputs: list[str], outputs: list[str], folder: Path) -> dict[str, Any]:
+    """Returns the recipe for `model.json`, in which the model's ports have these names."""
+    files = {place: _numbered(folder, place) for place in ("device", "host")}
+    return _recipe(plan, inputs, outputs, files)
 
 
-def file_stems(parts: list[Part]) -> list[str]:
-    """Returns each part's file name without a suffix, such as `device_0` or `host_1`."""
-    numbers = {"device": count(), "host": count()}
-    return [f"{part.place}_{next(numbers[part.place])}" for part in parts]
+def _numbered(folder: Path, place: str) -> Iterator[Path]:
+    return (folder / f"{place}_{number}.xml" for number in count())
 
 
-def write_parts(
-    model: Model, parts: list[Part], options: list[dict[str, str]], blobs: list[bytes], folder: Path
-) -> list[dict[str, Any]]:
-    """Returns the parts' entries in `model.json`. There are options for each device part, and a
-    blob for each or for none."""
-    entries = []
-    remaining_options, remaining_blobs = iter(options), iter(blobs)
-    for part, stem in zip(parts, file_stems(parts), strict=True):
-        xml = folder / f"{stem}.xml"
-        entry: dict[str, Any] = {
-            "model": xml.name,
-            "place": part.place,
-            "inputs": list(map(value_name, part.inputs)),
-            "outputs": list(map(value_name, part.outputs)),
-        }
-        if part.on_device:
-            save_device_part(model, part, xml)
-            entry |= {"calls": part.calls, "myriad_options": next(remaining_options)}
-            if blobs:
-                xml.with_suffix(".blob").write_bytes(next(remaining_blobs))
-        else:
-            cut = extract(model, part)
-            name_constants(cut)
-            save(cut, xml)
-        entries.append(entry)
-    return entries
-
-
-def recipe(
-    model: Model, entries: list[dict[str, Any]], inputs: list[str], outputs: list[str]
+def _recipe(
+    plan: Plan, inputs: list[str], outputs: list[str], files: dict[str, Iterator[Path]]
 ) -> dict[str, Any]:
+    model = plan.placement.model
     fed = (value_name(parameter.output(0)) for parameter in model.get_parameters())
     fetched = (value_name(result.input_value(0)) for result in model.get_results())
     return {
-        "engine": "openvino",
         "inputs": dict(zip(inputs, fed, strict=True)),
         "outputs": dict(zip(outputs, fetched, strict=True)),
-        "parts": entries,
+        "parts": [
+            _loop(plan, part, files)
+            if part.nodes[0] in plan.steps
+            else _write_part(plan, part, next(files[part.place]))
+            for part in plan.parts
+        ],
     }
+
+
+def _loop(plan: Plan, part: Part, files: dict[str, Iterator[Path]]) -> dict[str, Any]:
+    step, inner = plan.steps[part.nodes[0]]
+    inputs = [f"input_{number}" for number in range(len(step.model.get_parameters()))]
+    return {
+        "place": "loop",
+        "inputs": list(map(value_name, loop_feeds(step.loop, step.turns))),
+        "outputs": list(map(value_name, step.loop.outputs())),
+        "turns": asdict(step.turns),
+        "step": _recipe(inner, inputs, step.output_names, files),
+    }
+
+
+def _write_part(plan: Plan, part: Part, xml: Path) -> dict[str, Any]:
+    entry: dict[str, Any] = {
+        "model": xml.name,
+        "place": part.place,
+        "inputs": list(map(value_name, part.inputs)),
+        "outputs": list(map(value_name, part.outputs)),
+    }
+    if not part.on_device:
+        cut = extract(plan.placement.model, part)
+        name_constants(cut)
+        save(cut, xml)
+        return entry
+    compiled = plan.device[part.nodes[0]]
+    save_device_part(plan.placement.model, part, xml)
+    if compiled.blob:
+        xml.with_suffix(".blob").write_bytes(compiled.blob)
+    return entry | {"calls": part.calls, "myriad_options": compiled.options}

@@ -14,8 +14,10 @@ from tfzoo.targets.openvino.nodes import (
     bodies,
     constant,
     given_name,
+    integers,
     is_constant,
     is_float,
+    keep_on_host,
     kind,
     shape,
 )
@@ -38,6 +40,22 @@ def name_uniquely(model: Model) -> None:
         node.set_friendly_name(unique)
         for body in bodies(node):  # 2022.3 reads no IR in which two layers share a name
             name_uniquely(body)
+
+
+def name_outputs(model: Model, outputs: list[str]) -> None:
+    """A blob's output has its layer's name, so give that layer the source's name for it.
+
+    A constant output gets a layer, because parts are made of layers.
+    """
+    for result, tensor in zip(model.get_results(), outputs, strict=True):
+        value = result.input_value(0)
+        if is_constant(value):
+            copy = keep_on_host(ops.reshape(value, integers(list(value.get_shape())), False))
+            result.input(0).replace_source_output(copy.output(0))
+        producer = result.input_value(0).get_node()
+        keeps_name = kind(producer) in ("DetectionOutput", "Parameter")
+        if not keeps_name and producer.get_output_size() == 1:
+            producer.set_friendly_name(tensor.removesuffix(":0"))
 
 
 def value_name(value: Value) -> str:

@@ -16,23 +16,23 @@ def estimate(part: Part, streams: int) -> int:
     return sum(map(_weight_bytes, part.nodes)) + streams * max(_live_bytes(part).values())
 
 
-def fit(placement: Placement, budget_mb: int, streams: int) -> list[Part]:
+def fit(placement: Placement, budget_mb: float, streams: int) -> list[Part]:
     """Partitions so that all device parts can be loaded at once."""
     while True:
         parts = placement.partition()
         device = [part for part in parts if part.on_device]
         needed = sum(estimate(part, streams) for part in device)
-        if needed <= budget_mb * MB:
+        if needed <= budget_mb * MB or not device:
             return parts
         reason = (
             f"the device's memory is too small: about {needed / MB:.0f} MB with it, "
-            f"of {budget_mb} MB (target.device_memory_mb)"
+            f"of {budget_mb:.0f} MB (target.device_memory_mb)"
         )
         for node in _victims(device, streams, budget_mb * MB, needed):
             placement.evict(node, reason)
 
 
-def _victims(device: list[Part], streams: int, budget: int, needed: int) -> list[Node]:
+def _victims(device: list[Part], streams: int, budget: float, needed: int) -> list[Node]:
     live = {node: count for part in device for node, count in _live_bytes(part).items()}
     weights = {node: _weight_bytes(node) for node in live}
     if too_busy := [node for node in live if streams * live[node] > budget]:

@@ -16,4 +16,5 @@ class MyriadOptions(OpenVinoOptions):
     streams: int = 1
     device_memory_mb: int = 400
     host: list[str] = field(default_factory=list)  # patterns of layers to keep on the host
+    loops: Literal["auto", "unroll", "step", "host"] = "auto"  # how a recurrent layer runs
     fp16_overflow: Literal["rescale", "host", "refuse"] = "rescale"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tfzoo.records.fix import Fix
 from tfzoo.targets.myriad import support
 from tfzoo.targets.myriad.macs import multiplies
 from tfzoo.targets.myriad.partition import Part
@@ -45,6 +46,24 @@ class Precautions:
                 name for layer in layers for name in _names_when_compiled(layer)
             )
         return options
+
+    def as_fixes(self, device: list[Part]) -> list[Fix]:
+        def names(layers: frozenset[Node]) -> list[str]:
+            return [n.get_friendly_name() for part in device for n in part.nodes if n in layers]
+
+        fixes = [
+            Fix.exact(
+                "myriad_weight_factor",
+                names(self.unscaled),
+                "Compiled without the compiler's weight factors, with which FP16 could overflow.",
+            ),
+            Fix.exact(
+                "myriad_off_engine",
+                names(self.off_engine),
+                "Kept off the hardware engine, on which the emulated blob was wrong.",
+            ),
+        ]
+        return [fix for fix in fixes if fix.nodes]
 
 
 def _names_when_compiled(layer: Node) -> list[str]:

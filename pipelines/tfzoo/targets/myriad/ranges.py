@@ -32,8 +32,10 @@ class Measurement:
     macs: float
 
 
-def measure(model: Model, device: list[Part], runs: list[list[np.ndarray]]) -> list[Measurement]:
-    """Returns a measurement for each list of inputs."""
+def measure(
+    model: Model, device: list[Part], groups: list[list[list[np.ndarray]]]
+) -> list[Measurement]:
+    """Returns a measurement for each group of runs, such as the turns of one loop."""
     measured: list[Value] = []
     bounded: list[Node] = []
     for part in device:
@@ -46,12 +48,14 @@ def measure(model: Model, device: list[Part], runs: list[list[np.ndarray]]) -> l
     probe = Probe(model)
     # The counter comes first: it changes the loops that some of the values come from.
     wanted = [add_counter(probe.model), *(_peak(probe.twin(value)) for value in measured)]
+    results = iter(probe.run_each(wanted, [feeds for group in groups for feeds in group]))
     measurements = []
-    for macs, *numbers in probe.run_each(wanted, runs):
-        peaks = dict(zip(measured, map(float, numbers), strict=True))
+    for group in groups:
+        macs, *numbers = np.max([next(results) for _ in group], axis=0).tolist()
+        peaks = dict(zip(measured, numbers, strict=True))
         for node in bounded:
             peaks[node.output(0)] = peaks[node.input_value(0)]
-        measurements.append(Measurement(peaks, float(macs)))
+        measurements.append(Measurement(peaks, macs))
     return measurements
 
 

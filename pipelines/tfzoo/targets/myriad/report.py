@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from tfzoo import console
 from tfzoo.errors import TfzooError, listing
 from tfzoo.ports import Input
-from tfzoo.records.fix import Fix
 from tfzoo.runtime.blob.file import read_header
 from tfzoo.targets.myriad import memory
 from tfzoo.targets.myriad.blobs import Mend, describe_error, u8_inputs
@@ -14,8 +13,8 @@ from tfzoo.targets.myriad.extract import value_name
 from tfzoo.targets.myriad.fp16 import Assessment
 from tfzoo.targets.myriad.macs import multiplies
 from tfzoo.targets.myriad.options import MyriadOptions
-from tfzoo.targets.myriad.partition import TOO_LITTLE_WORK, Part, Placement
-from tfzoo.targets.myriad.precautions import Precautions
+from tfzoo.targets.myriad.partition import TOO_LITTLE_WORK, Placement
+from tfzoo.targets.myriad.plan import OnDevice, Plan
 from tfzoo.targets.myriad.shapes import open_inputs
 from tfzoo.targets.openvino.nodes import Node, Value, bodies, kind, shape
 
@@ -38,6 +37,7 @@ class DevicePart:
     inputs: list[BlobPort]
     outputs: list[BlobPort]
     calls: int
+    turns: int | None  # how often a loop calls it, where it is of a recurrent layer's step
     layers: int
     macs: int
     estimated_memory_bytes: int
@@ -81,7 +81,9 @@ class Section:
     fp16: Assessment
 
 
-def _device_part(part: Part, number: int, blob: bytes | None, streams: int) -> DevicePart:
+def _device_part(planned: OnDevice, number: int, streams: int) -> DevicePart:
+    part, blob = planned.part, planned.blob
+
     def port(value: Value) -> BlobPort:
         first, *rest = shape(value)
         dtype = "uint8" if value_name(value) in u8_inputs(part) else "float16"
@@ -94,6 +96,7 @@ def _device_part(part: Part, number: int, blob: bytes | None, streams: int) -> D
         inputs=list(map(port, part.inputs)),
         outputs=list(map(port, part.outputs)),
         calls=part.calls,
+        turns=planned.turns,
         layers=len(part.nodes),
         macs=part.macs,
         estimated_memory_bytes=memory.estimate(part, streams),
@@ -105,19 +108,13 @@ def _device_part(part: Part, number: int, blob: bytes | None, streams: int) -> D
     )
 
 
-def section(
-    placement: Placement,
-    parts: list[Part],
-    blobs: list[bytes],
-    macs: float,
-    target: MyriadOptions,
-    assessment: Assessment,
-) -> Section:
-    """`blobs` has one for each device part, or is empty. `macs` are those of the whole model."""
-    device = [part for part in parts if part.on_device]
-    host_parts = len(parts) - len(device)
+def section(plan: Plan, target: MyriadOptions, assessment: Assessment) -> Section:
+    device, plans = list(plan.device_parts()), plan.with_steps()
+    blobs = [each.blob for each in device if each.blob]
+    host_parts = sum(len(each.parts) - len(each.device) - len(each.steps) for each in plans)
+    on_device = sum(each.part.macs * (each.turns or 1) for each in device)
     # The total was summed in float32, so it is a little off the exact count.
-    share = round(min(1.0, sum(part.macs for part in device) / macs), 5) if macs else 1.0
+    share = round(min(1.0, on_device / plan.macs), 5) if plan.macs else 1.0
     blob_bytes = sum(map(len, blobs))
     state = "not compiled"
     if blobs:
@@ -128,15 +125,13 @@ def section(
         device_mac_share=share,
         blob_bytes=blob_bytes or None,
         shaves=target.shaves,
-        parts=[
-            _device_part(part, number, blobs[number] if blobs else None, target.streams)
-            for number, part in enumerate(device)
-        ],
+        parts=[_device_part(each, number, target.streams) for number, each in enumerate(device)],
         host_parts=host_parts,
-        host_layers=_host_layers(placement),
+        host_layers=_host_layers(plans),
         moved_to_host=[
-            MovedLayer(node.get_friendly_name(), kind(node), placement.reasons[node])
-            for node in placement.evicted
+            MovedLayer(node.get_friendly_name(), kind(node), each.placement.reasons[node])
+            for each in plans
+            for node in each.placement.evicted
         ],
         summary=(
             f"{len(device)} device part{'s' * (len(device) > 1)} with {share:.1%} of the MACs, "
@@ -146,34 +141,17 @@ def section(
     )
 
 
-def _host_layers(placement: Placement) -> list[HostLayers]:
+def _host_layers(plans: list[Plan]) -> list[HostLayers]:
     grouped: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for node in placement.model.get_ordered_ops():
-        if node in placement.reasons:
-            grouped[placement.reasons[node], kind(node)].append(node.get_friendly_name())
+    for plan in plans:
+        reasons = plan.placement.reasons
+        for node in plan.placement.model.get_ordered_ops():
+            if node in reasons and node not in plan.steps:
+                grouped[reasons[node], kind(node)].append(node.get_friendly_name())
     return [
         HostLayers(reason, op, len(names), names[0])
         for (reason, op), names in sorted(grouped.items())
     ]
-
-
-def precaution_fixes(precautions: Precautions, device: list[Part]) -> list[Fix]:
-    def names(layers: frozenset[Node]) -> list[str]:
-        return [n.get_friendly_name() for part in device for n in part.nodes if n in layers]
-
-    fixes = [
-        Fix.exact(
-            "myriad_weight_factor",
-            names(precautions.unscaled),
-            "Compiled without the compiler's weight factors, with which FP16 could overflow.",
-        ),
-        Fix.exact(
-            "myriad_off_engine",
-            names(precautions.off_engine),
-            "Kept off the hardware engine, on which the emulated blob was wrong.",
-        ),
-    ]
-    return [fix for fix in fixes if fix.nodes]
 
 
 def mend_notes(mends: list[Mend]) -> list[str]:
@@ -195,12 +173,13 @@ def eviction_notes(placement: Placement) -> list[str]:
     return notes
 
 
-def nothing_on_device(placement: Placement, inputs: list[Input]) -> TfzooError:
+def nothing_on_device(placement: Placement, inputs: list[Input], notes: list[str]) -> TfzooError:
     nodes = [node for node in placement.model.get_ordered_ops() if node in placement.reasons]
     heavy = [node for node in nodes if multiplies(node) or bodies(node)]
     unsupported = [node for node in nodes if placement.reasons[node] != TOO_LITTLE_WORK]
     telling = dict.fromkeys([*placement.evicted, *(heavy or unsupported)])
     why = " ".join(_sentence(placement, node) for node in list(telling)[:_MOST_NOTES])
+    why = " ".join([why, *notes])
     cure = "Use target=ir, which runs on the CPU."
     if unsized := [f"{port.tensor} {port.shape}" for port in open_inputs(inputs)]:
         cure = f"Give {listing(unsized)} a full shape or device_shape in model.inputs."

@@ -30,14 +30,33 @@ class _Trial(NamedTuple):
     expected: list[np.ndarray]
 
 
-def fit(frozen: FrozenModel, config: Config, converted: Converted) -> Window | None:
-    """None where the model has no window, or shorter input cannot be exact. May add masks."""
+def fixed_window(source: list[Input], inputs: list[Input]) -> Window | None:
+    """Returns the one sequence whose length the source leaves open, and `inputs` fix."""
     pinned = [
         Window(new.tensor, new.shape[1])
-        for old, new in zip(frozen.inputs, converted.inputs, strict=True)
+        for old, new in zip(source, inputs, strict=True)
         if old.shape and new.shape and len(old.shape) == 3 and old.shape[1] == -1 != new.shape[1]
     ]
-    if len(pinned) != 1 or not (studied := _study(frozen, config, converted.inputs, pinned[0])):
+    return pinned[0] if len(pinned) == 1 else None
+
+
+def fit(frozen: FrozenModel, config: Config, converted: Converted) -> Window | None:
+    """Returns None where the model has no window, or shorter input cannot be exact. It may add
+    masks to the model."""
+    if not (window := fixed_window(frozen.inputs, converted.inputs)):
+        return None
+    if not (exact := _fitted(frozen, config, converted, window)):
+        for count in converted.model.get_parameters()[len(converted.inputs) :]:
+            for target in count.output(0).get_target_inputs():
+                target.replace_source_output(constant(np.int32([window.frames])).output(0))
+            converted.model.remove_parameter(count)
+    return exact
+
+
+def _fitted(
+    frozen: FrozenModel, config: Config, converted: Converted, window: Window
+) -> Window | None:
+    if not (studied := _study(frozen, config, converted.inputs, window)):
         return None
     window, trials = studied
     if (exact := _exact(converted.model, window, trials)) is None:
@@ -105,7 +124,10 @@ def _agree(actual: np.ndarray, expected: np.ndarray) -> bool:
 
 def _add_masks(model: Model, frames: int) -> list[str]:
     """The number of frames becomes the model's last input."""
-    count = ops.parameter([1], np.int32, name=FRAME_COUNT)
+    count = model.get_parameters()[-1]
+    if count.get_friendly_name() != FRAME_COUNT:  # a backward loop may have needed it already
+        count = ops.parameter([1], np.int32, name=FRAME_COUNT)
+        model.add_parameters([count])
     masks: dict[tuple[int, ...], Node] = {}
     layers = []
     for node in model.get_ordered_ops():
@@ -119,7 +141,6 @@ def _add_masks(model: Model, frames: int) -> list[str]:
         masked = ops.multiply(data, masks[sizes], name=f"{node.get_friendly_name()}/masked")
         node.input(0).replace_source_output(masked.output(0))
         layers.append(node.get_friendly_name())
-    model.add_parameters([count])
     return layers
 
 

@@ -1,0 +1,45 @@
+"""Runs a recurrent layer by calling its one step in turn."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+_Runner = Callable[[list[np.ndarray]], list[np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Turns:
+    """The step takes a row of each sliced input, then the fixed inputs, then the states. It gives
+    the next states, and then a row of each stack. The loop gives the last states and the stacks.
+
+    Where `count` is None, the loop's last input and the step's last output say whether to go on.
+    """
+
+    count: int | None
+    sliced: int
+    states: int
+    row_shapes: list[list[int]]  # of each stack, for a loop that takes no turn
+
+    def repeat(self, step: _Runner) -> _Runner:
+        def run(inputs: list[np.ndarray]) -> list[np.ndarray]:
+            going = True
+            if self.count is None:
+                going, inputs = bool(inputs[-1]), inputs[:-1]
+            first_state = len(inputs) - self.states
+            sliced, fixed = inputs[: self.sliced], inputs[self.sliced : first_state]
+            states, turn = inputs[first_state:], 0
+            stacks: list[list[np.ndarray]] = [[] for _ in self.row_shapes]
+            while going:
+                made = step([*(rows[turn : turn + 1] for rows in sliced), *fixed, *states])
+                states, turn = made[: self.states], turn + 1
+                for stack, row in zip(stacks, made[self.states :], strict=False):
+                    stack.append(row)
+                going = bool(made[-1]) if self.count is None else turn < self.count
+            if not turn:
+                return [*states, *(np.zeros([0, *shape], np.float32) for shape in self.row_shapes)]
+            return [*states, *map(np.concatenate, stacks)]
+
+        return run

@@ -1,0 +1,145 @@
+"""Converts a model whose recurrent loops are to run on the device.
+
+A small loop is unrolled into its blob. A large one becomes an OpenVINO Loop around one step, which
+is compiled by itself and which `tfzoo.load` calls in turn.
+"""
+
+import json
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from tfzoo.config.schema import Config
+from tfzoo.frozen import FrozenModel
+from tfzoo.graph import Tensor, op_kinds
+from tfzoo.graph.shapes import recorded_shape
+from tfzoo.ov import ops, ov
+from tfzoo.passes.recurrence.lifting import Lifted, Padding, lift_loops
+from tfzoo.passes.recurrence.record import Recurrence
+from tfzoo.passes.recurrence.unrolling import unroll
+from tfzoo.ports import Input, Port
+from tfzoo.records.fix import Fix
+from tfzoo.runtime.turns import Turns
+from tfzoo.runtime.window import FRAME_COUNT
+from tfzoo.targets.myriad.options import MyriadOptions
+from tfzoo.targets.myriad.window import fixed_window
+from tfzoo.targets.openvino import source
+from tfzoo.targets.openvino.convert import Converted, to_openvino
+from tfzoo.targets.openvino.nodes import Model, Node, Value, constant, integers, shape
+
+_TURNS = "tfzoo_turns"
+# The compiler's time grows faster than the layers, and it stores the weights anew for each turn.
+_MOST_UNROLLED_LAYERS = 2000
+_MOST_UNROLLED_WEIGHTS = 16_000_000
+_NO_LAYERS = op_kinds.RESHAPES | op_kinds.named("Const Identity Placeholder")
+_COUNT_INPUT = Input(f"{FRAME_COUNT}:0", "int32", [1], placeholder=FRAME_COUNT)
+
+
+def build(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Converted:
+    """Where a backward loop needs it, the model's last input is the number of real frames."""
+    window = fixed_window(frozen.inputs, inputs)
+    padding = Padding(window.frames, _COUNT_INPUT) if window else None
+    lifted = lift_loops(frozen.graph, inputs, frozen.output_names, padding)
+    unrolled = _to_unroll(lifted.recurrences, MyriadOptions.of(config.target).loops)
+    for recurrence in unrolled:
+        unroll(lifted.graph, recurrence)
+    stepped = [each for each in lifted.recurrences if each not in unrolled]
+
+    own_inputs = [*inputs, _COUNT_INPUT] if lifted.skips_padding else inputs
+    given = [_as_input(tensor) for each in stepped for tensor in each.outer_outputs]
+    taken = [Port(str(tensor), tensor.dtype) for each in stepped for tensor in each.outer_inputs]
+    outer = replace(frozen, graph=lifted.graph, outputs=[*frozen.outputs, *taken])
+    converted = source.build(outer, config, [*own_inputs, *given], for_device=True)
+    parameters, results = converted.model.get_parameters(), converted.model.get_results()
+    fixes = converted.fixes + _fixes(lifted, unrolled, stepped)
+    _close_loops(stepped, parameters[len(own_inputs) :], results[len(frozen.outputs) :], fixes)
+    model = ov.Model(results[: len(frozen.outputs)], parameters[: len(own_inputs)], "model")
+    notes = [f"The loop {name} stays on the host: {why}." for name, why in lifted.declined.items()]
+    return Converted(model, converted.inputs[: len(inputs)], fixes, converted.notes + notes)
+
+
+def _to_unroll(recurrences: list[Recurrence], choice: str) -> list[Recurrence]:
+    bounded = [each for each in recurrences if each.turns]
+    if choice != "auto":
+        return bounded if choice == "unroll" else []
+    # Integers are the host's, so each turn of such a loop would be a blob of its own.
+    plain = [each for each in bounded if all(n.out().dtype != "int32" for n in _layers(each))]
+    plain = [each for each in plain if not each.step.of_op("ArgMax")]
+    layers = sum((each.turns or 0) * len(_layers(each)) for each in plain)
+    weights = sum(
+        (each.turns or 0) * node.value.size for each in plain for node in each.step.of_op("Const")
+    )
+    return plain if layers <= _MOST_UNROLLED_LAYERS and weights <= _MOST_UNROLLED_WEIGHTS else []
+
+
+def _layers(recurrence: Recurrence) -> list[Node]:
+    return [node for node in recurrence.step if node.op not in _NO_LAYERS]
+
+
+def _fixes(lifted: Lifted, unrolled: list[Recurrence], stepped: list[Recurrence]) -> list[Fix]:
+    fixes = [
+        Fix.exact("unrolled_loops", [each.name for each in unrolled], "Laid out turn by turn."),
+        Fix.exact("stepped_loops", [each.name for each in stepped], "One step is called in turn."),
+        Fix.exact("window_states", lifted.skips_padding, "Started at the last real frame."),
+    ]
+    return [fix for fix in fixes if fix.nodes]
+
+
+def _as_input(placeholder: Tensor) -> Input:
+    sizes = recorded_shape(placeholder)
+    return Input(str(placeholder), placeholder.dtype, sizes, placeholder=placeholder.node.name)
+
+
+def _close_loops(
+    recurrences: list[Recurrence], parameters: list[Node], results: list[Node], fixes: list[Fix]
+) -> None:
+    """Puts a Loop between the outer model's results for a recurrence and its parameters for it."""
+    stand_ins, feeds = iter(parameters), iter(results)
+    for recurrence in recurrences:
+        ports = list(map(_as_input, recurrence.step_inputs))
+        step = to_openvino(recurrence.step, ports, list(map(str, recurrence.step_outputs)), fixes)
+        loop = _loop(
+            recurrence, step, [next(feeds).input_value(0) for _ in recurrence.outer_inputs]
+        )
+        for value in loop.outputs():
+            for target in next(stand_ins).output(0).get_target_inputs():
+                target.replace_source_output(value)
+    for result in results:  # or they would still count as readers
+        result.input(0).replace_source_output(integers(0).output(0))
+
+
+def _loop(recurrence: Recurrence, step: Model, feeds: list[Value]) -> Node:
+    """Returns a Loop whose inputs, after the first two, and outputs are in the order of `Turns`."""
+    always = constant(np.array(True))
+    if recurrence.turns:
+        step.add_results([ops.result(always)])
+    first_turn = constant(np.array(True)).output(0) if recurrence.turns else feeds.pop()
+    loop = ops.loop(integers(recurrence.turns or -1).output(0), first_turn)
+    loop.set_function(step)
+    made = [result.output(0) for result in step.get_results()]
+    loop.set_special_body_ports([-1, len(made) - 1])
+    sliced, states = len(recurrence.sliced), len(recurrence.states)
+    following, rows = made[:states], made[states:-1]
+    first_state = len(feeds) - states
+    for index, (parameter, feed) in enumerate(zip(step.get_parameters(), feeds, strict=True)):
+        if index < sliced:
+            loop.set_sliced_input(parameter, feed, 0, 1, 1, -1, 0)
+        elif index < first_state:
+            loop.set_invariant_input(parameter, feed)
+        else:
+            loop.set_merged_input(parameter, feed, following[index - first_state])
+    for value in following:
+        loop.get_iter_value(value, -1)
+    for value in rows:
+        loop.get_concatenated_slices(value, 0, 1, 1, -1, 0)
+    loop.validate_and_infer_types()
+    loop.set_friendly_name(recurrence.name)
+    turns = Turns(recurrence.turns, sliced, states, [shape(value)[1:] for value in rows])
+    loop.get_rt_info()[_TURNS] = json.dumps(asdict(turns))
+    return loop
+
+
+def turns_of(node: Node) -> Turns | None:
+    """Returns how the Loop calls its step, where it is one that `build` made."""
+    info = node.get_rt_info()
+    return Turns(**json.loads(info[_TURNS].astype(str))) if _TURNS in info else None

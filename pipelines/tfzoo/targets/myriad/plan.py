@@ -1,0 +1,138 @@
+"""Decides where each layer runs, makes it safe in FP16, and compiles the device parts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from tfzoo.config.schema import Config
+from tfzoo.records.doubt import Doubt
+from tfzoo.records.fix import Fix
+from tfzoo.targets import toolchain
+from tfzoo.targets.myriad import calibration, fp16, memory, ranges, steps
+from tfzoo.targets.myriad.audit import Audit, Finding
+from tfzoo.targets.myriad.blobs import Blobs, Mend
+from tfzoo.targets.myriad.compiler import Compiler, device_options
+from tfzoo.targets.myriad.extract import name_outputs, name_uniquely
+from tfzoo.targets.myriad.options import MyriadOptions
+from tfzoo.targets.myriad.partition import Part, Placement
+from tfzoo.targets.myriad.precautions import against_overflow
+from tfzoo.targets.myriad.steps import Feeds, Step
+from tfzoo.targets.openvino.nodes import Model, Node, kind
+from tfzoo.tasks import registry as tasks
+
+
+@dataclass(frozen=True)
+class OnDevice:
+    part: Part
+    options: dict[str, str]  # the compiler's
+    blob: bytes | None
+    finding: Finding | None  # None where verification is off
+    turns: int | None  # how often a loop calls it, where it belongs to one's step
+
+
+@dataclass
+class Plan:
+    placement: Placement
+    parts: list[Part] = field(default_factory=list)  # in the order in which they run
+    device: dict[Node, OnDevice] = field(default_factory=dict)  # by the part's first layer
+    steps: dict[Node, tuple[Step, "Plan"]] = field(default_factory=dict)  # by the loop
+    peaks: ranges.Peaks = field(default_factory=dict)  # as the device holds them
+    macs: float = 0.0  # of one call of the whole model
+    fixes: list[Fix] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+    mends: list[Mend] = field(default_factory=list)
+
+    def with_steps(self) -> list["Plan"]:
+        return [self, *(plan for _, plan in self.steps.values())]
+
+    def device_parts(self) -> Iterator[OnDevice]:
+        """Yields them in the order in which they first run, the steps' parts included."""
+        for first in (part.nodes[0] for part in self.parts):
+            if first in self.device:
+                yield self.device[first]
+            elif first in self.steps:
+                yield from self.steps[first][1].device_parts()
+
+
+class Planner:
+    def __init__(self, config: Config, chosen: calibration.Calibration, tolerance: float) -> None:
+        self._config, self._chosen, self._tolerance = config, chosen, tolerance
+        self._target = MyriadOptions.of(config.target)
+        self._free_mb = float(self._target.device_memory_mb)
+        self.compiler = Compiler(config)
+
+    def plan(self, placement: Placement, outputs: list[str], runs: list[Feeds]) -> Plan:
+        """`runs` has the inputs for each of the calibration's samples, the widened ones last."""
+        plan = Plan(placement)
+        loops = steps.stepped_loops(placement.model)
+        loops = {n: turns for n, turns in loops.items() if not is_named(n, self._target.host)}
+        # The steps come first, since they do the most work for the memory that they take.
+        for step in steps.study(placement.model, loops, runs):
+            name_outputs(step.model, step.output_names)
+            name_uniquely(step.model)
+            inner = Plan(placement_of(step.model, self._target.host))
+            if self._partition(inner):
+                self._fill(inner, step.output_names, step.runs, step.calls)
+            if inner.device:
+                plan.steps[step.loop] = step, inner
+        self._fill(plan, outputs, [[feeds] for feeds in runs], None)
+        return plan
+
+    def _partition(self, plan: Plan) -> list[Part]:
+        """Partitions the plan's model anew, and returns its device parts."""
+        parts = memory.fit(plan.placement, self._free_mb, self._target.streams)
+        plan.parts = steps.split_at(parts, set(plan.steps))
+        return [part for part in parts if part.on_device]
+
+    def _fill(
+        self, plan: Plan, outputs: list[str], runs: list[list[Feeds]], turns: int | None
+    ) -> None:
+        model, policy = plan.placement.model, self._target.fp16_overflow
+        device = self._partition(plan)
+        measured = ranges.measure(model, device, runs)
+        plan.macs = measured[0].macs
+        peaks, plan.doubts = calibration.peaks_to_guard(self._chosen, measured, device, policy)
+        plan.peaks, plan.fixes = fp16.protect(plan.placement, device, peaks, policy)
+        name_outputs(model, outputs)
+        name_uniquely(model)
+        typical_feeds = runs[0][len(runs[0]) // 2]
+        plan.device = {
+            each.part.nodes[0]: each for each in self._compile(plan, typical_feeds, turns)
+        }
+        used = (memory.estimate(each.part, self._target.streams) for each in plan.device.values())
+        self._free_mb -= sum(used) / memory.MB
+
+    def _compile(self, plan: Plan, feeds: Feeds, turns: int | None) -> list[OnDevice]:
+        device, audit = self._partition(plan), None
+        if self._config.verify.enabled:
+            by_element = self._config.model.compare == tasks.BY_ELEMENT
+            audit = Audit(plan.placement.model, feeds, to_the_end=by_element)
+        precautions = against_overflow(device, plan.peaks)
+        blobs = Blobs(plan.placement, self.compiler, precautions, audit, self._tolerance)
+        if self._target.compile and toolchain.platform_has_toolchain():
+            while (checked := blobs.compile(device)) is None:
+                device = self._partition(plan)
+            made = [
+                OnDevice(part, each.compiled.options, each.compiled.blob, each.finding, turns)
+                for part, each in zip(device, checked, strict=True)
+            ]
+        else:
+            options = device_options(self._target)
+            findings = [audit.of_rounding(part) if audit else None for part in device]
+            made = [
+                OnDevice(part, options | precautions.options(part), None, finding, turns)
+                for part, finding in zip(device, findings, strict=True)
+            ]
+        plan.fixes += blobs.precautions.as_fixes(device)
+        plan.mends = blobs.mends
+        return made
+
+
+def is_named(node: Node, patterns: list[str]) -> bool:
+    is_layer = kind(node) not in ("Constant", "Parameter", "Result")
+    return is_layer and any(fnmatchcase(node.get_friendly_name(), each) for each in patterns)
+
+
+def placement_of(model: Model, host_patterns: list[str]) -> Placement:
+    named = (node for node in model.get_ordered_ops() if is_named(node, host_patterns))
+    return Placement(model, dict.fromkeys(named, "target.host names it"))
