@@ -126,6 +126,7 @@ class Maker:
         sizes, strides = self.window(x, self.pick(3, 3, 5, 9))
         if len(x.shape) == 5:
             sizes = [min(size, length) for size, length in zip(sizes, x.shape[1:], strict=False)]
+            strides = list(map(min, sizes, strides))  # as for a convolution
         pool = self.pick(tf.nn.avg_pool, tf.nn.max_pool)
         return pool(x, sizes, strides, self.padding(x, sizes))
 

@@ -4,10 +4,8 @@ import tfzoo
 from tests.corpus import NO_FAMILY, Case, assert_matches
 from tests.myriad.models import needs_toolchain
 
-QUICK = ("fsrcnn_x2_small", "mnist_cnn_plain", "pensieve_tflearn")
+QUICK = ("ctc_lstm_an4", "fsrcnn_x2_small", "mnist_cnn_plain", "pensieve_tflearn")
 NAMES = [pytest.param(n, marks=[] if n in QUICK else pytest.mark.slow) for n in NO_FAMILY]
-# Its recurrent layer is a while loop, which stays on the host.
-LOW_SHARE = {"ctc_lstm_an4"}
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +42,7 @@ def test_ir_myriad(name, convert):
     assert result.manifest["verify"]["ran"] == "blob"
     case = Case(name)
     assert_matches(tfzoo.load(result, device="emulator")(case.inputs()), case.expected(), 0.02)
-    assert myriad["device_mac_share"] > (0 if name in LOW_SHARE else 0.9)
+    assert myriad["device_mac_share"] > 0.9
     depthai = pytest.importorskip("depthai")
     for part in myriad["parts"]:
         assert depthai.OpenVINO.Blob(result.folder / part["blob"]).stageCount == part["stages"]

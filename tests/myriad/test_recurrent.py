@@ -63,6 +63,18 @@ def test_a_recurrent_layer_runs_on_the_device(name, choice, tmp_path):
     assert built.written.notes == []
 
 
+@pytest.mark.parametrize("cell", [lstm, gru])
+def test_a_layer_that_its_author_unrolled_runs_on_the_device(cell, tmp_path):
+    def build(x):
+        state, outputs = [tf.zeros([2, 8])] * 2, []
+        for frame in tf.unstack(x, axis=1):
+            output, state = cell(frame, state)
+            outputs.append(output)
+        return tf.stack(outputs, 1)
+
+    assert Net(build, SEQUENCE).check(tmp_path).places == ["device"]
+
+
 def test_the_size_chooses_between_unrolling_and_steps(tmp_path, monkeypatch):
     net = Net(stacked, SEQUENCE)
     assert net.check(tmp_path).places == ["device"]

@@ -35,7 +35,7 @@ class Body:
     """One turn. Both arms of a conditional are computed, and a Select takes one."""
 
     def __init__(self, outer: Graph, frame: Frame, outer_shapes: Shapes) -> None:
-        self.graph = Graph(outer.producer)
+        self.graph = Graph()
         self.fixed: dict[Tensor, Tensor] = {}  # the outer tensor behind each such placeholder
         self._frame, self._outer_shapes = frame, outer_shapes
         self._copies: dict[Tensor, Tensor] = {}

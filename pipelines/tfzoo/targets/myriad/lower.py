@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from tfzoo.ov import ops, ov
-from tfzoo.targets.myriad import fused
+from tfzoo.targets.myriad import cells, fused
 from tfzoo.targets.openvino.nodes import (
     Model,
     Node,
@@ -32,6 +32,7 @@ HOST_OPSET = 10
 
 
 def lower(model: Model) -> None:
+    rewrite(model, cells.RULES)
     if rewrite(model, fused.RULES):
         fold_constants(model)
     rewrite(model, {name: _if_too_new(rule) for name, rule in _RULES.items()})
