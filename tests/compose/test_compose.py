@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from scripts import config_reference
 from tfzoo import TfzooError
 from tfzoo.compose import catalogue
 from tfzoo.compose.composer import Composer
@@ -192,7 +193,8 @@ def test_fuzzed_model_files_give_a_config_or_a_message(tmp_path):
     assert outcomes == {JobConfig, TfzooError}
 
 
-def test_the_manual_lists_exactly_the_schemas_keys():
+def test_the_reference_is_current_and_lists_exactly_the_schemas_keys():
     manual = (Path(__file__).parents[2] / "docs" / "config.md").read_text()
     listed = set(re.findall(r"^\| `([a-z][\w.\[\]]*)` \|", manual, re.MULTILINE))
-    assert listed - {"model", "target"} == set(fields.keys(JobConfig))
+    assert listed == set(fields.keys(JobConfig))
+    assert manual == config_reference.page(), "Run: python scripts/config_reference.py"

@@ -28,7 +28,10 @@ class AnyModelConfig(ModelConfig):
     """The keys that name a task take the names in the registry."""
 
     task: Literal[*tasks.NAMES] | None = None  # type: ignore[valid-type]
+    """What the model is for; see [tasks](model-files.md#the-task)."""
     compare: Literal[*tasks.COMPARISONS] = ModelConfig.compare  # type: ignore[valid-type]
+    """How verification pairs values: in place, as rows in any order, or as detections. A task sets
+    this."""
 
 
 @dataclass

@@ -27,7 +27,7 @@ def type_at(schema: type, key: str) -> Any:
             kind = get_args(kind)[-1]
         else:
             raise unknown_key(schema, parts[:depth], parts[depth:])
-        options = _options(kind)
+        options = alternatives(kind)
         # A mapping may have a short form, as a path is for `model.data`.
         kind = options[0] if len(options) == 1 or types_of(options[0]) else Any
     return kind
@@ -36,7 +36,7 @@ def type_at(schema: type, key: str) -> Any:
 def keys(schema: Any, prefix: str = "") -> Iterator[str]:
     """Yields every dotted key that holds a value; `[]` stands for an item of a list."""
     for name, kind in types_of(schema).items():
-        kind = _options(kind)[0]
+        kind = alternatives(kind)[0]
         if dataclasses.is_dataclass(kind):
             yield from keys(kind, f"{prefix}{name}.")
             continue
@@ -69,7 +69,8 @@ def types_of(schema: Any) -> dict[str, Any]:
     return {field.name: hints[field.name] for field in dataclasses.fields(schema)}
 
 
-def _options(kind: Any) -> list[Any]:
+def alternatives(kind: Any) -> list[Any]:
+    """Returns the types that a union allows, other than None; any other type is its own."""
     if get_origin(kind) in (Union, UnionType):
         return [option for option in get_args(kind) if option is not NoneType]
     return [kind]

@@ -13,20 +13,30 @@ class ScopeRule:
     """A rule maps a variable's name in the graph to its name in the checkpoint, by `re.sub`."""
 
     graph: str
+    """A regular expression that is matched against a variable's name in the graph."""
     checkpoint: str
-    optional: bool = False  # applies only where the checkpoint has the name that it makes
+    """Its replacement, as for `re.sub`."""
+    optional: bool = False
+    """Apply the rule only where the checkpoint has the name that it makes."""
 
 
 @dataclass
 class InputConfig:
     """An input is a tensor that the caller feeds; `range` and `fill` shape made-up values."""
 
-    tensor: str  # here and below, "a|b" is the first of these that the graph has
+    tensor: str
+    """Any tensor, also one inside the graph or a port of a queue or iterator."""
     shape: list[int] | None = None
+    """Its shape, by default the graph's. `-1` frees the batch, and on another axis keeps what the
+    graph has."""
     device_shape: list[int] | None = None
+    """Its shape on a target that needs static shapes, if that differs from `shape`."""
     range: list[float] | None = None
+    """The lowest and the highest of its [made-up values](inputs.md)."""
     fill: Any = None
+    """One made-up value throughout, as for a length."""
     optional: bool = False
+    """Leave it out where the graph lacks it or does not read it."""
 
 
 @dataclass
@@ -34,35 +44,60 @@ class ConstantConfig:
     """A constant pins a tensor to one value."""
 
     tensor: str
+    """Any tensor."""
     value: Any
+    """The value that it is pinned to."""
     optional: bool = False
+    """Leave it out where the graph lacks it."""
 
 
 @dataclass
 class ModelConfig:
     family: str | None = None
+    """The family that the file belongs to."""
     description: str = ""
-    sample: str | None = None  # a folder under zoo/, converted when no source is given
-    # Patterns that each match a node or variable of this family, for `inspect` to suggest it.
+    """One line about the model, for `tfzoo list` and a rebuild's report."""
+    sample: str | None = None
+    """A folder under `zoo/`, which is converted when there is no other source."""
     signs: list[str] = field(default_factory=list)
+    """Patterns that each match a node or variable of the family, by which `tfzoo inspect`
+    recognises it."""
     source: SourceConfig = field(default_factory=SourceConfig)
     graph: str | None = None
+    """A `.meta`, `.pb` or `.pbtxt` file to use in place of the checkpoint's graph. It is also
+    looked for beside the checkpoint. A frozen graph takes the checkpoint's weights, by name."""
     scope_map: list[ScopeRule] = field(default_factory=list)
+    """Rules that turn a variable's name in the graph into its name in the checkpoint. Each rule
+    takes the result of the one before."""
     inputs: list[InputConfig] = field(default_factory=list)
+    """The result's inputs. By default tfzoo [finds them](any-checkpoint.md)."""
     outputs: list[str] = field(default_factory=list)
-    network: str | None = None  # picks one of several models in a graph, as `inspect` names them
+    """The result's outputs. By default tfzoo finds them."""
+    network: str | None = None
+    """Picks one of several networks in a graph, by the name that `tfzoo inspect` gives it."""
     constants: list[ConstantConfig] = field(default_factory=list)
+    """Tensors to pin to one value."""
     batch_norm: Literal["auto", "moving", "batch"] = "auto"
+    """Whether batch norms use their moving statistics or those of the batch; see
+    [fixes](fixes.md)."""
     weights: Literal["auto", "raw", "ema", "master"] = "auto"
+    """`ema` takes the weights' moving averages, and `master` the float32 copies of mixed-precision
+    training. `auto` follows a training detector's `pipeline.config`, and is otherwise `raw`, with a
+    [doubt](doubts.md) where there are averages."""
     # A task stands for `compare`, `processing` and its own section, unless those are given too.
     task: str | None = None
     compare: str = "elements"  # names the comparison of a task
-    processing: str | None = None  # the task that makes up inputs and predicts
+    processing: str | None = None
+    """The task that makes up inputs and serves [`tfzoo predict`](predict.md), if it is not
+    `model.task`."""
     processing_options: dict[str, Any] = field(default_factory=dict)
+    """That task's [options](predict.md#options)."""
     detector: DetectorConfig | None = None
     data: DataConfig | str | None = None
     image: ImageConfig | None = None
-    # Read only through a family file's interpolations.
     direction: str | None = None
+    """For UGATIT, `a2b` or `b2a`."""
     directions: dict[str, Any] = field(default_factory=dict)
+    """For UGATIT, each direction's tensors, which the family's file picks from."""
     window: int | None = None
+    """For OpenSeq2Seq, the frames that a Myriad blob takes at once."""

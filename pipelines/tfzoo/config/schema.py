@@ -13,10 +13,16 @@ class VerifyConfig:
     """The `verify` group says how a result is compared with its source."""
 
     enabled: bool = True
-    inputs: str | None = None  # an .npz keyed by tensor name
+    """Compare the result with its source; see [verification](verification.md)."""
+    inputs: str | None = None
+    """An `.npz` file of inputs, keyed by tensor name, to verify with in place of `model.data` or
+    made-up inputs."""
     seed: int = at_least(0, default=0)
+    """The seed of the made-up inputs."""
     tolerance: float | None = at_least(0, default=None)
-    search_seconds: float = at_least(0, default=300.0)  # for the tensor at which a result departs
+    """The largest error that passes. By default it follows the result's precision."""
+    search_seconds: float = at_least(0, default=300.0)
+    """How long a failed verification looks for the layer at fault."""
 
 
 @dataclass
@@ -24,15 +30,21 @@ class BenchmarkConfig:
     """The `benchmark` group says for how long a result is timed, and what accuracy it may lose."""
 
     enabled: bool = True
+    """Measure the result's speed on the CPU and, where there is data, its accuracy."""
     runs: int = at_least(1, default=20)
+    """The most calls to time."""
     seconds: float = at_least(0, default=3.0)
+    """Stop timing after this long, once three calls are done."""
     max_drop: float | None = at_least(0, default=None)
-    emulated_seconds: float = at_least(0, default=120.0)  # for scoring blobs on real samples
+    """The most [accuracy](data.md) that a result may lose against its source. By default it is
+    0.02, or one sample's share if that is more."""
+    emulated_seconds: float = at_least(0, default=120.0)
+    """The time for scoring compiled blobs in the emulator, which may then get fewer samples."""
 
 
 @dataclass
 class Config:
-    """The root of a job's config. docs/config.md describes each key."""
+    """The root of a job's config. docs/config.md is made from the text under each key."""
 
     model: ModelConfig = field(default_factory=ModelConfig)
     target: TargetConfig = field(default_factory=TargetConfig)
@@ -40,8 +52,17 @@ class Config:
     benchmark: BenchmarkConfig = field(default_factory=BenchmarkConfig)
     download: DownloadConfig = field(default_factory=DownloadConfig)
     checkpoint: str | None = None
+    """A checkpoint's prefix, or a file, folder, archive or URL. It wins over `model.source`, which
+    wins over `model.sample`."""
     out: str | None = None
+    """The result's folder, by default `outputs/<model>/<target>`. For a sweep or a rebuild, it is
+    the root of such folders."""
     cache: str | None = None
-    strict: bool = False  # a doubt fails the job
+    """The folder for downloads and finished stages, by default the user's cache folder. Toolchains
+    always stay in the user's."""
+    strict: bool = False
+    """Fail the job if it has a [doubt](doubts.md)."""
     offline: bool = False
-    timeout: float | None = at_least(0, default=None)  # seconds for one job
+    """Download no checkpoint, and use only those in the cache."""
+    timeout: float | None = at_least(0, default=None)
+    """The seconds after which a job is stopped."""

@@ -9,6 +9,7 @@ class TargetConfig:
     """The one key that all targets share."""
 
     name: str = ""
+    """The format, which the target's file sets. A preset names the one that it builds on."""
 
     @classmethod
     def of(cls, given: "TargetConfig") -> Self:

@@ -9,12 +9,22 @@ from tfzoo.targets.openvino.options import OpenVinoOptions
 @dataclass
 class MyriadOptions(OpenVinoOptions):
     compile: bool = True
-    compile_seconds: float = 600.0  # the compiler's time limit for one part
-    overlap_stages: int = 1000  # a blob with more is compiled without overlapping its stages
+    """Compile each device part to a blob."""
+    compile_seconds: float = 600.0
+    """The compiler's time limit for one part."""
+    overlap_stages: int = 1000
+    """A blob with more stages than this is compiled [without overlapping them](myriad.md)."""
     shaves: int = 6
-    cmx_slices: int | None = None  # as many as shaves
+    """How many of the device's vector cores, called shaves, a blob uses."""
+    cmx_slices: int | None = None
+    """How many slices of on-chip memory it uses. By default they are as many as the shaves."""
     streams: int = 1
+    """How many inferences the device runs at once."""
     device_memory_mb: int = 400
-    host: list[str] = field(default_factory=list)  # patterns of layers to keep on the host
-    loops: Literal["auto", "unroll", "step", "host"] = "auto"  # how a recurrent layer runs
+    """The device memory that the parts may take."""
+    host: list[str] = field(default_factory=list)
+    """Patterns of layers to keep on the host."""
+    loops: Literal["auto", "unroll", "step", "host"] = "auto"
+    """How a recurrent layer runs: unrolled, one step a call, or on the host."""
     fp16_overflow: Literal["rescale", "host", "refuse"] = "rescale"
+    """What to do about values beyond FP16's range."""

@@ -11,4 +11,6 @@ OPSETS = range(13, 19)  # from the first with ranges by channel, to the last tha
 @dataclass
 class OnnxOptions(ShapeOptions):
     opset: int = 17
-    layout: Literal["nhwc", "nchw"] = "nhwc"  # of the file's inputs and outputs with four axes
+    """The version of ONNX's operators, from 13 to 18."""
+    layout: Literal["nhwc", "nchw"] = "nhwc"
+    """With `nchw`, the file's inputs and outputs of four axes have their channels first."""

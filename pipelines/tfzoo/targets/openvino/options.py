@@ -18,17 +18,21 @@ class ImageConfig:
     """`target.image` says how a detector's blob takes its image. `tfzoo.load` adapts to it."""
 
     dtype: Literal["uint8", "float16"] = "uint8"
+    """The type of the image that a blob takes."""
     channels: Literal["rgb", "bgr"] = "rgb"
+    """The order of its colours."""
     layout: Literal["planar", "interleaved"] = "planar"
-    normalise: bool = True  # the model's mean and scale are inside the blob
+    """`planar` is one colour after the other, and `interleaved` one pixel after the other."""
+    normalise: bool = True
+    """Put the model's mean and scale inside the blob."""
 
 
 @dataclass
 class OpenVinoOptions(TargetConfig):
-    # This key chooses the converter that makes the IR, not what runs the result.
     engine: Literal["tfzoo", "mo"] = field(
         default="tfzoo", metadata={ERROR_ELSEWHERE: _MO_ELSEWHERE}
     )
+    """The converter that makes the IR. `mo` converts a detector with Intel's Model Optimizer."""
     image: ImageConfig = field(default_factory=ImageConfig)
 
     @property

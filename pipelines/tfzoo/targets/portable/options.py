@@ -8,7 +8,8 @@ from tfzoo.config.target import TargetConfig
 
 @dataclass
 class ShapeOptions(TargetConfig):
-    static_shapes: bool = False  # fix every input's size, and take a detector's loops out
+    static_shapes: bool = False
+    """[Fix every size](portable.md), and take a detector's loops out."""
 
 
 def without_detector(config: Config) -> Config:

@@ -7,4 +7,5 @@ from tfzoo.config.target import TargetConfig
 
 @dataclass
 class SavedModelOptions(TargetConfig):
-    variables: bool = False  # keep the weights as variables
+    variables: bool = False
+    """Keep the weights as variables."""

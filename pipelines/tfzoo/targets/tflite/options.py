@@ -7,4 +7,5 @@ from tfzoo.targets.portable.options import ShapeOptions
 
 @dataclass
 class TfliteOptions(ShapeOptions):
-    detection_op: bool = True  # an SSD ends in TFLite_Detection_PostProcess
+    detection_op: bool = True
+    """End an SSD in TFLite's own detection op."""
