@@ -13,8 +13,8 @@ from tfzoo.tf import tf
 
 SLOW = {"ffn_fib25"}
 NAMES = [pytest.param(n, marks=pytest.mark.slow if n in SLOW else ()) for n in NO_FAMILY]
-# With no config, these hold several networks.
-STOPS = {"mtcnn_all_in_one", "pensieve_tflearn"}
+# With no config, these hold several networks, and nothing that sets one before the others.
+STOPS = {"mtcnn_all_in_one"}
 # It has trained moving statistics. Only its authors' test script shows that they go unused.
 NEEDS_BATCH_STATISTICS = {"pmgi_medical"}
 

@@ -1,12 +1,16 @@
 """`tfzoo inspect`, and the run with no config, on small training graphs."""
 
 import json
+import os
+import re
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
 
 import tfzoo
-from tests.core import idioms
+from tests.core import idioms, networks
 from tests.core.twins import X, conv, edited, frozen, image, run, save, tf, v1, weight
 from tfzoo import TfzooError, cli
 
@@ -32,9 +36,9 @@ def classifier():
 
 @pytest.fixture
 def inspect(capsys):
-    def report(path):
+    def report(path, *flags):
         capsys.readouterr()
-        assert cli.main(["inspect", str(path), "--json"]) == 0
+        assert cli.main(["inspect", str(path), "--json", *flags]) == 0
         return json.loads(capsys.readouterr().out)
 
     return report
@@ -122,3 +126,96 @@ def test_separate_networks_stop_the_run_with_the_candidates(tmp_path):
 @pytest.mark.parametrize("family", ["avod", "openseq2seq", "ugatit", "ssd", "mask_rcnn"])
 def test_a_family_is_recognised(inspect, family):
     assert inspect(tfzoo.paths.ZOO / family / "sample")["family"] == family
+
+
+def test_each_network_is_named_and_can_be_described(tmp_path, inspect, capsys):
+    prefix = save(tmp_path, lambda: networks.critic_that_takes_the_action() and None)
+    report = inspect(prefix)
+    assert [(each["name"], each["chosen"]) for each in report["networks"]] == [
+        ("actor", True),
+        ("critic", False),
+        ("old_actor", False),
+    ]
+    assert "copies" in report["networks"][2]["reason"]
+    assert [doubt["kind"] for doubt in report["doubts"]] == ["outputs"]
+    assert not report["outputs_are_clear"]
+
+    critic = inspect(prefix, "--network", "critic")
+    assert {port["tensor"] for port in critic["inputs"] if port["needed"]} == {
+        "state:0",
+        "action:0",
+    }
+    assert critic["doubts"] == []
+    assert cli.main(["inspect", str(prefix)]) == 0
+    assert "* actor" in capsys.readouterr().out
+
+
+def test_tensors_are_listed_by_pattern(tmp_path, inspect, capsys):
+    prefix = save(tmp_path, classifier)
+    assert inspect(prefix, "--tensors", "NET/*relu")["tensors"][0] == {
+        "tensor": "net/Relu:0",
+        "shape": [-1, 6, 6, 3],
+        "dtype": "float32",
+        "op": "Relu",
+        "role": "model",
+    }
+    by_op = inspect(prefix, "--tensors", "SoftmaxCrossEntropyWithLogits")["tensors"]
+    assert [(each["tensor"][-2:], each["role"]) for each in by_op] == [
+        (":0", "loss"),
+        (":1", "loss"),
+    ]
+    assert cli.main(["inspect", str(prefix), "--tensors", "relu"]) == 0
+    assert "gradients" not in capsys.readouterr().out
+    assert cli.main(["inspect", str(prefix), "--tensors", "nowhere"]) != 0
+
+
+def test_a_frozen_graphs_tensors_have_shapes_too(tmp_path, inspect):
+    with tf.Graph().as_default() as graph:
+        tf.nn.relu(tf.nn.conv2d(image(), np.ones((3, 3, 3, 5), np.float32), 2, "SAME"))
+    (tmp_path / "frozen.pb").write_bytes(graph.as_graph_def().SerializeToString())
+    (listed,) = inspect(tmp_path / "frozen.pb", "--tensors", "relu")["tensors"]
+    assert listed["shape"] == [-1, 3, 3, 5]
+
+
+def test_the_page_tells_the_model_from_its_loss_and_its_training(tmp_path, monkeypatch):
+    prefix = save(tmp_path / "run", classifier)
+    monkeypatch.chdir(tmp_path)
+    assert cli.main(["inspect", str(prefix), "--html"]) == 0
+    (page,) = (file.read_text() for file in tmp_path.glob("*.html"))
+    nodes = json.loads(re.search(r'application/json">(.*)</script>', page)[1])
+    role_of = {node["name"]: node["role"] for node in nodes}
+    assert (role_of["x"], role_of["net/Relu"], role_of["scores"]) == ("input", "model", "output")
+    assert role_of["Mean"] == "loss"
+    assert {role for name, role in role_of.items() if name.startswith("gradients/")} == {"training"}
+    assert "://" not in page
+
+
+def test_the_page_replaces_no_file_of_another_kind(tmp_path):
+    prefix = save(tmp_path, classifier)
+    before = (tmp_path / "checkpoint").read_bytes()
+    assert cli.main(["inspect", str(prefix), "--html", str(tmp_path / "checkpoint")]) != 0
+    assert (tmp_path / "checkpoint").read_bytes() == before
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_a_browser_draws_the_page(tmp_path):
+    page = tmp_path / "graph.html"
+    assert cli.main(["inspect", str(save(tmp_path, classifier)), "--html", str(page)]) == 0
+    flags = "headless disable-gpu disable-background-networking disable-component-update dump-dom"
+    command = [
+        "chromium",
+        *(f"--{flag}" for flag in flags.split()),
+        f"--user-data-dir={tmp_path}/user",
+    ]
+    command += ["--no-sandbox"] if os.geteuid() == 0 else []
+    drawn = subprocess.run(
+        [*command, page.as_uri()], capture_output=True, text=True, timeout=120
+    ).stdout
+    assert set(re.findall(r'<g data-role="(\w+)"', drawn)) == {
+        "input",
+        "model",
+        "output",
+        "loss",
+        "training",
+    }

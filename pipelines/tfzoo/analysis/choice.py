@@ -1,116 +1,178 @@
-"""Takes the outputs without a config, where the best are clear."""
+"""Takes the outputs where the config names none, and says where the graph does not settle them."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
-from tfzoo.analysis import endpoints
 from tfzoo.analysis.families import fitting_family
-from tfzoo.analysis.flow import Flow
-from tfzoo.analysis.outputs import SIGNED, Candidate, rank_outputs
+from tfzoo.analysis.flow import Flow, union
+from tfzoo.analysis.heads import Evidence
+from tfzoo.analysis.loss import DECODERS
+from tfzoo.analysis.networks import Network, Objection
+from tfzoo.analysis.survey import Survey
+from tfzoo.config.model import InputConfig
 from tfzoo.errors import TfzooError, listing
 from tfzoo.graph import Tensor
+from tfzoo.graph.shapes import recorded_shape
 from tfzoo.passes import names
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
+from tfzoo.records.doubt import Doubt
 
-_SERIOUS_SCORE = 2
-_CLOSE_SCORE = 1.75
+_KIND = "outputs"
+_NAME_THEM = "Name the outputs in model.outputs; `tfzoo inspect` lists the candidates."
 _MOST_OUTPUTS = 12
-_PORTS = {
-    **dict.fromkeys(endpoints.DECODERS, 3),
-    "TopKV2": 2,
-}  # of ops whose result is several tensors
+_MOST_NETWORKS = 8
+# The results of these ops are several tensors.
+_PORTS = {**dict.fromkeys(DECODERS, 3), "TopKV2": 2}
 
 
 @dataclass
 class Choice:
-    """The ranked candidates for the outputs, and those of them that would be taken."""
+    """The outputs that a run with no config would take, and what speaks against them."""
 
-    flow: Flow
-    candidates: list[Candidate]  # best first
-    chosen: list[Candidate]
-    doubt: str  # why `chosen` is only a guess; empty where it is clear
+    networks: list[Network] = field(default_factory=list)
+    results: list[Tensor] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+    obstacle: str = ""  # why not even a guess can be made
 
     @property
     def outputs(self) -> list[Tensor]:
-        first = [candidate.tensor for candidate in self.chosen]
-        return [t.node.out(t.port + i) for t in first for i in range(_PORTS.get(t.op, 1))]
+        ports = (t.node.out(t.port + i) for t in self.results for i in range(_PORTS.get(t.op, 1)))
+        return list(dict.fromkeys(ports))
+
+    @property
+    def cuts(self) -> list[InputConfig]:
+        """These inner tensors become inputs, each for one sample."""
+        tensors = dict.fromkeys(tensor for network in self.networks for tensor in network.cuts)
+        shapes = {str(tensor): recorded_shape(tensor) for tensor in tensors}
+        return [InputConfig(name, shape and [1, *shape[1:]]) for name, shape in shapes.items()]
 
 
 @Pass.define("outputs", Phase.PREPARING, exact=True)
 def settle_outputs(draft: Draft, report: Report) -> Draft:
-    """Takes the outputs that the config names or, where it names none, the clearly best ones."""
-    named = [names.require(draft, name, "outputs") for name in draft.config.outputs]
-    return replace(draft, outputs=list(dict.fromkeys(named)) or _choose_outputs(draft, report))
+    """Takes the outputs that the config names or, where it names none, the best ones."""
+    config = draft.config
+    if config.network and config.outputs and not config.family:
+        raise TfzooError("model.network and model.outputs both choose the outputs. Set only one.")
+    if config.outputs and not config.network:
+        named = [names.require(draft, name, "outputs") for name in config.outputs]
+        return replace(draft, outputs=list(dict.fromkeys(named)))
 
-
-def _choose_outputs(draft: Draft, report: Report) -> list[Tensor]:
-    choice = choose(draft)
-    family = fitting_family(draft.graph.nodes)
-    if family and choice.flow.trained:
+    survey = Survey(draft)
+    family = None if config.family else fitting_family(draft.graph.nodes)
+    if family and survey.flow.trained and not config.network:
         raise TfzooError(
             f"This is a training graph of the family {family}, whose settings for inference the "
             f"graph does not show. Add model={family}, or name the outputs in model.outputs."
         )
-    if choice.doubt:
-        lines = [f"  {candidate.tensor}: {candidate.why}" for candidate in choice.candidates[:8]]
-        example = choice.candidates[0].tensor.node.name if lines else "NAME"
-        raise TfzooError(
-            "\n".join([f"The outputs are not clear: {choice.doubt}.", *lines])
-            + f"\nName them, as in 'model.outputs=[{example}]'. `tfzoo inspect` tells more."
-        )
+    choice = choose(survey, config.network)
+    if choice.obstacle:
+        raise TfzooError(_unclear(survey, choice))
     report.chose(f"Chose the outputs {listing(choice.outputs, _MOST_OUTPUTS)}.")
     if family:
         report.note(f"This looks like the family {family}; model={family} does more for it.")
-    return choice.outputs
+    for doubt in choice.doubts:
+        report.doubt(doubt.kind, doubt.text, doubt.cure)
+    return with_choice(draft, choice, report)
 
 
-def choose(draft: Draft) -> Choice:
-    flow = Flow(draft.graph)
-    candidates = rank_outputs(draft, flow)
-    if signed := [candidate for candidate in candidates if SIGNED in candidate.reasons]:
-        return Choice(flow, candidates, signed, "")
-    exported = [c for c in candidates if {endpoints.FINAL, endpoints.NAMED} <= set(c.reasons)]
-    if not flow.trained and (exported := [c for c in exported if c.tensor.op == "Identity"]):
-        return Choice(flow, _first(exported, candidates), exported, "")
-
-    serious = [candidate for candidate in candidates if candidate.score > _SERIOUS_SCORE]
-    heads = _heads(flow, serious)
-    chosen = [c for c in serious if any(c is head or _goes_with(flow, c, head) for head in heads)]
-    layers = [flow.layers[head.tensor.node] for head in heads]
-    doubt = ""
-    if not heads:
-        doubt = "no tensor stands out as the result of a network"
-    elif not all(bits & layers[0] for bits in layers):
-        doubt = "the graph holds several separate networks"
-    elif len(chosen) > _MOST_OUTPUTS:
-        doubt = "the network has many loose ends"
-    return Choice(flow, _first(heads, candidates), chosen, doubt)
+def with_choice(draft: Draft, choice: Choice, report: Report | None = None) -> Draft:
+    """Returns the draft with the chosen outputs, and the inner inputs that they call for."""
+    if choice.cuts and not draft.config.inputs:
+        draft = replace(draft, config=replace(draft.config, inputs=choice.cuts))
+        if report:
+            report.chose(f"Chose the inputs {listing(cut.tensor for cut in choice.cuts)}.")
+    return replace(draft, outputs=choice.outputs)
 
 
-def _heads(flow: Flow, candidates: list[Candidate]) -> list[Candidate]:
-    """Returns the best candidate for each set of kernels that no further network continues."""
-    best: dict[int, Candidate] = {}
-    for candidate in candidates:
-        best.setdefault(flow.kernels[candidate.tensor.node], candidate)
-    heads = [
-        head
-        for kernels, head in best.items()
-        if not any(kernels != other and kernels & other == kernels for other in best)
-    ]
-    return [head for head in heads if not _compares_with(flow, head, heads[0])]
+@Pass.define("required_inputs", Phase.INFERENCE, exact=True)
+def require_inputs(draft: Draft, report: Report) -> None:
+    """Refuses a result that takes nothing, as it would only repeat the training data's answers."""
+    if draft.inputs:
+        return
+    baked = Flow(draft.graph.copy(draft.outputs)).baked
+    example = baked[0].node.name if baked else "NAME"
+    raise TfzooError(
+        f"The outputs {listing(draft.outputs)} depend on no input: what they are computed from is "
+        "part of the graph. Name the tensor at which data enters, as in "
+        f"'model.inputs=[{{tensor: {example}}}]', or name other outputs."
+    )
 
 
-def _compares_with(flow: Flow, candidate: Candidate, best: Candidate) -> bool:
-    """Returns whether it is a loss's term that sets the best result's input against another."""
-    inputs, fewer = flow.data(candidate.tensor), flow.data(best.tensor)
-    return endpoints.TRAINED in candidate.reasons and inputs != fewer and inputs & fewer == fewer
+def choose(survey: Survey, wanted: str | None = None) -> Choice:
+    """Returns the network of that name or, without a name, what the graph speaks for."""
+    if wanted:
+        network = _named(survey, wanted)
+        return Choice([network], network.outputs)
+    if survey.declared:
+        return Choice(results=survey.declared)
+    if not survey.networks:
+        return Choice(obstacle="no tensor stands out as the result of a network")
+
+    best = survey.networks[0]
+    equals = [network for network in survey.networks if network.rank == best.rank]
+    same_inputs = len({union(map(survey.flow.data, network.outputs)) for network in equals}) == 1
+    if not same_inputs and not survey.flow.trained:
+        return Choice(obstacle="the graph holds several separate networks")
+    taken = equals if same_inputs else [best]
+    choice = Choice(taken, [tensor for network in taken for tensor in network.outputs])
+    choice.doubts = list(_doubts(survey, choice))
+    return choice
 
 
-def _goes_with(flow: Flow, candidate: Candidate, head: Candidate) -> bool:
-    """Returns whether the candidate belongs with the head, as logits do with their softmax."""
-    same_copy = flow.layers[candidate.tensor.node] == flow.layers[head.tensor.node]
-    return same_copy and candidate.score >= head.score - _CLOSE_SCORE
+def _named(survey: Survey, wanted: str) -> Network:
+    for network in survey.networks:
+        if network.name == wanted:
+            return network
+    known = listing((network.name for network in survey.networks), _MOST_NETWORKS)
+    cure = f"It has {known}." if known else _NAME_THEM
+    raise TfzooError(f"model.network: the graph has no network {wanted!r}. {cure}")
 
 
-def _first(best: list[Candidate], candidates: list[Candidate]) -> list[Candidate]:
-    return [*best, *(candidate for candidate in candidates if candidate not in best)]
+def _doubts(survey: Survey, choice: Choice) -> Iterator[Doubt]:
+    flow, best = survey.flow, choice.networks[0]
+    rivals = [network for network in survey.networks[1:] if not network.is_aid]
+    if rivals:
+        taken = listing(network.name for network in choice.networks)
+        others = [network.name for network in rivals if network not in choice.networks]
+        rest = f", and not {listing(others)}" if others else ""
+        yield Doubt(
+            _KIND,
+            f"The graph holds several networks. The result is {taken}{rest}.",
+            f"Pick one with model.network, as in model.network={best.name}.",
+        )
+    elif set(best.objections) - {Objection.VALUE, Objection.UNSAVED}:
+        yield Doubt(_KIND, f"The network {best.name} {best.why}.", _NAME_THEM)
+    elif len(choice.results) > _MOST_OUTPUTS:
+        text = f"The network has {len(choice.results)} loose ends, and all became outputs."
+        yield Doubt(_KIND, text, _NAME_THEM)
+    elif all(head.evidence is Evidence.INCIDENTAL for head in best.heads) and not flow.frozen:
+        text = f"Nothing shows that {listing(choice.results)} is more than a hidden layer."
+        yield Doubt(_KIND, text, _NAME_THEM)
+    elif left_out := _left_out(survey):
+        text = f"The outputs do not use the trained weights {listing(left_out, 3)}."
+        yield Doubt(_KIND, text, _NAME_THEM)
+
+
+def _left_out(survey: Survey) -> list[str]:
+    """Returns the trained kernels that belong to no network, and to no judge of one."""
+    flow = survey.flow
+    outputs = [tensor for network in survey.networks for tensor in network.outputs]
+    used = union(flow.weights[tensor.node] for tensor in outputs) | survey.split.judges.kernels
+    trained = [layer for layer in flow.layer_nodes if layer in flow.training.differentiated]
+    judging = survey.split.judges.nodes
+    used |= union(flow.kernels[layer] for layer in trained if layer in judging)
+    left = flow.weights_of(union(map(flow.kernel, trained)) & ~used)
+    return [node.name for node in left if node in flow.training.updated]
+
+
+def _unclear(survey: Survey, choice: Choice) -> str:
+    networks = survey.networks[:_MOST_NETWORKS]
+    lines = [f"  {network.name}: {listing(network.outputs)}" for network in networks]
+    cure = (
+        f"Pick one, as in model.network={networks[0].name}, or name tensors in model.outputs."
+        if networks
+        else "Name them, as in 'model.outputs=[NAME]'."
+    )
+    heading = f"The outputs are not clear: {choice.obstacle}."
+    return "\n".join([heading, *lines, f"{cure} `tfzoo inspect` tells more."])

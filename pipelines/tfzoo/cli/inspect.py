@@ -1,4 +1,4 @@
-"""`tfzoo inspect PATH [--json]`."""
+"""`tfzoo inspect PATH [--json] [--tensors PATTERN] [--html [FILE]]`."""
 
 import json
 import textwrap
@@ -6,8 +6,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from tfzoo import console
+from tfzoo import console, storage
 from tfzoo.cli.arguments import Parser
+from tfzoo.errors import TfzooError, listing
+from tfzoo.records.inspection import Inspection, ListedTensor
+from tfzoo.records.metadata import describe_training
 
 _MOST_ROWS = 12
 
@@ -17,6 +20,19 @@ def main(argv: list[str]) -> int:
     parser.add_argument("path", help="a prefix, file, folder, archive or URL; or a .blob")
     parser.add_argument("--graph", help="a graph file that comes apart from the weights")
     parser.add_argument("--json", action="store_true", help="print everything, as JSON")
+    parser.add_argument("--network", help="describe this one of several networks in the graph")
+    parser.add_argument(
+        "--tensors",
+        metavar="PATTERN",
+        help="list only the tensors with this op, or with this in their name; * is anything",
+    )
+    parser.add_argument(
+        "--html",
+        nargs="?",
+        const="",
+        metavar="FILE",
+        help="also draw the graph in a web page; by default NAME.html, after the checkpoint",
+    )
     arguments = parser.parse_args(argv)
 
     from tfzoo.runtime.blob.file import looks_like_blob
@@ -27,15 +43,62 @@ def main(argv: list[str]) -> int:
         inspect_blob.show(blob, arguments.json)
         return 0
 
-    from tfzoo.inspection import inspect
+    from tfzoo import inspection
     from tfzoo.pipeline.stages.download import find_source
 
-    report = asdict(inspect(find_source(arguments.path, arguments.graph)))
-    if arguments.json:
+    if arguments.html and not arguments.html.lower().endswith((".html", ".htm")):
+        raise TfzooError(f"--html: {arguments.html} is no name for a web page. End it in .html.")
+    source = find_source(arguments.path, arguments.graph)
+    found = None
+    if arguments.tensors is None:
+        found = inspection.inspect(source, arguments.network)
+        _print_report(found, arguments.json)
+    else:
+        tensors = inspection.find_tensors(source, arguments.tensors, arguments.network)
+        _print_tensors(tensors, arguments.tensors, arguments.json)
+    if arguments.html is not None:
+        found = found or inspection.inspect(source, arguments.network)
+        page = Path(arguments.html or f"{storage.file_name(source.name)}.html").expanduser()
+        _write_page(page, inspection.draw_graph(source, found, arguments.network))
+        if not arguments.json:
+            console.say(f"\nWrote {page}")
+    return 0
+
+
+def _write_page(page: Path, text: str) -> None:
+    try:
+        page.parent.mkdir(parents=True, exist_ok=True)
+        storage.write_text(page, text)
+    except OSError as error:
+        raise TfzooError(
+            f"{page} cannot be written: {error.strerror}. Give --html another path."
+        ) from error
+
+
+def _print_tensors(tensors: list[ListedTensor], pattern: str, as_json: bool) -> None:
+    if as_json:
+        console.say(json.dumps({"tensors": [asdict(tensor) for tensor in tensors]}, indent=1))
+        return
+    if not tensors:
+        raise TfzooError(f"No tensor fits {pattern!r}. Try a shorter part of its name.")
+    # Each layer's name comes again in its gradients, its optimiser's slots and its initialiser.
+    shown = [each for each in tensors if each.role not in ("training", "weights and constants")]
+    shown = shown or tensors
+    console.table([[t.tensor, t.op, t.dtype, _shape(t.shape), t.role] for t in shown])
+    if len(shown) < len(tensors):
+        rest = len(tensors) - len(shown)
+        console.say(f"and {rest} weights, constants or tensors of training; --json lists them")
+
+
+def _print_report(found: Inspection, as_json: bool) -> None:
+    report = asdict(found)
+    for port in report["inputs"]:
+        if port["trained_on"] is None:
+            del port["trained_on"]
+    if as_json:
         console.say(json.dumps(report, indent=1))
     else:
         _show(report)
-    return 0
 
 
 def _show(report: dict[str, Any]) -> None:
@@ -60,6 +123,16 @@ def _show(report: dict[str, Any]) -> None:
         ],
     )
     _section("Inputs", [_port(port, port["needed"]) for port in report["inputs"]])
+    _section(
+        "Trained on",
+        [
+            [port["tensor"], describe_training(port["trained_on"])]
+            for port in report["inputs"]
+            if "trained_on" in port
+        ],
+    )
+    if len(report["networks"]) > 1:
+        _section("Networks, for model.network", [_network(each) for each in report["networks"]])
     _section("Outputs, best first", [_port(port, port["chosen"]) for port in report["outputs"]])
     _section(
         "Flags and rates",
@@ -74,6 +147,7 @@ def _show(report: dict[str, Any]) -> None:
     )
     _section("Fixes", [[f["name"], f"{f['nodes']} nodes", f["detail"]] for f in report["fixes"]])
     _section("Notes", [[note] for note in report["notes"]])
+    _section("Doubts", [[f"{doubt['text']} {doubt['cure']}"] for doubt in report["doubts"]])
     if report["model_file"]:
         console.say(
             "\nA model file to start from (DIR/model/mine.yaml; --config-dir DIR model=mine)"
@@ -82,8 +156,17 @@ def _show(report: dict[str, Any]) -> None:
 
 
 def _port(port: dict[str, Any], taken: bool) -> list[str]:
-    shape = "?" if port["shape"] is None else str(port["shape"])
-    return [f"{'*' if taken else ' '} {port['tensor']}", port["dtype"], shape, port["reason"]]
+    name = f"{'*' if taken else ' '} {port['tensor']}"
+    return [name, port["dtype"], _shape(port["shape"]), port["reason"]]
+
+
+def _network(network: dict[str, Any]) -> list[str]:
+    ends = f"{listing(network['inputs'], 2)} -> {listing(network['outputs'], 2)}"
+    return [f"{'*' if network['chosen'] else ' '} {network['name']}", ends, network["reason"]]
+
+
+def _shape(shape: list[int] | None) -> str:
+    return "?" if shape is None else str(shape)
 
 
 def _section(title: str, rows: list[list[str]]) -> None:

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from tfzoo.records.doubt import Doubt
+from tfzoo.records.metadata import TrainedOn
+
 
 @dataclass(frozen=True)
 class _Ranked:
@@ -16,6 +19,7 @@ class RankedInput(_Ranked):
     """A tensor that could be fed, with the reason for its rank."""
 
     needed: bool
+    trained_on: TrainedOn | None = None
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,28 @@ class RankedOutput(_Ranked):
     """A tensor that could be an output, with the reason for its rank."""
 
     chosen: bool
+
+
+@dataclass(frozen=True)
+class FoundNetwork:
+    """One of the models in the graph, by the name that `model.network` takes."""
+
+    name: str
+    inputs: list[str]
+    outputs: list[str]
+    reason: str
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class ListedTensor:
+    """A tensor that fits a pattern, with the part that it plays in the graph."""
+
+    tensor: str
+    shape: list[int] | None
+    dtype: str
+    op: str
+    role: str
 
 
 @dataclass(frozen=True)
@@ -85,3 +111,5 @@ class Inspection:
     scopes: dict[str, dict[str, int]] = field(default_factory=dict)  # the same, by top scope
     variables: list[SavedTensor] = field(default_factory=list)
     family: str | None = None
+    networks: list[FoundNetwork] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)

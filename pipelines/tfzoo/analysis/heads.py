@@ -1,0 +1,228 @@
+"""Gathers the endpoints into heads: a prediction each, with what is read off it."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from enum import IntEnum
+
+from tfzoo.analysis.endpoints import Ends, Reason
+from tfzoo.analysis.flow import union, within
+from tfzoo.analysis.loss import Split
+from tfzoo.analysis.predictions import ACTIVATIONS, LAYOUT, SLICES, Predictions, is_named
+from tfzoo.graph import Node, Tensor, op_kinds
+from tfzoo.graph.match import skip
+
+
+class Evidence(IntEnum):
+    """How well the graph shows that a head is a result, from the least up."""
+
+    INCIDENTAL = 0
+    UNREAD = 1
+    PENALISED = 2
+    TAUGHT = 3
+
+
+# The first line that fits any of a head's tensors tells which of them are its prediction.
+_PREDICTIONS = (
+    ({Reason.TRAINED}, Evidence.TAUGHT),
+    ({Reason.GENERATED}, Evidence.TAUGHT),
+    ({Reason.PENALISED}, Evidence.PENALISED),
+    ({Reason.MEASURED}, Evidence.UNREAD),
+    ({Reason.FINAL, Reason.DECIDES, Reason.DECODED}, Evidence.UNREAD),
+    ({Reason.SHOWN}, Evidence.INCIDENTAL),
+    ({Reason.LEFTOVER}, Evidence.INCIDENTAL),
+)
+_KEPT = {Reason.FINAL, Reason.DECODED, Reason.NAMED, Reason.COLLECTED}
+_FETCHED = {Reason.FINAL, Reason.NAMED}
+_MOST_READ_OFF = 4
+
+
+@dataclass(eq=False)
+class Head:
+    """The results of one set of layers."""
+
+    predictions: list[Tensor]
+    read_off: list[Tensor]  # such as the softmax or the class
+    evidence: Evidence
+    layers: int
+    kernels: int
+    sources: int
+    is_fetched: bool  # the author named a result of it that nothing reads
+
+    @property
+    def outputs(self) -> list[Tensor]:
+        tensors = [*self.predictions, *self.read_off]
+        renamed = {t.inputs[0] for t in tensors if t.op == "Identity" and is_named(t.node)}
+        return [tensor for tensor in tensors if tensor not in renamed]
+
+
+def find_heads(split: Split, predictions: Predictions, ends: Ends) -> list[Head]:
+    """Returns the heads that no other head continues or merely restates."""
+    flow = split.flow
+    by_layers: dict[int, Ends] = defaultdict(dict)
+    for tensor, reasons in ends.items():
+        trail = predictions.trails.get(tensor.node)
+        is_distance = trail and trail.paired and flow.trained and Reason.TRAINED not in reasons
+        if flow.layers.get(tensor.node) and not is_distance:
+            by_layers[flow.layers[tensor.node]][tensor] = reasons
+    gatherer = _Gatherer(split, predictions)
+    heads = [head for alike in by_layers.values() if (head := gatherer.head(alike))]
+    shown_better = union(head.kernels for head in heads if head.evidence > Evidence.INCIDENTAL)
+    heads = [h for h in heads if h.evidence > Evidence.INCIDENTAL or h.kernels & ~shown_better]
+    heads = [head for head in heads if not _joins_copies(head, heads)]
+    embeddings = [head for head in heads if _is_unread_embedding(predictions, head)]
+    heads = [head for head in heads if head in embeddings or not _is_continued(split, head, heads)]
+    return [head for head in heads if head in embeddings or not _is_dead_end(head, heads)]
+
+
+def _is_unread_embedding(predictions: Predictions, head: Head) -> bool:
+    """Returns whether features are normalised for a caller, beside the head that trains them."""
+    nodes = [skip(tensor, LAYOUT).node for tensor in head.predictions]
+    return head.evidence is Evidence.UNREAD and predictions.normalised.issuperset(nodes)
+
+
+def _is_dead_end(head: Head, heads: list[Head]) -> bool:
+    """Returns whether the head branches off a trained one, and lacks some of its weights."""
+    if head.evidence > Evidence.UNREAD:
+        return False
+    trained = [h for h in heads if h.evidence > Evidence.UNREAD and h.layers & head.layers]
+    return bool(trained) and not any(within(other.kernels, head.kernels) for other in trained)
+
+
+def _joins_copies(head: Head, heads: list[Head]) -> bool:
+    """Returns whether the head only gathers the towers that training runs side by side."""
+    if head.evidence > Evidence.UNREAD:
+        return False
+    parts = [
+        other.layers
+        for other in heads
+        if other.evidence > head.evidence
+        and other.kernels == head.kernels
+        and within(other.layers, head.layers)
+    ]
+    return any(not part & parts[0] for part in parts)
+
+
+def _is_continued(split: Split, head: Head, heads: list[Head]) -> bool:
+    later = [other for other in heads if other is not head and within(head.layers, other.layers)]
+    if head.evidence <= Evidence.UNREAD:
+        # A graph was frozen for each of its ends.
+        is_meant = split.flow.frozen or (head.is_fetched and not split.flow.trained)
+        return bool(later) and not (is_meant and head.evidence is Evidence.UNREAD)
+    if any(other.kernels == head.kernels for other in later):
+        return True  # a step of an unrolled loop, whose steps are gathered
+    feeds_a_layer = all(tensor.node in split.hidden for tensor in head.predictions)
+    if head.evidence is Evidence.TAUGHT:
+        # A decoder that only learns to reconstruct is there to regularise.
+        return feeds_a_layer and any(other.evidence is not Evidence.PENALISED for other in later)
+    return any(feeds_a_layer or other.evidence >= head.evidence for other in later)
+
+
+class _Gatherer:
+    def __init__(self, split: Split, predictions: Predictions) -> None:
+        self.flow, self.predictions = split.flow, predictions
+        draws = [n for n in self.flow.order if n.op in op_kinds.RANDOM and n not in split.hidden]
+        self.sampled = self.flow.graph.descendants(draws)
+
+    def head(self, ends: Ends) -> Head | None:
+        if not self.flow.frozen and any(reasons >= _FETCHED for reasons in ends.values()):
+            # Beside the results that the author named, others are a library's by-products.
+            ends = {t: reasons for t, reasons in ends.items() if reasons != {Reason.FINAL}}
+        for wanted, evidence in _PREDICTIONS:
+            found = [tensor for tensor, reasons in ends.items() if reasons & wanted]
+            if Reason.FINAL in wanted and not self.flow.frozen:
+                found = [t for t in found if self._is_presentable(t, ends[t])] or found
+            elif found and Reason.FINAL not in wanted:
+                found = self._earliest(_unsliced(found))
+            if found:
+                found, flow = _distinct(found), self.flow
+                read_off = self._read_off(found, ends)
+                return Head(
+                    predictions=found,
+                    read_off=read_off,
+                    evidence=evidence,
+                    layers=flow.layers[found[0].node],
+                    kernels=flow.kernels[found[0].node],
+                    sources=union(map(flow.data, [*found, *read_off])),
+                    is_fetched=any(reasons >= _FETCHED for reasons in ends.values()),
+                )
+        return None
+
+    def _after(self, tensors: list[Tensor]) -> set[Node]:
+        """Returns the nodes that follow from the tensors without any further layer."""
+        flow, layers = self.flow, self.flow.layers[tensors[0].node]
+        readers = [r for tensor in tensors for r in flow.graph.consumers(tensor)]
+        return flow.graph.descendants(
+            [reader for reader in readers if flow.layers.get(reader) == layers],
+            through=lambda node: flow.layers.get(node) == layers,
+        )
+
+    def _earliest(self, tensors: list[Tensor]) -> list[Tensor]:
+        """Returns those that follow from none of the others, as a loss's later steps do."""
+        later = self._after(tensors)
+        return [tensor for tensor in tensors if tensor.node not in later] or tensors[:1]
+
+    def _is_presentable(self, tensor: Tensor, reasons: set[Reason]) -> bool:
+        """Returns whether it is neither a random draw, nor a term of a loss, nor a stray text."""
+        if tensor.node in self.sampled:
+            return False
+        if not tensor.dtype.is_float:
+            return tensor.dtype != "string" or Reason.NAMED in reasons
+        trail = self.predictions.trails.get(tensor.node)
+        return not (trail and trail.penalised) or skip(tensor, LAYOUT).op == "LogSoftmax"
+
+    def _read_off(self, predicted: list[Tensor], ends: Ends) -> list[Tensor]:
+        # The loss may take a softmax, and the class be picked from its logits.
+        roots = [skip(tensor, LAYOUT | ACTIVATIONS) for tensor in predicted]
+        roots += [bare for tensor in predicted for bare in self.predictions.unadjusted(tensor)]
+        later = self._after(roots)
+        found = _distinct(
+            [
+                tensor
+                for tensor, reasons in ends.items()
+                if tensor not in predicted and (tensor.node in later or tensor in roots)
+                if self._is_read_off(tensor, reasons, predicted)
+            ]
+        )
+        if len(found) > _MOST_READ_OFF:  # such as a softmax for each slice, and then their concat
+            before = self.flow.upstream(t for tensor in found for t in tensor.inputs)
+            direct = {t for t in found if t.op in ACTIVATIONS and t.inputs[0] in predicted}
+            found = [tensor for tensor in found if tensor.node not in before or tensor in direct]
+        return found
+
+    def _is_read_off(self, tensor: Tensor, reasons: set[Reason], predicted: list[Tensor]) -> bool:
+        if tensor.op in SLICES and skip(tensor, SLICES) in predicted:
+            return False
+        if Reason.DECIDES in reasons:
+            return True
+        if not self._is_presentable(tensor, reasons):
+            return False
+        if Reason.ACTIVATION in reasons and not reasons & _KEPT:
+            # It is the whole prediction's, and not one that the prediction scales.
+            logits = skip(skip(tensor, LAYOUT).inputs[0], LAYOUT)
+            bare = [skip(each, LAYOUT | {"Minimum", "Maximum"}) for each in predicted]
+            tempered = logits.inputs[:1] if logits.op in op_kinds.DIVISIONS else ()
+            return any(each in bare for each in (tensor, logits, *tempered))
+        # A CRF's tags come from the logits and from further weights.
+        further = self.flow.weights[tensor.node] & ~self.flow.weights[predicted[0].node]
+        are_tags = further and Reason.MEASURED in reasons and not tensor.dtype.is_float
+        return bool(reasons & _KEPT or are_tags)
+
+
+def _unsliced(tensors: list[Tensor]) -> list[Tensor]:
+    """Returns the tensors, with the whole in place of several slices of it."""
+    wholes = [skip(tensor, SLICES) if tensor.op != "Split" else tensor for tensor in tensors]
+    merged = [w if wholes.count(w) > 1 else t for t, w in zip(tensors, wholes, strict=True)]
+    return list(dict.fromkeys(merged))
+
+
+def _distinct(tensors: list[Tensor]) -> list[Tensor]:
+    """Returns the tensors without repeats, which code that builds an op for each call leaves."""
+
+    def recipe(tensor: Tensor) -> object:
+        operands = (t.node.value.tobytes() if t.op == "Const" else t for t in tensor.inputs)
+        return tensor if tensor.op == "Identity" else (tensor.op, tensor.port, *operands)
+
+    first: dict[object, Tensor] = {}
+    for tensor in tensors:
+        first.setdefault(recipe(tensor), tensor)
+    return list(first.values())

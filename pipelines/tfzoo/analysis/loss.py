@@ -1,0 +1,143 @@
+"""Splits a graph's forward pass into the model and its loss, by where the labels reach."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tfzoo.analysis.flow import LOOKUPS, LOSS_OP, Flow, is_dense, reduces_to_a_number, union
+from tfzoo.analysis.judges import Judges
+from tfzoo.graph import Node, Tensor, op_kinds
+from tfzoo.graph.shapes import recorded_shape
+
+DIFFERENCES = op_kinds.named("Sub SquaredDifference")
+DECODERS = op_kinds.named("CTCGreedyDecoder CTCBeamSearchDecoder")
+_COMBINING = op_kinds.MATRIX_PRODUCTS | op_kinds.named("SparseTensorDenseMatMul CropAndResize")
+
+
+class _Meeting(NamedTuple):
+    """A node that takes a network's result, and data that no layer has touched."""
+
+    node: Node
+    result: Tensor
+    sources: int
+
+
+class Split:
+    """Which of a graph's inputs are labels, and which nodes are the model or its loss."""
+
+    def __init__(self, flow: Flow) -> None:
+        self.flow = flow
+        self.judges = Judges(flow)
+        own = [
+            layer
+            for layer in flow.layer_nodes
+            if layer not in self.judges.nodes and not flow.kernel(layer) & self.judges.kernels
+        ]
+        meetings = list(self._meetings(flow.upstream(filter(is_dense, flow.layer_nodes))))
+        self.labels = self._labels(own or flow.layer_nodes, meetings)
+        unlabelled = [n for n in flow.layer_nodes if not flow.data(n.out()) & self.labels]
+        self.layers = [layer for layer in unlabelled if layer not in self.judges.nodes]
+        self.hidden = flow.upstream(self.layers)  # a layer of a model comes after these
+        # A model for one sample at a time may well sum everything on the way to its result.
+        compared = [
+            result
+            for _, result, sources in meetings
+            if sources & self.labels and not flow.data(result) & self.labels
+            if recorded_shape(result) in ([], [1], None)
+        ]
+        self._compared = flow.upstream(compared)
+        feeding = self.hidden | flow.upstream(self.judges.generated)
+        starts = [node for node in flow.order if node not in feeding and self._starts_loss(node)]
+        self.loss = flow.graph.descendants(starts, through=lambda node: node not in feeding)
+        self.model = {
+            node
+            for node in flow.order
+            if flow.layers[node] and node not in self.loss and node not in self.judges.nodes
+        }
+
+    def _starts_loss(self, node: Node) -> bool:
+        flow = self.flow
+        if flow.data(node.out()) & self.labels or LOSS_OP.search(node.op):
+            return True
+        is_judged = (flow.trained or bool(self.labels)) and node not in self._compared
+        sums_results = reduces_to_a_number(node) and bool(flow.layers[node])
+        return is_judged and sums_results and not self._is_spread_again(node)
+
+    def _is_spread_again(self, number: Node) -> bool:
+        """Returns whether the number shifts or scales the tensor that it was taken from."""
+        flow = self.flow
+        numbers = flow.graph.descendants([number], through=lambda n: recorded_shape(n.out()) == [])
+        return any(
+            number.inputs[0] in reader.inputs and reader.op in op_kinds.DIVISIONS | {"Sub"}
+            for node in numbers
+            for reader in flow.graph.consumers(node)
+            if reader not in flow.machinery
+        )
+
+    def _labels(self, layers: list[Node], meetings: list[_Meeting]) -> int:
+        flow = self.flow
+        features = union(flow.data(layer.out()) for layer in layers)
+        feeding = flow.upstream([*layers, *self.judges.generated])
+        arrays = union(
+            flow.data(source)
+            for source in flow.sources
+            if recorded_shape(source) != [] and source.dtype != "bool"
+            if source.op in op_kinds.READERS or source.node not in feeding
+        )
+        judging = [meeting for meeting in meetings if not self._only_combines(meeting)]
+        labels = union(meeting.sources for meeting in judging) & arrays & ~features
+        # A discriminator's real data and a critic's action stay the inputs of those networks.
+        judged = [n for n in flow.layer_nodes if flow.kernel(n) & self.judges.kernels]
+        labels &= ~union(flow.data(layer.out()) for layer in judged) | self._targets(judging)
+        targets = self._targets(judging) | self._sampled_against()
+        if all(flow.data(layer.out()) & targets for layer in layers):
+            targets &= ~features  # as where two networks each learn the other's input
+        targets &= ~union(flow.data(tensor) for tensor in self.judges.generated)
+        decoded = (flow.data(node.inputs[1]) for node in flow.order if node.op in DECODERS)
+        return (labels | targets) & ~union(decoded)
+
+    def _meetings(self, before_layers: set[Node]) -> Iterator[_Meeting]:
+        flow = self.flow
+        for node in flow.order:
+            is_judged = node in flow.scored or node.op == "Equal"
+            if is_judged and node not in before_layers and (results := flow.results_in(node)):
+                sources = union(flow.data(t) for t in node.inputs if not flow.layers[t.node])
+                if sources:
+                    yield _Meeting(node, results[0], sources)
+
+    def _only_combines(self, meeting: _Meeting) -> bool:
+        """Returns whether the data is part of the result, as a residual's base or a mask is."""
+        node = meeting.node
+        if node.op in op_kinds.ADDS:  # a reward is added to one number
+            return (recorded_shape(meeting.result) or [0, 0])[1:] not in ([], [1])
+        if node.op == "Mul":
+            return any(r.op in ("ArgMax", "Softmax") for r in self.flow.graph.consumers(node))
+        return node.op in _COMBINING
+
+    def _targets(self, meetings: list[_Meeting]) -> int:
+        """Returns the inputs that a result is compared with, though they may feed layers too.
+
+        Tags also index a CRF's transitions, and classes also mask a capsule's decoder.
+        """
+        flow = self.flow
+        dense = union(flow.kernel(layer) for layer in flow.layer_nodes if is_dense(layer))
+        whole_numbers = union(flow.data(s) for s in flow.sources if "int" in s.dtype)
+        targets = 0
+        for node, result, sources in meetings:
+            kernels = flow.kernels[result.node]
+            if kernels & self.judges.kernels or (dense and not kernels & dense):
+                continue
+            unseen = sources & ~flow.data(result)
+            is_number = recorded_shape(result) in ([], [1])
+            weighs = node.op == "Mul" and (is_number or result.op in ("Log", "LogSoftmax"))
+            if weighs or node.op in DIFFERENCES or LOSS_OP.search(node.op):
+                targets |= unseen
+            elif node.op in LOOKUPS | {"Mul", "Equal"}:
+                targets |= unseen & whole_numbers
+        return targets
+
+    def _sampled_against(self) -> int:
+        """Returns the labels of a sampled softmax, which pick the rows of its last layer."""
+        flow = self.flow
+        samplers = [node for node in flow.order if node.op.endswith("CandidateSampler")]
+        dense = union(flow.data(layer.out()) for layer in flow.layer_nodes if is_dense(layer))
+        return union(flow.data(sampler.out()) for sampler in samplers) & ~dense

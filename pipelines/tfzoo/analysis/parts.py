@@ -1,0 +1,78 @@
+"""Parts of a network that its authors may have used alone: an encoder, a decoder, one tower."""
+
+import math
+
+from tfzoo.analysis.endpoints import Ends, Reason
+from tfzoo.analysis.flow import Flow
+from tfzoo.analysis.heads import Evidence
+from tfzoo.analysis.networks import Network, Objection
+from tfzoo.analysis.predictions import Predictions
+from tfzoo.graph import Node, Tensor, op_kinds
+from tfzoo.graph.contexts import Contexts
+from tfzoo.graph.match import skip
+from tfzoo.graph.shapes import recorded_shape
+from tfzoo.passes.draft import reads_data
+
+
+def encoder_and_decoder(flow: Flow, network: Network) -> list[Network]:
+    """Returns the two halves of a network that learns to give back its input."""
+    for head in network.heads:
+        result = head.predictions[0]
+        sizes = [_size(s) for s in flow.sources_of(flow.data(result)) if s.dtype.is_float]
+        reconstructs = head.evidence is Evidence.PENALISED and _size(result) in sizes
+        if reconstructs and (code := _narrowest_passage(flow, result)):
+            encoding = flow.kernels[code.node]
+            return [
+                Network("encoder", [code], encoding, [Objection.PART]),
+                Network(
+                    "decoder", [result], head.kernels & ~encoding, [Objection.PART], cuts=[code]
+                ),
+            ]
+    return []
+
+
+def tower_or_pair(
+    flow: Flow, predictions: Predictions, ends: Ends, network: Network
+) -> list[Network]:
+    """Returns one tower where the network compares two, and the comparison where it is one."""
+    for output in network.outputs:
+        if (trail := predictions.trails.get(output.node)) and trail.paired:
+            tower = trail.origins[0]
+            return [Network("tower", [tower], flow.kernels[tower.node], [Objection.PART])]
+    kept = {Reason.FINAL, Reason.NAMED, Reason.COLLECTED}
+    for tensor, reasons in ends.items():
+        trail = predictions.trails.get(tensor.node)
+        is_kept_distance = trail and trail.paired and reasons & kept
+        if is_kept_distance and flow.kernels[tensor.node] == network.kernels:
+            return [Network("pair", [tensor], network.kernels, [Objection.DISTANCE])]
+    return []
+
+
+def _size(tensor: Tensor) -> int:
+    """Returns the number of values in one sample, leaving open sizes out."""
+    shape = recorded_shape(tensor)
+    return math.prod(size for size in shape[1:] if size > 0) if shape else 0
+
+
+def _narrowest_passage(flow: Flow, result: Tensor) -> Tensor | None:
+    """Returns the smallest tensor that enters a layer, and that all earlier layers go through."""
+    path = flow.graph.ancestors([result], stop=reads_data)
+    contexts, layers = Contexts(path), set(flow.layer_nodes)
+    entering = [
+        skip(tensor, op_kinds.IDENTITIES | op_kinds.RESHAPES)
+        for node in path
+        if node in layers
+        for tensor in flow.results_in(node)
+    ]
+    sized = [t for t in entering if 0 < _size(t) < _size(result) and not contexts.of(t)]
+    by_size = sorted(dict.fromkeys(sized), key=_size)
+    return next((code for code in by_size if not _is_bypassed(flow, code, result)), None)
+
+
+def _is_bypassed(flow: Flow, code: Tensor, result: Tensor) -> bool:
+    def stop(node: Node) -> bool:
+        return node is code.node or node.op in op_kinds.SHAPE_READERS or reads_data(node)
+
+    rest = flow.graph.ancestors([result], controls=False, stop=stop)
+    after = flow.graph.descendants([code])
+    return any(flow.layers.get(node) and node not in after for node in rest)
