@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from tfzoo.api import convert, inspect
     from tfzoo.evaluation import evaluate
     from tfzoo.prediction import predict
-    from tfzoo.runtime import load
+    from tfzoo_runtime import load
 
 __all__ = ["TfzooError", "__version__", "convert", "evaluate", "inspect", "load", "predict"]
 
@@ -18,7 +18,7 @@ __all__ = ["TfzooError", "__version__", "convert", "evaluate", "inspect", "load"
 _HOMES = {
     "convert": "tfzoo.api",
     "inspect": "tfzoo.api",
-    "load": "tfzoo.runtime",
+    "load": "tfzoo_runtime",
     "predict": "tfzoo.prediction",
     "evaluate": "tfzoo.evaluation",
 }

@@ -1,39 +1,12 @@
-"""Failures that are shown to the user as a message, without a traceback."""
+"""Failures that are shown as a message. They are the runtime's, so one `except` takes both."""
 
-import difflib
-import os
-from collections.abc import Iterable
-from typing import Any
+from tfzoo_runtime.errors import (
+    TfzooError,
+    VerificationError,
+    debugging,
+    did_you_mean,
+    listing,
+    nearest,
+)
 
-
-class TfzooError(Exception):
-    """Its message names the cause and the cure."""
-
-
-class VerificationError(TfzooError):
-    """The result differs from its source. `sections` go into the failed run's manifest."""
-
-    def __init__(self, message: str, sections: dict[str, Any] | None = None) -> None:
-        super().__init__(message)
-        self.sections = sections or {}
-
-
-def debugging() -> bool:
-    """Returns whether TFZOO_DEBUG=1 asks for tracebacks, and for a check after each pass."""
-    return os.environ.get("TFZOO_DEBUG") == "1"
-
-
-def nearest(name: str, known: Iterable[str], count: int = 3) -> list[str]:
-    return difflib.get_close_matches(name, list(known), n=count, cutoff=0.5)
-
-
-def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message; empty where nothing is near."""
-    names = nearest(name, known)
-    return f" Nearest: {', '.join(names)}." if names else ""
-
-
-def listing(names: Iterable[object], most: int = 5) -> str:
-    items = [str(name) for name in names]
-    rest = f" and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + rest
+__all__ = ["TfzooError", "VerificationError", "debugging", "did_you_mean", "listing", "nearest"]

@@ -15,9 +15,9 @@ from tfzoo.errors import TfzooError
 from tfzoo.pipeline.keys import frozen_entry
 from tfzoo.records.accuracy import Accuracy
 from tfzoo.records.manifest import MANIFEST, Manifest
-from tfzoo.runtime.model import Model
 from tfzoo.stored import StoredResult, truest_device
 from tfzoo.tasks import registry as tasks
+from tfzoo_runtime.model import Model
 
 Place = str | os.PathLike[str]
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import platformdirs
 
 PACKAGE = Path(__file__).resolve().parent
+RUNTIME = PACKAGE.with_name("tfzoo_runtime")
 # A wheel holds conf/ and zoo/ inside the package; a checkout holds them at its top.
 _DATA = PACKAGE if (PACKAGE / "conf").is_dir() else PACKAGE.parents[1]
 CONF = _DATA / "conf"

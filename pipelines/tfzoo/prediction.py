@@ -10,11 +10,11 @@ from tfzoo.data.formats.base import left_out
 from tfzoo.data.formats.folder import files_under
 from tfzoo.errors import TfzooError
 from tfzoo.records.doubt import Doubt
-from tfzoo.runtime.blob.file import looks_like_blob
-from tfzoo.runtime.model import Model, load
 from tfzoo.stored import StoredResult
 from tfzoo.tasks import registry as tasks
 from tfzoo.tasks.base import Prediction
+from tfzoo_runtime.blob.file import looks_like_blob
+from tfzoo_runtime.model import Model, load
 
 PREDICTED = ".predicted"  # ends the stem of a file that holds a prediction
 _ARRAYS = ".npz"

@@ -9,8 +9,8 @@ import numpy as np
 from tfzoo.config.processing import settled
 from tfzoo.data.input_watch import InputWatch
 from tfzoo.errors import TfzooError, did_you_mean
-from tfzoo.runtime.model import EMULATOR, Model
 from tfzoo.tasks import registry as tasks
+from tfzoo_runtime.model import EMULATOR, Model
 
 
 class StoredResult(Model):

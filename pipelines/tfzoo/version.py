@@ -1,3 +1,5 @@
-"""The release's number."""
+"""The release's number, which tfzoo shares with its runtime."""
 
-__version__ = "0.1.0"
+from tfzoo_runtime.version import __version__
+
+__all__ = ["__version__"]

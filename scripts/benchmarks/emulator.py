@@ -9,8 +9,8 @@ import tfzoo
 from scripts.benchmarks import process
 from scripts.benchmarks.workspace import Workspace
 from tests.corpus import Case
-from tfzoo.runtime.blob.summary import summarise
-from tfzoo.runtime.emulated import open_emulator
+from tfzoo_runtime.blob.summary import summarise
+from tfzoo_runtime.emulated import open_emulator
 
 CASES = ("od_zoo_ssd_inception_v2", "od_ssd_inception_v2_tf113_cast", "od_ssd_mobilenet_v2_tf115")
 _ROUNDS = 7

@@ -8,11 +8,11 @@ from scripts.benchmarks.peers import IR, Arrays, Runner, output_nodes, spec_of
 from tfzoo.config.schema import Config
 from tfzoo.graph.serialise import from_graph_def
 from tfzoo.ov import ov
-from tfzoo.runtime.openvino import compile_for_cpu
 from tfzoo.sources.checkpoint.graph_file import read_meta_graph
 from tfzoo.targets.model_optimizer import hosts, tool
 from tfzoo.targets.myriad.compiler import Compiler
 from tfzoo.tasks.detection.suppression import Settings
+from tfzoo_runtime.openvino import compile_for_cpu
 
 _DETECTORS = ("ssd", "faster_rcnn", "mask_rcnn")
 

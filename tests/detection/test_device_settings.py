@@ -6,8 +6,8 @@ import tfzoo
 from scripts.samples.detectors.ends import Style
 from tests.detection.helpers import IMAGE, assert_found_again, fix_named, picture
 from tfzoo.errors import TfzooError
-from tfzoo.runtime.openvino import open_engine
 from tfzoo.targets.toolchain import platform_has_toolchain
+from tfzoo_runtime.openvino import open_engine
 
 
 @pytest.fixture(scope="module")

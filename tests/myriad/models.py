@@ -12,14 +12,14 @@ from tfzoo.config.schema import BenchmarkConfig, Config, VerifyConfig
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph.serialise import from_graph_def
 from tfzoo.ports import Input, Port
-from tfzoo.runtime import emulated
-from tfzoo.runtime.openvino import open_engine
 from tfzoo.sources.checkpoint import protos
 from tfzoo.targets import registry
 from tfzoo.targets.base import Artifact
 from tfzoo.targets.myriad.options import MyriadOptions
 from tfzoo.targets.toolchain import platform_has_toolchain
 from tfzoo.tf import tf
+from tfzoo_runtime import emulated
+from tfzoo_runtime.openvino import open_engine
 
 needs_toolchain = pytest.mark.skipif(
     not platform_has_toolchain(), reason="Intel's old releases exist only for x86-64"

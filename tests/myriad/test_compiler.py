@@ -8,11 +8,11 @@ from tests.myriad.idioms import ON_DEVICE, SHAPE, after_convolution
 from tests.myriad.models import Net, assert_close, conv, needs_toolchain, weights
 from tfzoo import paths
 from tfzoo.errors import TfzooError
-from tfzoo.runtime.blob.stages import KINDS
 from tfzoo.targets import toolchain
 from tfzoo.targets.myriad import compile_script, support
 from tfzoo.targets.myriad.compiler import COMPILER
 from tfzoo.tf import tf
+from tfzoo_runtime.blob.stages import KINDS
 
 pytestmark = needs_toolchain
 

@@ -11,14 +11,14 @@ from tests.myriad.idioms import SHAPE
 from tests.myriad.models import Net, assert_close, conv
 from tfzoo import paths
 from tfzoo.errors import TfzooError
-from tfzoo.runtime import openvino as engine
 from tfzoo.targets.toolchain import Toolchain
 from tfzoo.tf import tf
+from tfzoo_runtime import openvino as engine
 
 
 def test_the_runtime_loads_no_telemetry_tensorflow_or_hydra(tmp_path):
     code = (
-        "import sys, tfzoo.runtime.openvino\n"
+        "import sys, tfzoo_runtime.openvino\n"
         "heavy = ('telemetry', 'tensorflow', 'hydra', 'openvino.tools.')\n"
         "assert not [name for name in sys.modules if any(word in name for word in heavy)]"
     )

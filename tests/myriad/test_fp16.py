@@ -6,10 +6,10 @@ from tests.myriad.models import Net, assert_close, conv, needs_toolchain, weight
 from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError
 from tfzoo.ov import ops, ov
-from tfzoo.runtime.openvino import compile_for_cpu
 from tfzoo.targets.myriad import calibration
 from tfzoo.targets.myriad.rounding import round_to_fp16
 from tfzoo.tf import tf
+from tfzoo_runtime.openvino import compile_for_cpu
 
 NEAR_ONE = 1 + weights(512, 8)
 BYTES = {"span": (250, 255)}

@@ -136,7 +136,7 @@ def test_inputs_that_must_be_copied_outlive_the_call(tmp_path):
 
 @pytest.mark.parametrize("target", ["ir", "ir_myriad"])
 def test_a_second_call_leaves_the_first_results_alone(target, tmp_path):
-    from tfzoo.runtime.openvino import open_engine
+    from tfzoo_runtime.openvino import open_engine
 
     net = Net(conv, SHAPE)
     built = net.write(tmp_path, target)

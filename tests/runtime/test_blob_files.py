@@ -12,10 +12,10 @@ import pytest
 import tfzoo
 from tests.myriad.models import Net, assert_close, conv, needs_toolchain, weights
 from tfzoo import TfzooError, cli
-from tfzoo.runtime.blob import Blob, BlobError, Emulator
-from tfzoo.runtime.blob.file import Header
-from tfzoo.runtime.blob.summary import summarise
 from tfzoo.tf import tf
+from tfzoo_runtime.blob import Blob, BlobError, Emulator
+from tfzoo_runtime.blob.file import Header
+from tfzoo_runtime.blob.summary import summarise
 
 pytestmark = needs_toolchain
 

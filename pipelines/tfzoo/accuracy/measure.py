@@ -15,8 +15,8 @@ from tfzoo.data.spread import spread
 from tfzoo.errors import TfzooError
 from tfzoo.records.accuracy import Accuracy, Figure
 from tfzoo.records.doubt import Doubt
-from tfzoo.runtime.model import Model
 from tfzoo.stored import StoredResult
+from tfzoo_runtime.model import Model
 
 _SHOWN = 8  # samples on the page
 _FEWEST_EMULATED = 2

@@ -5,9 +5,9 @@ from functools import partial
 
 from tfzoo.data.stand_in import StandIn
 from tfzoo.frozen import FrozenModel
-from tfzoo.runtime.model import Model
 from tfzoo.tasks import registry as tasks
 from tfzoo.tf import Session
+from tfzoo_runtime.model import Model
 
 
 def source_of(result: Model, frozen: FrozenModel) -> Model:

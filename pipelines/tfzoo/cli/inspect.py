@@ -35,7 +35,7 @@ def main(argv: list[str]) -> int:
     )
     arguments = parser.parse_args(argv)
 
-    from tfzoo.runtime.blob.file import looks_like_blob
+    from tfzoo_runtime.blob.file import looks_like_blob
 
     if "://" not in arguments.path and looks_like_blob(blob := Path(arguments.path).expanduser()):
         from tfzoo.cli import inspect_blob

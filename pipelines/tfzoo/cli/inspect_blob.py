@@ -5,8 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from tfzoo import console
-from tfzoo.runtime.blob.summary import summarise
-from tfzoo.runtime.emulated import open_emulator
+from tfzoo_runtime.blob.summary import summarise
+from tfzoo_runtime.emulated import open_emulator
 
 
 def show(path: Path, as_json: bool) -> None:

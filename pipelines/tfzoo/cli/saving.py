@@ -10,9 +10,9 @@ import numpy as np
 from tfzoo.errors import TfzooError
 from tfzoo.prediction import PREDICTED
 from tfzoo.records.manifest import MANIFEST, Manifest
-from tfzoo.runtime.model import DESCRIPTION
 from tfzoo.storage import real_path
 from tfzoo.tasks.base import Rendering
+from tfzoo_runtime.model import DESCRIPTION
 
 
 def plan_paths(

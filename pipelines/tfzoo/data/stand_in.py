@@ -6,7 +6,7 @@ from typing import Any
 from tfzoo.data.dataset import Sample
 from tfzoo.frozen import FrozenModel
 from tfzoo.ports import Input
-from tfzoo.runtime.model import Model
+from tfzoo_runtime.model import Model
 
 
 class StandIn(Model):

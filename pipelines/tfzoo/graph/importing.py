@@ -1,49 +1,13 @@
-"""The one quiet import of TensorFlow, and the import of a graph into it."""
+"""Imports a graph into TensorFlow."""
 
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Sequence
 from typing import Any
 
-from tfzoo.errors import TfzooError
 from tfzoo.graph.graph import Graph
 from tfzoo.graph.serialise import to_graph_def
+from tfzoo_runtime.tf import explained, op_definition, tf
 
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-# oneDNN announces itself before logging is set up, and varies the order of sums.
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-
-import tensorflow as tf
-
-tf.get_logger().setLevel("ERROR")
-
-_PREAMBLE = ("Graph execution error", "Detected at node", "Node: ")
-
-
-@cache
-def op_definition(op: str) -> Any:
-    """Returns the installed TensorFlow's definition of the op, or None if it has none."""
-    try:
-        return tf.Graph().op_def_for_type(op)
-    except (tf.errors.NotFoundError, RuntimeError):
-        return None
-
-
-@contextmanager
-def explained(doing: str) -> Iterator[None]:
-    """Turns TensorFlow's complaints about a graph into a short message."""
-    try:
-        yield
-    except (tf.errors.OpError, ValueError, TypeError) as error:
-        text = getattr(error, "message", None) or str(error)
-        node = getattr(getattr(error, "node_def", None), "name", "")
-        lines = [line for line in text.splitlines() if line.strip() and not line.startswith(" ")]
-        cause = next((line for line in lines if not line.startswith(_PREAMBLE)), text)
-        raise TfzooError(
-            f"TensorFlow cannot {doing}{f' at {node}' if node else ''}: {cause[:400].rstrip('. ')}"
-            ". Check the shapes and values in model.inputs; `tfzoo inspect` shows the graph's own."
-        ) from error
+__all__ = ["current_graph_def", "explained", "imported", "op_definition", "tf"]
 
 
 def current_graph_def(graph: Graph, external: Sequence[Any] = ()) -> Any:

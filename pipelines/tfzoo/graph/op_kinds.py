@@ -1,7 +1,6 @@
 """Kinds of TensorFlow op, by what they mean for inference."""
 
-import re
-from functools import cache
+from tfzoo_runtime import op_safety
 
 
 def named(names: str) -> frozenset[str]:
@@ -36,11 +35,7 @@ DIVISIONS = named("RealDiv Div")
 SELECTS = named("Select SelectV2")
 FUSED_BATCH_NORMS = named("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3")
 NORMAL_RANDOM = named("RandomStandardNormal TruncatedNormal")
-RANDOM = NORMAL_RANDOM | named(
-    "RandomUniform RandomUniformInt RandomShuffle RandomGamma RandomPoisson RandomPoissonV2 "
-    "Multinomial ParameterizedTruncatedNormal RandomCrop SampleDistortedBoundingBox "
-    "SampleDistortedBoundingBoxV2"
-)
+RANDOM = op_safety.RANDOM
 CONVOLUTIONS = named(
     "Conv2D DepthwiseConv2dNative Conv2DBackpropInput Conv3D Conv3DBackpropInputV2"
 )
@@ -55,15 +50,4 @@ RESTORES = named("Restore RestoreSlice RestoreV2")
 FILLS_FROM_FILE = named("InitializeTableFromTextFile InitializeTableFromTextFileV2")
 PYTHON_CALLS = named("PyFunc PyFuncStateless EagerPyFunc")
 
-_OUTSIDE_WORLD = re.compile(
-    r"File|Dataset|Iterator|Reader|Rpc|Summary.*Writer|^Write|^Save|^Restore|^Debug|^Print|PyFunc|"
-    r"^(ImmutableConst|LoadAndRemapMatrix|GenerateVocabRemapping|MergeV2Checkpoints|Abort|"
-    r"RecordInput|FixedUnigramCandidateSampler|RemoteCall|ImportEvent)$|^_?(Host)?(Send|Recv)|"
-    r"^Collective|^Nccl|^Xla|TPU"
-)
-
-
-@cache
-def touches_outside_world(op: str) -> bool:
-    """Returns whether the op can use files or the network, or call Python."""
-    return bool(_OUTSIDE_WORLD.search(op))
+touches_outside_world = op_safety.touches_outside_world

@@ -35,6 +35,7 @@ def code_digest() -> str:
     """Returns a hash of tfzoo's source, so that no edit of it meets a stale cache entry."""
     digest = hashlib.sha256()
     # The generated definitions of TensorFlow's ops shape a result as the code does.
-    for file in sorted([*paths.PACKAGE.rglob("*.py"), *paths.PACKAGE.rglob("*.binpb")]):
+    code = [*paths.PACKAGE.rglob("*.py"), *paths.RUNTIME.rglob("*.py")]
+    for file in sorted([*code, *paths.PACKAGE.rglob("*.binpb")]):
         digest.update(file.name.encode() + file.read_bytes())
     return digest.hexdigest()

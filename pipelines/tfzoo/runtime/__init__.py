@@ -1,5 +1,5 @@
-"""Run any result. For IR this needs only NumPy and OpenVINO, on Python 3.10 too."""
+"""The earlier import paths of `tfzoo_runtime`, for programs that use them."""
 
-from tfzoo.runtime.model import Model, load
+from tfzoo_runtime.model import Model, load
 
 __all__ = ["Model", "load"]

@@ -1,40 +1,5 @@
-"""Run a SavedModel with TensorFlow, by its signature, as TF Serving does."""
+"""The earlier import path of `tfzoo_runtime.saved_model`."""
 
-import tempfile
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from tfzoo_runtime.saved_model import open_engine
 
-import numpy as np
-
-from tfzoo.runtime.model import require_cpu
-from tfzoo.sources.checkpoint.files import damaged
-from tfzoo.tf import explained, tf
-
-
-def open_engine(
-    folder: Path, runtime: dict[str, Any], device: str | None
-) -> Callable[[dict[str, np.ndarray]], dict[str, np.ndarray]]:
-    require_cpu(device)
-    options = tf.compat.v1.ConfigProto(device_count={"GPU": 0})
-    session = tf.compat.v1.Session(graph=tf.Graph(), config=options)
-    with tempfile.TemporaryDirectory() as scratch, session.graph.as_default():
-        # TensorFlow reads brackets in the variables' path as a pattern.
-        plain = folder
-        if set("[]*?") & set(str(folder.absolute())):
-            plain = Path(scratch, "model")
-            plain.symlink_to(folder.absolute(), target_is_directory=True)
-        try:
-            with explained(f"load {folder}"):
-                meta = tf.compat.v1.saved_model.load(session, ["serve"], str(plain))
-        except OSError as error:
-            raise damaged(folder, "its saved_model.pb is missing or unreadable") from error
-    signature = meta.signature_def["serving_default"]
-    fetches = {name: signature.outputs[key].name for name, key in runtime["outputs"].items()}
-
-    def run(inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        feeds = {signature.inputs[key].name: inputs[n] for n, key in runtime["inputs"].items()}
-        with explained("run the model"):
-            return dict(session.run(fetches, feeds))
-
-    return run
+__all__ = ["open_engine"]

@@ -78,7 +78,7 @@ class Section(NamedTuple):
 class Target(ABC):
     """One kind of result: its options, its writer, and the engine that runs it."""
 
-    # The module whose `open_engine` runs the result: its short name if it lies in tfzoo.runtime,
+    # The module whose `open_engine` runs the result: its short name if it lies in tfzoo_runtime,
     # or else the full name of a module under tfzoo.targets.
     engine: str
     options: type[TargetConfig] = TargetConfig

@@ -15,7 +15,7 @@ from tfzoo.tasks.pictures.task import Picture, PictureTask
 from tfzoo.tasks.registry import PICTURE_SUFFIXES
 
 if TYPE_CHECKING:
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, TokenError, ValueError, EOFError, OSError, RuntimeError)
 

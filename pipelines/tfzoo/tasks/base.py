@@ -16,7 +16,7 @@ from tfzoo.tasks.compare import OutputCheck, Outputs, elements
 
 if TYPE_CHECKING:
     from tfzoo.passes.base import Pass
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 Item = TypeVar("Item")  # what the user's files hold, such as a picture
 Value = TypeVar("Value")  # what the model makes of it, such as a list of boxes

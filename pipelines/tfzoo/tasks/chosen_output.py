@@ -10,7 +10,7 @@ from tfzoo.ports import with_port
 from tfzoo.tasks.base import Arrays
 
 if TYPE_CHECKING:
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 
 def chosen_output(

@@ -4,7 +4,7 @@ import colorsys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 
 def class_names(model: "Model", first: int = 0) -> dict[int, str]:

@@ -14,7 +14,7 @@ from tfzoo.tasks.class_names import class_names, name_of
 from tfzoo.tasks.pictures.task import Picture, PictureTask
 
 if TYPE_CHECKING:
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 TOP = 5
 

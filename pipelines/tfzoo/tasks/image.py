@@ -12,7 +12,7 @@ from tfzoo.tasks.pictures.layout import Layout, as_picture
 from tfzoo.tasks.pictures.task import Picture, PictureTask
 
 if TYPE_CHECKING:
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 
 class ImageTask(PictureTask[Image.Image]):

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from tfzoo.config.model import ModelConfig
     from tfzoo.passes.base import Pass
     from tfzoo.ports import Input
-    from tfzoo.runtime import Model
     from tfzoo.tasks.base import Arrays, Options, Score, Task
     from tfzoo.tasks.compare import OutputCheck, Outputs
+    from tfzoo_runtime import Model
 
 BY_ELEMENT = "elements"  # the comparison of each value with the one in its place
 PICTURE_SUFFIXES = (

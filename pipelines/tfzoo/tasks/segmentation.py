@@ -16,7 +16,7 @@ from tfzoo.tasks.pictures.layout import Layout
 from tfzoo.tasks.pictures.task import Picture, PictureTask
 
 if TYPE_CHECKING:
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 _PALETTE_SIZE = 256
 

@@ -10,12 +10,12 @@ from tfzoo.errors import TfzooError, listing
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph import op_kinds
 from tfzoo.records.verification import OutputCheck, Verification
-from tfzoo.runtime.model import EMULATOR
 from tfzoo.tasks import registry as tasks
 from tfzoo.tasks.compare import FLOAT16_TOLERANCE, FLOAT32_TOLERANCE
 from tfzoo.verification import verdicts
 from tfzoo.verification.reference import run_at_source_batch
 from tfzoo.verification.runs import run_both
+from tfzoo_runtime.model import EMULATOR
 
 _FINGERPRINT_VALUES = 32
 

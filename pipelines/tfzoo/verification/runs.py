@@ -6,8 +6,8 @@ from pathlib import Path
 from tfzoo.data.dataset import Dataset, Sample
 from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
-from tfzoo.runtime.model import MOST_EMULATED_CALLS, Description, Model
 from tfzoo.verification.reference import Arrays, run_reference
+from tfzoo_runtime.model import MOST_EMULATED_CALLS, Description, Model
 
 _SAMPLES = 2  # it takes two to see that an output depends on the input
 

@@ -16,9 +16,9 @@ from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
 from tfzoo.records.accuracy import Accuracy
 from tfzoo.records.benchmark import Measurements
-from tfzoo.runtime import Model
 from tfzoo.stored import StoredResult, truest_device
 from tfzoo.targets import registry as targets
+from tfzoo_runtime import Model
 
 _FEWEST_RUNS = 3
 

@@ -9,9 +9,9 @@ from tfzoo.errors import VerificationError
 from tfzoo.frozen import FrozenModel
 from tfzoo.records.converted import Converted, VerifySection
 from tfzoo.records.verification import Verification
-from tfzoo.runtime.model import write_description
 from tfzoo.targets import registry as targets
 from tfzoo.targets.base import Artifact, Target
+from tfzoo_runtime.model import write_description
 
 
 def convert(frozen: FrozenModel, config: Config, folder: Path) -> Converted:

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tfzoo.runtime.blob import Blob, Emulator, Trace
-from tfzoo.runtime.chain import on_first_slices
-from tfzoo.runtime.emulated import blob_runner
-from tfzoo.runtime.model import MOST_EMULATED_CALLS
 from tfzoo.targets.myriad import support
 from tfzoo.targets.myriad.extract import value_name
 from tfzoo.targets.myriad.partition import Part
 from tfzoo.targets.myriad.probe import Probe
 from tfzoo.targets.myriad.rounding import rounding_runner
 from tfzoo.targets.openvino.nodes import Model, Node, Value, is_float, kind, variable_inputs, walk
+from tfzoo_runtime.blob import Blob, Emulator, Trace
+from tfzoo_runtime.chain import on_first_slices
+from tfzoo_runtime.emulated import blob_runner
+from tfzoo_runtime.model import MOST_EMULATED_CALLS
 
 _RANDOM = {"Multinomial", "RandomUniform"}
 

@@ -19,13 +19,13 @@ from tfzoo.passes.recurrence.record import Recurrence
 from tfzoo.passes.recurrence.unrolling import unroll
 from tfzoo.ports import Input, Port
 from tfzoo.records.fix import Fix
-from tfzoo.runtime.turns import Turns
-from tfzoo.runtime.window import FRAME_COUNT
 from tfzoo.targets.myriad.options import MyriadOptions
 from tfzoo.targets.myriad.window import fixed_window
 from tfzoo.targets.openvino import source
 from tfzoo.targets.openvino.convert import Converted, to_openvino
 from tfzoo.targets.openvino.nodes import Model, Node, Value, constant, integers, shape
+from tfzoo_runtime.turns import Turns
+from tfzoo_runtime.window import FRAME_COUNT
 
 _TURNS = "tfzoo_turns"
 # The compiler's time grows faster than the layers, and it stores the weights anew for each turn.

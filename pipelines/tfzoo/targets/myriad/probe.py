@@ -3,8 +3,8 @@
 import numpy as np
 
 from tfzoo.ov import ops, ov
-from tfzoo.runtime.openvino import compile_for_few_calls
 from tfzoo.targets.openvino.nodes import Model, Node, Value
+from tfzoo_runtime.openvino import compile_for_few_calls
 
 
 class Probe:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from tfzoo import console
 from tfzoo.errors import TfzooError, listing
 from tfzoo.ports import Input
-from tfzoo.runtime.blob.file import read_header
 from tfzoo.targets.myriad import memory
 from tfzoo.targets.myriad.blobs import Mend, describe_error, u8_inputs
 from tfzoo.targets.myriad.extract import value_name
@@ -17,6 +16,7 @@ from tfzoo.targets.myriad.partition import TOO_LITTLE_WORK, Placement
 from tfzoo.targets.myriad.plan import OnDevice, Plan
 from tfzoo.targets.myriad.shapes import open_inputs
 from tfzoo.targets.openvino.nodes import Node, Value, bodies, kind, shape
+from tfzoo_runtime.blob.file import read_header
 
 _MOST_NOTES = 3
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from tfzoo.data.spread import spread
 from tfzoo.ov import ops, ov
-from tfzoo.runtime.openvino import compile_for_few_calls
-from tfzoo.runtime.turns import Turns
 from tfzoo.targets.myriad.loops import turns_of
 from tfzoo.targets.myriad.partition import Part
 from tfzoo.targets.myriad.probe import Probe
 from tfzoo.targets.openvino.nodes import Model, Node, Value, integers, is_constant, keep_on_host
+from tfzoo_runtime.openvino import compile_for_few_calls
+from tfzoo_runtime.turns import Turns
 
 Feeds = list[np.ndarray]  # in the order of a model's parameters
 _TURNS_MEASURED = 24

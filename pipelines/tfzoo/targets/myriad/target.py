@@ -11,8 +11,6 @@ from tfzoo.errors import TfzooError, did_you_mean, listing
 from tfzoo.frozen import FrozenModel
 from tfzoo.ports import Input
 from tfzoo.records.fix import Fix
-from tfzoo.runtime.model import EMULATOR
-from tfzoo.runtime.window import FRAME_COUNT
 from tfzoo.targets import model_optimizer
 from tfzoo.targets.base import Artifact
 from tfzoo.targets.myriad import (
@@ -33,6 +31,8 @@ from tfzoo.targets.myriad.shapes import build_static
 from tfzoo.targets.myriad.simplify import simplify
 from tfzoo.targets.openvino.nodes import Model, fold_constants, walk
 from tfzoo.verification.check import tolerance_for
+from tfzoo_runtime.model import EMULATOR
+from tfzoo_runtime.window import FRAME_COUNT
 
 
 def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:

@@ -16,11 +16,11 @@ from tfzoo.frozen import FrozenModel
 from tfzoo.ov import ops
 from tfzoo.ports import Input
 from tfzoo.records.fix import Fix
-from tfzoo.runtime.openvino import compile_for_cpu
-from tfzoo.runtime.window import FRAME_COUNT, Arrays, Window
 from tfzoo.targets.openvino.convert import to_openvino
 from tfzoo.targets.openvino.nodes import Model, Node, constant, is_static, kind, shape
 from tfzoo.targets.openvino.source import Converted
+from tfzoo_runtime.openvino import compile_for_cpu
+from tfzoo_runtime.window import FRAME_COUNT, Arrays, Window
 
 _TOLERANCE = 1e-4
 

@@ -14,9 +14,9 @@ from tfzoo.graph.serialise import large_constants, to_graph_def
 from tfzoo.ov import ops, ov
 from tfzoo.ports import Input
 from tfzoo.records.fix import Fix
-from tfzoo.runtime.openvino import reason_of
 from tfzoo.targets.openvino import dilation, graph_repairs, model_repairs, naming
 from tfzoo.targets.openvino.nodes import Model, Node, constant, kind, walk
+from tfzoo_runtime.openvino import reason_of
 
 _SHARED_BYTES = 1 << 18  # a larger constant goes round the protobuf
 _HUGE_BYTES = 1 << 27  # a larger one also goes round the optimiser, which would copy it

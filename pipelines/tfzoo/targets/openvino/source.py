@@ -8,10 +8,10 @@ from tfzoo.frozen import FrozenModel
 from tfzoo.ov import ov
 from tfzoo.ports import Input
 from tfzoo.records.fix import Fix
-from tfzoo.runtime.openvino import reason_of
 from tfzoo.targets.openvino.convert import Converted, to_openvino
 from tfzoo.targets.openvino.nodes import Model
 from tfzoo.targets.openvino.options import ImageConfig, OpenVinoOptions
+from tfzoo_runtime.openvino import reason_of
 
 
 def build(

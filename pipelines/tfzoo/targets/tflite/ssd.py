@@ -10,7 +10,6 @@ from tfzoo.graph.builder import Builder
 from tfzoo.graph.interpreter import Interpreter, Traced
 from tfzoo.ports import Input
 from tfzoo.records.fix import Fix
-from tfzoo.runtime.detection_op import DetectionList
 from tfzoo.targets.portable import reports
 from tfzoo.targets.portable.detector import with_preprocessing
 from tfzoo.targets.portable.prepared import Prepared
@@ -20,6 +19,7 @@ from tfzoo.tasks.detection.heads import Heads
 from tfzoo.tasks.detection.suppression import Settings
 from tfzoo.tasks.detection.training.lite import POSTPROCESS
 from tfzoo.tasks.detection.training.processing import decode
+from tfzoo_runtime.detection_op import DetectionList
 
 _TINY = 1e-12  # stands for the size of an empty box, whose logarithm is taken
 

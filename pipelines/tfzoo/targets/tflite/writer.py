@@ -7,7 +7,6 @@ from tfzoo import console, limits
 from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
-from tfzoo.runtime.detection_op import DetectionList
 from tfzoo.targets.base import Artifact
 from tfzoo.targets.portable import crops, rounding
 from tfzoo.targets.portable.prepared import Prepared, prepare
@@ -17,6 +16,7 @@ from tfzoo.targets.tflite.convert import to_tflite
 from tfzoo.targets.tflite.options import TfliteOptions
 from tfzoo.targets.tflite.ssd import with_detection_op
 from tfzoo.tasks.detection.errors import NotUnderstood
+from tfzoo_runtime.detection_op import DetectionList
 
 FILE = "model.tflite"
 

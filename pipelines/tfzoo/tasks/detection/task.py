@@ -20,7 +20,7 @@ from tfzoo.tasks.pictures.task import Picture, PictureTask
 
 if TYPE_CHECKING:
     from tfzoo.passes.base import Pass
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 _MIN_SCORE = 0.3
 

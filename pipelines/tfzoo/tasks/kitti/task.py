@@ -18,7 +18,7 @@ from tfzoo.tasks.kitti.street import make_street
 from tfzoo.tasks.roles import role_of
 
 if TYPE_CHECKING:
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 _OUTPUT_COUNT = 5
 

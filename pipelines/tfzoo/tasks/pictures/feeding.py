@@ -15,7 +15,7 @@ from tfzoo.tasks.files import stretched
 from tfzoo.tasks.pictures.layout import MODES, Layout
 
 if TYPE_CHECKING:
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 OPTIONS = ("mean", "scale", "range", "channels", "crop")
 UNIT_RANGE = (0, 1)

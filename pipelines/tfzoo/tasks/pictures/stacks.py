@@ -13,7 +13,7 @@ from tfzoo.tasks.pictures.feeding import fed_ports, takes_a_picture
 from tfzoo.tasks.pictures.layout import Layout, as_picture
 
 if TYPE_CHECKING:
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 
 def fit(model: "Model", sample: Arrays) -> Image.Image | Arrays:

@@ -14,7 +14,7 @@ from tfzoo.tasks.pictures import feeding, stacks
 from tfzoo.tasks.pictures.layout import glimpse
 
 if TYPE_CHECKING:
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 Picture: TypeAlias = Image.Image | Arrays  # arrays are ready to be fed
 

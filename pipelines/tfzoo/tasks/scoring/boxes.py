@@ -22,7 +22,7 @@ from tfzoo.tasks.detection.objects import Detection, Detections
 from tfzoo.tasks.scoring.ranking import Ranking, share_amiss
 
 if TYPE_CHECKING:
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 Shape = Literal["bbox", "segm"]
 _COCO = Params("bbox")

@@ -10,7 +10,7 @@ from tfzoo.tasks.class_names import class_names
 from tfzoo.tasks.classification import TOP, Classes
 
 if TYPE_CHECKING:
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 _GIVE_NAMES = "Give the names in training order as model.processing_options.classes."
 

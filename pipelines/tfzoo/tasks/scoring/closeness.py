@@ -7,7 +7,7 @@ import numpy as np
 from tfzoo.tasks.base import Arrays, Score
 
 if TYPE_CHECKING:
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 
 class Closeness(Score[Arrays, Arrays]):

@@ -10,7 +10,7 @@ from skimage.metrics import mean_squared_error, structural_similarity
 from tfzoo.tasks.base import Score
 
 if TYPE_CHECKING:
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 _WINDOW = 7
 _HIGHEST_PSNR = 100.0  # stands for equal pictures, as JSON has no infinity

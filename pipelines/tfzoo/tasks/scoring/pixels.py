@@ -11,7 +11,7 @@ from tfzoo.tasks.base import Score
 from tfzoo.tasks.segmentation import Mask
 
 if TYPE_CHECKING:
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 _UNLABELLED = 255  # as in Pascal VOC and Cityscapes
 

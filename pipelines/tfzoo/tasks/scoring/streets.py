@@ -12,7 +12,7 @@ from tfzoo.tasks.kitti.overlap import overlaps
 from tfzoo.tasks.scoring.ranking import Ranking, share_amiss
 
 if TYPE_CHECKING:
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 
 class _Level(NamedTuple):

@@ -13,7 +13,7 @@ from tfzoo.tasks.base import Score
 from tfzoo.tasks.speech.options import ENGLISH
 
 if TYPE_CHECKING:
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 _ALIGNERS: dict[str, Callable[[str, str], jiwer.WordOutput | jiwer.CharacterOutput]] = {
     "WER": jiwer.process_words,

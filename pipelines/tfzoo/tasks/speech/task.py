@@ -19,7 +19,7 @@ from tfzoo.tasks.speech.options import MEL_BANDS, NAMES, Settings, settle
 
 if TYPE_CHECKING:
     from tfzoo.passes.base import Pass
-    from tfzoo.runtime import Model
+    from tfzoo_runtime import Model
 
 _CHECK_FRAMES = 160
 _measured_strides: "WeakKeyDictionary[Model, int]" = WeakKeyDictionary()

@@ -3,17 +3,17 @@
 OpenVINO loads only where a result has host parts.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tfzoo.errors import TfzooError, did_you_mean, listing
-from tfzoo.ports import Port, as_input
-from tfzoo.runtime.blob import BlobError, Emulator, Trace, read
-from tfzoo.runtime.blob.summary import summarise
-from tfzoo.runtime.chain import (
+from tfzoo_runtime.blob import BlobError, Emulator, Trace, read
+from tfzoo_runtime.blob.summary import summarise
+from tfzoo_runtime.chain import (
     Arrays,
     PartRunner,
     chained,
@@ -21,6 +21,9 @@ from tfzoo.runtime.chain import (
     on_first_slices,
     stored_parts,
 )
+from tfzoo_runtime.compat import zip_equal
+from tfzoo_runtime.errors import TfzooError, did_you_mean, listing
+from tfzoo_runtime.ports import Port, as_input
 
 
 def open_emulator(path: Path, as_in_ir: bool = False) -> Emulator:
@@ -39,9 +42,9 @@ def blob_runner(
     byte_ports = {name for name, view in emulator.inputs.items() if view.dtype == np.uint8}
 
     def run(arrays: list[np.ndarray]) -> list[np.ndarray]:
-        feeds = dict(zip(inputs, arrays, strict=True))
+        feeds = dict(zip_equal(inputs, arrays))
         # A host part may have resized the image in floats.
-        feeds |= {name: np.rint(feeds[name]).clip(0, 255) for name in byte_ports}
+        feeds.update({name: np.rint(feeds[name]).clip(0, 255) for name in byte_ports})
         results = emulator(feeds, trace)
         return [results[name] for name in outputs]
 
@@ -67,7 +70,7 @@ def open_engine(
 
 def _open_part(folder: Path, part: dict[str, Any], most_calls: int | None) -> PartRunner:
     def on_cpu() -> PartRunner:
-        from tfzoo.runtime import openvino
+        from tfzoo_runtime import openvino
 
         return openvino.open_part(folder, part, None)
 
@@ -77,7 +80,7 @@ def _open_part(folder: Path, part: dict[str, Any], most_calls: int | None) -> Pa
     emulator = open_emulator(xml.with_suffix(".blob"), as_in_ir=True)
     names = part["inputs"], part["outputs"]
     if not emulator.outputs.keys() >= set(part["outputs"]):
-        from tfzoo.runtime import openvino
+        from tfzoo_runtime import openvino
 
         names = openvino.port_names(xml)  # a stored result of Model Optimizer only numbers them
     runner = blob_runner(emulator, *names)

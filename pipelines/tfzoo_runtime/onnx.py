@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.errors import TfzooError
-from tfzoo.runtime.chain import Arrays
-from tfzoo.runtime.model import require_cpu
+from tfzoo_runtime.chain import Arrays
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.model import require_cpu
 
 _TO_NCHW, _TO_NHWC = (0, 3, 1, 2), (0, 2, 3, 1)
 _ONLY_FATAL = 4  # it also raises each error that it logs
@@ -55,7 +55,7 @@ def open_engine(
             raise TfzooError(message) from error
         return {
             name: value.transpose(_TO_NHWC) if name in turned["outputs"] else value
-            for name, value in zip(runtime["outputs"], values)  # noqa: B905
+            for name, value in zip(runtime["outputs"], values)
         }
 
     return run

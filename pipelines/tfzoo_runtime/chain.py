@@ -1,15 +1,18 @@
 """Runs the parts of a result in turn, each on the tensors that the earlier ones made."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, Callable, Dict, List
 
 import numpy as np
 
-from tfzoo.runtime.turns import Turns
+from tfzoo_runtime.compat import zip_equal
+from tfzoo_runtime.turns import Turns
 
-Arrays = dict[str, np.ndarray]
+Arrays = Dict[str, np.ndarray]
 # Takes a part's inputs and gives its outputs, both in the order that the result lists them.
-PartRunner = Callable[[list[np.ndarray]], list[np.ndarray]]
+PartRunner = Callable[[List[np.ndarray]], List[np.ndarray]]
 
 
 def chained(
@@ -21,7 +24,7 @@ def chained(
     def open_loop(loop: dict[str, Any]) -> PartRunner:
         step, names = chained(loop["step"], open_part), list(loop["step"]["inputs"])
         return Turns(**loop["turns"]).repeat(
-            lambda arrays: list(step(dict(zip(names, arrays, strict=True))).values())
+            lambda arrays: list(step(dict(zip_equal(names, arrays))).values())
         )
 
     parts = [(p, open_loop(p) if "step" in p else open_part(p)) for p in runtime["parts"]]
@@ -30,7 +33,7 @@ def chained(
         values = {name: feeds[tensor] for tensor, name in runtime["inputs"].items()}
         for part, runner in parts:
             results = runner([values[name] for name in part["inputs"]])
-            values.update(zip(part["outputs"], results, strict=True))
+            values.update(zip_equal(part["outputs"], results))
         return {tensor: values[name] for tensor, name in runtime["outputs"].items()}
 
     return run
@@ -46,9 +49,9 @@ def in_slices(runner: PartRunner, calls: int) -> PartRunner:
     """Returns a runner that calls `runner` on each of `calls` equal slices of the first axis."""
 
     def run(inputs: list[np.ndarray]) -> list[np.ndarray]:
-        slices = zip(*(np.split(array, calls) for array in inputs), strict=True)
+        slices = zip_equal(*(np.split(array, calls) for array in inputs))
         results = [runner(list(chunk)) for chunk in slices]
-        return [np.concatenate(chunks) for chunks in zip(*results, strict=True)]
+        return [np.concatenate(chunks) for chunks in zip_equal(*results)]
 
     return runner if calls == 1 else run
 
@@ -61,7 +64,7 @@ def on_first_slices(runner: PartRunner, rest: PartRunner, calls: int, most: int)
 
     def run(inputs: list[np.ndarray]) -> list[np.ndarray]:
         first = in_slices(runner, most)([array[: len(array) // calls * most] for array in inputs])
-        pairs = zip(first, rest(inputs), strict=True)
+        pairs = zip_equal(first, rest(inputs))
         return [np.concatenate([head, whole[len(head) :]]) for head, whole in pairs]
 
     return run

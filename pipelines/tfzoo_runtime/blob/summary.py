@@ -1,11 +1,13 @@
 """What a blob asks of the device, and the work that its stages do."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from dataclasses import dataclass
 
-from tfzoo.runtime.blob.emulator import Emulator
-from tfzoo.runtime.blob.file import Buffer, Place
-from tfzoo.runtime.blob.program import Instruction
+from tfzoo_runtime.blob.emulator import Emulator
+from tfzoo_runtime.blob.file import Buffer, Place
+from tfzoo_runtime.blob.program import Instruction
 
 
 @dataclass(frozen=True)

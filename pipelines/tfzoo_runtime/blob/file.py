@@ -3,6 +3,8 @@
 The writers are GT/backend/serialize.cpp, GT/model/stage.cpp and GT/model/data.cpp.
 """
 
+from __future__ import annotations
+
 import math
 import struct
 from dataclasses import dataclass
@@ -12,7 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfzoo.errors import TfzooError
+from tfzoo_runtime.compat import zip_equal
+from tfzoo_runtime.errors import TfzooError
 
 SIGNATURE = b"\x7felf"
 _HEADER_OFFSET = 52
@@ -82,7 +85,7 @@ class Buffer:
     @property
     def span(self) -> int:
         """The bytes from the start of its first element to the end of its last."""
-        steps = zip(self.shape, self.strides, strict=True)
+        steps = zip_equal(self.shape, self.strides)
         return sum((length - 1) * stride for length, stride in steps) + self.dtype.itemsize
 
 

@@ -1,13 +1,15 @@
 """Runs a blob's stages in turn, over memory that holds FP16 as the device's does."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
 import numpy as np
 
-from tfzoo.runtime.blob.file import Blob
-from tfzoo.runtime.blob.memory import Memory, widened
-from tfzoo.runtime.blob.program import assemble, misfits_refused
-from tfzoo.runtime.blob.stages.kind import Trace
+from tfzoo_runtime.blob.file import Blob
+from tfzoo_runtime.blob.memory import Memory, widened
+from tfzoo_runtime.blob.program import assemble, misfits_refused
+from tfzoo_runtime.blob.stages.kind import Trace
 
 
 class Emulator:

@@ -1,6 +1,8 @@
 """Every kind of stage that the emulator runs, by its number in the compiler's `StageType`."""
 
-from tfzoo.runtime.blob.stages import (
+from __future__ import annotations
+
+from tfzoo_runtime.blob.stages import (
     arithmetic,
     detection,
     hardware,
@@ -9,7 +11,7 @@ from tfzoo.runtime.blob.stages import (
     proposals,
     reductions,
 )
-from tfzoo.runtime.blob.stages.kind import Kind
+from tfzoo_runtime.blob.stages.kind import Kind
 
 _MODULES = (arithmetic, detection, hardware, layers, moves, proposals, reductions)
 KINDS: dict[int, Kind] = {kind.code: kind for module in _MODULES for kind in module.KINDS}

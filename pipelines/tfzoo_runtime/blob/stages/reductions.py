@@ -1,12 +1,14 @@
 """Stages that combine the values along some axes."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from tfzoo.runtime.blob.memory import widened
-from tfzoo.runtime.blob.stages.kind import Kind, Operands, Step, Trace, require_shape
+from tfzoo_runtime.blob.memory import widened
+from tfzoo_runtime.blob.stages.kind import Kind, Operands, Step, Trace, require_shape
 
 
 def _reduce(operands: Operands, function: Callable[..., np.ndarray]) -> Step:

@@ -13,8 +13,8 @@ A stage is never adjusted to make a blob agree with its IR, as that would hide t
 faults.
 """
 
-from tfzoo.runtime.blob.emulator import Emulator
-from tfzoo.runtime.blob.file import Blob, BlobError, read
-from tfzoo.runtime.blob.stages.kind import Trace
+from tfzoo_runtime.blob.emulator import Emulator
+from tfzoo_runtime.blob.file import Blob, BlobError, read
+from tfzoo_runtime.blob.stages.kind import Trace
 
 __all__ = ["Blob", "BlobError", "Emulator", "Trace", "read"]

@@ -1,15 +1,18 @@
 """Turns a blob's stages into instructions over its memory, with its loops laid out in full."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
-from tfzoo.runtime.blob.file import Blob, BlobError, RawStage, Reader, damaged, require
-from tfzoo.runtime.blob.memory import Memory, Tensor
-from tfzoo.runtime.blob.stages import KINDS, hardware
-from tfzoo.runtime.blob.stages.kind import Engine, Operands, Step
+from tfzoo_runtime.blob.file import Blob, BlobError, RawStage, Reader, damaged, require
+from tfzoo_runtime.blob.memory import Memory, Tensor
+from tfzoo_runtime.blob.stages import KINDS, hardware
+from tfzoo_runtime.blob.stages.kind import Engine, Operands, Step
+from tfzoo_runtime.compat import zip_equal
 
 _LOOP_START, _LOOP_END = 119, 120
 _MOST_INSTRUCTIONS = 1 << 20
@@ -54,7 +57,7 @@ def assemble(blob: Blob, memory: Memory) -> list[Instruction]:
                 collects = _loop_copies(number, stage, _operands(blob, memory, stage))
                 body, program, loop = program[start:], program[:start], None
                 require(start + len(feeds) * len(body) < _MOST_INSTRUCTIONS, "a loop is endless")
-                for feed, collect in zip(feeds, collects, strict=True):
+                for feed, collect in zip_equal(feeds, collects):
                     program += [*feed, *body, *collect]
             else:
                 beside = hardware.injected_stage(stage) if stage.code == hardware.CODE else None
@@ -111,7 +114,7 @@ def _loop_copies(number: int, stage: RawStage, operands: Operands) -> list[list[
         name = "LoopStart" if starts else "LoopEnd"
         return Instruction(number, name, "dma", _copying(source, target), 2 * source.nbytes)
 
-    pairs = list(zip(rules, tensors[::2], tensors[1::2], strict=True))
+    pairs = list(zip_equal(rules, tensors[::2], tensors[1::2]))
     return [[copy(turn, *pair) for pair in pairs] for turn in range(turns)]
 
 

@@ -3,15 +3,18 @@
 The kernels' layouts are those of GT/middleend/passes/sw_*_adaptation.cpp.
 """
 
-from functools import cache, partial
+from __future__ import annotations
+
+from functools import partial
 
 import numpy as np
 
-from tfzoo.runtime.blob.file import require
-from tfzoo.runtime.blob.memory import Tensor, widened
-from tfzoo.runtime.blob.stages import windows
-from tfzoo.runtime.blob.stages.kind import Kind, Operands, Step, Trace, require_shape
-from tfzoo.runtime.blob.stages.windows import Slide, Window
+from tfzoo_runtime.blob.file import require
+from tfzoo_runtime.blob.memory import Tensor, widened
+from tfzoo_runtime.blob.stages import windows
+from tfzoo_runtime.blob.stages.kind import Kind, Operands, Step, Trace, require_shape
+from tfzoo_runtime.blob.stages.windows import Slide, Window
+from tfzoo_runtime.compat import cache
 
 
 def _read_window(operands: Operands, dilated: bool = False) -> Window:

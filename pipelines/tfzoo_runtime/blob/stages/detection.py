@@ -4,13 +4,15 @@ It follows ngraph/detection_output.hpp. GT/stages/detection_output.cpp gives the
 its scratch buffer shows that decoded boxes are held in FP16.
 """
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
 
-from tfzoo.runtime.blob.file import BlobError, require
-from tfzoo.runtime.blob.memory import widened
-from tfzoo.runtime.blob.stages.kind import Kind, Operands, Step, Trace
+from tfzoo_runtime.blob.file import BlobError, require
+from tfzoo_runtime.blob.memory import widened
+from tfzoo_runtime.blob.stages.kind import Kind, Operands, Step, Trace
 
 _CORNER, _CENTRE_AND_SIZE, _CORNER_AND_SIZE = 1, 2, 3
 _ROW = 7  # image, label, score, xmin, ymin, xmax, ymax

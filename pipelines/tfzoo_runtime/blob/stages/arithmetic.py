@@ -1,14 +1,17 @@
 """Stages that compute each element of their output from the same element of their inputs."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
+from typing import Callable
 
 import numpy as np
 
-from tfzoo.runtime.blob.file import require
-from tfzoo.runtime.blob.memory import Tensor, widened
-from tfzoo.runtime.blob.stages.kind import Kind, Operands, Step, Trace, leaky, require_shape
+from tfzoo_runtime.blob.file import require
+from tfzoo_runtime.blob.memory import Tensor, widened
+from tfzoo_runtime.blob.stages.kind import Kind, Operands, Step, Trace, leaky, require_shape
+from tfzoo_runtime.compat import cache, zip_equal
 
 Function = Callable[..., np.ndarray]
 _RELU, _LEAKY_RELU, _CLAMP, _NOTHING = 6, 44, 57, -1
@@ -37,7 +40,7 @@ def _mapping(function: Function, layout: str = "", vectors: int = 0) -> Callable
 
 
 def _along_channels(vector: Tensor, data: Tensor) -> np.ndarray:
-    lengths = zip(data.axes, data.array.shape, strict=True)
+    lengths = zip_equal(data.axes, data.array.shape)
     shape = [length if axis == "C" else 1 for axis, length in lengths]
     values = vector.array.reshape(-1)  # a copy, unless it is a run of memory
     require(np.shares_memory(values, vector.array), "a stage's vector has gaps")
@@ -91,7 +94,7 @@ def _elementwise(operands: Operands, function: Function, count: int = 2) -> Step
     def compute(_: Trace | None) -> np.ndarray:
         values = list(map(widened, inputs))
         if function is np.add and coefficients != [1, 1]:
-            values = [value * factor for value, factor in zip(values, coefficients, strict=True)]
+            values = [value * factor for value, factor in zip_equal(values, coefficients)]
         result = function(*values)
         if activation == _CLAMP:
             return np.clip(result, low, high)

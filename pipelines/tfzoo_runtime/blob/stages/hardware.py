@@ -4,16 +4,18 @@ GT/stages/mx_stage.cpp writes its descriptors, and GT/middleend/passes/finalize_
 them in.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 
-from tfzoo.runtime.blob.file import RawStage, Reader, require
-from tfzoo.runtime.blob.memory import FP16_MAX, Tensor, widened
-from tfzoo.runtime.blob.stages import windows
-from tfzoo.runtime.blob.stages.kind import Kind, Operands, Step, Trace, require_shape
-from tfzoo.runtime.blob.stages.windows import Slide, Window
+from tfzoo_runtime.blob.file import RawStage, Reader, require
+from tfzoo_runtime.blob.memory import FP16_MAX, Tensor, widened
+from tfzoo_runtime.blob.stages import windows
+from tfzoo_runtime.blob.stages.kind import Kind, Operands, Step, Trace, require_shape
+from tfzoo_runtime.blob.stages.windows import Slide, Window
+from tfzoo_runtime.compat import cache
 
 CODE = 38
 _CONVOLUTION, _CONVOLUTION_AND_POOL, _DENSE, _POOL = 0, 1, 2, 4

@@ -1,13 +1,15 @@
 """The two stages that Model Optimizer puts between the halves of a Faster R-CNN."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
 
-from tfzoo.runtime.blob.file import BlobError, Reader, require
-from tfzoo.runtime.blob.memory import widened
-from tfzoo.runtime.blob.stages.detection import decoded, suppress
-from tfzoo.runtime.blob.stages.kind import Kind, Operands, Step, Trace, require_shape
+from tfzoo_runtime.blob.file import BlobError, Reader, require
+from tfzoo_runtime.blob.memory import widened
+from tfzoo_runtime.blob.stages.detection import decoded, suppress
+from tfzoo_runtime.blob.stages.kind import Kind, Operands, Step, Trace, require_shape
 
 _BILINEAR = 1
 _CAFFE = (

@@ -1,13 +1,15 @@
 """What a kind of stage is given, and what it makes of that."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
-from tfzoo.runtime.blob.file import Reader, require
-from tfzoo.runtime.blob.memory import Tensor
+from tfzoo_runtime.blob.file import Reader, require
+from tfzoo_runtime.blob.memory import Tensor
 
 Engine = Literal["hardware", "shaves", "dma"]
 

@@ -1,12 +1,15 @@
 """Stages that move, repeat or resample values. Most joins and cuts are views, and no stages."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
 
-from tfzoo.runtime.blob.file import require
-from tfzoo.runtime.blob.memory import widened
-from tfzoo.runtime.blob.stages.kind import Kind, Operands, Step, Trace, require_shape
+from tfzoo_runtime.blob.file import require
+from tfzoo_runtime.blob.memory import widened
+from tfzoo_runtime.blob.stages.kind import Kind, Operands, Step, Trace, require_shape
+from tfzoo_runtime.compat import zip_equal
 
 _PAD_MODES = ("constant", "edge", "reflect", "symmetric")
 _ASYMMETRIC, _FLOOR = 2, 2
@@ -36,9 +39,9 @@ def _pad(operands: Operands) -> Step:
     require(mode < len(_PAD_MODES), "a padding has an unknown mode")
     margins = np.reshape(amounts, (4, 2))[: source.array.ndim][::-1]
     require_shape(target.array, tuple(margins.sum(1) + source.array.shape))
-    options: dict[str, Any] = {"mode": _PAD_MODES[mode]} | (
-        {} if mode else {"constant_values": fill}
-    )
+    options: dict[str, Any] = {"mode": _PAD_MODES[mode]}
+    if not mode:
+        options["constant_values"] = fill
     return Step(lambda _: np.pad(source.array, margins, **options), target.array)
 
 
@@ -83,7 +86,7 @@ def _strided_slice(operands: Operands) -> Step:
     source, *bounds, target = operands.tensors(5)
     begins, ends, steps = (bound.constant()[:32].tolist() for bound in bounds)
     index: list[Any] = []
-    for entry, (begin, end, step) in enumerate(zip(begins, ends, steps, strict=True)):
+    for entry, (begin, end, step) in enumerate(zip_equal(begins, ends, steps)):
         bit = 1 << entry
         if bit & (adds | ellipsis):
             index.append(None if bit & adds else ...)

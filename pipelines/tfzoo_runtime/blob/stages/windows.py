@@ -1,12 +1,14 @@
 """Convolutions and pools over `[..., height, width]` arrays, with padding that is never stored."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
-from tfzoo.runtime.blob.file import require
+from tfzoo_runtime.blob.file import require
 
 _LARGEST_SETTING = 1 << 16
 _COLUMN_VALUES = 1 << 22  # a convolution unrolls this many input values at a time

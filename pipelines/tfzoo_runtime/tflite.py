@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.errors import TfzooError
-from tfzoo.runtime.chain import Arrays
-from tfzoo.runtime.detection_op import DetectionList
-from tfzoo.runtime.model import require_cpu
+from tfzoo_runtime.chain import Arrays
+from tfzoo_runtime.detection_op import DetectionList
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.model import require_cpu
 
 
 class Runner:

@@ -1,10 +1,12 @@
 """The device's memories, and the tensors that stages read and write in them."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
 
-from tfzoo.runtime.blob.file import Blob, Buffer, Place, require
+from tfzoo_runtime.blob.file import Blob, Buffer, Place, require
 
 FP16_MAX = float(np.finfo(np.float16).max)
 # OpenVINO's order of axes, by rank (DimsOrder::fromNumDims). Higher ranks count the digits down.

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Callable, List
 
 import numpy as np
 
-_Runner = Callable[[list[np.ndarray]], list[np.ndarray]]
+_Runner = Callable[[List[np.ndarray]], List[np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Turns:
             while going:
                 made = step([*(rows[turn : turn + 1] for rows in sliced), *fixed, *states])
                 states, turn = made[: self.states], turn + 1
-                for stack, row in zip(stacks, made[self.states :], strict=False):
+                for stack, row in zip(stacks, made[self.states :]):
                     stack.append(row)
                 going = bool(made[-1]) if self.count is None else turn < self.count
             if not turn:

@@ -1,0 +1,47 @@
+"""Failures that are shown to the user as a message, without a traceback."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from collections.abc import Iterable
+from typing import Any
+
+
+class TfzooError(Exception):
+    """Its message names the cause and the cure."""
+
+
+class VerificationError(TfzooError):
+    """The result differs from its source. `sections` go into the failed run's manifest."""
+
+    def __init__(self, message: str, sections: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.sections = sections or {}
+
+
+def damaged_result(path: os.PathLike[str], why: str) -> TfzooError:
+    return TfzooError(
+        f"{path} is damaged: {why}. Copy the result again, or convert the model again."
+    )
+
+
+def debugging() -> bool:
+    """Returns whether TFZOO_DEBUG=1 asks for tracebacks, and for a check after each pass."""
+    return os.environ.get("TFZOO_DEBUG") == "1"
+
+
+def nearest(name: str, known: Iterable[str], count: int = 3) -> list[str]:
+    return difflib.get_close_matches(name, list(known), n=count, cutoff=0.5)
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message; empty where nothing is near."""
+    names = nearest(name, known)
+    return f" Nearest: {', '.join(names)}." if names else ""
+
+
+def listing(names: Iterable[object], most: int = 5) -> str:
+    items = [str(name) for name in names]
+    rest = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest

@@ -1,0 +1,66 @@
+"""Runs a frozen graph with TensorFlow."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tfzoo_runtime.chain import Arrays
+from tfzoo_runtime.errors import damaged_result
+from tfzoo_runtime.model import require_cpu
+from tfzoo_runtime.tf import HUGE_BYTES, aligned, explained, require_harmless_nodes, tf
+
+
+def open_engine(
+    folder: Path, runtime: dict[str, Any], device: str | None
+) -> Callable[[Arrays], Arrays]:
+    require_cpu(device)
+    graph_def = _read(folder / runtime["file"])
+    inner = [node for function in graph_def.library.function for node in function.node_def]
+    require_harmless_nodes([*graph_def.node, *inner])
+    weights = {f"{node.name}:0": _take_value(node) for node in graph_def.node if _is_huge(node)}
+    options = tf.compat.v1.ConfigProto(device_count={"GPU": 0})
+    with tf.Graph().as_default(), explained("import the graph"):
+        tf.import_graph_def(graph_def, name="")
+        session = tf.compat.v1.Session(config=options)
+    fetches = runtime["outputs"]
+
+    def run(feeds: Arrays) -> Arrays:
+        with explained("run the graph"):
+            return dict(zip(fetches, session.run(fetches, {**weights, **feeds})))
+
+    return run
+
+
+def _read(path: Path) -> Any:
+    from google.protobuf.message import DecodeError
+
+    try:
+        graph_def = tf.compat.v1.GraphDef.FromString(path.read_bytes())
+    except (OSError, DecodeError) as error:
+        raise damaged_result(path, "it is missing, cut short or no graph") from error
+    if not graph_def.node:
+        raise damaged_result(path, "it holds no graph")
+    return graph_def
+
+
+def _is_huge(node: Any) -> bool:
+    if node.op != "Const" or node.input:
+        return False
+    tensor = node.attr["value"].tensor
+    dtype = tf.as_dtype(tensor.dtype)
+    count = np.prod([dimension.size for dimension in tensor.tensor_shape.dim])
+    return bool(dtype.is_floating and count * dtype.size >= HUGE_BYTES)
+
+
+def _take_value(constant: Any) -> np.ndarray:
+    """Returns the constant's value, and leaves a Placeholder that is to be fed with it."""
+    tensor = constant.attr["value"].tensor
+    value = aligned(tf.make_ndarray(tensor))
+    constant.op = "Placeholder"
+    constant.attr["shape"].shape.CopyFrom(tensor.tensor_shape)
+    del constant.attr["value"]
+    return value

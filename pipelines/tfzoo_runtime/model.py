@@ -1,0 +1,177 @@
+"""A result folder as a function from input tensors to output tensors."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tfzoo_runtime import emulated
+from tfzoo_runtime.blob.file import looks_like_blob
+from tfzoo_runtime.errors import TfzooError, did_you_mean, listing
+from tfzoo_runtime.integrity import warn_of_changed_files
+from tfzoo_runtime.outputs import Outputs
+from tfzoo_runtime.ports import Input, Port, as_input, with_port
+from tfzoo_runtime.window import Window
+
+DESCRIPTION = "model.json"
+FORMAT = 1
+EMULATOR = "emulator"
+MOST_EMULATED_CALLS = 4  # of one part, while tfzoo checks a result
+
+
+def write_description(folder: Path, **description: Any) -> None:
+    text = json.dumps({"format": FORMAT, **description}, indent=1)
+    (folder / DESCRIPTION).write_text(text + "\n", encoding="utf-8")
+
+
+class Description:
+    """What a result takes and gives, known without loading its weights."""
+
+    def __init__(self, folder: Path) -> None:
+        description = _read_description(folder)
+        self.folder = folder
+        self.inputs = [Input(**port) for port in description["inputs"]]
+        self.outputs = [Port(**port) for port in description["outputs"]]
+        self.processing: str | None = description["processing"]
+        self.processing_options: dict[str, Any] = description["processing_options"]
+        self.facts: dict[str, Any] = description["facts"]
+        runtime = self._runtime = description["runtime"]
+        self.window = Window(**runtime["window"]) if "window" in runtime else None
+
+
+class Model(Description):
+    """Call it with arrays keyed by the source graph's tensor names.
+
+    A model with one input also takes a bare array. The names in the source's serving signature
+    stand for their tensors. A stateful model carries its state from call to call, until `reset`,
+    unless the call gives that state itself.
+
+    On the emulator, `most_calls` limits how many calls of one part are emulated.
+    """
+
+    def __init__(
+        self, folder: Path, device: str | None = None, most_calls: int | None = None
+    ) -> None:
+        warn_of_changed_files(folder)
+        super().__init__(folder)
+        self.reset()
+        if _is_emulator(device):
+            self._run = emulated.open_engine(folder, self._runtime, most_calls)
+        else:
+            engine = import_module(_engine_module(self._runtime["engine"]))
+            self._run = engine.open_engine(folder, self._runtime, device)
+
+    def reset(self) -> None:
+        """Puts a stateful model's state back to what the checkpoint saved."""
+        self.state = {entry["input"]: entry["initial"] for entry in self.facts.get("state", ())}
+
+    def __call__(self, inputs: Mapping[str, Any] | Any) -> dict[str, np.ndarray]:
+        given = {**self.state, **self._by_tensor(inputs)}
+        wanted = [port.tensor for port in self.inputs]
+        for name in given:
+            if name not in wanted and name not in self.facts.get("unused_inputs", ()):
+                raise TfzooError(
+                    f"The model has no input {name}.{did_you_mean(name, wanted)} "
+                    f"It takes {listing(wanted, 20)}."
+                )
+        if missing := [name for name in wanted if name not in given]:
+            raise TfzooError(f"No value was given for {listing(missing, 20)}. Feed every input.")
+        ports = self.window.ports(self.inputs, -1) if self.window else self.inputs
+        feeds = {port.tensor: as_input(port, given[port.tensor]) for port in ports}
+        results = self.window.run(self._run, feeds) if self.window else self._run(feeds)
+        arrays = {
+            port.tensor: _in_source_dtype(port, results[port.tensor]) for port in self.outputs
+        }
+        for entry in self.facts.get("state", ()):
+            self.state[entry["input"]] = arrays[entry["output"]].copy()
+        names = self._signature("outputs")
+        return Outputs(arrays, names) if names else arrays
+
+    def _by_tensor(self, inputs: Mapping[str, Any] | Any) -> dict[str, Any]:
+        tensors = [port.tensor for port in self.inputs]
+        if not isinstance(inputs, Mapping):
+            fed = [tensor for tensor in tensors if tensor not in self.state]
+            if len(fed) != 1:
+                raise TfzooError(
+                    f"The model has {len(fed)} inputs, so a bare array is not enough. "
+                    f"Give a dict with the keys {listing(fed, 20)}."
+                )
+            return {fed[0]: inputs}
+        names = self._signature("inputs")
+        given = {}
+        for name, value in inputs.items():
+            tensor = names.get(name, with_port(name))
+            if tensor in given:
+                raise TfzooError(f"{tensor} is given twice, under two names. Give it once.")
+            given[tensor] = value
+        return given
+
+    def _signature(self, side: str) -> dict[str, str]:
+        """Returns the tensor for each of the signature's names of "inputs" or "outputs"."""
+        return dict(self.facts.get("signature", {}).get(side, {}))
+
+
+def load(folder: str | os.PathLike[str], device: str | None = None) -> Model | emulated.BlobModel:
+    """Opens a result of any target, or a `.blob` file.
+
+    A result computes in float32 on the CPU unless given a device, such as "emulator" or "MYRIAD".
+    A blob runs on the emulator.
+    """
+    path = Path(folder).expanduser()
+    if not looks_like_blob(path):
+        return Model(path, device)
+    if device not in (None, "CPU") and not _is_emulator(device):
+        raise TfzooError(
+            f"A blob by itself runs only on the emulator. For {device}, give the result's folder."
+        )
+    return emulated.BlobModel(path)
+
+
+def _is_emulator(device: str | None) -> bool:
+    return device is not None and device.lower() == EMULATOR
+
+
+def require_cpu(device: str | None) -> None:
+    if device is not None and device.upper() != "CPU":
+        raise TfzooError(f"Only IR runs on {device}. Convert with target=ir or target=ir_myriad.")
+
+
+def _engine_module(engine: str) -> str:
+    """An engine is a module of this package, or one that a target brings along."""
+    return engine if engine.startswith("tfzoo.targets.") else f"tfzoo_runtime.{engine}"
+
+
+def _has_engine(engine: str) -> bool:
+    try:
+        return find_spec(_engine_module(engine)) is not None
+    except ModuleNotFoundError:  # its package is missing too
+        return False
+
+
+def _in_source_dtype(port: Port, value: np.ndarray) -> np.ndarray:
+    value = np.asarray(value)
+    return value if port.dtype == "string" else value.astype(port.dtype, copy=False)
+
+
+def _read_description(folder: Path) -> dict[str, Any]:
+    path = folder / DESCRIPTION
+    if not path.is_file():
+        raise TfzooError(
+            f"{folder} holds no tfzoo result ({DESCRIPTION} is missing). "
+            "Give the folder that a successful run named."
+        )
+    try:
+        description: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
+        known = description["format"] <= FORMAT and _has_engine(description["runtime"]["engine"])
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise TfzooError(f"{path} is damaged. Convert the model again.") from error
+    if not known:
+        raise TfzooError(f"{folder} was written by a newer tfzoo. Upgrade tfzoo to open it.")
+    return description

@@ -1,0 +1,165 @@
+"""Runs OpenVINO results: one IR, or a chain of device and host parts.
+
+This file also has to work under OpenVINO 2022.3, the last to drive a Myriad X.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tfzoo_runtime.chain import Arrays, PartRunner, chained, in_slices
+from tfzoo_runtime.compat import cache, zip_equal
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.ov import ov
+
+_BOILERPLATE = re.compile(
+    r"(Exception from|Check '.*' failed at) \S+:\d+:|FrontEnd API failed .*|Model wasn't fully .*"
+    r"|Summary:|To facilitate the conversion .*"
+)
+_FLOAT32 = {"INFERENCE_PRECISION_HINT": "f32"}  # left alone, some processors take bfloat16
+_UNFUSED = {"SNIPPETS_MODE": "DISABLE"}
+
+
+class Runner:
+    """One compiled model, with the request that runs it."""
+
+    def __init__(self, compiled: Any) -> None:
+        self._request = compiled.create_infer_request()
+        self._types = [port.get_element_type() for port in compiled.inputs]
+        self._output_count = len(compiled.outputs)
+
+    def __call__(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
+        # A tensor does not keep the array whose memory it shares alive; this list does.
+        arrays = list(map(_prepared, inputs, self._types))
+        for index, (array, element) in enumerate(zip_equal(arrays, self._types)):
+            self._request.set_input_tensor(index, _tensor(array, element))
+        try:
+            self._request.start_async()
+            self._request.wait()
+        except RuntimeError as error:
+            raise TfzooError(f"OpenVINO could not run the model: {reason_of(error)}") from error
+        tensors = map(self._request.get_output_tensor, range(self._output_count))
+        # Copied, because the next call overwrites the request's buffers.
+        return [np.array(t.str_data if _is_text(t.element_type) else t.data) for t in tensors]
+
+
+def _is_text(element: Any) -> bool:
+    return element.get_type_name() == "string"
+
+
+def _prepared(array: np.ndarray, element: Any) -> np.ndarray:
+    return np.require(array, np.bytes_ if _is_text(element) else element.to_dtype(), ["C", "W"])
+
+
+def _tensor(array: np.ndarray, element: Any) -> Any:
+    if _is_text(element):
+        return ov.Tensor(array)
+    if not array.ndim or not array.size:
+        tensor = ov.Tensor(element, ov.Shape(array.shape))
+        tensor.data[...] = array
+        return tensor
+    return ov.Tensor(array, shared_memory=True)
+
+
+def reason_of(error: Exception) -> str:
+    """OpenVINO's message, as one sentence."""
+    return " ".join(_BOILERPLATE.sub("", str(error)).split())[:600].rstrip(".") + "."
+
+
+@cache
+def _core() -> Any:
+    return ov.Core()
+
+
+def compile_for_cpu(model: Any, calls: int = 1) -> PartRunner:
+    # 2026.5 may crash while it fuses an attention that is spelled out. 2022.3 lacks the key.
+    unfused = _spells_out_attention(model) and not ov.get_version().startswith("2022")
+    return _compile(model, "CPU", {**_FLOAT32, **(_UNFUSED if unfused else {})}, calls)
+
+
+def _spells_out_attention(model: Any) -> bool:
+    """Returns whether the model has a softmax, and a product of two tensors that it computes."""
+
+    def is_computed(value: Any) -> bool:
+        return value.get_node().get_type_name() != "Constant"
+
+    nodes = model.get_ops()
+    products = (node for node in nodes if node.get_type_name() == "MatMul")
+    return any(node.get_type_name() == "Softmax" for node in nodes) and any(
+        all(map(is_computed, product.input_values())) for product in products
+    )
+
+
+def compile_for_few_calls(model: Any) -> PartRunner:
+    # Generating fused kernels takes half of the compile time, which a few calls never earn back.
+    return _compile(model, "CPU", {**_FLOAT32, **_UNFUSED}, 1)
+
+
+def run_once(model: Any, inputs: list[np.ndarray]) -> list[np.ndarray]:
+    return compile_for_few_calls(model)(inputs)
+
+
+def _compile(model: Any, device: str, options: dict[str, str], calls: int) -> PartRunner:
+    try:
+        return in_slices(Runner(_core().compile_model(model, device, options)), calls)
+    except RuntimeError as error:
+        message = f"OpenVINO could not load the model on {device}: {reason_of(error)}"
+        raise TfzooError(message) from error
+
+
+def _read(path: Path) -> Any:
+    try:
+        model = _core().read_model(str(path))
+    except RuntimeError as error:
+        message = f"{path} cannot be read: {reason_of(error)} Convert the model again."
+        raise TfzooError(message) from error
+    if not any(port.get_element_type() == ov.Type.f16 for port in model.inputs):
+        return model
+    steps = import_module("openvino.preprocess").PrePostProcessor(model)
+    for ports, side in ((model.inputs, steps.input), (model.outputs, steps.output)):
+        for index, port in enumerate(ports):
+            if port.get_element_type() == ov.Type.f16:
+                side(index).tensor().set_element_type(ov.Type.f32)
+    return steps.build()
+
+
+def _check_device(device: str) -> None:
+    family = device.split(".")[0]
+    if not any(name.split(".")[0] == family for name in _core().available_devices):
+        cure = " Its plugin is in Intel's archive of OpenVINO 2022.3.1 or 2022.3.2."
+        raise TfzooError(
+            f"OpenVINO {ov.get_version()} finds no {device} device, only "
+            f"{', '.join(_core().available_devices)}.{cure if family == 'MYRIAD' else ''}"
+        )
+
+
+def port_names(xml: Path) -> tuple[list[str], list[str]]:
+    """Returns the names that a blob of this IR gives its inputs and its outputs."""
+    model = _core().read_model(str(xml))
+    producers = [result.input_value(0).get_node() for result in model.get_results()]
+    return (
+        [node.get_friendly_name() for node in model.get_parameters()],
+        [node.get_friendly_name() for node in producers],
+    )
+
+
+def open_part(folder: Path, part: dict[str, Any], device: str | None) -> PartRunner:
+    model, calls = _read(folder / part["model"]), part.get("calls", 1)
+    if device in (None, "CPU") or part["place"] == "host":
+        return compile_for_cpu(model, calls)
+    options = part.get("myriad_options", {}) if str(device).startswith("MYRIAD") else {}
+    return _compile(model, str(device), options, calls)
+
+
+def open_engine(
+    folder: Path, runtime: dict[str, Any], device: str | None
+) -> Callable[[Arrays], Arrays]:
+    if device not in (None, "CPU"):
+        _check_device(str(device))
+    return chained(runtime, lambda part: open_part(folder, part, device))

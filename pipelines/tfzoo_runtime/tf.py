@@ -1,0 +1,73 @@
+"""The one quiet import of TensorFlow, and what any use of it needs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from tfzoo_runtime.compat import cache
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.op_safety import has_harmless_state, touches_outside_world
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# oneDNN announces itself before logging is set up, and varies the order of sums.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
+import tensorflow as tf
+
+tf.get_logger().setLevel("ERROR")
+
+HUGE_BYTES = 2**27  # TensorFlow's rewrites would copy a larger constant several times
+_ALIGNMENT = 64  # TensorFlow shares memory only when it is aligned so
+_PREAMBLE = ("Graph execution error", "Detected at node", "Node: ")
+
+
+@cache
+def op_definition(op: str) -> Any:
+    """Returns the installed TensorFlow's definition of the op, or None if it has none."""
+    try:
+        return tf.Graph().op_def_for_type(op)
+    except (tf.errors.NotFoundError, RuntimeError):
+        return None
+
+
+@contextmanager
+def explained(doing: str) -> Iterator[None]:
+    """Turns TensorFlow's complaints about a graph into a short message."""
+    try:
+        yield
+    except (tf.errors.OpError, ValueError, TypeError) as error:
+        text = getattr(error, "message", None) or str(error)
+        node = getattr(getattr(error, "node_def", None), "name", "")
+        lines = [line for line in text.splitlines() if line.strip() and not line.startswith(" ")]
+        cause = next((line for line in lines if not line.startswith(_PREAMBLE)), text)
+        raise TfzooError(
+            f"TensorFlow cannot {doing}{f' at {node}' if node else ''}: {cause[:400].rstrip('. ')}"
+            ". Check the shapes and values in model.inputs; `tfzoo inspect` shows the graph's own."
+        ) from error
+
+
+def require_harmless_nodes(nodes: Iterable[Any]) -> None:
+    """Refuses a node that does more than compute, as a graph is a stranger's program."""
+    for node in nodes:
+        definition = op_definition(node.op)
+        stateful = definition is not None and definition.is_stateful
+        if touches_outside_world(node.op) or (stateful and not has_harmless_state(node.op)):
+            raise TfzooError(
+                f"{node.name} ({node.op}) can reach outside the graph or keeps state, so it is not "
+                "run. Cut the graph after it with model.inputs, or before it with model.outputs."
+            )
+
+
+def aligned(array: np.ndarray) -> np.ndarray:
+    """Returns the array in aligned memory, as TensorFlow copies any other on each run."""
+    if array.ctypes.data % _ALIGNMENT == 0 and array.flags.c_contiguous:
+        return array
+    room = np.empty(array.nbytes + _ALIGNMENT, np.uint8)
+    copy = np.ndarray(array.shape, array.dtype, room, -room.ctypes.data % _ALIGNMENT)
+    copy[...] = array
+    return copy
