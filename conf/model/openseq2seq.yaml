@@ -23,6 +23,8 @@ outputs:
 scope_map:
   - {graph: "^S2T/", checkpoint: "", optional: true}
 
+drop_scaling: none  # a block that drop_block_prob skips in training runs unscaled at inference
+
 task: speech
 processing_options:  # docs/speech.md lists them all
   config: null  # the trainer's config file; by default the one beside the checkpoint

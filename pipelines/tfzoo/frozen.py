@@ -45,6 +45,19 @@ class FrozenModel:
     def output_names(self) -> list[str]:
         return [port.tensor for port in self.outputs]
 
+    def graph_with_defaults(self) -> Graph:
+        """Returns the graph in a form whose state and optional inputs need not be fed."""
+        state = {entry["input"]: entry["initial"] for entry in self.metadata.state}
+        values = self.metadata.defaults | state
+        graph = self.graph.copy() if values else self.graph
+        for port in self.inputs:
+            if port.tensor in values:
+                node = graph[port.placeholder]
+                default = graph.constant(f"{node.name}/default", values[port.tensor], port.dtype)
+                kept = {name: node.attrs[name] for name in ("dtype", "shape")}
+                graph.become(node, "PlaceholderWithDefault", [default], **kept)
+        return graph
+
     def release_weights(self) -> None:
         """Gives their memory back until they are next read."""
         if self.mapping is not None and hasattr(mmap, "MADV_DONTNEED"):

@@ -51,7 +51,7 @@ class Model(Description):
 
     A model with one input also takes a bare array. The names in the source's serving signature
     stand for their tensors. A stateful model carries its state from call to call, until `reset`,
-    unless the call gives that state itself.
+    unless the call gives that state itself. An input with a default may be left out.
 
     On the emulator, `most_calls` limits how many calls of one part are emulated.
     """
@@ -61,6 +61,7 @@ class Model(Description):
     ) -> None:
         warn_of_changed_files(folder)
         super().__init__(folder)
+        self._defaults: dict[str, Any] = self.facts.get("defaults", {})
         self.reset()
         if _is_emulator(device):
             self._run = emulated.open_engine(folder, self._runtime, most_calls)
@@ -73,7 +74,7 @@ class Model(Description):
         self.state = {entry["input"]: entry["initial"] for entry in self.facts.get("state", ())}
 
     def __call__(self, inputs: Mapping[str, Any] | Any) -> dict[str, np.ndarray]:
-        given = {**self.state, **self._by_tensor(inputs)}
+        given = {**self._defaults, **self.state, **self._by_tensor(inputs)}
         wanted = [port.tensor for port in self.inputs]
         for name in given:
             if name not in wanted and name not in self.facts.get("unused_inputs", ()):
@@ -97,7 +98,7 @@ class Model(Description):
     def _by_tensor(self, inputs: Mapping[str, Any] | Any) -> dict[str, Any]:
         tensors = [port.tensor for port in self.inputs]
         if not isinstance(inputs, Mapping):
-            fed = [tensor for tensor in tensors if tensor not in self.state]
+            fed = [tensor for tensor in tensors if tensor not in {**self._defaults, **self.state}]
             if len(fed) != 1:
                 raise TfzooError(
                     f"The model has {len(fed)} inputs, so a bare array is not enough. "

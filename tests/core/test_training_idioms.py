@@ -146,7 +146,7 @@ def test_sampling_stays_and_is_reported(tmp_path):
 
     model = frozen(save(tmp_path, build))
     assert "random_ops_left" in fix_names(model)
-    assert "RandomStandardNormal" in " ".join(model.notes)
+    assert "RandomStandardNormal" in model.doubts[0].text
 
 
 def test_dropout_without_rescaling_becomes_its_mean(tmp_path):
@@ -154,7 +154,7 @@ def test_dropout_without_rescaling_becomes_its_mean(tmp_path):
         x = conv(image())
         return x * (tf.floor(0.6 + idioms.uniform(x)) if training else 0.6)
 
-    assert "does not rescale" in " ".join(assert_twins(tmp_path, build).notes)
+    assert "without rescaling" in assert_twins(tmp_path, build).doubts[0].text
 
 
 @pytest.mark.parametrize("style", STYLES.values(), ids=STYLES)

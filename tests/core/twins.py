@@ -84,7 +84,9 @@ def frozen(prefix, **model):
 
 
 def result_of(model, feeds=None):
-    return run_graph(model.graph, ["y:0"], {"x:0": X} if feeds is None else feeds)["y:0"]
+    state = {entry["input"]: entry["initial"] for entry in model.metadata.state}
+    given = model.metadata.defaults | state | ({"x:0": X} if feeds is None else feeds)
+    return run_graph(model.graph, ["y:0"], given)["y:0"]
 
 
 def assert_twins(folder, build, feeds=None, model=None, **style):

@@ -80,6 +80,15 @@ class ModelConfig:
     batch_norm: Literal["auto", "moving", "batch"] = "auto"
     """Whether batch norms use their moving statistics or those of the batch; see
     [fixes](fixes.md)."""
+    keep_random: list[str] | None = None
+    """Scopes or ops whose dropout or noise stays at inference; `*` stands for any text. An empty
+    list confirms that none does. See [fixes](fixes.md)."""
+    drop_scaling: Literal["auto", "mean", "none"] = "auto"
+    """Where training drops values or blocks and does not rescale the rest, `mean` multiplies by the
+    share that was kept, and `none` does not. `auto` is `mean`, with a [doubt](doubts.md)."""
+    state: Literal["carried", "frozen"] = "carried"
+    """Whether a stateful model's state becomes an input and an output, which `tfzoo.load` carries
+    from call to call, or every call starts from the saved value."""
     weights: Literal["auto", "raw", "ema", "master"] = "auto"
     """`ema` takes the weights' moving averages, and `master` the float32 copies of mixed-precision
     training. `auto` follows a training detector's `pipeline.config`, and is otherwise `raw`, with a

@@ -1,6 +1,7 @@
 """Which loops and branches a node runs in."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from tfzoo.graph import op_kinds
 from tfzoo.graph.match import skip
@@ -50,3 +51,26 @@ class Contexts:
         if node.op in op_kinds.EXITS or node.op in op_kinds.MERGES:
             return context[:-1]
         return context
+
+
+class Conditional(NamedTuple):
+    """One result of a `tf.cond`."""
+
+    merge: Node
+    sides: tuple[Tensor, Tensor]  # where the predicate is false, and where it is true
+
+
+def conditionals(ordered: Sequence[Node]) -> dict[Tensor, list[Conditional]]:
+    """Returns the results that each predicate chooses, among nodes given producers first."""
+    contexts = Contexts(ordered)
+    found: dict[Tensor, list[Conditional]] = {}
+    for merge in ordered:
+        if merge.op not in op_kinds.MERGES or is_loop_merge(merge):
+            continue
+        openers = [opener for side in merge.inputs for opener in contexts.of(side)[-1:]]
+        if sorted(opener.port for opener in openers if is_branch(opener.node)) == [0, 1]:
+            first, second = merge.inputs
+            sides = (second, first) if openers[0].port else (first, second)
+            predicate = skip(openers[0].inputs[1], op_kinds.CARRIERS)
+            found.setdefault(predicate, []).append(Conditional(merge, sides))
+    return found

@@ -29,17 +29,28 @@ IDENTITIES = named("Identity RefIdentity StopGradient PreventGradient Snapshot R
 # Their result, where they run at all, is their first input.
 CARRIERS = IDENTITIES | SWITCHES | ENTERS
 RESHAPES = named("Reshape Squeeze ExpandDims")
+SLICES = named("Slice StridedSlice")
 SHAPE_READERS = named("Shape ShapeN Size Rank ZerosLike OnesLike VariableShape")
 ADDS = named("Add AddV2")
 DIVISIONS = named("RealDiv Div")
 SELECTS = named("Select SelectV2")
+COMPARISONS = named("Less LessEqual Greater GreaterEqual Equal NotEqual")
 FUSED_BATCH_NORMS = named("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3")
-NORMAL_RANDOM = named("RandomStandardNormal TruncatedNormal")
+UNIFORM_RANDOM = named("RandomUniform StatelessRandomUniform StatelessRandomUniformV2")
+NORMAL_RANDOM = named(
+    "RandomStandardNormal TruncatedNormal StatelessRandomNormal StatelessRandomNormalV2 "
+    "StatelessTruncatedNormal StatelessTruncatedNormalV2"
+)
 RANDOM = op_safety.RANDOM
 CONVOLUTIONS = named(
     "Conv2D DepthwiseConv2dNative Conv2DBackpropInput Conv3D Conv3DBackpropInputV2"
 )
 MATRIX_PRODUCTS = named("MatMul BatchMatMul BatchMatMulV2 BatchMatMulV3")
+LAYERS = (
+    CONVOLUTIONS
+    | MATRIX_PRODUCTS
+    | named("Einsum SparseTensorDenseMatMul LSTMBlockCell GRUBlockCell BlockLSTM BlockLSTMV2")
+)
 RESIZES = named("ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea")
 COMBINED_SUPPRESSION = "CombinedNonMaxSuppression"
 SUPPRESSIONS = named(

@@ -1,13 +1,16 @@
 """Nodes that normalise by statistics of the current batch."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from tfzoo.graph import op_kinds
 from tfzoo.graph.graph import Graph
 from tfzoo.graph.interpreter import evaluate
-from tfzoo.graph.node import Node
+from tfzoo.graph.match import skip
+from tfzoo.graph.node import Node, Tensor
+from tfzoo.graph.shapes import recorded_shape
+from tfzoo.graph.signal import history, reached_by_value, value_operands
 
 _ELEMENTWISE = (
     op_kinds.CARRIERS
@@ -17,7 +20,10 @@ _ELEMENTWISE = (
     | op_kinds.DIVISIONS
     | op_kinds.SELECTS
     | op_kinds.named("Mul Sub Neg Abs Cast Sqrt Rsqrt Square Pow Reciprocal Maximum Minimum Relu")
+    | {"SquaredDifference", "BiasAdd"}
 )
+_REDUCTIONS = ("Mean", "Sum", "Max", "Min")
+_INVERSIONS = ("Rsqrt", "Reciprocal", "Inv", "Pow")
 
 
 def in_training_mode(node: Node) -> bool:
@@ -36,11 +42,15 @@ def batch_statistics(graph: Graph, path: Iterable[Node]) -> list[Node]:
 
 
 def reduces_batch(node: Node) -> bool:
-    """Returns whether the node sums or averages over the first axis, or over unknown axes."""
-    if node.op not in ("Mean", "Sum"):
+    """Returns whether the node reduces over the first axis, or over unknown axes."""
+    if node.op not in _REDUCTIONS:
         return False
-    axes = evaluate(node.inputs[1])
-    return axes is None or 0 in axes
+    axes, shape = evaluate(node.inputs[1]), recorded_shape(node.inputs[0])
+    if axes is None or 0 in axes:
+        return True
+    if shape is None:  # then the axes before the channels are taken for all of them
+        return bool(axes.size and axes.max() < -1)
+    return -len(shape) in axes
 
 
 def derived_from(graph: Graph, reductions: Iterable[Node]) -> set[Node]:
@@ -49,7 +59,7 @@ def derived_from(graph: Graph, reductions: Iterable[Node]) -> set[Node]:
 
 
 def _is_batch_variance(graph: Graph, node: Node) -> bool:
-    if not reduces_batch(node):
+    if node.op not in ("Mean", "Sum") or not reduces_batch(node):
         return False
     summed = node.inputs[0]
     squares = summed.op in ("SquaredDifference", "Square", "Pow") or (
@@ -61,3 +71,87 @@ def _is_batch_variance(graph: Graph, node: Node) -> bool:
 def never_updated(statistic: np.ndarray | None) -> bool:
     """Returns whether a moving statistic was not saved, or is still all zeros or all ones."""
     return statistic is None or not statistic.any() or bool((statistic == 1).all())
+
+
+class Summaries:
+    """The nodes of a path that hold statistics of its data, and not the data itself."""
+
+    def __init__(self, path: Sequence[Node], outputs: Sequence[Tensor]) -> None:
+        self._members, self._outputs = set(path), {output.node for output in outputs}
+        roots = (node for node in path if node.op in op_kinds.SOURCES | op_kinds.RANDOM)
+        self.signal = reached_by_value(roots, self._members)
+        self._nodes: set[Node] = set()
+        for node in path:
+            data = [tensor for tensor in value_operands(node) if tensor.node in self.signal]
+            derived = node.op in _ELEMENTWISE and all(map(self.__contains__, data))
+            if data and (node.op in _REDUCTIONS or derived):
+                self._nodes.add(node)
+
+    def __contains__(self, tensor: Tensor) -> bool:
+        return tensor.node in self._nodes or (
+            tensor.op in op_kinds.FUSED_BATCH_NORMS and tensor.port > 0
+        )
+
+    def reductions_behind(self, tensor: Tensor) -> list[Node]:
+        found, pending = {tensor.node: None}, [tensor.node]
+        while pending:
+            node = pending.pop()
+            for operand in () if node.op in _REDUCTIONS else node.inputs:
+                if operand.node in self._nodes and operand.node not in found:
+                    found[operand.node] = None
+                    pending.append(operand.node)
+        return [node for node in found if node.op in _REDUCTIONS]
+
+    def sums_up_batch(self, tensor: Tensor) -> bool:
+        """Returns whether the tensor is a statistic that is taken over samples."""
+        return tensor in self and all(map(reduces_batch, self.reductions_behind(tensor)))
+
+    def normalises(self, statistic: Tensor) -> bool:
+        """Returns whether the data is divided by the statistic, centred on it or rounded by it."""
+        if statistic not in self:
+            return False
+        if statistic.op in op_kinds.FUSED_BATCH_NORMS:
+            return in_training_mode(statistic.node)
+        seen, pending = set(), [(statistic, False, False)]
+        while pending:
+            tensor, inverted, negated = step = pending.pop()
+            for reader in () if step in seen else self._readers(tensor):
+                is_second = reader.inputs[1:2] == (tensor,)
+                inverts = reader.op in _INVERSIONS or (
+                    reader.op in op_kinds.DIVISIONS and is_second
+                )
+                negates = reader.op == "Neg" or (reader.op == "Sub" and is_second)
+                if reader in self._nodes:
+                    if reader.op not in _REDUCTIONS:
+                        pending.append((reader.out(), inverted or inverts, negated or negates))
+                    continue
+                shifts = negated and reader.op in op_kinds.ADDS | {"BiasAdd"}
+                centres = shifts or (negates and self._centres(reader, statistic))
+                if inverted or inverts or centres or _takes_statistics(reader):
+                    return True
+            seen.add(step)
+        return False
+
+    def _readers(self, tensor: Tensor) -> list[Node]:
+        return [
+            r for r in tensor.node.readers if r in self._members and tensor in value_operands(r)
+        ]
+
+    def _centres(self, difference: Node, mean: Tensor) -> bool:
+        """Returns whether it takes the data's own mean from it, for more than a variance's sake."""
+        data = skip(difference.inputs[0], op_kinds.CARRIERS | op_kinds.RESHAPES | {"Cast"})
+        if data.node not in history(mean):
+            return False
+        seen, pending = {difference}, [difference]
+        while pending:
+            node = pending.pop()
+            if node in self._outputs or node.op not in _ELEMENTWISE:
+                return True
+            readers = {r for r in self._readers(node.out()) if not reduces_batch(r)} - seen
+            seen |= readers
+            pending += readers
+        return False
+
+
+def _takes_statistics(node: Node) -> bool:
+    return node.op in op_kinds.FUSED_BATCH_NORMS or node.op.startswith(("FakeQuant", "Quantize"))

@@ -1,25 +1,28 @@
-"""Replaces the assignments that the model reads by what their first call would compute."""
+"""Replaces the assignments that the model reads by their values, and carries state."""
 
-from tfzoo.errors import listing
-from tfzoo.graph import Graph, Node, Tensor, op_kinds
+from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.match import variable_behind
-from tfzoo.graph.updates import averaged
+from tfzoo.graph.updates import averaged, new_value
+from tfzoo.passes import state
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 
-_ARITHMETIC = {"AssignAdd": "Add", "AssignSub": "Sub"}
 _RANGE_REDUCTIONS = ("Min", "Max", "Mean")
 
 
 @Pass.define("assignments", Phase.INFERENCE, exact=False)
-def replace_by_values(draft: Draft, report: Report) -> None:
+def replace_by_values(draft: Draft, report: Report) -> Draft:
+    advances = state.find(draft)
+    _rewrite_path(draft, report)
+    return state.carry(draft, report, advances)
+
+
+def _rewrite_path(draft: Draft, report: Report) -> None:
     graph, path = draft.graph, draft.path()
     dragged_in = [node for node in draft.path(controls=True) if node.op in op_kinds.ASSIGNMENTS]
     if not dragged_in:
         return
-    members = set(path)
     varying = graph.descendants(node for node in path if node.op in op_kinds.SOURCES)
-    written = {variable_behind(node.inputs[0]) for node in dragged_in}
     running = {node for node in dragged_in if _is_running_statistic(node, varying)}
     held: list[Node] = []
     computed: list[Node] = []
@@ -31,21 +34,14 @@ def replace_by_values(draft: Draft, report: Report) -> None:
         for index, tensor in enumerate(node.inputs):
             update = _ordered_before(node, variable_behind(tensor))
             if update is not None and update not in running and node.op not in op_kinds.ASSIGNMENTS:
-                graph.set_input(node, index, _new_value(graph, update))
+                graph.set_input(node, index, new_value(graph, update))
                 computed.append(update)
     for node in draft.path():
         if node.op in op_kinds.ASSIGNMENTS:
-            graph.become_identity(node, _new_value(graph, node))
+            graph.become_identity(node, new_value(graph, node))
             computed.append(node)
     report.fixed(held, "held at their saved values", name="running_statistics")
     report.fixed(computed, "replaced by the value that they assign", exact=True)
-    averages = {variable_behind(node.inputs[0]) for node in running}
-    state = [node.name for node in draft.path() if node in (written - averages) & members]
-    if state:
-        report.note(
-            f"The source changes {listing(state)} on every call. The result starts from the saved "
-            "value each time; name it in model.inputs to carry it from call to call."
-        )
 
 
 def _is_running_statistic(update: Node, varying: set[Node]) -> bool:
@@ -74,13 +70,3 @@ def _ordered_before(reader: Node, variable: Node | None) -> Node | None:
         if control.op in op_kinds.IDENTITIES | {"NoOp"}:
             pending += control.parents
     return None
-
-
-def _new_value(graph: Graph, update: Node) -> Tensor:
-    old, value = update.inputs
-    op = _ARITHMETIC.get(update.op.removesuffix("VariableOp"))
-    if op is None:
-        return value
-    result = graph.add(op, f"{update.name}/result", [old, value], T=value.dtype)
-    graph.connect(result.node, controls=update.controls)
-    return result

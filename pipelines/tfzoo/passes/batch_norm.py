@@ -1,60 +1,83 @@
-"""Switches batch norms from the batch's statistics to the moving ones.
+"""Switches batch norms from the batch's statistics to the moving ones."""
 
-A training graph ties the two together in one place only: the assignment that blends a batch
-statistic into a variable. Following those finds every form, fused or spelled out.
-"""
+import math
 
 import numpy as np
 
 from tfzoo.errors import TfzooError, listing
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.interpreter import evaluate
-from tfzoo.graph.match import Op, match, matches_at, skip, variable_behind
+from tfzoo.graph.match import Op, matches_at, skip, variable_behind
 from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.statistics import (
+    Summaries,
     batch_statistics,
-    derived_from,
     in_training_mode,
     never_updated,
     reduces_batch,
 )
-from tfzoo.graph.updates import averaged
+from tfzoo.graph.variables import collection_variables
+from tfzoo.passes import moving_statistics
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
+from tfzoo.passes.moving_statistics import Moving
+from tfzoo.passes.random_places import scaled
 
 _PASSING = op_kinds.CARRIERS | op_kinds.RESHAPES
-_SIBLINGS = (("moving_mean", "moving_variance"), ("mean/EMA", "variance/EMA"))
 _SAMPLE_TO_BATCH = Op("Mul", "variance", Op(op_kinds.DIVISIONS, Op("Sub", "n", "one"), "n"))
-_DEBIASED = Op(op_kinds.DIVISIONS, "biased", Op("Sub", "one", Op("Pow")))
+_CURE = "Set model.batch_norm to batch or to moving, or give an inference graph as model.graph."
 
 
 @Pass.define("batch_norm", Phase.INFERENCE, exact=False)
 def use_moving_statistics(draft: Draft, report: Report) -> None:
-    graph, path, mode = draft.graph, draft.path(), draft.config.batch_norm
+    mode, path = draft.config.batch_norm, draft.path()
+    settled: set[Node] = set()
     if mode != "batch":
-        tracked = _tracked_statistics(graph, path)
-        usable = {
-            statistic: moving
-            for statistic, moving in tracked.items()
-            if mode == "moving" or not never_updated(draft.variables.read(_variable(moving)))
-        }
-        for statistic in (each for each in tracked if each not in usable):
-            report.declined(
-                statistic.node, f"{_variable(tracked[statistic]).name} was never updated"
-            )
-        _drop_bessel_factors(graph, path, usable)
-        switched = [node for node in path if in_training_mode(node) and _fused(graph, node, usable)]
-        for statistic, moving in usable.items():
-            if statistic.op not in op_kinds.FUSED_BATCH_NORMS:
-                graph.redirect(statistic, _shaped_like(graph, moving, statistic))
-                switched.append(statistic.node)
-        settled = {_variable(moving) for moving in usable.values()}
-        for update in graph.of_op(op_kinds.ASSIGNMENTS):
-            if variable_behind(update.inputs[0]) in settled:
-                graph.become_identity(update, update.inputs[0])
-        _require_whole(draft, {*settled, *(skip(s, _PASSING).node for s in usable)})
-        report.fixed(switched, "batch statistics replaced by the moving ones")
-    _report_kept(draft, report, batch_statistics(graph, draft.path()))
+        tracking = moving_statistics.find(draft, path)
+        usable = {}
+        for statistic, moving in tracking.moving.items():
+            if mode == "moving" or not never_updated(draft.variables.read(moving.variable)):
+                usable[statistic] = moving
+            else:
+                report.declined(statistic.node, f"{moving.variable.name} was never updated")
+        settled = {moving.variable for moving in usable.values()}
+        report.fixed(_switch(draft, path, usable), "batch statistics replaced by the moving ones")
+        if tracking.guesses and mode == "auto":
+            report.doubt("batch_norm", tracking.guesses[0], _CURE)
+    kept = batch_statistics(draft.graph, draft.path())
+    _report_kept(draft, report, kept)
+    if kept and mode == "auto":
+        _doubt_kept(draft, report, kept, settled)
+
+
+def _switch(draft: Draft, path: list[Node], usable: dict[Tensor, Moving]) -> list[Node]:
+    """Puts the moving statistics in place, ends their updates, and returns the nodes switched."""
+    graph = draft.graph
+    values = {
+        statistic: scaled(graph, moving.variable, _read(graph, moving), moving.gain)
+        for statistic, moving in usable.items()
+    }
+    _drop_bessel_factors(graph, path, values)
+    switched = [node for node in path if in_training_mode(node) and _fused(graph, node, values)]
+    for statistic, moving in usable.items():
+        if statistic.op not in op_kinds.FUSED_BATCH_NORMS:
+            shaped = _shaped_like(graph, values[statistic], moving.variable.out(), statistic)
+            graph.redirect(statistic, shaped)
+            switched.append(statistic.node)
+    settled = {moving.variable for moving in usable.values()}
+    for update in graph.of_op(op_kinds.ASSIGNMENTS):
+        if variable_behind(update.inputs[0]) in settled:
+            graph.become_identity(update, update.inputs[0])
+    _require_whole(draft, {*settled, *(skip(s, _PASSING).node for s in usable)})
+    return switched
+
+
+def _read(graph: Graph, moving: Moving) -> Tensor:
+    """Returns the variable's value, in a form that arithmetic can take."""
+    if moving.gain == 1 or moving.variable.op != "VarHandleOp":
+        return moving.tensor
+    name, dtype = f"{moving.variable.name}/read", moving.variable.out().dtype
+    return graph.add("ReadVariableOp", name, [moving.tensor], dtype=dtype)
 
 
 def _drop_bessel_factors(graph: Graph, path: list[Node], usable: dict[Tensor, Tensor]) -> None:
@@ -97,58 +120,37 @@ def _report_kept(draft: Draft, report: Report, kept: list[Node]) -> None:
     )
 
 
-def _variable(moving: Tensor) -> Node:
-    return variable_behind(moving) or moving.node
-
-
-def _tracked_statistics(graph: Graph, path: list[Node]) -> dict[Tensor, Tensor]:
-    """Returns each batch statistic on the path, with the variable that tracks it."""
-    members = set(path)
-    varying = members & graph.descendants(node for node in path if node.op in op_kinds.SOURCES)
-    reduced = derived_from(graph, (n for n in path if n in varying and reduces_batch(n)))
-    updates = [node for node in graph.of_op(op_kinds.ASSIGNMENTS) if node not in members]
-    unbiased = _unbiased(graph, updates)
-    tracked: dict[Tensor, Tensor] = {}
-    for update in updates:
-        statistic = averaged(update, lambda tensor: tensor.node in varying)
-        if statistic is None:
+def _doubt_kept(draft: Draft, report: Report, kept: list[Node], settled: set[Node]) -> None:
+    """Doubts batch statistics beside variables that could be their moving ones."""
+    summaries = Summaries(draft.path(), draft.outputs)
+    kept = [node for node in kept if in_training_mode(node) or summaries.normalises(node.out())]
+    sizes = {_channels(node) for node in kept}
+    trainable = collection_variables(draft.meta_graph, "trainable_variables")
+    otherwise_used = (set(draft.path()) - settled) | set(draft.variables.shadows.values())
+    for variable in draft.graph.of_op(op_kinds.VARIABLES) if kept else ():
+        shape = recorded_shape(variable.out())
+        if not shape or variable in otherwise_used or variable.name in trainable:
             continue
-        if (in_training_mode(statistic.node) and statistic.port) or statistic.node in reduced:
-            # An Enter stays, as the batch norm may be inside that loop.
-            moving = skip(update.inputs[0], op_kinds.IDENTITIES | op_kinds.SWITCHES)
-            tracked.setdefault(statistic, unbiased.get(moving.node, moving))
-    for node in path:
-        if in_training_mode(node) and node.out(1) not in tracked:
-            tracked.update(zip((node.out(1), node.out(2)), _beside(graph, node), strict=False))
-    return tracked
+        fits = math.prod(shape) == max(shape) and (None in sizes or max(shape) in sizes)
+        if not fits or _is_optimised(variable) or never_updated(draft.variables.read(variable)):
+            continue
+        report.doubt(
+            "batch_norm",
+            f"{listing(node.name for node in kept)} normalises by the batch's statistics. "
+            f"{variable.name} may be meant to replace them, but no update ties it to them.",
+            _CURE,
+        )
+        return
 
 
-def _unbiased(graph: Graph, updates: list[Node]) -> dict[Node, Tensor]:
-    """Maps each biased average to the zero-debiased variable that inference reads."""
-    found = {}
-    for update in updates:
-        quotient = averaged(update, lambda tensor: match(tensor, _DEBIASED) is not None)
-        if quotient is None and update.op in ("Assign", "AssignVariableOp"):
-            quotient = update.inputs[1]
-        if quotient is not None and (parts := match(quotient, _DEBIASED)):
-            biased = variable_behind(
-                skip(parts["biased"], op_kinds.CARRIERS | op_kinds.ASSIGNMENTS)
-            )
-            if biased is not None:
-                found[biased] = skip(update.inputs[0], op_kinds.IDENTITIES | op_kinds.SWITCHES)
-    return found
+def _channels(norm: Node) -> int | None:
+    shape = recorded_shape(skip(norm.inputs[1]) if in_training_mode(norm) else norm.out())
+    return next((size for size in reversed(shape or ()) if size > 1), None)
 
 
-def _beside(graph: Graph, node: Node) -> list[Tensor]:
-    """Returns moving statistics that no op updates: unused inputs, or the offset's siblings."""
-    if all(variable_behind(tensor) for tensor in node.inputs[3:5]):
-        return list(node.inputs[3:5])
-    for parameter in node.inputs[1:3]:
-        scope = variable.name.rpartition("/")[0] if (variable := variable_behind(parameter)) else ""
-        for siblings in _SIBLINGS if scope else ():
-            if all(f"{scope}/{name}" in graph for name in siblings):
-                return [graph[f"{scope}/{name}"].out() for name in siblings]
-    return []
+def _is_optimised(variable: Node) -> bool:
+    """Returns whether it is a weight that an optimiser trains, or one of its slots."""
+    return any("Apply" in reader.op for reader in variable.readers)
 
 
 def _fused(graph: Graph, node: Node, moving: dict[Tensor, Tensor]) -> bool:
@@ -163,15 +165,18 @@ def _fused(graph: Graph, node: Node, moving: dict[Tensor, Tensor]) -> bool:
     return True
 
 
-def _shaped_like(graph: Graph, moving: Tensor, statistic: Tensor) -> Tensor:
-    name, variable = statistic.node.name, _variable(moving).out()
+def _shaped_like(graph: Graph, moving: Tensor, variable: Tensor, statistic: Tensor) -> Tensor:
+    name = statistic.node.name
     if variable.dtype != statistic.dtype:
         moving = graph.add(
             "Cast", f"{name}/cast", [moving], SrcT=variable.dtype, DstT=statistic.dtype
         )
-    shape = recorded_shape(statistic)
+    shape, held = recorded_shape(statistic), recorded_shape(variable) or []
     if shape is None or min(shape, default=0) < 0:
-        shape = _kept_dimensions(statistic, recorded_shape(variable) or [])
+        shape = _kept_dimensions(statistic, held)
+    elif math.prod(shape) > math.prod(held):  # one for each group of the batch
+        channels = max(axis for axis, size in enumerate(shape) if size == math.prod(held))
+        shape = [size if axis == channels else 1 for axis, size in enumerate(shape)]
     if shape is None or shape == recorded_shape(variable):
         return moving
     target = graph.constant(f"{name}/shape", shape, np.int32, beside=moving)
@@ -183,6 +188,6 @@ def _kept_dimensions(statistic: Tensor, sizes: list[int]) -> list[int] | None:
     if not reduces_batch(reduction.node) or not reduction.node.attr("keep_dims"):
         return None
     axes = evaluate(reduction.inputs[1])
-    if axes is None or len(sizes) > axes.size:
+    if axes is None or len(sizes) > axes.size or 1 in sizes:
         return None
     return list(np.expand_dims(np.empty(sizes, bool), tuple(axes.flat)).shape)

@@ -35,7 +35,7 @@ def rebuild(draft: Draft, report: Report) -> None:
     report.fixed(stacks, "plain loops on the saved gate weights, without dropout")
     if stacks:
         report.unverified("the rebuilding of cuDNN's recurrent layers, which need a GPU to run")
-    if stacks and draft.config.weights != "raw":
+    if stacks and draft.config.weights not in ("auto", "raw"):
         report.note("cuDNN's layers use their raw weights: only those are saved gate by gate.")
 
 

@@ -25,6 +25,7 @@ class Draft:
     outputs: Sequence[Tensor] = ()
     inputs: Sequence[Input] = ()
     metadata: ModelMetadata = field(default_factory=ModelMetadata)
+    has_inference_mode: bool = False  # the source has a training flag, a fed rate or a signature
 
     def path(self, *, controls: bool = False) -> list[Node]:
         """Returns the nodes that the outputs need, from the inputs on, producers first."""

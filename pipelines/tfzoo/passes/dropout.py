@@ -1,98 +1,92 @@
-"""Removes dropout: a tensor times a random mask, and the scaling that makes up for it."""
+"""Removes dropout: a random mask, and the scaling that makes up for it.
 
-import math
+Each match is proved by running it for every outcome of the mask. On average, it must give back
+the tensor that enters it.
+"""
 
-from tfzoo.graph import Graph, Node, Tensor, op_kinds
-from tfzoo.graph.interpreter import Interpreter
-from tfzoo.graph.match import Op, matches_at, skip
-from tfzoo.graph.randomness import Mask, as_mask, scalings
+import numpy as np
+
+from tfzoo.graph import Node, Tensor, op_kinds
+from tfzoo.passes import random_places
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
+from tfzoo.passes.random_places import Place, Places
 
-_TOLERANCE = 2e-3  # a float16 graph rounds 1 / keep this coarsely
-_PRODUCT = Op("Mul", "kept", "mask")
-_CHOICE = Op(op_kinds.SELECTS, "mask", "then", "otherwise")
-_DROPPED = Op(op_kinds.ADDS, Op("Mul", "x", "mask"), Op("Mul", "floor", Op("Sub", "one", "mask")))
-_ALPHA_DROPOUT = Op(op_kinds.ADDS, Op("Mul", "gain", _DROPPED), "shift")
+_SELU_SATURATION = -1.7581  # what alpha dropout puts in place of a dropped value
+_ROUNDED_CONSTANTS = 0.05  # authors type alpha dropout's with two or three digits
 
 
 @Pass.define("dropout", Phase.INFERENCE, exact=False)
 def remove(draft: Draft, report: Report) -> None:
-    graph, path, interpreter = draft.graph, draft.path(), draft.interpreter()
-    if not any(node.op == "RandomUniform" for node in path):
-        return
-    members = set(path)
+    places = Places(draft)
     removed: list[Node] = []
-    unscaled: list[Node] = []
-    for node in path:
-        for found in matches_at(node, _ALPHA_DROPOUT):
-            if mask := as_mask(found["mask"], interpreter):
-                graph.become_identity(node, found["x"])
-                removed += [node, mask.source]
+    active: list[Node] = []
+    for place in places:
+        for end in place.ends if place.cases.stepped else ():
+            if entering := place.expected_tensor(end) or _alpha_dropout_input(place, end):
+                places.replace(end, entering)
+                removed += [end, *place.sources]
+                active += [] if place.cases.is_sure else place.sources
                 break
-    for node in draft.path():
-        masked = _masked(node, interpreter)
+    report.fixed(removed, "removed")
+    random_places.doubt_removal(draft, report, active, "dropout")
+
+
+def _alpha_dropout_input(place: Place, end: Node) -> Tensor | None:
+    """Returns the tensor whose zero mean and unit variance the node keeps, as it drops values."""
+    if not place.cases.is_coin or end is place.node:
+        return None
+    outcomes = place.outcomes(end)
+    varies = np.ptp(outcomes, axis=1) > 0
+    if varies.sum() != 1:
+        return None
+    kept, dropped, keep = outcomes[varies][0], outcomes[~varies][0, 0], place.cases.chances[varies]
+    for tensor in place.meeting.others:
+        entering = place.trial.values.get(tensor)
+        if entering is None or entering.ndim != 1 or not np.ptp(entering):
+            continue
+        gain, shift = np.polyfit(entering, kept, 1)
+        mean = keep[0] * shift + (1 - keep[0]) * dropped
+        variance = keep[0] * (gain**2 + shift**2) + (1 - keep[0]) * dropped**2
+        found = [mean, variance, (dropped - shift) / gain]
+        is_affine = np.allclose(kept, gain * entering + shift)
+        if is_affine and np.allclose(found, [0, 1, _SELU_SATURATION], atol=_ROUNDED_CONSTANTS):
+            return tensor
+    return None
+
+
+@Pass.define("unscaled_dropout", Phase.INFERENCE, exact=False)
+def settle_unscaled(draft: Draft, report: Report) -> None:
+    places = Places(draft)
+    settled: list[Node] = []
+    scaled: list[Node] = []
+    for place in places:
+        masked = _masked(place)
         if masked is None:
             continue
-        kept, mask = masked
-        readers = [reader for reader in graph.consumers(node) if reader in members]
-        if undone := _undone(node, kept, mask, readers, interpreter):
-            graph.become_identity(*undone)
-            removed += [undone[0], mask.source]
-        elif node.op == "Mul":
-            _use_expectation(graph, node, kept, mask)
-            unscaled += [node, mask.source]
-        else:
-            report.declined(node, "it selects at random, but does not rescale what it keeps")
-    report.fixed(removed, "removed")
-    report.fixed(unscaled, "the mask replaced by its mean", name="unscaled_dropout")
-    if unscaled:
-        report.note(
-            f"The dropout at {unscaled[0].name} does not rescale what it keeps, so its mask was "
-            "replaced by its mean. If inference needs another value, pin it in model.constants."
+        data, value, chance = masked
+        # Of an integer such as a word's number, there is no share to take.
+        share = random_places.share_kept(draft, chance) if data.dtype.is_float else 1
+        places.replace(
+            place.node, random_places.scaled(draft.graph, place.node, data, value * share)
         )
+        settled += [place.node, *place.sources]
+        scaled += [place.node] if data.dtype.is_float else []
+    whole = draft.config.drop_scaling == "none"
+    report.fixed(settled, "removed" if whole else "the mask replaced by its mean")
+    random_places.doubt_scaling(draft, report, scaled, "values")
 
 
-def _masked(node: Node, interpreter: Interpreter) -> tuple[Tensor, Mask] | None:
-    for found in matches_at(node, _PRODUCT):
-        mask = as_mask(found["mask"], interpreter)
-        # A mask times a number is still a mask.
-        if mask and mask.keep > 0 and not _is_number(found["kept"], interpreter):
-            return found["kept"], mask
-    for found in matches_at(node, _CHOICE):
-        if mask := as_mask(found["mask"], interpreter):
-            if _is_zero(found["otherwise"], interpreter):
-                return found["then"], mask
-            if _is_zero(found["then"], interpreter):
-                return found["otherwise"], mask._replace(keep=1 - mask.keep)
-    return None
-
-
-def _is_zero(tensor: Tensor, interpreter: Interpreter) -> bool:
-    return skip(tensor).op == "ZerosLike" or interpreter.scalar(tensor) == 0
-
-
-def _is_number(tensor: Tensor, interpreter: Interpreter) -> bool:
-    value = interpreter.constant(tensor)
-    return value is not None and value.ndim == 0
-
-
-def _undone(
-    node: Node, kept: Tensor, mask: Mask, readers: list[Node], interpreter: Interpreter
-) -> tuple[Node, Tensor] | None:
-    """Returns the node that ends the idiom and the tensor that enters it, if it rescales."""
-    options = [(node, x, factor) for x, factor in scalings(skip(kept), interpreter)]
-    options.append((node, kept, 1.0))
-    for reader in readers if len(readers) == 1 else ():
-        options += [(reader, kept, factor) for _, factor in scalings(reader.out(), interpreter)]
-    for end, start, factor in options:
-        if math.isclose(factor * mask.scale * mask.keep, 1, rel_tol=_TOLERANCE):
-            return end, start
-    return None
-
-
-def _use_expectation(graph: Graph, node: Node, kept: Tensor, mask: Mask) -> None:
-    mean = graph.constant(
-        f"{node.name}/mean", mask.keep * mask.scale, node.out().dtype.numpy, beside=kept
-    )
-    graph.connect(node, [kept, mean])
+def _masked(place: Place) -> tuple[Tensor, float, float] | None:
+    """Returns the tensor that is zeroed at random, its factor otherwise, and how likely that is."""
+    if not place.cases.stepped or place.node.op not in op_kinds.SELECTS | {"Mul"}:
+        return None
+    outcomes = place.outcomes(place.node)
+    survives = outcomes.any(axis=1)
+    if survives.all() or not survives.any():
+        return None
+    chance = float(place.cases.chances[survives].sum())
+    factor = float(place.drawn_values[survives][0]) if place.node.op == "Mul" else 1.0
+    kept = outcomes[survives]
+    data = place.tensor_like(place.node, kept[0] / factor)
+    return (data, factor, chance) if data and (kept == kept[0]).all() else None

@@ -1,26 +1,29 @@
 """Pins training flags, keep and drop rates and noise levels to what inference needs.
 
-Names tell nothing (`Placeholder_2`), and a rate may be a keep or a drop rate. So each candidate is
-tried with both values, and the one that leaves less training behaviour in the graph wins.
+Names tell nothing (`Placeholder_2`). So each flag is tried with both values, and the one that
+leaves less training behaviour in the graph wins. A flag that also chooses weights stays an input.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
-import numpy as np
-
-from tfzoo.errors import TfzooError
-from tfzoo.graph import Node, Tensor, op_kinds
-from tfzoo.graph.interpreter import Interpreter
+from tfzoo.errors import TfzooError, listing
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
+from tfzoo.graph.interpreter import Interpreter, VariableReader
 from tfzoo.graph.match import skip
-from tfzoo.graph.randomness import as_mask, as_noise
+from tfzoo.graph.randomness import Randomness
 from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.statistics import batch_statistics, never_updated
+from tfzoo.graph.trial import MOVES
+from tfzoo.graph.variables import collection_variables
 from tfzoo.passes import dead_branches
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft, reads_data
 from tfzoo.passes.pinned_tensors import is_pinned, pin
+from tfzoo.passes.random_places import is_kept
+from tfzoo.passes.rates import Rates
 
 _MOST_RATES = 32  # in one placeholder, one for each layer
 
@@ -34,6 +37,7 @@ class Flag:
     inference: Any
     training: Any
     statistics: list[Node]  # the moving statistics that only inference reads
+    may_blend: bool = False  # inference may instead blend what this rate chooses between
 
 
 @dataclass(frozen=True)
@@ -43,26 +47,57 @@ class _Trial:
     training_nodes: int
     batch_norms: int
     layers: int
-    variables: set[str]
+    stored: set[str]  # the variables, and the constants that are large enough to be kernels
+    kernels: set[str]  # those of them that layers multiply by
 
 
 @Pass.define("training_flags", Phase.INFERENCE, exact=False)
 def pin_flags(draft: Draft, report: Report) -> Draft:
     fed = {draft.graph[port.placeholder] for port in draft.inputs}
     pinned, described = [], []
-    for flag in find(draft, draft.outputs):
+    flags = find(draft, draft.outputs)
+    for flag in flags:
         if flag.node in fed:
             report.declined(flag.node, "model.inputs names it")
         elif is_pinned(flag.node):
             draft = _follow_the_user(draft, report, flag)
         else:
             value = value_for_inference(draft, flag)
+            _doubt_rate(report, flag)
             described.append(f"{flag.node.out()} = {value} ({flag.role})")
             pinned.append(pin(draft.graph, flag.node.out(), value))
     report.fixed(pinned, ", ".join(described))
     if described:
         report.chose(f"Pinned {', '.join(described)}.")
-    return draft
+    _doubt_saved_switches(draft, report)
+    return replace(draft, has_inference_mode=bool(flags or draft.meta_graph.signature_def))
+
+
+def _doubt_rate(report: Report, flag: Flag) -> None:
+    if flag.may_blend:
+        report.doubt(
+            "rate",
+            f"{flag.node.out()} was pinned to {flag.inference}, so that no layer is skipped. As "
+            "with zoneout, inference may instead weigh the layers by the rate used in training.",
+            "Pin it in model.constants, to that rate or to this value.",
+        )
+
+
+def _doubt_saved_switches(draft: Draft, report: Report) -> None:
+    """Doubts the saved value of a variable that is true or false, as a script may set it anew."""
+    path = draft.graph.ancestors(draft.outputs, stop=reads_data)
+    switches = [node for node in path if node.op in op_kinds.VARIABLES and _is_bool(node.out())]
+    if switches and not draft.config.family:
+        report.doubt(
+            "flag",
+            f"The switch {listing(node.name for node in switches)} keeps its saved value. It does "
+            "not look like a training flag, but its authors may set it before inference.",
+            "Pin it in model.constants.",
+        )
+
+
+def _is_bool(tensor: Tensor) -> bool:
+    return tensor.dtype == "bool" and not recorded_shape(tensor)
 
 
 def value_for_inference(draft: Draft, flag: Flag) -> Any:
@@ -97,21 +132,51 @@ def find(draft: Draft, outputs: Sequence[Tensor]) -> list[Flag]:
     if not any(node.op in op_kinds.RANDOM | op_kinds.SWITCHES | op_kinds.SELECTS for node in path):
         return []
     members = set(path)
+    candidates = {node: pairs for node in path if (pairs := _values_to_try(draft, node, members))}
+    rates = Rates(draft, path, list(candidates), draft.variables.read)
     flags = []
-    for node in path:
-        for off, on in _values_to_try(draft, node, members):
-            low, high = (_try(draft, outputs, node, value) for value in (off, on))
-            if low is None or high is None or low.training_nodes == high.training_nodes:
-                continue
-            if low.training_nodes > high.training_nodes:
-                low, high, off, on = high, low, on, off
-            if low.layers < high.layers and not isinstance(off, bool):
-                continue  # a length or a count, which switches off layers as well
-            moving = low.variables - high.variables if low.batch_norms < high.batch_norms else ()
-            statistics = [draft.graph[name] for name in sorted(moving)]
-            flags.append(Flag(node, _role(off), off, on, statistics))
-            break
+    for node, pairs in candidates.items():
+        # A trial of the whole graph is slow, and a graph may have a rate for each layer.
+        if not node.out().dtype.is_float or rates.steers_branch(node):
+            tried = (_as_flag(draft, outputs, node, *pair) for pair in pairs)
+            flags += islice(filter(None, tried), 1)
+    switches = {flag.node for flag in flags}
+    floats = [node for node in candidates if node.out().dtype.is_float and node not in switches]
+    # Inference may read a rate in another way than training does, so it is judged as pinned.
+    pins = {flag.node: value_for_inference(draft, flag) for flag in flags}
+    pinned = _pinned_copy(draft, outputs, pins) if pins and floats else None
+    copies = {node.name: node for node in pinned[0].ancestors(pinned[1])} if pinned else {}
+    settings = [copies[node.name] for node in candidates if node.name in copies]
+    pinned_rates = Rates(draft, list(copies.values()), settings, _reader_by_name(draft))
+    for node in floats:
+        copy = copies.get(node.name)
+        if rate := pinned_rates.neutral(copy) if copy else rates.neutral(node):
+            flags.append(
+                Flag(node, _role(rate.value), rate.value, 1 - rate.value, [], rate.may_blend)
+            )
     return flags
+
+
+def _as_flag(draft: Draft, outputs: Sequence[Tensor], node: Node, off: Any, on: Any) -> Flag | None:
+    """Returns the node as a flag, if the two values differ in training behaviour alone."""
+    low, high = (_try(draft, outputs, node, value) for value in (off, on))
+    if low is None or high is None or low.training_nodes == high.training_nodes:
+        return None
+    if low.training_nodes > high.training_nodes:
+        low, high, off, on = high, low, on, off
+    if low.layers < high.layers and not isinstance(off, bool):
+        return None  # a length or a count, which switches off layers as well
+    only_low, only_high = low.stored - high.stored, high.stored - low.stored
+    statistics = sorted(name for name in only_low if draft.graph[name].op in op_kinds.VARIABLES)
+    if low.batch_norms < high.batch_norms and statistics and only_low.isdisjoint(low.kernels):
+        return Flag(node, _role(off), off, on, [draft.graph[name] for name in statistics])
+    trainable = collection_variables(draft.meta_graph, "trainable_variables")
+    chooses_weights = (
+        only_low & (low.kernels | trainable)
+        or only_high & high.kernels
+        or (only_high & trainable and high.layers > low.layers)
+    )
+    return None if chooses_weights else Flag(node, _role(off), off, on, [])
 
 
 def _role(inference: Any) -> str:
@@ -123,7 +188,7 @@ def _role(inference: Any) -> str:
 def _values_to_try(draft: Draft, node: Node, path: set[Node]) -> list[tuple[Any, Any]]:
     tensor = node.out()
     if node.op in op_kinds.VARIABLES or is_pinned(node):
-        return [(False, True)] if tensor.dtype == "bool" and not recorded_shape(tensor) else []
+        return [(False, True)] if _is_bool(tensor) else []
     shape = recorded_shape(tensor) or []
     if node.op not in op_kinds.PLACEHOLDERS or len(shape) > 1:
         return []
@@ -141,38 +206,46 @@ def _values_to_try(draft: Draft, node: Node, path: set[Node]) -> list[tuple[Any,
     return [(0.0, 1.0)] if tensor.dtype.is_float else [(0, 1)]
 
 
-def _try(draft: Draft, outputs: Sequence[Tensor], flag: Node, value: Any) -> _Trial | None:
+def _reader_by_name(draft: Draft) -> VariableReader:
+    """Returns a reader of variables that serves a copy of the draft's graph."""
+    return lambda variable: draft.variables.read(draft.graph[variable.name])
+
+
+def _pinned_copy(
+    draft: Draft, outputs: Sequence[Tensor], values: Mapping[Node, Any]
+) -> tuple[Graph, list[Tensor]] | None:
+    """Returns a copy of the graph and its outputs with these values, if they can run so."""
     graph = draft.graph.copy(outputs)
     copies = [graph.tensor(str(output)) for output in outputs]
-
-    def read(variable: Node) -> np.ndarray | None:
-        return draft.variables.read(draft.graph[variable.name])
-
     try:
-        pin(graph, graph[flag.name].out(), value)
-        dead_branches.fold(graph, copies, read)
+        for node, value in values.items():
+            pin(graph, graph[node.name].out(), value)
+        dead_branches.fold(graph, copies, _reader_by_name(draft))
     except TfzooError:
         return None
+    return graph, copies
+
+
+def _try(draft: Draft, outputs: Sequence[Tensor], flag: Node, value: Any) -> _Trial | None:
+    if (pinned := _pinned_copy(draft, outputs, {flag: value})) is None:
+        return None
+    graph, copies = pinned
     path = graph.ancestors(copies, controls=False, stop=reads_data)
     batch_norms = len(batch_statistics(graph, path))
     updates = sum(n.op in op_kinds.ASSIGNMENTS for n in graph.ancestors(copies, stop=reads_data))
-    random_nodes = _active_randomness(path, Interpreter(read_variable=read))
+    randomness = Randomness.of(path, Interpreter(read_variable=_reader_by_name(draft)))
+    sources = [node for node in path if node.op in op_kinds.RANDOM and not is_kept(draft, [node])]
+    layers = [node for node in path if node.op in op_kinds.LAYERS]
+    operands = [skip(tensor, MOVES | {"Cast"}).node for node in layers for tensor in node.inputs]
     return _Trial(
-        training_nodes=batch_norms + updates + random_nodes,
+        training_nodes=batch_norms + updates + sum(not randomness.is_idle(s) for s in sources),
         batch_norms=batch_norms,
-        layers=sum(node.op in op_kinds.CONVOLUTIONS | op_kinds.MATRIX_PRODUCTS for node in path),
-        variables={node.name for node in path if node.op in op_kinds.VARIABLES},
+        layers=len(layers),
+        stored={n.name for n in path if n.op in op_kinds.VARIABLES or _is_kernel(n)},
+        kernels={node.name for node in operands if _is_kernel(node)},
     )
 
 
-def _active_randomness(path: list[Node], interpreter: Interpreter) -> int:
-    active = {node for node in path if node.op in op_kinds.RANDOM}
-    for node in path if active else ():
-        if node.op in ("Floor", "Less", "LessEqual", "Greater", "GreaterEqual"):
-            if (mask := as_mask(node.out(), interpreter)) and mask.keep == 1:
-                active.discard(mask.source)
-        elif node.op == "Mul" and any(skip(t).op in op_kinds.RANDOM for t in node.inputs):
-            noise = as_noise(node.out(), interpreter)
-            if noise and noise.scale == 0:
-                active.discard(noise.source)
-    return len(active)
+def _is_kernel(node: Node) -> bool:
+    is_stored = node.op in op_kinds.VARIABLES or node.op == "Const"
+    return is_stored and len(recorded_shape(node.out()) or ()) >= 2

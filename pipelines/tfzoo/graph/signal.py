@@ -1,0 +1,82 @@
+"""Which tensors carry the model's data, and how far into the model they lie."""
+
+from collections.abc import Iterable
+
+from tfzoo.graph import op_kinds
+from tfzoo.graph.contexts import is_loop_merge
+from tfzoo.graph.match import skip
+from tfzoo.graph.node import Node, Tensor
+
+
+def value_operands(node: Node) -> tuple[Tensor, ...]:
+    """Returns the inputs whose values, and not just whose shapes, go into the node's result."""
+    if node.op in op_kinds.SHAPE_READERS or node.op in op_kinds.READERS:
+        return ()
+    return node.inputs[:1] if node.op in op_kinds.SWITCHES else node.inputs
+
+
+def reached_by_value(roots: Iterable[Node], members: set[Node]) -> set[Node]:
+    """Returns the roots, and those of the members whose values depend on theirs."""
+    found = set(roots)
+    pending = list(found)
+    while pending:
+        node = pending.pop()
+        for reader in node.readers:
+            is_new = reader in members and reader not in found
+            if is_new and any(operand.node is node for operand in value_operands(reader)):
+                found.add(reader)
+                pending.append(reader)
+    return found
+
+
+def history(tensor: Tensor, *, one_turn: bool = False) -> set[Node]:
+    """Returns the nodes whose values go into the tensor, if need be within one turn of a loop."""
+    found, pending = {tensor.node}, [tensor.node]
+    while pending:
+        node = pending.pop()
+        for operand in () if one_turn and is_loop_merge(node) else value_operands(node):
+            if operand.node not in found:
+                found.add(operand.node)
+                pending.append(operand.node)
+    return found
+
+
+def count_layers(nodes: Iterable[Node]) -> int:
+    return sum(node.op in op_kinds.LAYERS for node in nodes)
+
+
+def builds_on(later: Tensor, earlier: Tensor) -> bool:
+    """Returns whether `later` is made from `earlier`, and has passed through further layers."""
+    start = skip(earlier, op_kinds.CARRIERS)
+    whole = skip(start, op_kinds.CARRIERS | op_kinds.SLICES)
+    if is_loop_merge(whole.node):  # a cell and its wrapper each slice the state for themselves
+        start = whole
+    behind = history(later, one_turn=True)
+    return start.node in behind and count_layers(behind - history(start, one_turn=True)) > 0
+
+
+def is_made_from(later: Tensor, earlier: Tensor) -> bool:
+    return skip(earlier, op_kinds.CARRIERS).node in history(later, one_turn=True)
+
+
+def models_own(first: Tensor | None, second: Tensor | None) -> int | None:
+    """Returns which of two alternatives, 0 or 1, is the model's own value, if that is clear.
+
+    It is the one that has passed through more layers, as a prediction has and a label has not.
+    Failing that, it is data rather than a filler, and the original rather than an altered copy.
+    None stands for a constant.
+    """
+    ranks = [_rank(first), _rank(second)]
+    if ranks[0] != ranks[1]:
+        return int(ranks[1] > ranks[0])
+    if first is None or second is None:
+        return None
+    altered = [is_made_from(first, second), is_made_from(second, first)]
+    return altered.index(False) if sum(altered) == 1 else None
+
+
+def _rank(tensor: Tensor | None) -> tuple[int, bool, bool]:
+    nodes = history(tensor, one_turn=True) if tensor else set()
+    ops = {node.op for node in nodes}
+    fed = not ops.isdisjoint(op_kinds.SOURCES) or any(map(is_loop_merge, nodes))
+    return count_layers(nodes), fed, not ops.isdisjoint(op_kinds.VARIABLES)

@@ -1,0 +1,205 @@
+"""Finds the variable that stands for each batch statistic at inference.
+
+A training graph ties the two together in one place only: the assignment that puts a batch
+statistic into a variable. Following those finds every form, fused or spelled out.
+"""
+
+import math
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
+from tfzoo.graph.match import Op, match, skip, variable_behind
+from tfzoo.graph.shapes import recorded_shape
+from tfzoo.graph.signal import history
+from tfzoo.graph.statistics import Summaries, in_training_mode, reduces_batch
+from tfzoo.graph.updates import Blend, averaged, blend_of, recorded_by
+from tfzoo.passes.draft import Draft
+
+_PASSING = op_kinds.CARRIERS | op_kinds.RESHAPES
+_SIBLINGS = (("moving_mean", "moving_variance"), ("mean/EMA", "variance/EMA"))
+_DEBIASED = Op(op_kinds.DIVISIONS, "biased", Op("Sub", "one", Op("Pow")))
+_MOST_CORRECTION = 2.1  # n / (n - 1), by which an update may turn a variance into a sample's
+
+
+class Moving(NamedTuple):
+    """Inference takes this variable's value times the `gain` for a statistic."""
+
+    tensor: Tensor
+    gain: float = 1.0
+
+    @property
+    def variable(self) -> Node:
+        return variable_behind(self.tensor) or self.tensor.node
+
+
+@dataclass
+class Tracking:
+    """The statistics that variables track, and a sentence on each that may be misread."""
+
+    moving: dict[Tensor, Moving] = field(default_factory=dict)
+    guesses: list[str] = field(default_factory=list)
+
+
+def find(draft: Draft, path: list[Node]) -> Tracking:
+    graph, members = draft.graph, set(path)
+    summaries = Summaries(path, draft.outputs)
+    updates = [node for node in graph.of_op(op_kinds.ASSIGNMENTS) if node not in members]
+    unbiased = _unbiased(updates)
+    recordings = [
+        (update, statistic, blend_of(update, statistic, draft.interpreter()))
+        for update in updates
+        if (statistic := recorded_by(update, lambda tensor: tensor.node in summaries.signal))
+        and summaries.normalises(statistic)
+    ]
+    counters = _counters(draft, updates) if recordings else {}
+    found = Tracking()
+    # An average goes before a copy of the last batch's statistic.
+    for update, statistic, blend in sorted(recordings, key=lambda each: each[2].old == 0):
+        # An Enter stays, as the batch norm may be inside that loop.
+        tensor = skip(update.inputs[0], op_kinds.IDENTITIES | op_kinds.SWITCHES)
+        moving = Moving(unbiased.get(tensor.node, tensor))
+        if not _has_channels_of(moving.variable, statistic):
+            continue  # it is a figure for a chart
+        if statistic in found.moving:
+            if blend.old:
+                found.guesses += _rivalry(draft, found.moving[statistic], moving)
+        elif moving.tensor != tensor:  # the graph itself has debiased it
+            found.moving[statistic] = moving
+        elif _is_of_batches(draft, summaries, statistic, found.guesses):
+            gain = _gain(draft, moving, statistic, blend, counters, found.guesses)
+            if gain is not None:
+                found.moving[statistic] = moving._replace(gain=gain)
+    for node in path:
+        if in_training_mode(node) and node.out(1) not in found.moving:
+            beside = map(Moving, _beside(graph, node))
+            found.moving.update(zip((node.out(1), node.out(2)), beside, strict=False))
+    return found
+
+
+def _has_channels_of(variable: Node, statistic: Tensor) -> bool:
+    """Returns whether the variable has a value for each of the statistic's channels."""
+    sizes, held = recorded_shape(statistic), recorded_shape(variable.out())
+    if sizes is None or held is None:
+        return True
+    if min(sizes, default=0) < 0:
+        return math.prod(held) > 1
+    return math.prod(held) in (math.prod(sizes), *(size for size in sizes if size > 1))
+
+
+def _rivalry(draft: Draft, first: Moving, second: Moving) -> list[str]:
+    values = [draft.variables.read(each.variable) for each in (first, second)]
+    if values[0] is None or values[1] is None or np.array_equal(values[0], values[1]):
+        return []
+    names = first.variable.name, second.variable.name
+    return [f"Both {names[0]} and {names[1]} track one statistic, and the first was taken."]
+
+
+def _is_of_batches(
+    draft: Draft, summaries: Summaries, statistic: Tensor, guesses: list[str]
+) -> bool:
+    """Returns whether the statistic is taken over samples, which a reshape may have regrouped."""
+    reductions = summaries.reductions_behind(statistic)
+    if not reductions or any(map(reduces_batch, reductions)) or draft.config.batch_norm == "moving":
+        return True
+    regrouped = all(_is_regrouped(node) for node in reductions)
+    guesses.append(
+        f"{statistic} is tracked, but is not taken over the first axis. It was "
+        + ("read as a batch's, and replaced." if regrouped else "read as one sample's, and kept.")
+    )
+    return regrouped
+
+
+def _is_regrouped(reduction: Node) -> bool:
+    centring = op_kinds.CARRIERS | {"SquaredDifference", "Square", "Sub", "Abs", "Cast"}
+    return skip(reduction.inputs[0], centring).op in ("Reshape", "Transpose")
+
+
+def _counters(draft: Draft, updates: list[Node]) -> dict[Node, Blend]:
+    """Returns the scalars that decay and grow by a number, and so sum an average's weights."""
+    counters = {}
+    for update in updates:
+        variable = variable_behind(update.inputs[0])
+        if variable is None or math.prod(recorded_shape(variable.out()) or ()) != 1:
+            continue
+        ops = {node.op for node in history(update.inputs[1])}
+        if ops.isdisjoint(op_kinds.LAYERS | op_kinds.RESTORES | {"Mean", "Sum"}):
+            blend = blend_of(update, None, draft.interpreter())
+            if blend.old and blend.added and draft.variables.read(variable) is not None:
+                counters[variable] = blend
+    return counters
+
+
+def _gain(
+    draft: Draft,
+    moving: Moving,
+    statistic: Tensor,
+    blend: Blend,
+    counters: dict[Node, Blend],
+    guesses: list[str],
+) -> float | None:
+    """Returns the factor that makes a mean of the variable, or None if nothing tells it."""
+    name = moving.variable.name
+    alike = [node for node, counts in counters.items() if math.isclose(counts.old, blend.old)]
+    is_mean = math.isclose(blend.old + blend.new, 1, abs_tol=1e-6) and blend.old != 1
+    if is_mean:  # only a counter of the very same weights debiases it
+        alike = [
+            node for node in alike if math.isclose(counters[node].added, blend.new, abs_tol=1e-6)
+        ]
+    if alike and skip(statistic, _PASSING).op != "Sum":
+        count = _nearest_count(draft, name, alike, guesses)
+        return 1 / count if count else None
+    if blend.old == 1 and blend.is_exact:
+        return None
+    if not blend.is_exact or 1 / _MOST_CORRECTION < blend.new / (1 - blend.old) < _MOST_CORRECTION:
+        return 1.0
+    gain = (1 - blend.old) / blend.new
+    guesses.append(f"{name} is a decaying sum with no counter. It was multiplied by {gain:.3g}.")
+    return gain
+
+
+def _nearest_count(draft: Draft, name: str, counters: list[Node], guesses: list[str]) -> float:
+    """Returns the value of the counter in the nearest scope."""
+
+    def closeness(counter: Node) -> tuple[int, bool]:
+        scopes = zip(name.split("/")[:-1], counter.name.split("/"), strict=False)
+        shared = takewhile(lambda pair: pair[0] == pair[1], scopes)
+        return len(list(shared)), counter.out().dtype.is_float
+
+    best = max(map(closeness, counters))
+    nearest = [counter for counter in counters if closeness(counter) == best]
+    values = [np.asarray(draft.variables.read(counter)).item() for counter in nearest]
+    if len(set(values)) > 1 or best == (0, False):
+        guesses.append(f"{name} is a sum, and was divided by {nearest[0].name} as its count.")
+    return float(values[0])
+
+
+def _unbiased(updates: list[Node]) -> dict[Node, Tensor]:
+    """Maps each biased average to the zero-debiased variable that inference reads."""
+    found = {}
+    for update in updates:
+        quotient = averaged(update, lambda tensor: match(tensor, _DEBIASED) is not None)
+        if quotient is None and update.op in ("Assign", "AssignVariableOp"):
+            quotient = update.inputs[1]
+        if quotient is not None and (parts := match(quotient, _DEBIASED)):
+            biased = variable_behind(
+                skip(parts["biased"], op_kinds.CARRIERS | op_kinds.ASSIGNMENTS)
+            )
+            if biased is not None:
+                found[biased] = skip(update.inputs[0], op_kinds.IDENTITIES | op_kinds.SWITCHES)
+    return found
+
+
+def _beside(graph: Graph, node: Node) -> list[Tensor]:
+    """Returns moving statistics that no op updates: unused inputs, or the offset's siblings."""
+    if all(variable_behind(tensor) for tensor in node.inputs[3:5]):
+        return list(node.inputs[3:5])
+    for parameter in node.inputs[1:3]:
+        scope = variable.name.rpartition("/")[0] if (variable := variable_behind(parameter)) else ""
+        for siblings in _SIBLINGS if scope else ():
+            if all(f"{scope}/{name}" in graph for name in siblings):
+                return [graph[f"{scope}/{name}"].out() for name in siblings]
+    return []

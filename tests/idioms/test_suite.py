@@ -1,0 +1,48 @@
+"""No idiom is silently wrong: each equals its twin, or raises a doubt whose cure works."""
+
+import numpy as np
+import pytest
+
+from tests.core.twins import frozen, legacy_graph, result_of, save, v1
+from tests.idioms import choices, masks, normalisations, switches  # noqa: F401
+from tests.idioms.suite import DATA, SUITE
+
+
+def twins_result(idiom):
+    with legacy_graph() as graph, v1.Session() as session:
+        result = idiom.build(False)
+        session.run(v1.global_variables_initializer())
+        names = {f"{op.name}:0" for op in graph.get_operations()}
+        return session.run(result, {k: v for k, v in (DATA | idiom.feeds).items() if k in names})
+
+
+def equals(model, idiom, expected):
+    given = DATA | idiom.feeds
+    result = result_of(
+        model, {p.tensor: given[p.tensor] for p in model.inputs if p.tensor in given}
+    )
+    return result.shape == expected.shape and np.allclose(result, expected, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "style",
+    [{}, pytest.param({"resources": True, "functional": True}, marks=pytest.mark.slow)],
+    ids=["references", "resources and functions"],
+)
+@pytest.mark.parametrize("name", SUITE)
+def test_it_is_right_or_doubted(tmp_path, name, style):
+    idiom = SUITE[name]
+    prefix, expected = save(tmp_path, lambda: idiom.build(True), **style), twins_result(idiom)
+    assert np.ptp(expected) > 0
+    model = frozen(prefix)
+    assert [doubt.kind for doubt in model.doubts] == ([idiom.doubt] if idiom.doubt else [])
+    assert equals(model, idiom, expected) == idiom.guessed_right
+    if idiom.cure:
+        cured = frozen(prefix, **idiom.cure)
+        assert not cured.doubts
+        assert equals(cured, idiom, expected)
+        assert all(f"model.{key}" in model.doubts[0].cure for key in idiom.cure)
+
+
+def test_whatever_is_guessed_wrong_is_doubted():
+    assert all(idiom.doubt for idiom in SUITE.values() if not idiom.guessed_right)
