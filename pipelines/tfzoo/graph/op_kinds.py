@@ -41,7 +41,7 @@ NORMAL_RANDOM = named(
     "RandomStandardNormal TruncatedNormal StatelessRandomNormal StatelessRandomNormalV2 "
     "StatelessTruncatedNormal StatelessTruncatedNormalV2"
 )
-RANDOM = op_safety.RANDOM
+RANDOM = op_safety.RANDOM | UNIFORM_RANDOM | NORMAL_RANDOM
 CONVOLUTIONS = named(
     "Conv2D DepthwiseConv2dNative Conv2DBackpropInput Conv3D Conv3DBackpropInputV2"
 )
