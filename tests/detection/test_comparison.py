@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tfzoo.tasks.detection.boxes import from_centres
-from tfzoo.tasks.detection.comparison import compare
+from tfzoo_runtime.comparison.detections import compare
 
 BOXES, SCORES, CLASSES = "detection_boxes:0", "detection_scores:0", "detection_classes:0"
 COUNT, MASKS = "num_detections:0", "detection_masks:0"

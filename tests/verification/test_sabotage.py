@@ -5,8 +5,8 @@ import pytest
 
 from tests.detection.test_comparison import BOXES, CLASSES, COUNT, MASKS, SCORES, detections
 from tfzoo.tasks import compare, registry
-from tfzoo.tasks.detection import comparison
 from tfzoo.verification import verdicts
+from tfzoo_runtime.comparison import detections as comparison
 
 TOLERANCES = [compare.FLOAT32_TOLERANCE, compare.FLOAT16_TOLERANCE, 0.05]
 

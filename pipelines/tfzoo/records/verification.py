@@ -1,19 +1,10 @@
 """The record of how a result agrees with its source."""
 
 from dataclasses import dataclass
-from typing import Literal
 
-Verdict = Literal["passed", "failed", "inconclusive"]
+from tfzoo_runtime.comparison.check import OutputCheck, Verdict
 
-
-@dataclass(frozen=True)
-class OutputCheck:
-    """The verdict on one output, or on several that are compared together."""
-
-    tensor: str
-    verdict: Verdict
-    error: float | None  # as a share of the reference's largest absolute value
-    detail: str = ""
+__all__ = ["Departure", "OutputCheck", "Verdict", "Verification"]
 
 
 @dataclass(frozen=True)

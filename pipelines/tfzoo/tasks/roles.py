@@ -1,16 +1,5 @@
 """What a tensor is for, where its name tells."""
 
-from collections.abc import Iterable
+from tfzoo_runtime.roles import by_role, role_of
 
-from tfzoo.ports import split_name
-
-
-def role_of(tensor: str) -> str:
-    """Returns the name without its scopes and port: `tower_0/scores:0` has the role `scores`."""
-    node, _ = split_name(tensor)
-    return node.rpartition("/")[2]
-
-
-def by_role(tensors: Iterable[str]) -> dict[str, str]:
-    """Returns the tensors' names, keyed by their roles."""
-    return {role_of(tensor): tensor for tensor in tensors}
+__all__ = ["by_role", "role_of"]

@@ -12,10 +12,10 @@ from tfzoo.ports import Input
 from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo.tasks.detection.heads import Heads, read_heads
 from tfzoo.tasks.detection.network import Network, static_network
-from tfzoo.tasks.detection.outputs import OutputRoles, output_roles
 from tfzoo.tasks.detection.preprocessing import Preprocessing
 from tfzoo.tasks.detection.structure import Structure, one_image, read_structure
 from tfzoo.tasks.detection.suppression import Settings, Suppression
+from tfzoo_runtime.detection_outputs import OutputRoles, output_roles
 
 _ANY_SIZE = ([-1, -1, -1, 3], [1, -1, -1, 3])
 

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 from tfzoo.errors import TfzooError
 from tfzoo.tasks.base import Arrays
 from tfzoo.tasks.class_names import colour_of, name_of
-from tfzoo.tasks.detection.outputs import missing_roles, output_roles
+from tfzoo_runtime.detection_outputs import missing_roles, output_roles
 
 
 @dataclass(frozen=True)

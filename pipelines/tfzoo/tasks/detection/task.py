@@ -12,11 +12,11 @@ from tfzoo.ports import Input
 from tfzoo.tasks.base import Arrays, Options, Prediction, Rendering
 from tfzoo.tasks.class_names import class_names
 from tfzoo.tasks.compare import OutputCheck, Outputs
-from tfzoo.tasks.detection import comparison
 from tfzoo.tasks.detection.objects import Detections, detections_in, draw
-from tfzoo.tasks.detection.outputs import missing_roles
 from tfzoo.tasks.detection.scenes import make_pictures
 from tfzoo.tasks.pictures.task import Picture, PictureTask
+from tfzoo_runtime.comparison import detections as comparison
+from tfzoo_runtime.detection_outputs import missing_roles
 
 if TYPE_CHECKING:
     from tfzoo.passes.base import Pass

@@ -1,9 +1,11 @@
 """Which of a detector's outputs is which."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tfzoo.tasks.roles import by_role
+from tfzoo_runtime.roles import by_role
 
 _NEEDED = ("detection_boxes", "detection_scores", "detection_classes", "num_detections")
 

@@ -1,12 +1,20 @@
 """Compares detections by matching their boxes, since near-ties swap places or drop off the end."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
 
-from tfzoo.overlap import iou
-from tfzoo.tasks.compare import FLOAT32_TOLERANCE, OutputCheck, Outputs, Verdict, elements
-from tfzoo.tasks.detection.outputs import output_roles
+from tfzoo_runtime.comparison.values import (
+    FLOAT32_TOLERANCE,
+    OutputCheck,
+    Outputs,
+    Verdict,
+    elements,
+)
+from tfzoo_runtime.detection_outputs import output_roles
+from tfzoo_runtime.overlap import iou
 
 _BEST = 20  # this many of each side's best boxes are looked for on the other
 _SHARE = 0.85  # of those must be found

@@ -1,5 +1,7 @@
 """The sizes that errors are measured against, so that large values do not hide small ones."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np

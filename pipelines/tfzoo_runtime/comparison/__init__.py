@@ -1,0 +1,1 @@
+"""Compares a result's outputs with the expected ones, for verification and for parity."""
