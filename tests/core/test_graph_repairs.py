@@ -46,7 +46,8 @@ def test_pins_stale_hints_dropped_attributes_and_stray_ops_do_not_matter(tmp_pat
     ("op", "why"), [("MyCustomOp", "does not know"), ("PyFunc", "Python"), ("ReadFile", "files")]
 )
 def test_an_op_that_cannot_be_deployed_is_named_with_the_tensors_to_cut_at(tmp_path, op, why):
-    prefix = edited(save(tmp_path, plain), lambda _, nodes: setattr(nodes["relu"], "op", op))
+    prefix = save(tmp_path, lambda: conv(plain(), "second"))
+    edited(prefix, lambda _, nodes: setattr(nodes["relu"], "op", op))
     with pytest.raises(TfzooError, match=rf"relu \({op}\).*{why}.*relu:0.*Conv2D:0"):
         frozen(prefix)
 

@@ -4,6 +4,7 @@ import re
 
 from tfzoo.errors import TfzooError, listing
 from tfzoo.graph import Graph, Node, op_kinds
+from tfzoo.graph.cuts import Cuts
 from tfzoo.graph.serialise import called_functions
 from tfzoo.graph.signatures import signature_of
 from tfzoo.passes.base import Pass, Phase, Report
@@ -24,14 +25,14 @@ def refuse(draft: Draft, report: Report) -> None:
     graph, path = draft.graph, draft.path(controls=True)
     for node in reversed(path):  # the last one, since cutting there removes those before it
         if why := _obstacle(graph, node.op):
-            raise TfzooError(f"Inference needs {node}, which {why}. {_where_to_cut(node, path)}")
+            raise TfzooError(f"Inference needs {node}, which {why}. {_cure(draft, [node])}")
     needed = graph.copy(draft.outputs)
     for function in called_functions(needed):
         for inner in function.node_def:
             if why := _obstacle(graph, inner.op):
                 raise TfzooError(
                     f"Inference calls the function {function.signature.name}, whose {inner.op} "
-                    f"{why}. Cut the graph at its caller, with model.inputs or model.outputs."
+                    f"{why}. {_cure(draft, [node for node in path if _calls_functions(node)])}"
                 )
     stray = [node for node in graph if is_unknown(graph, node.op)]
     kinds = listing(sorted({node.op for node in stray}))
@@ -50,10 +51,14 @@ def _obstacle(graph: Graph, op: str) -> str:
     return "changes a variable" if _CHANGES_VARIABLE.fullmatch(op) else ""
 
 
-def _where_to_cut(node: Node, path: list[Node]) -> str:
-    results = sorted({str(t) for reader in path for t in reader.inputs if t.node is node})
-    operands = [tensor for tensor in node.inputs if tensor.op != "Const"]
-    cuts = [f"feed {listing(results or [node.out()])} through model.inputs"]
-    if operands:
-        cuts.append(f"end at {listing(operands)} through model.outputs")
-    return f"Cut the graph there: {', or '.join(cuts)}."
+def _calls_functions(node: Node) -> bool:
+    return any(attr.func.name or attr.list.func for attr in node.attrs.values())
+
+
+def _cure(draft: Draft, nodes: list[Node]) -> str:
+    if cuts := Cuts(draft.graph, draft.outputs, at_text=True).advice(nodes):
+        return f"Cut the graph there: {', or '.join(cuts)}."
+    return (
+        "No cut leaves it out and keeps the network. Build the graph without that op, "
+        "and name its file in model.graph."
+    )

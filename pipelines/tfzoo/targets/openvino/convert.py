@@ -10,13 +10,20 @@ import numpy as np
 
 from tfzoo.errors import TfzooError, listing
 from tfzoo.graph import Graph, Tensor, shape_attr
+from tfzoo.graph.contexts import is_branch
 from tfzoo.graph.serialise import large_constants, to_graph_def
 from tfzoo.ov import ops, ov
 from tfzoo.ports import Input
 from tfzoo.records.fix import Fix
-from tfzoo.targets.openvino import dilation, graph_repairs, model_repairs, naming
+from tfzoo.targets.openvino import (
+    dilation,
+    graph_repairs,
+    lowering,
+    model_repairs,
+    naming,
+    refusals,
+)
 from tfzoo.targets.openvino.nodes import Model, Node, constant, kind, walk
-from tfzoo_runtime.openvino import reason_of
 
 _SHARED_BYTES = 1 << 18  # a larger constant goes round the protobuf
 _HUGE_BYTES = 1 << 27  # a larger one also goes round the optimiser, which would copy it
@@ -42,6 +49,26 @@ def to_openvino(
 
     The repairs that were needed are appended to `fixes`.
     """
+    try:
+        try:
+            model, repairs = _convert(graph, inputs, outputs, fold_branches=False)
+        except (refusals.Unconverted, *_openvino_errors()):
+            # The side of a conditional that these shapes never take may not fit them.
+            if not any(map(is_branch, graph)):
+                raise
+            model, repairs = _convert(graph, inputs, outputs, fold_branches=True)
+    except refusals.Unconverted as left:
+        raise refusals.of_nodes(graph, [*map(graph.tensor, outputs)], left.names) from left
+    except _openvino_errors() as error:
+        raise refusals.of_graph(inputs, error) from error
+    if fixes is not None:
+        fixes += [repair for repair in repairs if repair.nodes]
+    return model
+
+
+def _convert(
+    graph: Graph, inputs: list[Input], outputs: list[str], fold_branches: bool
+) -> tuple[Model, list[Fix]]:
     graph = graph.copy([*map(graph.tensor, outputs), *(graph[i.placeholder] for i in inputs)])
     for port in inputs:
         graph[port.placeholder].set(shape=shape_attr(port.shape))
@@ -49,31 +76,26 @@ def to_openvino(
         graph.add("Identity", "tfzoo_output", [tensor], T=tensor.dtype)
         for tensor in map(graph.tensor, outputs)
     ]
-    repairs = [*graph_repairs.apply(graph), dilation.apply(graph)]
+    repairs = lowering.apply(graph, ends, fold_branches)
+    graph.prune(ends)
+    repairs += [*graph_repairs.apply(graph), dilation.apply(graph), lowering.outline(graph, ends)]
     graph.prune(ends)
     layers = naming.layers_by_kernel(graph)
     large = [node.name for node in large_constants(graph, _SHARED_BYTES)]
     weights = {name: graph[name].value for name in [*layers, *large]}
-    try:
-        model = _read(to_graph_def(graph, [graph[name] for name in weights]))
-        model = _in_order(model, inputs, ends, weights)
-        naming.name_weighted_layers(model, layers)
-        _bind(model, {name: w for name, w in weights.items() if w.nbytes < _HUGE_BYTES})
-        repairs += model_repairs.apply(model)
-        naming.name_other_layers(model, graph)
-        _optimise(model)
-        repairs += model_repairs.apply_after_optimiser(model)
-        _bind(model, weights)
-    except _openvino_errors() as error:
-        raise TfzooError(
-            f"OpenVINO cannot convert this graph: {reason_of(error)} Check model.inputs' shapes, "
-            "or use target=frozen_pb or target=saved_model."
-        ) from error
+    model = _read(to_graph_def(graph, [graph[name] for name in weights]))
+    model = _in_order(model, inputs, ends, weights)
+    naming.name_weighted_layers(model, layers)
+    _bind(model, {name: w for name, w in weights.items() if w.nbytes < _HUGE_BYTES})
+    repairs += model_repairs.apply(model)
+    naming.name_other_layers(model, graph)
+    _optimise(model)
+    repairs += model_repairs.apply_after_optimiser(model)
+    _bind(model, weights)
+    lowering.keep_spectra_on_host(model)
     naming.name_other_layers(model, graph)
     naming.name_ports(model, inputs, outputs)
-    if fixes is not None:
-        fixes += [repair for repair in repairs if repair.nodes]
-    return model
+    return model, repairs
 
 
 def _openvino_errors() -> tuple[type[Exception], ...]:
@@ -95,19 +117,10 @@ def _read(graph_def: Any) -> Model:
         try:
             return frontend.convert(source)
         except ov.frontend.OpConversionFailure as error:
-            _explain(frontend.convert_partially(source), graph_def, error)
+            left = (n for n in walk(frontend.convert_partially(source)) if "Framework" in kind(n))
+            if names := [node.get_friendly_name() for node in left]:
+                raise refusals.Unconverted(names) from error
             raise
-
-
-def _explain(partial: Model, graph_def: Any, error: Exception) -> None:
-    """Names the nodes that were left unconverted, where there are any."""
-    source_ops = {node.name: node.op for node in graph_def.node}
-    names = (node.get_friendly_name() for node in walk(partial) if kind(node) == "TFFrameworkNode")
-    if failed := [f"{name} ({source_ops[name]})" for name in names if name in source_ops]:
-        raise TfzooError(
-            f"OpenVINO cannot convert {listing(failed)}: {reason_of(error)} Cut the graph there "
-            "with model.inputs or model.outputs, or use target=frozen_pb or target=saved_model."
-        ) from error
 
 
 def _in_order(

@@ -4,6 +4,7 @@ import numpy as np
 
 from tfzoo.graph import DType, Graph, Node, Tensor
 from tfzoo.graph.fake_quant import FAKE_QUANTS, Levels, levels_of
+from tfzoo.graph.interpreter import evaluate
 from tfzoo.records.fix import Fix
 
 
@@ -22,7 +23,9 @@ def _fence_off_transposes(graph: Graph) -> Fix:
 
     It moves none through a Reshape, and the optimiser removes one that changes nothing.
     """
-    nodes = [n for n in graph.of_op(("LogSoftmax", "Tile")) if n.inputs[0].dtype.is_float]
+    gathers = [node for node in graph.of_op("GatherV2") if evaluate(node.inputs[2]) != 0]
+    confused = [*graph.of_op(("LogSoftmax", "Tile")), *gathers]
+    nodes = [node for node in confused if node.inputs[0].dtype.is_float]
     for node in nodes:
         data, *rest = node.inputs
         inputs = [graph.add("Reshape", f"{node.name}/in", _with_shape(graph, data), T=data.dtype)]

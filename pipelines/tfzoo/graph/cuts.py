@@ -1,0 +1,99 @@
+"""Where a graph can be cut: at tensors that have the source's names, and can be fed or fetched."""
+
+from collections.abc import Iterable, Sequence
+
+from tfzoo.errors import listing
+from tfzoo.graph import op_kinds
+from tfzoo.graph.contexts import Contexts
+from tfzoo.graph.graph import Graph
+from tfzoo.graph.node import Node, Tensor
+from tfzoo.graph.provenance import counterpart
+
+_LAYERS = op_kinds.CONVOLUTIONS | op_kinds.MATRIX_PRODUCTS
+_FLOW_SOURCES = op_kinds.named("TensorArrayV3 TensorArrayScatterV3 TensorArrayWriteV3")
+
+
+class Cuts:
+    """The places to cut between a graph's inputs and these outputs.
+
+    Without `at_text` a tensor of strings is no such place, as the back end cannot take one.
+    """
+
+    def __init__(self, graph: Graph, outputs: Sequence[Tensor], at_text: bool = False) -> None:
+        self._graph, self._outputs = graph, outputs
+        self._barred = ("resource", "variant") if at_text else ("resource", "variant", "string")
+        self._path = graph.ancestors(outputs, stop=lambda node: node.op in op_kinds.READERS)
+        self._members = set(self._path)
+        self._contexts = Contexts(self._path)
+        self.varying = graph.descendants(graph.of_op(op_kinds.SOURCES)) & self._members
+        self.layers = {node for node in self.varying if node.op in _LAYERS}
+
+    def is_possible(self, tensor: Tensor) -> bool:
+        """Returns whether the tensor is data that the source computes once, under a name."""
+        is_data = tensor.dtype not in self._barred and not _is_flow(tensor)
+        return is_data and not self._contexts.of(tensor) and counterpart(tensor) is not None
+
+    def up_to_next_cut(self, nodes: Iterable[Node]) -> set[Node]:
+        """Returns the nodes, and those after them as far as the first tensors that can be fed."""
+        found = set(nodes)
+        pending = list(found)
+        while pending:
+            node = pending.pop()
+            for reader in self._graph.consumers(node):
+                read = (tensor for tensor in reader.inputs if tensor.node is node)
+                is_new = reader in self._members and reader not in found
+                if is_new and not all(map(self.is_possible, read)):
+                    found.add(reader)
+                    pending.append(reader)
+        return found
+
+    def read_from(self, head: set[Node]) -> list[Tensor]:
+        """Returns the tensors of these nodes that the outputs need, once the nodes are gone."""
+        rest = self._graph.ancestors(self._outputs, controls=False, stop=head.__contains__)
+        read = [tensor for node in rest if node not in head for tensor in node.inputs]
+        return [tensor for tensor in dict.fromkeys([*read, *self._outputs]) if tensor.node in head]
+
+    def advice(self, nodes: Sequence[Node]) -> list[str]:
+        """Returns a clause for each cut that leaves these nodes out, and leaves a model."""
+        after = self._graph.descendants(nodes)
+        clauses = []
+        head = self.up_to_next_cut(nodes)
+        fed = self.read_from(head)
+        remaining = self._graph.ancestors(self._outputs, controls=False, stop=head.__contains__)
+        keeps_layers = not self.layers or not self.layers.isdisjoint(set(remaining) - head)
+        can_be_fed = all(self.is_possible(t) and t not in self._outputs for t in fed)
+        if fed and keeps_layers and can_be_fed:
+            clauses.append(f"feed {_names(fed)} through model.inputs")
+        ends = self._last_before(after)
+        before = self._graph.ancestors(ends, controls=False)
+        if ends and (not self.layers or not self.layers.isdisjoint(before)):
+            clauses.append(f"end at {_names(ends)} through model.outputs")
+        return clauses
+
+    def _last_before(self, tail: set[Node]) -> list[Tensor]:
+        """Returns the last computed tensors that can be fetched without these nodes."""
+        ends: dict[Tensor, None] = {}
+        seen: set[Node] = set()
+        pending = list(self._outputs)
+        for tensor in pending:  # grows
+            node = tensor.node
+            if node not in self.varying or node.op in op_kinds.SOURCES | op_kinds.SHAPE_READERS:
+                continue
+            if node not in tail and self.is_possible(tensor):
+                ends[tensor] = None
+            elif node not in seen:
+                seen.add(node)
+                pending += node.inputs
+        behind_layers = self._graph.descendants(self.layers)
+        return [tensor for tensor in ends if not self.layers or tensor.node in behind_layers]
+
+
+def _names(tensors: Iterable[Tensor]) -> str:
+    return listing(sorted(str(counterpart(tensor)) for tensor in tensors), 20)
+
+
+def _is_flow(tensor: Tensor) -> bool:
+    """Returns whether the tensor only orders the uses of a TensorArray, though it is a float."""
+    while tensor.op in op_kinds.CARRIERS | op_kinds.EXITS | op_kinds.MERGES:
+        tensor = next(t for t in tensor.inputs if t.op not in op_kinds.BACK_EDGES)
+    return tensor.op in _FLOW_SOURCES
