@@ -1,6 +1,7 @@
 # Jasper, Wave2Letter+ and DeepSpeech2, from a training graph (its first tower) or an interactive one.
+# For a model without a CTC decoder, the inputs and outputs are read off the graph instead.
 family: openseq2seq
-description: OpenSeq2Seq's speech recognisers Jasper, Wave2Letter+ and DeepSpeech2
+description: OpenSeq2Seq's models, such as Jasper, Wave2Letter+ and DeepSpeech2
 sample: openseq2seq/sample
 signs: ["ForwardPass/", "fully_connected_ctc_decoder/"]
 
@@ -17,7 +18,7 @@ inputs:
   - {tensor: "S2T/S2T/Placeholder_1:0|Placeholder_1:0", shape: [-1], device_shape: [1], optional: true}
 
 outputs:
-  - "ForwardPass/fully_connected_ctc_decoder/logits"
+  - "ForwardPass/fully_connected_ctc_decoder/logits|ForwardPass/jca_decoder/fully_connected_ctc_decoder/logits"
 
 # An interactive graph is built under a scope that the trainer's checkpoint does not have.
 scope_map:

@@ -2,11 +2,12 @@
 
 import json
 import mmap
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from tfzoo.config.schema import Config
 from tfzoo.graph import Graph
 from tfzoo.graph.node import Origin
 from tfzoo.graph.serialise import ALIGNMENT, from_graph_def, large_constants, to_graph_def
@@ -57,6 +58,13 @@ class FrozenModel:
                 kept = {name: node.attrs[name] for name in ("dtype", "shape")}
                 graph.become(node, "PlaceholderWithDefault", [default], **kept)
         return graph
+
+    def fitted(self, config: Config) -> Config:
+        """Returns the job's config, less its task if that turned out not to be this model's."""
+        if not self.metadata.without_task:
+            return config
+        plain = replace(config.model, task=None, processing=None, processing_options={})
+        return replace(config, model=plain)
 
     def release_weights(self) -> None:
         """Gives their memory back until they are next read."""

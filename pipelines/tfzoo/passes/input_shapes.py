@@ -2,16 +2,15 @@
 
 import math
 
-import numpy as np
-
 from tfzoo.errors import TfzooError
 from tfzoo.graph import Graph, Node, Tensor, op_kinds, shape_attr
-from tfzoo.graph.contexts import Contexts
 from tfzoo.graph.interpreter import Interpreter
 from tfzoo.graph.shapes import infer_shapes, set_input_shape
 from tfzoo.graph.statistics import batch_statistics
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
+from tfzoo.passes.per_sample import BakedBatches
+from tfzoo.passes.run_time_sizes import Size, dimension, packed
 
 Shapes = dict[str, list[int] | None]
 
@@ -41,11 +40,12 @@ def resize(draft: Draft, report: Report) -> None:
         report.unverified("the change of input shape, as the source cannot run the new one")
     # The tensor that callers feed: a placeholder behind an iterator's port then stays unfed.
     batched = [(graph.tensor(t), old[0]) for t, (_, old, axes) in changes.items() if 0 in axes]
-    resizer = _Resizer(graph, infer_shapes(graph), batched[0] if batched else None, not only_batch)
+    shapes, path = infer_shapes(graph), graph.ancestors(draft.outputs)
+    baked = BakedBatches(graph, path, shapes)
+    freed = baked.free(*batched[0]) if batched else []
+    resizer = _Resizer(graph, shapes, next(iter(batched), None), not only_batch, baked)
     varying = graph.descendants(node for node, _, _ in changes.values())
-    freed = [
-        node for node in graph.ancestors(draft.outputs) if node in varying and resizer.free(node)
-    ]
+    freed += [node for node in path if node in varying and resizer.free(node)]
     if batched:
         freed += [node for node in graph.ancestors(draft.outputs) if _free_elements(node)]
     _set_shapes(draft)
@@ -53,7 +53,10 @@ def resize(draft: Draft, report: Report) -> None:
     try:
         infer_shapes(graph)
     except TfzooError as error:
-        raise TfzooError(f"The model does not fit the new shape ({described}). {error}") from error
+        raise TfzooError(
+            f"The model does not fit the new shape ({described}), as it has the old sizes built "
+            f"in. Keep those. {error}"
+        ) from error
     nodes = [*(node for node, _, _ in changes.values()), *freed]
     report.fixed(nodes, f"resized {described}")
 
@@ -72,21 +75,19 @@ def _free_elements(node: Node) -> bool:
     return True
 
 
-def _repeats_one_row(value: np.ndarray, times: int) -> bool:
-    return value.ndim >= 2 and len(value) == times and not (value != value[0]).any()
-
-
 class _Resizer:
     """Rewrites constant sizes as the run-time sizes that they were equal to."""
 
     def __init__(
-        self, graph: Graph, shapes: Shapes, batch: tuple[Tensor, int] | None, spatial: bool
+        self,
+        graph: Graph,
+        shapes: Shapes,
+        batch: tuple[Tensor, int] | None,
+        spatial: bool,
+        baked: BakedBatches,
     ) -> None:
         self._graph, self._shapes, self._batch, self._spatial = graph, shapes, batch, spatial
-        self._interpreter = Interpreter()
-        contexts = Contexts(graph.ancestors(graph))
-        looped = graph.descendants(graph.of_op(op_kinds.ENTERS))
-        self._outside_loops = {n for n in graph if n not in looped or not contexts.of(n.out())}
+        self._interpreter, self._baked = Interpreter(), baked
 
     def free(self, node: Node) -> bool:
         if node.op == "Reshape":
@@ -97,69 +98,57 @@ class _Resizer:
             return self._replace(node, 1, self._resized(node))
         if node.op == "Slice":
             return self._replace(node, 2, self._whole_axes(node))
-        return self._per_sample_constants(node)
+        return node.op == "Squeeze" and self._name_squeezed_axes(node)
+
+    def _name_squeezed_axes(self, node: Node) -> bool:
+        """Keeps a Squeeze of all axes of size 1 from taking a new batch of one too."""
+        before = self._shapes.get(str(node.inputs[0]))
+        if node.attr("squeeze_dims") or not before or -1 in before or 1 not in before[1:]:
+            return False
+        if self._batch is None or self._batch[1] == 1:
+            return False
+        node.set(squeeze_dims=[axis for axis, size in enumerate(before) if size == 1])
+        return True
 
     def _sizes(self, tensor: Tensor) -> list[int] | None:
         value = self._interpreter.constant(tensor)
         return None if value is None else value.ravel().tolist()
 
-    def _replace(self, node: Node, index: int, sizes: list[int | Tensor] | None) -> bool:
+    def _replace(self, node: Node, index: int, sizes: list[Size] | None) -> bool:
         old = node.inputs[index]
         if sizes is None or sizes == self._sizes(old) or old.dtype != "int32":
             return False
-        self._graph.set_input(node, index, self._packed(node.name, sizes, old))
+        self._graph.set_input(node, index, packed(self._graph, node.name, sizes, old))
         return True
 
-    def _packed(self, name: str, sizes: list[int | Tensor], beside: Tensor) -> Tensor:
-        parts = [s if isinstance(s, Tensor) else self._int(name, s, beside) for s in sizes]
-        return self._graph.add("Pack", f"{name}/sizes", parts, T=np.int32, N=len(parts))
-
-    def _int(self, name: str, value: object, beside: Tensor) -> Tensor:
-        return self._graph.constant(f"{name}/size", value, np.int32, beside=beside)
-
-    def _dimension(
-        self, tensor: Tensor, axis: int, times: int = 1, over: int = 1, plus: int = 0
-    ) -> Tensor:
-        graph, name = self._graph, f"{tensor.node.name}/dimension"
-        shape = graph.add("Shape", name, [tensor], T=tensor.dtype)
-        types = dict.fromkeys(("Tparams", "Tindices", "Taxis"), np.int32)
-        operands = [shape, self._int(name, axis, shape), self._int(name, 0, shape)]
-        size = graph.add("GatherV2", name, operands, **types)
-        for op, operand, neutral in (("Mul", times, 1), ("FloorDiv", over, 1), ("Add", plus, 0)):
-            if operand != neutral:
-                size = graph.add(op, name, [size, self._int(name, operand, shape)], T=np.int32)
-        return size
-
-    def _reshape(self, node: Node) -> list[int | Tensor] | None:
+    def _reshape(self, node: Node) -> list[Size] | None:
         data, target = node.inputs[0], self._sizes(node.inputs[1])
         if not target:
             return None
         before, after = self._shapes.get(str(data)) or [], self._shapes.get(str(node.out())) or []
-        sizes: list[int | Tensor] = list(target)
+        sizes: list[Size] = list(target)
         if self._spatial and before and after and min(before + after) > 0:
             self._follow_image(data, before, after, sizes)
         if self._batch is None or not isinstance(sizes[0], int) or sizes[0] == -1:
             return sizes
         fed, batch = self._batch
         if sizes[0] == batch and before[:1] == [batch] and len(before) > 1 and batch > 1:
-            sizes[0] = self._dimension(data, 0)
+            sizes[0] = dimension(self._graph, data, 0)
         elif (
             sizes[0] % batch == 0 and -1 not in sizes and (sizes[0] == batch or batch not in target)
         ):
             sizes[0] = -1
-        elif batch in target and node in self._outside_loops:
-            sizes[target.index(batch)] = self._dimension(fed, 0)
-        elif sizes[0] == batch:
-            sizes[0] = self._dimension(data, 0)
+        elif batch in target:
+            sizes[target.index(batch)] = self._baked.batch_at(node, 1, fed)
         return sizes
 
     def _follow_image(
-        self, data: Tensor, before: list[int], after: list[int], sizes: list[int | Tensor]
+        self, data: Tensor, before: list[int], after: list[int], sizes: list[Size]
     ) -> None:
         """Makes the sizes at either end follow the input's, and one in between take the rest."""
         start = 0
         while start < min(len(before), len(after)) and before[start] == after[start]:
-            sizes[start] = self._dimension(data, start)
+            sizes[start] = dimension(self._graph, data, start)
             start += 1
         end = len(after)
         while end - start > 1 and len(after) - end + 1 < len(before) - start:
@@ -174,26 +163,26 @@ class _Resizer:
             shape = self._shapes.get(str(earlier.out())) or []
             if earlier.op != "Const" and len(after) > 2 and shape[:-1] == after[:-1]:
                 sizes[:] = [
-                    *(self._dimension(earlier.out(), i) for i in range(len(after) - 1)),
+                    *(dimension(self._graph, earlier.out(), i) for i in range(len(after) - 1)),
                     after[-1],
                 ]
                 return
         if start == 0 and math.prod(after[1:]) % math.prod(before[1:]) == 0 and -1 not in sizes:
             sizes[0] = -1
 
-    def _upsampled(self, node: Node) -> list[int | Tensor] | None:
+    def _upsampled(self, node: Node) -> list[Size] | None:
         data, target = node.inputs[2], self._sizes(node.inputs[0])
         before = self._shapes.get(str(data))
         if target is None or before is None:
             return None
-        sizes: list[int | Tensor] = [self._dimension(data, 0), *target[1:]]
+        sizes: list[Size] = [dimension(self._graph, data, 0), *target[1:]]
         for axis, stride in enumerate(node.attr("strides")[1:-1], start=1):
             if self._spatial and before[axis] > 0:
                 extra = target[axis] - before[axis] * stride
-                sizes[axis] = self._dimension(data, axis, times=stride, plus=extra)
+                sizes[axis] = dimension(self._graph, data, axis, times=stride, plus=extra)
         return sizes
 
-    def _resized(self, node: Node) -> list[int | Tensor] | None:
+    def _resized(self, node: Node) -> list[Size] | None:
         """Returns the sizes of an up- or downsampling by a whole factor. Other resizes stay."""
         data, target = node.inputs[0], self._sizes(node.inputs[1])
         before = (self._shapes.get(str(data)) or [])[1:3]
@@ -203,45 +192,12 @@ class _Resizer:
         if any(max(pair) % min(pair) for pair in pairs):
             return None
         return [
-            self._dimension(data, axis, times=max(new // old, 1), over=max(old // new, 1))
+            dimension(self._graph, data, axis, times=max(new // old, 1), over=max(old // new, 1))
             for axis, (old, new) in enumerate(pairs, start=1)
         ]
 
-    def _whole_axes(self, node: Node) -> list[int | Tensor] | None:
+    def _whole_axes(self, node: Node) -> list[Size] | None:
         before, target = self._shapes.get(str(node.inputs[0])), self._sizes(node.inputs[2])
         if before is None or target is None:
             return None
         return [-1 if size == whole else size for size, whole in zip(target, before, strict=True)]
-
-    def _per_sample_constants(self, node: Node) -> bool:
-        """Tiles at run time each constant with one equal row a sample, such as a zero state."""
-        if self._batch is None or node.op in op_kinds.CONVOLUTIONS | op_kinds.FUSED_BATCH_NORMS:
-            return False
-        fed, batch = self._batch
-        users = [node]
-        # A loop's first state enters from outside it, as does its output for finished samples.
-        if node.op in op_kinds.MERGES or (node.op == "Select" and node not in self._outside_loops):
-            users = [t.node for t in node.inputs if t.op in op_kinds.ENTERS]
-        changed = False
-        for user in users:
-            for index, tensor in enumerate(user.inputs):
-                value = (
-                    self._interpreter.constant(tensor)
-                    if tensor.node in self._outside_loops
-                    else None
-                )
-                if value is None or not _repeats_one_row(value, batch):
-                    continue
-                if batch == 1 and user.op not in op_kinds.ENTERS | {"ConcatV2"}:
-                    continue  # it broadcasts
-                if user.op in op_kinds.MATRIX_PRODUCTS and index == 1:
-                    continue
-                name = f"{tensor.node.name}/per_sample"
-                row = self._graph.constant(name, value[:1], beside=tensor)
-                repeats: list[int | Tensor] = [self._dimension(fed, 0), *[1] * (value.ndim - 1)]
-                operands = [row, self._packed(name, repeats, tensor)]
-                self._graph.set_input(
-                    user, index, self._graph.add("Tile", name, operands, T=tensor.dtype)
-                )
-                changed = True
-        return changed

@@ -189,8 +189,9 @@ class _CachedStages:
 
             outcome.detail = self.job.target
             model = _open(frozen)
-            doubts = open_dataset(model, self.job.config).doubts()
-            record = convert(model, self.job.config, into)
+            config = model.fitted(self.job.config)
+            doubts = open_dataset(model, config).doubts()
+            record = convert(model, config, into)
             record.doubts.extend(doubts)
         return record.to_json() | {PROVISIONAL: record.provisional}
 
@@ -200,8 +201,9 @@ class _CachedStages:
             from tfzoo.pipeline.stages.benchmark import benchmark, score
 
             model = _open(frozen)
-            figures = benchmark(model, self.job.config, folder)
-            scored = score(model, self.job.config, folder, into / PAGE)
+            config = model.fitted(self.job.config)
+            figures = benchmark(model, config, folder)
+            scored = score(model, config, folder, into / PAGE)
         speed = Benchmark(**asdict(figures), measured=now, beside_other_jobs=self.job.beside_others)
         return asdict(speed) | {
             "accuracy": scored.to_json() if isinstance(scored, Accuracy) else None,

@@ -11,6 +11,7 @@ from tfzoo.passes import input_shapes
 from tfzoo.passes.base import Phase
 from tfzoo.passes.conversion import Conversion
 from tfzoo.passes.order import passes_of
+from tfzoo.pipeline import built_in_batch
 from tfzoo.ports import Port
 from tfzoo.tasks import registry as tasks
 
@@ -26,7 +27,10 @@ def freeze(conversion: Conversion) -> FrozenModel:
     shapes = {output: recorded_shape(output) for output in draft.outputs}
     variables = [node for node in draft.path(controls=True) if node.op in op_kinds.VARIABLES]
 
-    conversion.run(passes_of(Phase.FREEZING))
+    passes = passes_of(Phase.FREEZING)
+    # It needs made-up inputs, which lie above the other passes.
+    passes.insert(passes.index(input_shapes.resize), built_in_batch.find)
+    conversion.run(passes)
     conversion.draft.graph.prune(conversion.draft.outputs)
     own_passes = tasks.find(draft.config.processing).passes()
     conversion.run(each for each in own_passes if each.phase is Phase.FREEZING)

@@ -31,8 +31,9 @@ class SpeechTask(Task[np.ndarray, str]):
 
     def passes(self) -> Sequence["Pass"]:
         from tfzoo.tasks.speech.description import describe
+        from tfzoo.tasks.speech.other_models import choose_ends
 
-        return (describe,)
+        return choose_ends, describe
 
     def make_inputs(
         self, inputs: Sequence[Input], rng: np.random.Generator, options: Options

@@ -1,0 +1,80 @@
+"""Tells of a decoder that reads the true target sequence, as it does in training.
+
+Its outputs then score a given target. They are no translation, which needs a graph that feeds the
+decoder its own outputs.
+"""
+
+from tfzoo.graph import Node, Tensor, op_kinds
+from tfzoo.graph.shapes import recorded_shape
+from tfzoo.graph.uses import rows_indexed, uses
+from tfzoo.passes import names
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.draft import Draft
+from tfzoo.ports import Input
+
+_LOOKUPS = op_kinds.named("Gather GatherV2 ResourceGather OneHot")
+_ARITHMETIC = op_kinds.ADDS | op_kinds.named("Sub Mul Minimum Maximum")
+_COMPARES_SYMBOLS = op_kinds.named("SparseSoftmaxCrossEntropyWithLogits OneHot")
+_COMPARES_VALUES = op_kinds.named("Sub SquaredDifference")
+_MOST_TAGS = 16  # a larger table holds words, and not the segment or the case of another's
+
+
+@Pass.define("teacher_forcing", Phase.INFERENCE, exact=True)
+def report_targets(draft: Draft, report: Report) -> None:
+    path = set(draft.path())
+    sequences = [port for port in draft.inputs if _is_sequence(draft, port, path)]
+    # Whoever names the target as an input of their own model means to feed it.
+    named = [] if draft.config.family else draft.config.inputs
+    meant = {str(names.find(draft, config.tensor)) for config in named}
+    for port in reversed(sequences):
+        others = [other for other in sequences if other is not port]
+        if others and _is_target(draft, port, others, path):
+            if port.tensor not in meant:
+                report.doubt(
+                    "teacher_forcing",
+                    f"The decoder reads the true target from {port.tensor}, as in training. So "
+                    "the result scores a given target, and cannot make one alone.",
+                    "Give an inference graph of the same model in model.graph.",
+                )
+            return
+
+
+def _fed(draft: Draft, port: Input) -> Tensor:
+    return draft.graph[port.placeholder].out()
+
+
+def _is_symbols(port: Input) -> bool:
+    return "int" in port.dtype
+
+
+def _is_sequence(draft: Draft, port: Input, path: set[Node]) -> bool:
+    rank = None if port.shape is None else len(port.shape)
+    if not _is_symbols(port):
+        return port.dtype.startswith("float") and rank is not None and rank >= 3
+    fed = _fed(draft, port)
+    # The symbols may first be clipped or masked, or be handed to a loop.
+    sources = [fed.node, *(node for node, _ in uses(draft.graph, fed))]
+    numbers = draft.graph.descendants(
+        [node for node in sources if node.op not in op_kinds.SHAPE_READERS],
+        through=lambda node: node.op in _LOOKUPS | _ARITHMETIC and node in path,
+    )
+    return rank in (2, None) and any(node in path and node.op in _LOOKUPS for node in numbers)
+
+
+def _is_target(draft: Draft, port: Input, others: list[Input], path: set[Node]) -> bool:
+    graph, fed = draft.graph, _fed(draft, port)
+    in_loss = {node.op for node, _ in uses(graph, fed) if node not in path}
+    if not _is_symbols(port):  # as in speech synthesis
+        is_series = len(port.shape or ()) == 3
+        return is_series and bool(in_loss & _COMPARES_VALUES) and any(map(_is_symbols, others))
+    if in_loss & _COMPARES_SYMBOLS:
+        return True
+    # The shifted target may be an input of its own. The outputs then score its vocabulary.
+    shapes = [recorded_shape(output) or [] for output in draft.outputs]
+    widths = {shape[-1] for shape in shapes if len(shape) == 3}
+    words = rows_indexed(graph, fed) or 0
+    has_source = any(
+        not _is_symbols(other) or (rows_indexed(graph, _fed(draft, other)) or 0) > _MOST_TAGS
+        for other in others
+    )
+    return words > _MOST_TAGS and words in widths and has_source
