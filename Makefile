@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test test-all lint lock
+.PHONY: setup demo test test-all lint lock wheels
 
 setup: $(READY)
 
@@ -27,6 +27,11 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# tfzoo's wheel and the runtime's. Building them needs none of their dependencies.
+wheels:
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir dist . ./pipelines
 
 # Needs uv.
 lock:

@@ -8,11 +8,16 @@ from tfzoo_runtime.version import __version__
 
 if TYPE_CHECKING:
     from tfzoo_runtime.model import Model, load
+    from tfzoo_runtime.parity import check_parity
 
-__all__ = ["Model", "TfzooError", "__version__", "load"]
+__all__ = ["Model", "TfzooError", "__version__", "check_parity", "load"]
 
 # Resolved on first use, as tfzoo imports this package for its errors and must start without NumPy.
-_HOMES = {"Model": "tfzoo_runtime.model", "load": "tfzoo_runtime.model"}
+_HOMES = {
+    "Model": "tfzoo_runtime.model",
+    "load": "tfzoo_runtime.model",
+    "check_parity": "tfzoo_runtime.parity",
+}
 
 
 def __getattr__(name: str) -> Any:

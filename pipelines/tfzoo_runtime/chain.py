@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, Callable, Dict, List
 
 import numpy as np
 
 from tfzoo_runtime.compat import zip_equal
+from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.turns import Turns
 
 Arrays = Dict[str, np.ndarray]
@@ -33,7 +35,9 @@ def chained(
         values = {name: feeds[tensor] for tensor, name in runtime["inputs"].items()}
         for part, runner in parts:
             results = runner([values[name] for name in part["inputs"]])
-            values.update(zip_equal(part["outputs"], results))
+            if len(results) != len(part["outputs"]):
+                raise TfzooError("A part's file does not fit model.json. Convert the model again.")
+            values.update(zip(part["outputs"], results))
         return {tensor: values[name] for tensor, name in runtime["outputs"].items()}
 
     return run
@@ -43,6 +47,18 @@ def stored_parts(runtime: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Yields the parts that have a file, those of the loops' steps included."""
     for part in runtime.get("parts", ()):
         yield from stored_parts(part["step"]) if "step" in part else [part]
+
+
+def blobs_of(folder: Path, runtime: dict[str, Any], runner: str) -> list[Path]:
+    """Returns the device parts' blobs, or raises an error that says what `runner` needs."""
+    parts = (part for part in stored_parts(runtime) if part["place"] == "device")
+    blobs = [(folder / part["model"]).with_suffix(".blob") for part in parts]
+    if not blobs or not all(blob.is_file() for blob in blobs):
+        raise TfzooError(
+            f"{runner} runs blobs, and {folder} lacks them. Convert with target=ir_myriad on "
+            "x86-64 Linux, with target.compile left on."
+        )
+    return blobs
 
 
 def in_slices(runner: PartRunner, calls: int) -> PartRunner:

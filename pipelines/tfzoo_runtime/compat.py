@@ -11,7 +11,7 @@ cache = lru_cache(maxsize=None)
 
 def zip_equal(*iterables: Iterable[Any]) -> Iterator[tuple[Any, ...]]:
     """Returns `zip(*iterables, strict=True)`."""
-    lists = [list(each) for each in iterables]
+    lists = list(map(list, iterables))
     if len(set(map(len, lists))) > 1:
         raise ValueError(f"Lists of {[len(each) for each in lists]} items cannot be paired.")
     return zip(*lists)

@@ -16,10 +16,10 @@ from tfzoo_runtime.blob.summary import summarise
 from tfzoo_runtime.chain import (
     Arrays,
     PartRunner,
+    blobs_of,
     chained,
     in_slices,
     on_first_slices,
-    stored_parts,
 )
 from tfzoo_runtime.compat import zip_equal
 from tfzoo_runtime.errors import TfzooError, did_you_mean, listing
@@ -55,16 +55,7 @@ def open_engine(
     folder: Path, runtime: dict[str, Any], most_calls: int | None = None
 ) -> Callable[[Arrays], Arrays]:
     """Of a part that is called more than `most_calls` times, the IR computes the later calls."""
-    blobs = [
-        (folder / part["model"]).with_suffix(".blob")
-        for part in stored_parts(runtime)
-        if part["place"] == "device"
-    ]
-    if not blobs or not all(blob.is_file() for blob in blobs):
-        raise TfzooError(
-            f"The emulator runs blobs, and {folder} lacks them. Convert with target=ir_myriad on "
-            "x86-64 Linux, with target.compile left on."
-        )
+    blobs_of(folder, runtime, "The emulator")
     return chained(runtime, lambda part: _open_part(folder, part, most_calls))
 
 

@@ -26,6 +26,13 @@ def damaged_result(path: os.PathLike[str], why: str) -> TfzooError:
     )
 
 
+def missing_library(user: str, error: ModuleNotFoundError) -> TfzooError:
+    """Returns the error for one of the runtime's optional libraries, with its install command."""
+    module = str(error.name).partition(".")[0]
+    package = {"PIL": "pillow"}.get(module, module)
+    return TfzooError(f"{user} needs {package}. Run: pip install {package}.")
+
+
 def debugging() -> bool:
     """Returns whether TFZOO_DEBUG=1 asks for tracebacks, and for a check after each pass."""
     return os.environ.get("TFZOO_DEBUG") == "1"

@@ -7,19 +7,22 @@ import json
 import warnings
 from pathlib import Path
 
+from tfzoo_runtime.companions import is_companion
+
 _ALWAYS_HASHED_BYTES = 2**26
 _CHUNK_BYTES = 2**20
 
 
 def warn_of_changed_files(folder: Path) -> None:
-    """Gives a warning for each. A folder without a readable manifest is taken as it is."""
+    """Gives a warning for each file of the model. A folder with no manifest is taken as it is."""
     manifest = folder / "manifest.json"
     try:
         written = manifest.stat().st_mtime_ns
         changed = [
             entry["path"]
             for entry in json.loads(manifest.read_bytes())["files"]
-            if _differs(folder / entry["path"], entry["bytes"], entry["sha256"], written)
+            if not is_companion(entry["path"])
+            and _differs(folder / entry["path"], entry["bytes"], entry["sha256"], written)
         ]
     except (OSError, ValueError, KeyError, TypeError):
         return

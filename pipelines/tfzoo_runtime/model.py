@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,17 +13,20 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo_runtime import emulated
+from tfzoo_runtime import emulated, oak
 from tfzoo_runtime.blob.file import looks_like_blob
-from tfzoo_runtime.errors import TfzooError, did_you_mean, listing
+from tfzoo_runtime.chain import Arrays
+from tfzoo_runtime.errors import TfzooError, did_you_mean, listing, missing_library
 from tfzoo_runtime.integrity import warn_of_changed_files
 from tfzoo_runtime.outputs import Outputs
+from tfzoo_runtime.pixels import Pixels
 from tfzoo_runtime.ports import Input, Port, as_input, with_port
 from tfzoo_runtime.window import Window
 
 DESCRIPTION = "model.json"
 FORMAT = 1
 EMULATOR = "emulator"
+OAK = "OAK"
 MOST_EMULATED_CALLS = 4  # of one part, while tfzoo checks a result
 
 
@@ -61,21 +65,54 @@ class Model(Description):
     ) -> None:
         warn_of_changed_files(folder)
         super().__init__(folder)
-        self._defaults: dict[str, Any] = self.facts.get("defaults", {})
         self.reset()
-        if _is_emulator(device):
-            self._run = emulated.open_engine(folder, self._runtime, most_calls)
-        else:
-            engine = import_module(_engine_module(self._runtime["engine"]))
-            self._run = engine.open_engine(folder, self._runtime, device)
+        self._run = _open_engine(folder, self._runtime, device, most_calls)
 
     def reset(self) -> None:
         """Puts a stateful model's state back to what the checkpoint saved."""
         self.state = {entry["input"]: entry["initial"] for entry in self.facts.get("state", ())}
 
     def __call__(self, inputs: Mapping[str, Any] | Any) -> dict[str, np.ndarray]:
+        ports = self._fed_ports
+        # The usual call names each tensor, and needs no search for other names or for defaults.
+        is_plain = type(inputs) is dict and inputs.keys() == ports.keys()
+        given = inputs if is_plain else self._completed(inputs)
+        feeds = {tensor: as_input(port, given[tensor]) for tensor, port in ports.items()}
+        for tensor, pixels in self.pixels.items():
+            pixels.warn_if_far(tensor, feeds[tensor])
+        results = self.window.run(self._run, feeds) if self.window else self._run(feeds)
+        arrays = {name: np.asarray(results[name], dtype) for name, dtype in self._dtypes.items()}
+        for entry in self.facts.get("state", ()):
+            self.state[entry["input"]] = arrays[entry["output"]].copy()
+        return Outputs(arrays, self._output_names) if self._output_names else arrays
+
+    @cached_property
+    def pixels(self) -> dict[str, Pixels]:
+        """The inputs that a blob takes as a camera's bytes, each with how it maps to those."""
+        return {name: Pixels(**each) for name, each in self.facts.get("pixels", {}).items()}
+
+    @cached_property
+    def _fed_ports(self) -> dict[str, Input]:
+        ports = self.window.ports(self.inputs, -1) if self.window else self.inputs
+        return {port.tensor: port for port in ports}
+
+    @cached_property
+    def _dtypes(self) -> dict[str, np.dtype | None]:
+        """Each output's dtype in the source. Text stays as the engine gives it."""
+        return {p.tensor: None if p.dtype == "string" else np.dtype(p.dtype) for p in self.outputs}
+
+    @cached_property
+    def _output_names(self) -> dict[str, str]:
+        return self._signature("outputs")
+
+    @property
+    def _defaults(self) -> dict[str, Any]:
+        return dict(self.facts.get("defaults", {}))
+
+    def _completed(self, inputs: Mapping[str, Any] | Any) -> dict[str, Any]:
+        """Returns a value for every input, by its tensor."""
         given = {**self._defaults, **self.state, **self._by_tensor(inputs)}
-        wanted = [port.tensor for port in self.inputs]
+        wanted = list(self._fed_ports)
         for name in given:
             if name not in wanted and name not in self.facts.get("unused_inputs", ()):
                 raise TfzooError(
@@ -84,16 +121,7 @@ class Model(Description):
                 )
         if missing := [name for name in wanted if name not in given]:
             raise TfzooError(f"No value was given for {listing(missing, 20)}. Feed every input.")
-        ports = self.window.ports(self.inputs, -1) if self.window else self.inputs
-        feeds = {port.tensor: as_input(port, given[port.tensor]) for port in ports}
-        results = self.window.run(self._run, feeds) if self.window else self._run(feeds)
-        arrays = {
-            port.tensor: _in_source_dtype(port, results[port.tensor]) for port in self.outputs
-        }
-        for entry in self.facts.get("state", ()):
-            self.state[entry["input"]] = arrays[entry["output"]].copy()
-        names = self._signature("outputs")
-        return Outputs(arrays, names) if names else arrays
+        return given
 
     def _by_tensor(self, inputs: Mapping[str, Any] | Any) -> dict[str, Any]:
         tensors = [port.tensor for port in self.inputs]
@@ -122,8 +150,8 @@ class Model(Description):
 def load(folder: str | os.PathLike[str], device: str | None = None) -> Model | emulated.BlobModel:
     """Opens a result of any target, or a `.blob` file.
 
-    A result computes in float32 on the CPU unless given a device, such as "emulator" or "MYRIAD".
-    A blob runs on the emulator.
+    A result computes in float32 on the CPU unless given a device: "emulator", "OAK", or one of
+    OpenVINO's, such as "MYRIAD". A blob runs on the emulator.
     """
     path = Path(folder).expanduser()
     if not looks_like_blob(path):
@@ -133,6 +161,19 @@ def load(folder: str | os.PathLike[str], device: str | None = None) -> Model | e
             f"A blob by itself runs only on the emulator. For {device}, give the result's folder."
         )
     return emulated.BlobModel(path)
+
+
+def _open_engine(
+    folder: Path, runtime: dict[str, Any], device: str | None, most_calls: int | None
+) -> Callable[[Arrays], Arrays]:
+    try:
+        if _is_emulator(device):
+            return emulated.open_engine(folder, runtime, most_calls)
+        if device is not None and device.upper() == OAK:
+            return oak.open_engine(folder, runtime)
+        return import_module(_engine_module(runtime["engine"])).open_engine(folder, runtime, device)
+    except ModuleNotFoundError as error:
+        raise missing_library("This result", error) from error
 
 
 def _is_emulator(device: str | None) -> bool:
@@ -154,11 +195,6 @@ def _has_engine(engine: str) -> bool:
         return find_spec(_engine_module(engine)) is not None
     except ModuleNotFoundError:  # its package is missing too
         return False
-
-
-def _in_source_dtype(port: Port, value: np.ndarray) -> np.ndarray:
-    value = np.asarray(value)
-    return value if port.dtype == "string" else value.astype(port.dtype, copy=False)
 
 
 def _read_description(folder: Path) -> dict[str, Any]:

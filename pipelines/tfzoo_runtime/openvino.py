@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from tfzoo_runtime.chain import Arrays, PartRunner, chained, in_slices
-from tfzoo_runtime.compat import cache, zip_equal
+from tfzoo_runtime.compat import cache
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.ov import ov
 
@@ -23,6 +23,7 @@ _BOILERPLATE = re.compile(
     r"|Summary:|To facilitate the conversion .*"
 )
 _FLOAT32 = {"INFERENCE_PRECISION_HINT": "f32"}  # left alone, some processors take bfloat16
+_COPIED_BYTES = 2**16
 _UNFUSED = {"SNIPPETS_MODE": "DISABLE"}
 
 
@@ -32,21 +33,39 @@ class Runner:
     def __init__(self, compiled: Any) -> None:
         self._request = compiled.create_infer_request()
         self._types = [port.get_element_type() for port in compiled.inputs]
-        self._output_count = len(compiled.outputs)
+        self._buffers = [self._buffer(index, port) for index, port in enumerate(compiled.inputs)]
+        self._gives_text = [_is_text(port.get_element_type()) for port in compiled.outputs]
+
+    def _buffer(self, index: int, port: Any) -> np.ndarray | None:
+        """Returns the request's own memory for an input that is cheaper to copy than to share."""
+        if port.get_partial_shape().is_dynamic or _is_text(port.get_element_type()):
+            return None
+        buffer: np.ndarray = self._request.get_input_tensor(index).data
+        return buffer if 0 < buffer.nbytes <= _COPIED_BYTES else None
 
     def __call__(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
-        # A tensor does not keep the array whose memory it shares alive; this list does.
-        arrays = list(map(_prepared, inputs, self._types))
-        for index, (array, element) in enumerate(zip_equal(arrays, self._types)):
-            self._request.set_input_tensor(index, _tensor(array, element))
+        request = self._request
+        shared = []  # a tensor does not keep the array whose memory it shares alive
         try:
-            self._request.start_async()
-            self._request.wait()
+            for index, buffer in enumerate(self._buffers):
+                if buffer is None:
+                    shared.append(_prepared(inputs[index], self._types[index]))
+                    request.set_input_tensor(index, _tensor(shared[-1], self._types[index]))
+                elif buffer.shape == np.shape(inputs[index]):
+                    buffer[...] = inputs[index]
+                else:
+                    raise RuntimeError(f"an input takes the shape {list(buffer.shape)}")
+            if not any(self._gives_text):  # `infer` would decode text, which may be any bytes
+                return list(request.infer().values())
+            request.start_async()
+            request.wait()
         except RuntimeError as error:
             raise TfzooError(f"OpenVINO could not run the model: {reason_of(error)}") from error
-        tensors = map(self._request.get_output_tensor, range(self._output_count))
+        tensors = map(request.get_output_tensor, range(len(self._gives_text)))
         # Copied, because the next call overwrites the request's buffers.
-        return [np.array(t.str_data if _is_text(t.element_type) else t.data) for t in tensors]
+        return [
+            np.array(t.str_data if text else t.data) for t, text in zip(tensors, self._gives_text)
+        ]
 
 
 def _is_text(element: Any) -> bool:
@@ -54,7 +73,9 @@ def _is_text(element: Any) -> bool:
 
 
 def _prepared(array: np.ndarray, element: Any) -> np.ndarray:
-    return np.require(array, np.bytes_ if _is_text(element) else element.to_dtype(), ["C", "W"])
+    dtype = np.bytes_ if _is_text(element) else element.to_dtype()
+    prepared = np.asarray(array, dtype, order="C")
+    return prepared if prepared.flags.writeable else prepared.copy()
 
 
 def _tensor(array: np.ndarray, element: Any) -> Any:
@@ -78,9 +99,17 @@ def _core() -> Any:
 
 
 def compile_for_cpu(model: Any, calls: int = 1) -> PartRunner:
-    # 2026.5 may crash while it fuses an attention that is spelled out. 2022.3 lacks the key.
-    unfused = _spells_out_attention(model) and not ov.get_version().startswith("2022")
-    return _compile(model, "CPU", {**_FLOAT32, **(_UNFUSED if unfused else {})}, calls)
+    # 2026.5 may crash while it fuses an attention that is spelled out.
+    return _compile(model, "CPU", _cpu_options(unfused=_spells_out_attention(model)), calls)
+
+
+def _cpu_options(unfused: bool) -> dict[str, str]:
+    """Returns only keys that the plugin knows, as 2022.3's for Arm throws on any other."""
+    listed = _core().get_property("CPU", "SUPPORTED_PROPERTIES")
+    options = {key: value for key, value in _FLOAT32.items() if key in listed}
+    # No release lists the key for fusing. Every CPU plugin takes it from 2023 on.
+    fuses = not ov.get_version().startswith("2022")
+    return {**options, **_UNFUSED} if unfused and fuses else options
 
 
 def _spells_out_attention(model: Any) -> bool:
@@ -98,7 +127,7 @@ def _spells_out_attention(model: Any) -> bool:
 
 def compile_for_few_calls(model: Any) -> PartRunner:
     # Generating fused kernels takes half of the compile time, which a few calls never earn back.
-    return _compile(model, "CPU", {**_FLOAT32, **_UNFUSED}, 1)
+    return _compile(model, "CPU", _cpu_options(unfused=True), 1)
 
 
 def run_once(model: Any, inputs: list[np.ndarray]) -> list[np.ndarray]:
@@ -153,6 +182,7 @@ def open_part(folder: Path, part: dict[str, Any], device: str | None) -> PartRun
     model, calls = _read(folder / part["model"]), part.get("calls", 1)
     if device in (None, "CPU") or part["place"] == "host":
         return compile_for_cpu(model, calls)
+    # The Myriad plugin takes these without listing them, and they keep the blob right.
     options = part.get("myriad_options", {}) if str(device).startswith("MYRIAD") else {}
     return _compile(model, str(device), options, calls)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from tfzoo_runtime.compat import zip_equal
 from tfzoo_runtime.errors import TfzooError
 
 if TYPE_CHECKING:
@@ -41,10 +40,7 @@ def as_input(port: Port, value: Any) -> np.ndarray:
     import numpy as np  # a cached run reads ports from its manifest, and must not pay for NumPy
 
     given = np.asarray(value, object if port.dtype == "string" else None)
-    if port.shape is not None and (
-        given.ndim != len(port.shape)
-        or any(size not in (-1, got) for size, got in zip_equal(port.shape, given.shape))
-    ):
+    if port.shape is not None and not _fits(given.shape, port.shape):
         raise TfzooError(
             f"{port.tensor} takes the shape {port.shape}, not {list(given.shape)}. "
             "Resize the input, or convert again with that shape in model.inputs."
@@ -59,3 +55,9 @@ def as_input(port: Port, value: Any) -> np.ndarray:
         f"{port.tensor} takes {port.dtype}, which cannot hold these {given.dtype} values. "
         "Convert them yourself."
     )
+
+
+def _fits(shape: tuple[int, ...], wanted: list[int]) -> bool:
+    if len(shape) != len(wanted):
+        return False
+    return list(shape) == wanted or all(size in (-1, got) for size, got in zip(wanted, shape))

@@ -61,6 +61,7 @@ def test_only_device_parts_go_to_the_device(tmp_path, monkeypatch):
     stand_in = SimpleNamespace(
         available_devices=["CPU", "MYRIAD.1.2-ma2480"],
         read_model=core.read_model,
+        get_property=core.get_property,
         compile_model=compile_model,
     )
     monkeypatch.setattr(engine, "_core", lambda: stand_in)

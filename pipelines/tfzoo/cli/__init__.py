@@ -20,6 +20,7 @@ _VERBS = {
     "inspect": "tfzoo.cli.inspect",
     "predict": "tfzoo.cli.predict",
     "evaluate": "tfzoo.cli.evaluate",
+    "parity": "tfzoo.cli.parity",
     "list": "tfzoo.cli.listing",
     "rebuild": "tfzoo.cli.rebuild",
     "cache": "tfzoo.cli.cache",
@@ -51,6 +52,7 @@ verbs (each takes --help):
   tfzoo inspect PATH       a checkpoint's inputs, outputs and obstacles
   tfzoo predict DIR FILE   run a result on files or folders
   tfzoo evaluate DIR DATA  a result's accuracy on real samples
+  tfzoo parity DIR         check a result on your device, and time it
   tfzoo list               the models and targets
   tfzoo rebuild            every model and target, with a report
   tfzoo cache              show or prune the cache"""

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from tfzoo.records.verification import OutputCheck, Verdict
+from tfzoo.records.verification import OutputCheck
 from tfzoo.verification.reference import Arrays
+from tfzoo_runtime.comparison.check import WORST_FIRST, overall
+
+__all__ = ["compare_pairs", "overall", "unless_constant", "worst_of_each"]
 
 Comparison = Callable[[Arrays, Arrays, float], list[OutputCheck]]
 _ROUNDING = 1e-5
-_WORST_FIRST: tuple[Verdict, ...] = ("failed", "passed", "inconclusive")
 
 
 def compare_pairs(
@@ -27,15 +29,9 @@ def compare_pairs(
     return worst_of_each(checks)
 
 
-def overall(checks: list[OutputCheck]) -> Verdict:
-    """One failed output fails the result, and one that passes outweighs the inconclusive."""
-    verdicts = {check.verdict for check in checks}
-    return next((verdict for verdict in _WORST_FIRST if verdict in verdicts), "inconclusive")
-
-
 def worst_of_each(checks: list[OutputCheck]) -> list[OutputCheck]:
     worst: dict[str, OutputCheck] = {}
-    for check in sorted(checks, key=lambda c: (_WORST_FIRST.index(c.verdict), -(c.error or 0))):
+    for check in sorted(checks, key=lambda c: (WORST_FIRST.index(c.verdict), -(c.error or 0))):
         worst.setdefault(check.tensor, check)
     return list(worst.values())
 

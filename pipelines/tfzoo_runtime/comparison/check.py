@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Verdict = Literal["passed", "failed", "inconclusive"]
+WORST_FIRST: tuple[Verdict, ...] = ("failed", "passed", "inconclusive")
 
 
 @dataclass(frozen=True)
@@ -16,3 +17,9 @@ class OutputCheck:
     verdict: Verdict
     error: float | None  # as a share of the reference's largest absolute value
     detail: str = ""
+
+
+def overall(checks: list[OutputCheck]) -> Verdict:
+    """One failed output fails the result, and one that passes outweighs the inconclusive."""
+    verdicts = {check.verdict for check in checks}
+    return next((verdict for verdict in WORST_FIRST if verdict in verdicts), "inconclusive")
