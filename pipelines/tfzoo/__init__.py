@@ -9,10 +9,22 @@ from tfzoo.version import __version__
 if TYPE_CHECKING:
     from tfzoo.api import convert, inspect
     from tfzoo.evaluation import evaluate
+    from tfzoo.fleet.zoo.pull import pull
+    from tfzoo.fleet.zoo.restore import restore
     from tfzoo.prediction import predict
     from tfzoo_runtime import load
 
-__all__ = ["TfzooError", "__version__", "convert", "evaluate", "inspect", "load", "predict"]
+__all__ = [
+    "TfzooError",
+    "__version__",
+    "convert",
+    "evaluate",
+    "inspect",
+    "load",
+    "predict",
+    "pull",
+    "restore",
+]
 
 # Resolved on first use, so that `load` does not bring in Hydra, nor `--help` NumPy.
 _HOMES = {
@@ -21,6 +33,8 @@ _HOMES = {
     "load": "tfzoo_runtime",
     "predict": "tfzoo.prediction",
     "evaluate": "tfzoo.evaluation",
+    "pull": "tfzoo.fleet.zoo.pull",
+    "restore": "tfzoo.fleet.zoo.restore",
 }
 
 

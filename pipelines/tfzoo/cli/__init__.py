@@ -23,6 +23,8 @@ _VERBS = {
     "parity": "tfzoo.cli.parity",
     "list": "tfzoo.cli.listing",
     "rebuild": "tfzoo.cli.rebuild",
+    "pull": "tfzoo.cli.pull",
+    "restore": "tfzoo.cli.restore",
     "cache": "tfzoo.cli.cache",
 }
 _EXAMPLES = {
@@ -55,6 +57,8 @@ verbs (each takes --help):
   tfzoo parity DIR         check a result on your device, and time it
   tfzoo list               the models and targets
   tfzoo rebuild            every model and target, with a report
+  tfzoo pull ZOO [NAME]    list a rebuild's results, or fetch one
+  tfzoo restore ZOO NAME   go back to an earlier version of one
   tfzoo cache              show or prune the cache"""
 
 

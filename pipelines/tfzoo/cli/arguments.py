@@ -16,3 +16,8 @@ class Parser(FlagParser):
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
+
+    def parse_keys_as_flags(self, argv: list[str], *keys: str) -> argparse.Namespace:
+        """Returns the arguments, taking `out=DIR` for `--out DIR`, as a conversion does."""
+        starts = tuple(f"{key}=" for key in keys)
+        return self.parse_intermixed_args([f"--{w}" if w.startswith(starts) else w for w in argv])

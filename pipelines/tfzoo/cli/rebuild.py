@@ -10,7 +10,10 @@ index.json and junit.xml into out= (outputs/).
 
   tfzoo rebuild                         everything; this downloads the published models
   tfzoo rebuild samples                 only the bundled samples
-  tfzoo rebuild 'ssd*' target={targets.EXAMPLE} models by pattern, for one target"""
+  tfzoo rebuild 'ssd*' target={targets.EXAMPLE} models by pattern, for one target
+  tfzoo rebuild gate.drift=true         fail where outputs moved, and keep the last good result
+
+The gate also has gate.accuracy, gate.doubts and gate.source. `tfzoo pull` fetches from out=."""
 
 
 def main(argv: list[str]) -> int:
@@ -25,9 +28,11 @@ def main(argv: list[str]) -> int:
     from tfzoo.fleet.sweep import table
 
     done = rebuild(Composer(arguments.config_dir), arguments.words)
-    table.show(done.cells)
-    for cell in done.index.cells:
-        for flag in cell.flags:
-            console.say(f"{cell.model} {cell.target}: {flag.detail}")
+    flags = [
+        f"{cell.model} {cell.target}: {'; '.join(flag.detail for flag in cell.flags)}"
+        for cell in done.index.cells
+        if cell.ok and cell.flags
+    ]
+    table.show(done.cells, flags)
     console.say(f"Report: {done.report}")
     return 0 if all(cell.ok for cell in done.cells) else 1

@@ -16,11 +16,12 @@ class Listed:
     name: str
     kind: Literal["sample", "source", "no source", "broken"]  # what it converts by itself
     description: str
+    targets: tuple[str, ...] = ()  # those that the file names for itself
 
 
 def models(composer: Composer) -> list[Listed]:
     """Returns every model file, the user's too. One that does not compose is `broken`."""
-    return [_model(composer, name) for name in composer.options("model")]
+    return [describe(composer, name) for name in composer.options("model")]
 
 
 def general_targets(composer: Composer) -> list[str]:
@@ -33,11 +34,12 @@ def general_targets(composer: Composer) -> list[str]:
     ]
 
 
-def _model(composer: Composer, name: str) -> Listed:
+def describe(composer: Composer, name: str) -> Listed:
     try:
         model = composer.compose([f"model={name}"]).config.model
     except TfzooError as error:
         return Listed(name, "broken", str(error))
+    own = tuple(model.targets)
     if model.source.url:
-        return Listed(name, "source", model.description)
-    return Listed(name, "sample" if model.sample else "no source", model.description)
+        return Listed(name, "source", model.description, own)
+    return Listed(name, "sample" if model.sample else "no source", model.description, own)

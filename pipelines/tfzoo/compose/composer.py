@@ -18,7 +18,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from tfzoo.compose import overrides, validation
+from tfzoo.compose import overrides, own_targets, validation
 from tfzoo.compose.files import ConfigFiles
 from tfzoo.compose.hydra_internals import Loader
 from tfzoo.compose.schema import JobConfig, with_task_keys
@@ -88,11 +88,16 @@ class Composer:
     def compose(self, words: Sequence[str], values: Mapping[str, Any] | None = None) -> Composed:
         """Returns one job's config. `values` are set after `words`, by dotted key."""
         with self._explained():
-            tree, choices = self._job_tree([overrides.normalise(word) for word in words])
-            for key, value in (values or {}).items():
-                fields.type_at(JobConfig, key)
-                OmegaConf.update(tree, key, value, force_add=True)
-            data = OmegaConf.to_container(tree, resolve=True, throw_on_missing=True)
+            words = [overrides.normalise(word) for word in words]
+            data, choices = self._job_data(words, values or {})
+            if own := self._own_targets(data):
+                names_a_target = "target" in map(overrides.key_of, words)
+                target = choices["target"] if names_a_target else next(iter(own))
+                settings = own_targets.as_job_keys(str(target), own.get(str(target), {}))
+                words = words if names_a_target else [f"target={target}", *words]
+                data, choices = self._job_data(words, values or {}, settings)
+            if isinstance(data.get("model"), dict):
+                data["model"]["targets"] = own
         config = validation.build(JobConfig, with_task_keys(data))
         notes = targets.notes_on_foreign_keys(config.target.name, _target_keys(data))
         for group, name in choices.items():
@@ -101,14 +106,28 @@ class Composer:
                 notes.append(f"{found[0]} is used in place of {found[1]}.")
         return Composed(config, choices["model"], choices["target"] or config.target.name, notes)
 
-    def _job_tree(self, words: list[str]) -> tuple[DictConfig, dict[str, str | None]]:
+    def _own_targets(self, data: Any) -> dict[str, own_targets.Settings]:
+        model = data.get("model")
+        given = model.get("targets") if isinstance(model, dict) else None
+        return own_targets.by_name(given, self.options("target")) if given else {}
+
+    def _job_data(
+        self,
+        words: list[str],
+        values: Mapping[str, Any],
+        settings: own_targets.Settings | None = None,
+    ) -> tuple[Any, dict[str, str | None]]:
         """Returns the untyped config, and the file chosen for the model and for the target."""
         words = [w for w in words if not overrides.is_for_hydra(w) or "searchpath" in w]
         while "model=null" in words:  # Hydra takes null in a defaults list, but not here
             end = words.index("model=null") + 1
             words = [word for word in words[:end] if not word.startswith("model=")] + words[end:]
-        tree, chosen = self.loader.job_tree(words)
-        return tree, {group: chosen.get(group) for group in overrides.GROUPS}
+        tree, chosen = self.loader.job_tree(words, settings)
+        for key, value in values.items():
+            fields.type_at(JobConfig, key)
+            OmegaConf.update(tree, key, value, force_add=True)
+        data = OmegaConf.to_container(tree, resolve=True, throw_on_missing=True)
+        return data, {group: chosen.get(group) for group in overrides.GROUPS}
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -62,6 +62,7 @@ class ConfigFiles(ConfigSource):
         text, config = _read(file)
         if config_path.startswith("model/"):
             _spell_out_data(config)
+            _list_targets(config)
         defaults = config.get("defaults")
         if isinstance(defaults, str):
             config.defaults = defaults = [defaults]
@@ -95,6 +96,13 @@ def _spell_out_data(model: DictConfig) -> None:
     data = dict(model.items_ex(resolve=False, keys=["data"])).get("data")
     if isinstance(data, str):
         model.data = {"path": data}
+
+
+def _list_targets(model: DictConfig) -> None:
+    """Puts a mapping of `targets` in a list, so that it replaces those of a file it extends."""
+    targets = dict(model.items_ex(resolve=False, keys=["targets"])).get("targets")
+    if isinstance(targets, DictConfig):
+        model.targets = [targets]
 
 
 def _yaml_files(folder: Path) -> list[Path]:

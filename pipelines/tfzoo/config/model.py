@@ -62,6 +62,9 @@ class ModelConfig:
     signs: list[str] = field(default_factory=list)
     """Patterns that each match a node or variable of the family, by which `tfzoo inspect`
     recognises it."""
+    targets: dict[str, Any] = field(default_factory=dict)
+    """The model's [own targets](model-files.md#a-models-own-targets), each with any settings for
+    it. A rebuild builds these, and the first is the default."""
     source: SourceConfig = field(default_factory=SourceConfig)
     graph: str | None = None
     """A `.meta`, `.pb` or `.pbtxt` file to use in place of the checkpoint's graph. It is also

@@ -6,6 +6,7 @@ from tfzoo.config.fields import at_least
 from tfzoo.config.model import ModelConfig
 from tfzoo.config.source import DownloadConfig
 from tfzoo.config.target import TargetConfig
+from tfzoo.config.zoo import GateConfig, ZooConfig
 
 
 @dataclass
@@ -51,6 +52,8 @@ class Config:
     verify: VerifyConfig = field(default_factory=VerifyConfig)
     benchmark: BenchmarkConfig = field(default_factory=BenchmarkConfig)
     download: DownloadConfig = field(default_factory=DownloadConfig)
+    gate: GateConfig = field(default_factory=GateConfig)
+    zoo: ZooConfig = field(default_factory=ZooConfig)
     checkpoint: str | None = None
     """A checkpoint's prefix, or a file, folder, archive or URL. It wins over `model.source`, which
     wins over `model.sample`."""

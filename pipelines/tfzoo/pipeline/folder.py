@@ -36,7 +36,7 @@ class ResultFolder:
             self._refuse_to_replace([MANIFEST, FAILED])
 
     def publish(
-        self, built: Path, manifest: Manifest, extras: Mapping[str, Path] | None = None
+        self, built: Path | None, manifest: Manifest, extras: Mapping[str, Path] | None = None
     ) -> None:
         """Makes the folder hold the manifest's files: those in `built`, and `extras` by name."""
         files = {file.path: file.sha256 for file in manifest.files}
@@ -58,6 +58,27 @@ class ResultFolder:
             finally:
                 self._finish_move()
 
+    def publish_from(self, other: Path, manifest: Manifest) -> None:
+        """Makes the folder hold the manifest's files, out of another that may hold more."""
+        self.publish(None, manifest, {file.path: other / file.path for file in manifest.files})
+
+    def whole_result(self) -> Manifest | None:
+        """Returns the manifest of the good result here, if no file of it is changed or missing."""
+        manifest = Manifest.read(self.path / MANIFEST)
+        if manifest and manifest.ok and self._holds({f.path: f.sha256 for f in manifest.files}):
+            return manifest
+        return None
+
+    def remove(self) -> bool:
+        """Deletes the folder, unless it holds a file of the user's, and tells whether it did."""
+        with self.cache.lock(self.path):
+            self._finish_move()
+            if self._edited_files() or not self._can_be_swapped():
+                return False
+            self.path.rename(self._beside("old"))
+            self._finish_move()
+            return True
+
     def record_failure(self, manifest: Manifest) -> None:
         """Writes a failed run's manifest, as `failed.json` where a good result is there."""
         with self.cache.lock(self.path):
@@ -68,18 +89,20 @@ class ResultFolder:
             self.path.mkdir(parents=True, exist_ok=True)
             manifest.write(file)
 
-    def _copy(self, built: Path, extras: Mapping[str, Path], partial: Path) -> None:
+    def _copy(self, built: Path | None, extras: Mapping[str, Path], partial: Path) -> None:
         """Copies a result. Each file and folder gets the permissions of the one it replaces."""
-        sources = {
-            str(path.relative_to(built)): path for path in (built, *sorted(built.rglob("*")))
-        }
-        for name, source in {**sources, **extras}.items():
-            if source.is_dir():
-                (partial / name).mkdir(parents=True)
+        sources = {path.relative_to(built): path for path in built.rglob("*")} if built else {}
+        sources |= {Path(name): source for name, source in extras.items()}
+        files = {name: source for name, source in sources.items() if not source.is_dir()}
+        folders = {folder for name in sources for folder in name.parents}
+        for name in sorted({*sources, *folders}):  # a folder sorts before what it holds
+            if name in files:
+                shutil.copyfile(files[name], partial / name)
             else:
-                shutil.copyfile(source, partial / name)
-            if (self.path / name).exists() and (self.path / name).is_dir() == source.is_dir():
-                _copy_permissions(self.path / name, partial / name)
+                (partial / name).mkdir(parents=True)
+            old = self.path / name
+            if old.exists() and old.is_dir() == (name not in files):
+                _copy_permissions(old, partial / name)
 
     def _edited_files(self) -> list[Path]:
         """Returns the files of the present result that differ from what its manifest says."""

@@ -38,6 +38,7 @@ class Job:
     target: str
     notes: list[str] = field(default_factory=list)
     beside_others: bool = False  # other jobs run at the same time
+    keeps_replaced: bool = False  # the result that it replaces stays, as an earlier version
 
     @property
     def out(self) -> Path:

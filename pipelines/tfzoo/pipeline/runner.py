@@ -12,6 +12,7 @@ from tfzoo import console
 from tfzoo.cache import PROVISIONAL, Cache, Entry
 from tfzoo.data.bundled import bundled_data
 from tfzoo.errors import TfzooError, VerificationError, debugging
+from tfzoo.pipeline import gate, kept
 from tfzoo.pipeline.failures import failure_of
 from tfzoo.pipeline.folder import ResultFolder
 from tfzoo.pipeline.job import Job, Result
@@ -23,7 +24,7 @@ from tfzoo.pipeline.stages.download import download
 from tfzoo.records.accuracy import PAGE, Accuracy
 from tfzoo.records.benchmark import Benchmark
 from tfzoo.records.converted import Converted
-from tfzoo.records.manifest import Failure, FileRecord, Manifest
+from tfzoo.records.manifest import MANIFEST, Failure, FileRecord, Manifest
 from tfzoo.records.plain import Json, from_json
 from tfzoo.sources.checkpoint.locate import Source
 
@@ -105,6 +106,9 @@ def _run(job: Job, cache: Cache, manifest: Manifest, observe: Observer) -> None:
         for entry in entries
         for path, sha256 in entry.files.items()
     ]
+    gate.judge(job.config.gate, manifest, Manifest.read(job.out / MANIFEST))
+    if job.keeps_replaced:
+        kept.keep_unless_same(folder, manifest)
     manifest.status = "ok"
     extras = {path: entry.folder / path for entry in entries[1:] for path in entry.files}
     folder.publish(converted.folder, manifest, extras)

@@ -9,6 +9,11 @@ PAGE = "differences.html"
 _USUAL_MAX_DROP = 0.02
 
 
+def usual_max_drop(samples: int) -> float:
+    """Returns the loss that is allowed unless the user says otherwise: at least one sample's."""
+    return max(_USUAL_MAX_DROP, 1 / samples)
+
+
 @dataclass(frozen=True)
 class Figure:
     """One metric, of the result and of the source."""
@@ -54,12 +59,15 @@ class Accuracy:
             return 0.0
         return self.result - source if self.lower_is_better else source - self.result
 
+    def is_comparable_with(self, other: "Accuracy | None") -> bool:
+        return other is not None and (self.metric, self.labelled) == (other.metric, other.labelled)
+
     def excess(self, max_drop: float | None) -> str | None:
-        """Describes a drop past the limit. The usual one allows for one sample of a few."""
+        """Describes a drop past the limit."""
         if max_drop is None:
             if not self.labelled:
                 return None
-            max_drop = max(_USUAL_MAX_DROP, 1 / self.samples)
+            max_drop = usual_max_drop(self.samples)
         if round(self.drop - max_drop, 9) <= 0:
             return None
         return (

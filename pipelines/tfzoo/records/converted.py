@@ -25,6 +25,7 @@ class Converted:
 
     inputs: list[Input] = field(default_factory=list)
     outputs: list[Port] = field(default_factory=list)
+    preparation: str | None = None  # says how a file becomes the inputs
     fixes: list[Fix] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
@@ -38,8 +39,9 @@ class Converted:
         data = asdict(self)
         sections = data.pop("sections")
         del data["provisional"]
-        if self.precision is None:
-            del data["precision"]
+        for key in ("precision", "preparation"):
+            if data[key] is None:
+                del data[key]
         return data | sections
 
     @classmethod
@@ -48,6 +50,7 @@ class Converted:
         return cls(
             inputs=[from_json(Input, port) for port in data["inputs"]],
             outputs=[from_json(Port, port) for port in data["outputs"]],
+            preparation=data.get("preparation"),
             fixes=[from_json(Fix, fix) for fix in data["fixes"]],
             notes=data["notes"],
             doubts=[from_json(Doubt, doubt) for doubt in data.get("doubts", [])],

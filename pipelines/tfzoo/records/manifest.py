@@ -1,5 +1,7 @@
 """The record of a run, and its form in `manifest.json`, which docs/manifest.md describes."""
 
+import hashlib
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -15,6 +17,7 @@ from tfzoo.records.source import SourceRecord
 SCHEMA = 1
 MANIFEST = "manifest.json"
 FAILED = "failed.json"
+VERSION_DIGITS = 8
 
 Status = Literal["ok", "failed"]
 
@@ -35,6 +38,12 @@ class FileRecord:
     path: str  # relative to the result's folder
     sha256: str
     bytes: int
+
+
+def version_of(files: Iterable[FileRecord]) -> str:
+    """Returns the name of a result's version, which is a short hash of the model's files."""
+    content = sorted(f"{file.sha256} {file.path}" for file in files if file.path != PAGE)
+    return hashlib.sha256("\n".join(content).encode()).hexdigest()[:VERSION_DIGITS]
 
 
 @dataclass(frozen=True)
@@ -93,6 +102,10 @@ class Manifest:
     def size(self) -> int:
         """The bytes of the result's files, without the page of samples."""
         return sum(file.bytes for file in self.files if file.path != PAGE)
+
+    @property
+    def version(self) -> str:
+        return version_of(self.files)
 
     @property
     def all_cached(self) -> bool:

@@ -1,5 +1,6 @@
 """The record of where a model's checkpoint came from."""
 
+import hashlib
 from dataclasses import asdict, dataclass, field, replace
 
 from tfzoo.records.plain import Json, from_json
@@ -27,6 +28,17 @@ class SourceRecord:
     graph: str | None = None  # the name of the graph's file
     weights: str | None = None  # the name of the checkpoint that was taken
     step: int | None = None  # where that name gives it
+
+    @property
+    def digest(self) -> str:
+        """A hash of the files' content, whatever their names and places."""
+        content = " ".join(sorted(file.sha256 for file in self.files))
+        return hashlib.sha256(content.encode()).hexdigest()
+
+    @property
+    def brief(self) -> str:
+        """The checkpoint's name, with enough of its digest to tell it from another of that name."""
+        return f"{self.weights or self.graph or self.location} ({self.digest[:8]})"
 
     def to_json(self) -> Json:
         unknown = [key for key in _ONLY_WHERE_KNOWN if getattr(self, key) is None]

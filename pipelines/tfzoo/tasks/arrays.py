@@ -11,6 +11,7 @@ import numpy as np
 
 from tfzoo.errors import TfzooError
 from tfzoo.tasks.base import Arrays, Prediction, Rendering
+from tfzoo.tasks.pictures import feeding
 from tfzoo.tasks.pictures.task import Picture, PictureTask
 from tfzoo.tasks.registry import PICTURE_SUFFIXES
 
@@ -45,6 +46,15 @@ class ArraysTask(PictureTask[Arrays]):
             name: array.astype(bytes) if array.dtype == object else array
             for name, array in outputs.items()
         }
+
+    def preparation(self, model: "Model") -> str | None:
+        """Returns nothing unless the scale of pixels is known, as the input may be no picture."""
+        if not feeding.takes_a_picture(model):
+            return None
+        has_channels = len(feeding.picture_port(model).shape or ()) == 4
+        is_picture = has_channels or "scale" in model.processing_options
+        is_known = not feeding.scaling_doubts(model, self.usual_range)
+        return super().preparation(model) if is_picture and is_known else None
 
     def render(self, item: Picture, value: Arrays) -> Mapping[str, Rendering]:
         return {".npz": value}

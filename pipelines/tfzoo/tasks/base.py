@@ -81,6 +81,10 @@ class Task(ABC, Generic[Item, Value]):
         """Returns the guesses that `run` makes in preparing this item."""
         return []
 
+    def preparation(self, model: "Model") -> str | None:
+        """Returns a sentence on how a file becomes the model's inputs, for a model's card."""
+        return None
+
     def picture_of(self, item: Item) -> Image.Image | None:
         """Returns the item as a picture, if it can be shown as one."""
         return None

@@ -1,28 +1,31 @@
-"""Finds what got worse in a cell since the previous rebuild. docs/zoo.md states the thresholds."""
+"""Finds what changed in a cell since the previous rebuild. docs/zoo.md states the thresholds."""
 
 from statistics import median
 
 from tfzoo import console
-from tfzoo.fleet.rebuild.records import CellRecord, Fingerprint, Flag, Timing
+from tfzoo.fleet.rebuild.records import CellRecord, Figures, Flag, Timing
+from tfzoo.records import changes
 
-DRIFT = 1e-3  # of an output's largest value
 GROWTH = 1.05
 SLOWDOWN = 1.3
 SLOWDOWN_FLOOR_MS = 1.0
 _RECENT_RUNS = 5
 
 
-def flags(now: CellRecord, before: CellRecord) -> list[Flag]:
-    """Returns each way in which the cell is worse than it was."""
+def flags(now: CellRecord, before: CellRecord, max_drop: float | None = None) -> list[Flag]:
+    """Returns each change that needs a look. `max_drop` is the fall in accuracy that does not."""
     if not now.ok:
         detail = "new failure: it was good in the previous rebuild"
         return [Flag(kind="new_failure", detail=detail)] if before.ok else []
     new, old = now.last_good, before.last_good
     if new is None or old is None:
         return []
-    found = []
-    if drift := _drift(new.verify.fingerprint, old.verify.fingerprint):
-        found.append(Flag(kind="drift", detail=f"outputs drifted: {drift}"))
+    found = _other_model(new, old)
+    if fall := changes.fall(new.accuracy, old.accuracy, max_drop):
+        found.append(Flag(kind="accuracy", detail=f"accuracy fell: {fall}"))
+    if doubts := changes.new_doubts(new.doubts, old.doubts):
+        kinds = ", ".join(dict.fromkeys(doubt.kind for doubt in doubts))
+        found.append(Flag(kind="new_doubt", detail=f"a new doubt: {kinds}"))
     if new.bytes > old.bytes * GROWTH:
         detail = f"grew from {console.size(old.bytes)} to {console.size(new.bytes)}"
         found.append(Flag(kind="growth", detail=detail))
@@ -31,27 +34,13 @@ def flags(now: CellRecord, before: CellRecord) -> list[Flag]:
     return found
 
 
-def _drift(new: Fingerprint | None, old: Fingerprint | None) -> str | None:
-    """Describes the first output that moved, if one did."""
-    if not new or not old:  # verification was off
-        return None
-    if new.keys() != old.keys():
-        return f"they were {', '.join(old)} and are {', '.join(new)}"
-    for tensor, values in new.items():
-        if len(values) != len(old[tensor]):
-            return f"{tensor} has another size"
-        changed = [(a, b) for a, b in zip(values, old[tensor], strict=True) if a != b]
-        if not all(_is_number(a) and _is_number(b) for a, b in changed):
-            return f"{tensor} has other values"
-        largest = max(map(abs, filter(_is_number, values + old[tensor])), default=0)
-        moved = max((abs(a - b) for a, b in changed), default=0)
-        if moved > DRIFT * largest:
-            return f"{tensor} moved by {moved / largest:.1%} of its largest value"
-    return None
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float)
+def _other_model(new: Figures, old: Figures) -> list[Flag]:
+    """Returns one flag for drift and a changed source, as the second explains the first."""
+    drift = changes.drift(new.verify.fingerprint, old.verify.fingerprint)
+    source = changes.other_source(new.source, old.source)
+    details = [drift and f"outputs drifted: {drift}", source and f"the source changed: {source}"]
+    detail = "; ".join(filter(None, details))
+    return [Flag(kind="drift" if drift else "source", detail=detail)] if detail else []
 
 
 def _slowdown(history: list[Timing]) -> str | None:

@@ -1,22 +1,26 @@
 """Brings a rebuild's `index.json` up to date, and writes its report and its JUnit file."""
 
 import os
+from dataclasses import asdict
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import ValidationError
 
 from tfzoo import storage
 from tfzoo.cache import Cache
+from tfzoo.config.zoo import ZooConfig
 from tfzoo.errors import TfzooError
-from tfzoo.fleet.rebuild import changes, junit, report
-from tfzoo.fleet.rebuild.records import CellRecord, Figures, FixCount, Index, Parity, Timing
+from tfzoo.fleet.rebuild import changes, earlier, junit, report
+from tfzoo.fleet.rebuild.figures import figures_of
+from tfzoo.fleet.rebuild.records import INDEX, CellRecord, Figures, Flag, Index, Scoring, Timing
 from tfzoo.fleet.sweep.cells import Cell
 from tfzoo.pipeline.versions import tool_versions
-from tfzoo.records.manifest import Manifest
-from tfzoo.targets import registry as targets
+from tfzoo.sources.download.addresses import public
 
-INDEX, JUNIT, REPORT = "index.json", "junit.xml", "report.html"
+JUNIT, REPORT = "junit.xml", "report.html"
 _HISTORY_LENGTH = 30
+Point = TypeVar("Point", Timing, Scoring)
 
 
 def check(root: Path) -> None:
@@ -35,75 +39,81 @@ def read(root: Path) -> Index | None:
         return None
 
 
-def update(root: Path, cache: Cache, cells: list[Cell]) -> Index:
-    """Writes the three files, the index last, so that a rebuild that was cut short never counts."""
+def update(root: Path, cache: Cache, cells: list[Cell], zoo: ZooConfig | None = None) -> Index:
+    """Records the cells' outcomes, and removes the earlier versions that are too many."""
     root.mkdir(parents=True, exist_ok=True)
     with cache.lock(root):
-        storage.remove_partial_files(root)
         previous = read(root)
-        known = previous.cells + previous.unselected if previous else []
-        earlier = {(each.model, each.target): each for each in known}
+        known = {(each.model, each.target): each for each in previous.known} if previous else {}
         records = [
-            _record(cell, earlier.pop((cell.model, cell.target), None), root) for cell in cells
+            _record(cell, known.pop((cell.model, cell.target), None), root) for cell in cells
         ]
+        remembered = {"keep": previous.keep, "url": previous.url} if previous else {}
+        given = {
+            key: value for key, value in asdict(zoo or ZooConfig()).items() if value is not None
+        }
         index = Index(
             tools=tool_versions(),
             previous=previous.created if previous else None,
             cells=records,
-            unselected=list(earlier.values()),
+            unselected=list(known.values()),
+            **remembered | given,
         )
-        storage.write_text(root / REPORT, report.render(index))
-        storage.write_text(root / JUNIT, junit.render(index))
-        storage.write_json(root / INDEX, index.model_dump())
+        index.url = index.url and public(index.url)
+        for record in records:
+            record.earlier = earlier.settle(record, root, cache, index.keep)
+        _write(root, index)
     return index
+
+
+def record_restoring(root: Path, cache: Cache, index: Index, folder: str, figures: Figures) -> None:
+    """Records that the folder holds these figures' result again. The caller holds the lock."""
+    record = next(each for each in index.known if each.folder == folder)
+    record.last_good, record.status, record.error, record.failed_stage = figures, "ok", None, None
+    record.flags = [Flag(kind="restored", detail=f"version {figures.version} was restored")]
+    record.earlier = earlier.settle(record, root, cache, max(index.keep, 1))
+    _write(root, index)
+
+
+def _write(root: Path, index: Index) -> None:
+    """Writes the three files, the index last, so that a rebuild that was cut short never counts."""
+    storage.remove_partial_files(root)
+    storage.write_text(root / REPORT, report.render(index, str(root)))
+    storage.write_text(root / JUNIT, junit.render(index))
+    storage.write_json(root / INDEX, index.model_dump())
 
 
 def _record(cell: Cell, before: CellRecord | None, root: Path) -> CellRecord:
     """Returns the cell's new state, which keeps from `before` whatever this run did not give."""
     manifest = cell.manifest
-    folder, last_good, history = None, None, []
-    if before:
-        folder, last_good, history = before.folder, before.last_good, list(before.history)
-    if cell.job:
-        folder = Path(os.path.relpath(cell.job.out, root)).as_posix()
-    if manifest.ok:
-        last_good = _figures(manifest)
-    if manifest.ok and manifest.benchmark:
-        timing = Timing.model_validate(manifest.benchmark)
-        if timing not in history[-1:]:  # a cached run repeats the last one
-            history.append(timing)
     record = CellRecord(
         model=cell.model,
         target=cell.target,
         status=manifest.status,
         error=manifest.error,
         failed_stage=manifest.failed_stage,
-        folder=folder,
+        folder=before.folder if before else None,
         cached=manifest.all_cached,
         seconds=manifest.seconds,
-        last_good=last_good,
-        history=history[-_HISTORY_LENGTH:],
+        last_good=figures_of(manifest) if manifest.ok else before.last_good if before else None,
+        history=before.history if before else [],
+        accuracy_history=before.accuracy_history if before else [],
+        earlier=before.earlier if before else [],
     )
-    record.flags = changes.flags(record, before) if before else []
+    if cell.job:
+        record.folder = Path(os.path.relpath(cell.job.out, root)).as_posix()
+    if manifest.ok and manifest.benchmark:
+        record.history = _extended(record.history, Timing.model_validate(manifest.benchmark))
+    if manifest.ok and manifest.benchmark and manifest.accuracy:
+        when = {"measured": manifest.benchmark.measured, "version": manifest.version}
+        scoring = Scoring.model_validate(asdict(manifest.accuracy) | when)
+        record.accuracy_history = _extended(record.accuracy_history, scoring)
+    if before:
+        max_drop = cell.job.config.gate.max_drop if cell.job else None
+        record.flags = changes.flags(record, before, max_drop)
     return record
 
 
-def _figures(manifest: Manifest) -> Figures:
-    converted = manifest.converted
-    sections = {
-        section.key: section.for_index(converted.sections.get(section.key))
-        for section in targets.sections()
-    }
-    return Figures(
-        created=manifest.created,
-        sample=manifest.sample,
-        fixes=[FixCount.of(fix) for fix in converted.fixes],
-        notes=manifest.notes,
-        verify=Parity.model_validate(converted.verify or {}),
-        benchmark=manifest.benchmark,
-        files=manifest.files,
-        bytes=manifest.size,
-        doubts=manifest.doubts,
-        accuracy=manifest.accuracy,
-        **sections,
-    )
+def _extended(history: list[Point], point: Point) -> list[Point]:
+    """Returns the history with the point at its end. A cached run only repeats the last one."""
+    return history if point in history[-1:] else [*history, point][-_HISTORY_LENGTH:]

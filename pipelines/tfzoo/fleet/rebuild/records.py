@@ -2,23 +2,28 @@
 
 from dataclasses import asdict
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
+from tfzoo.ports import Port
 from tfzoo.records.accuracy import Accuracy
 from tfzoo.records.benchmark import Benchmark
+from tfzoo.records.changes import Fingerprint
 from tfzoo.records.doubt import Doubt
 from tfzoo.records.fix import Fix
-from tfzoo.records.manifest import FileRecord, Status
+from tfzoo.records.manifest import FileRecord, Status, version_of
+from tfzoo.records.source import SourceRecord
 
-Fingerprint = dict[str, list[Any]]  # a few values of each output: numbers, text or null
+INDEX = "index.json"
 
 
 class Flag(BaseModel):
-    """One way in which a cell got worse since the previous rebuild."""
+    """One way in which a cell changed since the previous rebuild, which needs a look."""
 
-    kind: Literal["new_failure", "drift", "growth", "slowdown"]
+    kind: Literal[
+        "new_failure", "drift", "source", "accuracy", "new_doubt", "growth", "slowdown", "restored"
+    ]
     detail: str
 
 
@@ -30,6 +35,18 @@ class Timing(BaseModel, from_attributes=True):
     p95_ms: float
     processor: str
     beside_other_jobs: bool
+
+
+class Scoring(BaseModel):
+    """One measurement of accuracy in a cell's history."""
+
+    measured: str
+    version: str
+    metric: str
+    labelled: bool
+    samples: int
+    result: float
+    source: float | None
 
 
 class FixCount(BaseModel, extra="allow"):
@@ -54,6 +71,16 @@ class Parity(BaseModel):
     fingerprint: Fingerprint | None = None
 
 
+class Card(BaseModel):
+    """What someone needs to know in order to use a result."""
+
+    description: str
+    task: str | None
+    inputs: list[Port]
+    preparation: str | None
+    outputs: list[Port]
+
+
 class Figures(BaseModel, extra="allow"):
     """What the index keeps of a good result. Further keys hold the targets' own sections."""
 
@@ -67,6 +94,21 @@ class Figures(BaseModel, extra="allow"):
     bytes: int
     doubts: list[Doubt] = []
     accuracy: Accuracy | None = None
+    source: SourceRecord | None = None
+    card: Card | None = None
+    version: str = ""
+
+    @model_validator(mode="after")
+    def _name_the_version(self) -> Self:
+        self.version = version_of(self.files)
+        return self
+
+
+class EarlierVersion(BaseModel):
+    """A good result that a later one replaced."""
+
+    folder: str  # relative to the index
+    figures: Figures
 
 
 class CellRecord(BaseModel):
@@ -82,6 +124,8 @@ class CellRecord(BaseModel):
     seconds: float
     last_good: Figures | None
     history: list[Timing]
+    accuracy_history: list[Scoring] = []
+    earlier: list[EarlierVersion] = []  # the one that was replaced last comes first
     flags: list[Flag] = []
 
     @property
@@ -98,3 +142,10 @@ class Index(BaseModel, serialize_by_alias=True):
     previous: str | None  # when the rebuild before it was made
     cells: list[CellRecord]
     unselected: list[CellRecord]  # earlier cells that this rebuild did not cover
+    keep: int = 3  # earlier versions of each result
+    url: str | None = None  # at which the zoo is served
+
+    @property
+    def known(self) -> list[CellRecord]:
+        """Every cell of the zoo."""
+        return self.cells + self.unselected

@@ -8,7 +8,8 @@ from urllib.parse import quote
 import jinja2
 
 from tfzoo import console
-from tfzoo.fleet.rebuild.records import CellRecord, Figures, Index, Timing
+from tfzoo.fleet.rebuild import cards
+from tfzoo.fleet.rebuild.records import CellRecord, Figures, Index, Scoring, Timing
 from tfzoo.records.accuracy import PAGE
 from tfzoo.records.doubt import Doubt
 from tfzoo.targets import registry as targets
@@ -32,10 +33,11 @@ class _ShownCell(CellRecord):
 class _ChartPoint(NamedTuple):
     x: float
     y: float
-    timing: Timing
+    caption: str
 
 
-def render(index: Index) -> str:
+def render(index: Index, folder: str = "ZOO") -> str:
+    """Returns the page. Its `tfzoo pull` lines name the zoo's URL, or else this folder."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -44,7 +46,13 @@ def render(index: Index) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        size=console.size, chart=_chart, link=_link, moment=_moment, highlights=_highlights
+        size=console.size,
+        latency_chart=_latency_chart,
+        accuracy_chart=_accuracy_chart,
+        comparable=_comparable,
+        link=_link,
+        moment=_moment,
+        highlights=_highlights,
     )
     cells = [
         _ShownCell(**dict(cell), anchor=f"cell-{number}") for number, cell in enumerate(index.cells)
@@ -57,6 +65,7 @@ def render(index: Index) -> str:
         targets=list(dict.fromkeys(cell.target for cell in cells)),
         cell_at={(cell.model, cell.target): cell for cell in cells},
         doubts=_doubts(cells),
+        cards=cards.cards(index.known, index.url or folder),
         page=PAGE,
         legends=[section.legend for section in targets.sections()],
     )
@@ -95,17 +104,41 @@ def _moment(timestamp: str) -> str:
     return f"{timestamp[:10]} {timestamp[11:16]} UTC"
 
 
-def _chart(history: list[Timing]) -> list[_ChartPoint]:
-    """Returns the latencies as points of a small chart whose floor is zero."""
-    timings = [timing for timing in history if timing.median_ms]
-    slowest = max((timing.median_ms for timing in timings), default=1)
-    pixels_per_run = (_CHART_WIDTH - 2 * _CHART_MARGIN) / max(len(timings) - 1, 1)
-    pixels_per_ms = (_CHART_HEIGHT - 2 * _CHART_MARGIN) / slowest
+def _latency_chart(history: list[Timing]) -> list[_ChartPoint]:
+    return _chart(
+        [
+            (each.median_ms, f"{_moment(each.measured)}: {each.median_ms:.2f} ms")
+            for each in history
+            if each.median_ms
+        ]
+    )
+
+
+def _comparable(history: list[Scoring]) -> list[Scoring]:
+    """Returns the measurements that are of the last one's kind."""
+    kinds = [(each.metric, each.labelled) for each in history]
+    return [each for each, kind in zip(history, kinds, strict=True) if kind == kinds[-1]]
+
+
+def _accuracy_chart(history: list[Scoring]) -> list[_ChartPoint]:
+    return _chart(
+        [
+            (each.result, f"{_moment(each.measured)}, version {each.version}: {each.result:.4g}")
+            for each in history
+        ]
+    )
+
+
+def _chart(captioned: list[tuple[float, str]]) -> list[_ChartPoint]:
+    """Returns the values as points of a small chart whose floor is zero."""
+    highest = max((value for value, _ in captioned), default=0) or 1
+    pixels_per_run = (_CHART_WIDTH - 2 * _CHART_MARGIN) / max(len(captioned) - 1, 1)
+    pixels_per_unit = (_CHART_HEIGHT - 2 * _CHART_MARGIN) / highest
     return [
         _ChartPoint(
             round(_CHART_MARGIN + number * pixels_per_run, 1),
-            round(_CHART_HEIGHT - _CHART_MARGIN - timing.median_ms * pixels_per_ms, 1),
-            timing,
+            round(_CHART_HEIGHT - _CHART_MARGIN - value * pixels_per_unit, 1),
+            caption,
         )
-        for number, timing in enumerate(timings)
+        for number, (value, caption) in enumerate(captioned)
     ]

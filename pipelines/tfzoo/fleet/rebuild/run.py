@@ -6,8 +6,8 @@ from pathlib import Path
 from tfzoo.compose.composer import Composer
 from tfzoo.fleet.rebuild import index, selection
 from tfzoo.fleet.rebuild.records import Index
-from tfzoo.fleet.sweep.cells import Cell
-from tfzoo.fleet.sweep.run import sweep
+from tfzoo.fleet.sweep.cells import Cell, plan_cells
+from tfzoo.fleet.sweep.run import run_cells
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,11 @@ def rebuild(composer: Composer, words: list[str]) -> Rebuild:
     """Builds the models and targets that the words select, and compares with the last rebuild."""
     overrides = selection.sweep_words(composer, words)
     root, cache = selection.root_and_cache(composer, overrides)
+    zoo = selection.zoo_settings(composer, overrides)
     index.check(root)
-    cells = sweep(composer, overrides)
-    return Rebuild(cells, index.update(root, cache, cells), root / index.REPORT)
+    cells = plan_cells(composer, overrides, selection.pairing(composer, words))
+    for cell in cells:
+        if cell.job:
+            cell.job.keeps_replaced = True
+    run_cells(cells, composer, overrides)
+    return Rebuild(cells, index.update(root, cache, cells, zoo), root / index.REPORT)

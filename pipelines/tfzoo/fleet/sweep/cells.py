@@ -1,7 +1,7 @@
 """A sweep's jobs, each with a folder of its own."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,9 +31,14 @@ class Cell:
         return self.manifest.ok
 
 
-def plan_cells(composer: Composer, words: Sequence[str]) -> list[Cell]:
-    """Returns a cell for each distinct job, named so that no two share a folder."""
-    jobs = list(dict.fromkeys(map(tuple, composer.expand(words))))
+def plan_cells(
+    composer: Composer, words: Sequence[str], wanted: Callable[[Sequence[str]], bool] | None = None
+) -> list[Cell]:
+    """Returns a cell for each distinct job, named so that no two share a folder.
+
+    `wanted` is given a job's words, and tells whether to take it.
+    """
+    jobs = list(dict.fromkeys(map(tuple, filter(wanted, composer.expand(words)))))
     words_by_key = zip(*jobs, strict=True)
     swept = {key_of(column[0]) for column in words_by_key if len(set(column)) > 1}
     cells = [_cell(composer, job, swept) for job in jobs]

@@ -1,14 +1,15 @@
 """Prints the table that ends a sweep."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from tfzoo import console
 from tfzoo.fleet.sweep.cells import Cell
 from tfzoo.records.benchmark import Benchmark
 
 
-def show(cells: list[Cell]) -> None:
-    """Prints a row for each cell, then each distinct error once."""
+def show(cells: list[Cell], flags: Sequence[str] = ()) -> None:
+    """Prints a row for each cell, each distinct error once, and any flags of a rebuild."""
     header = (
         "model",
         "target",
@@ -39,7 +40,10 @@ def show(cells: list[Cell]) -> None:
     for (model, error), targets in failed_targets.items():
         console.complain(f"{model} ({', '.join(targets)}): {error}")
     good = sum(cell.ok for cell in cells)
-    console.say(f"{good} ok, {len(cells) - good} failed")
+    for flag in flags:
+        console.say(f"Flagged: {flag}")
+    flagged = f"; {len(flags)} of the ok are flagged, and need a look" if flags else ""
+    console.say(f"{good} ok, {len(cells) - good} failed{flagged}")
 
 
 def _row(cell: Cell) -> tuple[str, ...]:

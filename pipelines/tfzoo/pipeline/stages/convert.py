@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import cast
 
 from tfzoo.config.schema import Config
-from tfzoo.errors import VerificationError
+from tfzoo.data.stand_in import StandIn
+from tfzoo.errors import TfzooError, VerificationError
 from tfzoo.frozen import FrozenModel
 from tfzoo.records.converted import Converted, VerifySection
 from tfzoo.records.verification import Verification
 from tfzoo.targets import registry as targets
 from tfzoo.targets.base import Artifact, Target
+from tfzoo.tasks import registry as tasks
 from tfzoo_runtime.model import write_description
 
 
@@ -24,6 +26,7 @@ def convert(frozen: FrozenModel, config: Config, folder: Path) -> Converted:
     record = Converted(
         inputs=artifact.inputs,
         outputs=frozen.outputs,
+        preparation=_preparation(frozen, artifact, config),
         fixes=[*frozen.fixes, *artifact.fixes],
         notes=[*frozen.notes, *artifact.notes],
         doubts=[*frozen.doubts, *artifact.doubts],
@@ -54,6 +57,16 @@ def _write(target: Target, frozen: FrozenModel, config: Config, folder: Path) ->
         facts=frozen.metadata.to_json(),
     )
     return artifact
+
+
+def _preparation(frozen: FrozenModel, artifact: Artifact, config: Config) -> str | None:
+    """Returns the task's words on its inputs. A model that was cut may no longer suit its task."""
+    task, options = config.model.processing, config.model.processing_options
+    model = StandIn(frozen, artifact.inputs, task, options, run=dict)
+    try:
+        return tasks.find(task).preparation(model)
+    except TfzooError:
+        return None
 
 
 def _verify(

@@ -30,7 +30,7 @@ class Stage:
 
 def _model_settings(config: Config) -> object:
     """Leaves out where the checkpoint came from, as its content is in the key already."""
-    unread = ("source", "sample", "description", "data")
+    unread = ("source", "sample", "description", "data", "targets")
     return {key: value for key, value in asdict(config.model).items() if key not in unread}
 
 

@@ -37,6 +37,7 @@ class Partial:
     """A download so far, and what the server said of the whole."""
 
     folder: Path
+    may_be_a_page: bool = False  # otherwise an HTML page is taken for a form or an error
 
     @property
     def file(self) -> Path:
@@ -107,7 +108,8 @@ def _over_http(url: str, partial: Partial, settings: DownloadConfig) -> None:
         if known.get("validator"):
             headers["If-Range"] = known["validator"]
     with _network_errors(), requests.Session() as session:
-        response = _past_pages(session, direct_address(url), headers, settings.timeout)
+        get = _get if partial.may_be_a_page else _past_pages
+        response = get(session, direct_address(url), headers, settings.timeout)
         if response.status_code in (206, 416):
             span = re.fullmatch(r"bytes (\d+)-\d+/(\d+)", response.headers.get("Content-Range", ""))
             total = int(span[2]) if span else None
@@ -127,17 +129,24 @@ def _over_http(url: str, partial: Partial, settings: DownloadConfig) -> None:
         _append(response.iter_content(_CHUNK), partial, total, settings)
 
 
+def _get(
+    session: requests.Session, url: str, headers: dict[str, str], timeout: float
+) -> requests.Response:
+    response = session.get(url, headers=headers, stream=True, timeout=timeout)
+    status = f"The server answered {response.status_code} {response.reason}"
+    if response.status_code in (408, 429) or response.status_code >= 500:
+        raise _Interrupted(status, _wait_asked_for(response))
+    if not response.ok and response.status_code != 416:
+        raise TfzooError(f"{status}.")
+    return response
+
+
 def _past_pages(
     session: requests.Session, url: str, headers: dict[str, str], timeout: float
 ) -> requests.Response:
     """Follows Drive's confirmation forms to the file. Any other page is an error."""
     for _ in range(_MAX_PAGES):
-        response = session.get(url, headers=headers, stream=True, timeout=timeout)
-        status = f"The server answered {response.status_code} {response.reason}"
-        if response.status_code in (408, 429) or response.status_code >= 500:
-            raise _Interrupted(status, _wait_asked_for(response))
-        if not response.ok and response.status_code != 416:
-            raise TfzooError(f"{status}.")
+        response = _get(session, url, headers, timeout)
         is_page = response.headers.get("Content-Type", "").startswith("text/html")
         if not is_page or "Content-Disposition" in response.headers or response.status_code != 200:
             return response

@@ -53,6 +53,12 @@ class KittiTask(Task[Frame, list[Detection]]):
     def run(self, model: "Model", item: Frame) -> list[Detection]:
         return detect(model, item)
 
+    def preparation(self, model: "Model") -> str | None:
+        return (
+            "A KITTI frame, as its camera's picture, a bird's-eye raster of its point cloud, "
+            "and the anchors that hold points."
+        )
+
     def render(self, item: Frame, value: list[Detection]) -> Mapping[str, Rendering]:
         labels = "".join(f"{label_line(detection, item)}\n" for detection in value)
         return {".png": draw(value, item), ".txt": labels}

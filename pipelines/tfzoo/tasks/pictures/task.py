@@ -10,7 +10,7 @@ from PIL import Image
 from tfzoo.records.doubt import Doubt
 from tfzoo.tasks.base import Arrays, Task, Value
 from tfzoo.tasks.files import read_image
-from tfzoo.tasks.pictures import feeding, stacks
+from tfzoo.tasks.pictures import feeding, stacks, wording
 from tfzoo.tasks.pictures.layout import glimpse
 
 if TYPE_CHECKING:
@@ -44,6 +44,11 @@ class PictureTask(Task[Picture, Value]):
     def doubts(self, model: "Model", item: Picture) -> list[Doubt]:
         is_prepared = isinstance(item, Image.Image)
         return feeding.scaling_doubts(model, self.usual_range) if is_prepared else []
+
+    def preparation(self, model: "Model") -> str | None:
+        return (
+            wording.preparation(model, self.usual_range) if feeding.takes_a_picture(model) else None
+        )
 
     def picture_of(self, item: Picture) -> Image.Image | None:
         if isinstance(item, Image.Image):

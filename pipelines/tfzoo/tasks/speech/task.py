@@ -63,6 +63,15 @@ class SpeechTask(Task[np.ndarray, str]):
     def run(self, model: "Model", item: np.ndarray) -> str:
         return transcribe(model, item)
 
+    def preparation(self, model: "Model") -> str | None:
+        settings = _settings(model)
+        kind, guess = settings.features, " (a guess)" if settings.guessed_kind else ""
+        return (
+            f"A recording at {kind.sample_freq} Hz, as {kind.input_type} features by OpenSeq2Seq's "
+            f"{kind.backend} back end{guess}, in windows of {kind.window_size * 1000:g} ms every "
+            f"{kind.window_stride * 1000:g} ms."
+        )
+
     def describe(
         self, prediction: Prediction[str], saved: Mapping[str, Path], one_of_many: bool
     ) -> list[str]:

@@ -1,0 +1,1 @@
+"""A rebuild's folder as a zoo: listing it, pulling from it, and restoring a version in it."""

@@ -1,0 +1,40 @@
+"""Says in words how a picture becomes a model's input."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tfzoo.tasks.pictures import feeding
+from tfzoo.tasks.pictures.layout import Layout
+
+if TYPE_CHECKING:
+    from tfzoo_runtime import Model
+
+
+def preparation(model: "Model", usual: Sequence[float]) -> str:
+    """Returns a sentence on what `feeding.feeds_for` does."""
+    port, options = feeding.picture_port(model), model.processing_options
+    layout = Layout.of(port.shape)
+    if port.dtype == "string" or layout is None:
+        return "The bytes of an image file, which the model decodes."
+    colours = "A grey" if layout.channels == 1 else "An RGB"
+    steps = [f"{colours} picture"]
+    if options.get("crop", 1) < 1:
+        steps.append(f"cut to the middle {options['crop']:.1%} of each side")
+    if min(layout.height, layout.width) > 0:
+        steps.append(f"stretched to {layout.width} wide and {layout.height} high")
+    if port.dtype.startswith("float"):
+        mean, scale = feeding.scaling_of(model, usual)
+        guess = " (a guess)" if feeding.scaling_doubts(model, usual) else ""
+        steps.append(f"with each value as (pixel - {_shown(mean)}) / {_shown(scale)}{guess}")
+    else:
+        steps.append("with values from 0 to 255")
+    if options.get("channels") == "bgr":
+        steps.append("then put in BGR order")
+    return ", ".join(steps) + "."
+
+
+def _shown(values: np.ndarray) -> str:
+    numbers = ", ".join(f"{value + 0:g}" for value in values.ravel())  # adding 0 unsigns a zero
+    return f"[{numbers}]" if values.size > 1 else numbers

@@ -1,0 +1,68 @@
+"""A model file names its own targets, and its settings for them."""
+
+import pytest
+
+from tfzoo import TfzooError
+from tfzoo.compose.composer import Composer
+from tfzoo.fleet.rebuild import selection
+from tfzoo.fleet.sweep.cells import plan_cells
+
+SETTINGS = "shaves: 4, image: {layout: interleaved}, verify: {tolerance: 0.5}, gate.drift: true"
+
+
+def composer_with(folder, **targets):
+    (folder / "model").mkdir()
+    for name, text in targets.items():
+        base = "ugatit" if name == "mine" else "mine"
+        (folder / f"model/{name}.yaml").write_text(f"defaults: [{base}, _self_]\ntargets: {text}")
+    return Composer([folder])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{{oak: {{{SETTINGS}}}, ir: }}",
+        f"[{{oak: {{{SETTINGS}}}}}, ir]",
+        f"[{{name: oak, {SETTINGS}}}, ir]",
+    ],
+)
+def test_settings_come_after_the_targets_file_and_before_the_command_line(tmp_path, text):
+    compose = composer_with(tmp_path, mine=text).compose
+    first = compose(["model=mine"])
+    target = first.config.target
+    assert (first.target, target.shaves) == ("oak", 4)
+    assert (target.image.layout, target.image.channels) == ("interleaved", "bgr")
+    assert (first.config.verify.tolerance, first.config.gate.drift) == (0.5, True)
+    assert compose(["target.shaves=8", "model=mine", "target=oak"]).config.target.shaves == 8
+    assert compose(["model=mine"], {"target": {"shaves": 2}}).config.target.shaves == 2
+    for other in ("ir", "ir_myriad"):
+        config = compose(["model=mine", f"target={other}"]).config
+        assert (config.target.shaves, config.verify.tolerance) == (6, None)
+
+
+def test_a_rebuild_gives_each_model_its_own_targets_unless_told_others(tmp_path):
+    composer = composer_with(tmp_path, mine="{oak: {}, onnx: {}}", child="{tflite: {}}")
+
+    def built(*words):
+        overrides = selection.sweep_words(composer, list(words))
+        cells = plan_cells(composer, overrides, selection.pairing(composer, list(words)))
+        return {f"{cell.model}/{cell.target}" for cell in cells if cell.job}
+
+    usual = {f"avod/{name}" for name in ("frozen_pb", "saved_model", "ir", "ir_myriad")}
+    assert built("mine", "child", "avod") == {"mine/oak", "mine/onnx", "child/tflite", *usual}
+    assert built("mine", "target=ir") == {"mine/ir"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[oka]", "'oka', which is no target. Nearest: oak"),
+        ("{oak: {shavs: 4}}", "Nearest: target.shaves"),
+        ("{oak: 4}", "must be a mapping"),
+        ("[ir, ir]", "twice"),
+        ("{ir: {out: here}}", "cannot set out"),
+    ],
+)
+def test_a_slip_is_named(tmp_path, text, message):
+    with pytest.raises(TfzooError, match=message):
+        composer_with(tmp_path, mine=text).compose(["model=mine"])
