@@ -11,10 +11,10 @@ from pycocotools.cocoeval import COCOeval
 from tfzoo import TfzooError
 from tfzoo.records.labels import LabelledObject, Objects, StreetObject, StreetObjects, Transcript
 from tfzoo.tasks import registry as tasks
-from tfzoo.tasks.detection.objects import Detection, Detections
 from tfzoo.tasks.kitti import labels as kitti
 from tfzoo.tasks.kitti.overlap import overlaps
 from tfzoo.tasks.scoring import ranking
+from tfzoo_runtime.pictures.objects import Detection, Detections
 
 SIZE = (100, 80)
 

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from tfzoo import TfzooError
-from tfzoo.tasks.files import read_image
+from tfzoo_runtime.pictures.files import read_image
 
 GREY = np.arange(256, dtype=np.uint8).reshape(16, 16)
 DEEP = GREY.astype(np.uint16) * 257

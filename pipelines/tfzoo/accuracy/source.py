@@ -20,4 +20,6 @@ def source_of(result: Model, frozen: FrozenModel) -> Model:
         own_shapes = {port.tensor: port.shape for port in frozen.inputs}
         inputs = [replace(p, shape=own_shapes.get(p.tensor) or p.shape) for p in inputs]
     run = partial(Session(frozen.reference).run, frozen.output_names)
-    return StandIn(frozen, inputs, result.processing, result.processing_options, run)
+    source = StandIn(frozen, inputs, result.processing, result.processing_options, run)
+    source.pixels = result.pixels  # so that both get a picture on one scale
+    return source

@@ -1,24 +1,17 @@
 """The task of any model: it takes an .npz file or a picture, and its outputs stay arrays."""
 
-import zipfile
-import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tokenize import TokenError
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from tfzoo.errors import TfzooError
 from tfzoo.tasks.base import Arrays, Prediction, Rendering
 from tfzoo.tasks.pictures import feeding
 from tfzoo.tasks.pictures.task import Picture, PictureTask
 from tfzoo.tasks.registry import PICTURE_SUFFIXES
+from tfzoo_runtime.npz import read_inputs
 
 if TYPE_CHECKING:
     from tfzoo_runtime import Model
-
-_DAMAGE = (zipfile.BadZipFile, zlib.error, TokenError, ValueError, EOFError, OSError, RuntimeError)
 
 
 class ArraysTask(PictureTask[Arrays]):
@@ -28,17 +21,7 @@ class ArraysTask(PictureTask[Arrays]):
         if files[0].suffix.lower() in PICTURE_SUFFIXES:
             return super().read(model, files)
         names = [port.tensor for port in model.inputs]
-        try:
-            with files[0].open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
-                arrays = dict(archive)
-        except _DAMAGE as error:
-            raise TfzooError(
-                f"{files[0]} is not an .npz file of arrays, which is what this model takes. "
-                f"Save one with numpy.savez, with the keys {', '.join(names)}."
-            ) from error
-        if list(arrays) == ["arr_0"] and len(names) == 1:  # numpy.savez(file, array)
-            return {names[0]: arrays["arr_0"]}
-        return arrays
+        return read_inputs(files[0], names)
 
     def decode(self, model: "Model", outputs: Arrays, item: Picture) -> Arrays:
         # Strings come as objects, which an .npz file could only hold as pickles.

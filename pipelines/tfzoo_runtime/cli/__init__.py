@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 import sys
 
-from tfzoo_runtime.cli import parity
+from tfzoo_runtime.cli import parity, predict
 from tfzoo_runtime.errors import TfzooError, debugging
 from tfzoo_runtime.version import __version__
 
-_VERBS = {"parity": parity}
+_VERBS = {"predict": predict, "parity": parity}
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -14,12 +14,16 @@ SUMMARY = "Run a result on a device, compare it with its stored outputs, and tim
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="the result's folder")
+    add_device(parser)
+    parser.add_argument("--runs", type=int, default=RUNS, help=f"the most timed calls ({RUNS})")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--device",
         help="MYRIAD for a stick, OAK, emulator, or another device of OpenVINO; by default the CPU",
     )
-    parser.add_argument("--runs", type=int, default=RUNS, help=f"the most timed calls ({RUNS})")
-    parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -10,19 +10,17 @@ from PIL import Image
 from tfzoo.errors import TfzooError
 from tfzoo.ports import Input
 from tfzoo.tasks.base import Arrays, Options, Prediction, Rendering
-from tfzoo.tasks.class_names import class_names
 from tfzoo.tasks.compare import OutputCheck, Outputs
-from tfzoo.tasks.detection.objects import Detections, detections_in, draw
 from tfzoo.tasks.detection.scenes import make_pictures
 from tfzoo.tasks.pictures.task import Picture, PictureTask
 from tfzoo_runtime.comparison import detections as comparison
 from tfzoo_runtime.detection_outputs import missing_roles
+from tfzoo_runtime.pictures.class_names import class_names
+from tfzoo_runtime.pictures.objects import MIN_SCORE, Detections, detections_in, draw
 
 if TYPE_CHECKING:
     from tfzoo.passes.base import Pass
     from tfzoo_runtime import Model
-
-_MIN_SCORE = 0.3
 
 
 class DetectionTask(PictureTask[Detections]):
@@ -50,7 +48,7 @@ class DetectionTask(PictureTask[Detections]):
     def decode(self, model: "Model", outputs: Arrays, item: Picture) -> Detections:
         size = self._shown(item).size
         found = detections_in(outputs, size, class_names(model, first=1))
-        return Detections(found, model.processing_options.get("min_score", _MIN_SCORE), size)
+        return Detections(found, model.processing_options.get("min_score", MIN_SCORE), size)
 
     def render(self, item: Picture, value: Detections) -> Mapping[str, Rendering]:
         return {".png": draw(self._shown(item), value.confident)}
@@ -69,9 +67,7 @@ class DetectionTask(PictureTask[Detections]):
             f"{prediction.files[0]}: {len(found.confident)} with a score of {found.min_score:g} "
             f"or more, drawn in {saved['.png']}"
         ]
-        for each in found.confident:
-            left, top, right, bottom = each.box
-            lines.append(f"  {each.score:.3f}  {each.label}  x {left}-{right}  y {top}-{bottom}")
+        lines += [f"  {each}" for each in found.confident]
         if found.all and not found.confident:
             lines.append(f"  The best is {found.all[0].label}, at {found.all[0].score:.3f}.")
         return lines

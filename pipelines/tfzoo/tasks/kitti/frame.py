@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tfzoo.errors import TfzooError
-from tfzoo.tasks.files import read_image
+from tfzoo_runtime.pictures.files import read_image
 
 FOLDERS = {"image_2": ".png", "velodyne": ".bin", "calib": ".txt", "planes": ".txt"}
 _LARGEST_NUMBER = 1e6  # of a calibration or a plane, in pixels or metres

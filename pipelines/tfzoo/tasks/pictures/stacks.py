@@ -10,7 +10,7 @@ from tfzoo.errors import TfzooError, listing
 from tfzoo.ports import Input, with_port
 from tfzoo.tasks.base import Arrays
 from tfzoo.tasks.pictures.feeding import fed_ports, takes_a_picture
-from tfzoo.tasks.pictures.layout import Layout, as_picture
+from tfzoo_runtime.pictures.layout import Layout, as_picture
 
 if TYPE_CHECKING:
     from tfzoo_runtime import Model

@@ -9,9 +9,9 @@ from PIL import Image
 
 from tfzoo.records.doubt import Doubt
 from tfzoo.tasks.base import Arrays, Task, Value
-from tfzoo.tasks.files import read_image
 from tfzoo.tasks.pictures import feeding, stacks, wording
-from tfzoo.tasks.pictures.layout import glimpse
+from tfzoo_runtime.pictures.files import read_image
+from tfzoo_runtime.pictures.layout import glimpse
 
 if TYPE_CHECKING:
     from tfzoo_runtime import Model

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tfzoo.tasks.pictures import feeding
-from tfzoo.tasks.pictures.layout import Layout
+from tfzoo_runtime.pictures.layout import Layout
 
 if TYPE_CHECKING:
     from tfzoo_runtime import Model

@@ -17,9 +17,9 @@ from tfzoo.errors import TfzooError, did_you_mean
 from tfzoo.records.labels import LabelledObject, Objects
 from tfzoo.records.plain import Json
 from tfzoo.tasks.base import Score
-from tfzoo.tasks.class_names import class_names
-from tfzoo.tasks.detection.objects import Detection, Detections
 from tfzoo.tasks.scoring.ranking import Ranking, share_amiss
+from tfzoo_runtime.pictures.class_names import class_names
+from tfzoo_runtime.pictures.objects import Detection, Detections
 
 if TYPE_CHECKING:
     from tfzoo_runtime import Model

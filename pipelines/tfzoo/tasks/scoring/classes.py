@@ -6,8 +6,8 @@ from tfzoo.errors import TfzooError, did_you_mean, listing
 from tfzoo.records.doubt import Doubt
 from tfzoo.records.labels import ClassLabel
 from tfzoo.tasks.base import Score
-from tfzoo.tasks.class_names import class_names
 from tfzoo.tasks.classification import TOP, Classes
+from tfzoo_runtime.pictures.class_names import class_names
 
 if TYPE_CHECKING:
     from tfzoo_runtime import Model

@@ -1,20 +1,22 @@
 """Finds the output that a task decodes, where a model has several."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tfzoo.errors import TfzooError, listing
-from tfzoo.ports import with_port
-from tfzoo.tasks.base import Arrays
+from tfzoo_runtime.chain import Arrays
+from tfzoo_runtime.errors import TfzooError, listing
+from tfzoo_runtime.ports import with_port
 
 if TYPE_CHECKING:
-    from tfzoo_runtime import Model
+    from tfzoo_runtime.model import Model
 
 
 def chosen_output(
-    model: "Model", outputs: Arrays, fits: Callable[[np.ndarray], bool], content: str
+    model: Model, outputs: Arrays, fits: Callable[[np.ndarray], bool], content: str
 ) -> np.ndarray:
     """Returns the output that the option `output` names, or else the one that fits.
 

@@ -1,11 +1,13 @@
 """Reads the user's pictures."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from tfzoo.errors import TfzooError
+from tfzoo_runtime.errors import TfzooError
 
 _WHITE_16_BIT = 65535
 # These modes of Pillow's do not say what white is, so it is the first of these that fits.

@@ -1,0 +1,107 @@
+"""Turns a picture into a model's input."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from tfzoo_runtime.chain import Arrays
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.pictures.files import stretched
+from tfzoo_runtime.pictures.layout import MODES, Layout
+from tfzoo_runtime.ports import Input
+
+if TYPE_CHECKING:
+    from tfzoo_runtime.model import Model
+
+OPTIONS = ("mean", "scale", "range", "channels", "crop")
+UNIT_RANGE = (0, 1)
+PIXEL_RANGE = (0, 255)
+
+
+class Scaling(NamedTuple):
+    """The network takes `(pixel - mean) / scale`. Each is a number, or one a channel."""
+
+    mean: np.ndarray
+    scale: np.ndarray
+
+    @classmethod
+    def to_range(cls, bounds: Sequence[float]) -> Scaling:
+        black, white = bounds
+        scale = 255 / (white - black)
+        return cls(np.array(-black * scale), np.array(scale))
+
+
+def fed_ports(model: Model) -> list[Input]:
+    """Returns the inputs that are not state, which the model carries itself."""
+    return [port for port in model.inputs if port.tensor not in model.state]
+
+
+def takes_a_picture(model: Model) -> bool:
+    ports = fed_ports(model)
+    return len(ports) == 1 and (ports[0].dtype == "string" or Layout.of(ports[0].shape) is not None)
+
+
+def picture_port(model: Model) -> Input:
+    if not takes_a_picture(model):
+        raise TfzooError(
+            "This model's input is not one batch of grey or RGB images. "
+            "Give its inputs as an .npz file."
+        )
+    return fed_ports(model)[0]
+
+
+def feeds_for(model: Model, picture: Image.Image, usual: Sequence[float]) -> Arrays:
+    """Returns the picture at the size, in the layout and on the scale that the model takes."""
+    port = picture_port(model)
+    picture = _middle(picture, model.processing_options.get("crop", 1))
+    layout = Layout.of(port.shape)
+    if port.dtype == "string" or layout is None:
+        return {port.tensor: _encoded(picture, port)}
+    picture = picture.convert(MODES[layout.channels])
+    values = np.atleast_3d(stretched(picture, layout.height, layout.width))
+    if np.dtype(port.dtype).kind == "f":
+        mean, scale = scaling_of(model, usual)
+        if max(mean.size, scale.size) > layout.channels:
+            raise TfzooError(f"{port.tensor} is grey. Give one mean and one scale in model.image.")
+        values = (values - mean) / scale
+    return {port.tensor: layout.arranged(in_channel_order(model, values)).astype(port.dtype)}
+
+
+def in_channel_order(model: Model, values: np.ndarray) -> np.ndarray:
+    """Turns RGB into the model's order of channels, or that back into RGB."""
+    return values[..., ::-1] if model.processing_options.get("channels") == "bgr" else values
+
+
+def scaling_of(model: Model, usual: Sequence[float]) -> Scaling:
+    return known_scaling(model) or Scaling.to_range(usual)
+
+
+def known_scaling(model: Model) -> Scaling | None:
+    """Returns what the user says, or else what the checkpoint reveals."""
+    options, port = model.processing_options, picture_port(model)
+    if "mean" in options or "scale" in options:
+        return Scaling(np.array(options.get("mean", 0.0)), np.array(options.get("scale", 1.0)))
+    is_divided = port.tensor in model.facts.get("pixel_inputs", ())
+    trained_on = model.facts.get("trained_on", {}).get(port.tensor, {})
+    ranges = (options.get("range"), port.range, is_divided and (0, 255), trained_on.get("range"))
+    if known := next((each for each in ranges if each and each[0] != each[1]), None):
+        return Scaling.to_range(known)
+    in_blob = model.pixels.get(port.tensor)  # a guess, and the same for each channel
+    return Scaling(np.array(in_blob.mean[0]), np.array(in_blob.scale[0])) if in_blob else None
+
+
+def _middle(picture: Image.Image, share: float) -> Image.Image:
+    left, top = (int(side * (1 - share) / 2) for side in picture.size)
+    return picture.crop((left, top, picture.width - left, picture.height - top))
+
+
+def _encoded(picture: Image.Image, port: Input) -> np.ndarray:
+    """Returns a PNG file's bytes, which each of TensorFlow's decoding ops reads."""
+    content = io.BytesIO()
+    picture.save(content, "PNG")
+    return np.full([max(size, 1) for size in port.shape or ()], content.getvalue(), object)
