@@ -165,3 +165,26 @@ def test_the_simulated_rounding_is_numpys():
     x = ops.parameter([4096], np.float32)
     (rounded,) = compile_for_cpu(ov.Model([ops.result(round_to_fp16(x.output(0)))], [x]))([values])
     np.testing.assert_array_equal(rounded, np.float16(values))
+
+
+def large_logits(x):
+    return x @ (weights(16, 50) + 1) + (weights(50) - 300)
+
+
+@needs_toolchain
+def test_a_softmax_of_large_logits_keeps_its_digits(tmp_path):
+    net = Net(lambda x: tf.nn.softmax(large_logits(x)), [1, 16])
+    built = net.check(tmp_path, compile=True, simulate=True)
+    assert built.places == ["device"]
+    assert "fp16_logits" in built.fixes
+
+
+def test_logits_that_are_an_output_stay_as_they_are(tmp_path):
+    def build(x):
+        logits = large_logits(x)
+        return logits, tf.nn.softmax(logits)
+
+    net = Net(build, [1, 16])
+    built = net.write(tmp_path)
+    logits = next(iter(net.expected()))
+    np.testing.assert_allclose(built(net.feeds)[logits], net.expected()[logits], rtol=2e-3)

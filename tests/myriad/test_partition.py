@@ -55,7 +55,7 @@ def test_macs_of_open_shapes_and_loops_are_counted(tmp_path):
         _, state = v1.while_loop(lambda count, _: count < 7, step, [0, rows @ weights(6, 4)])
         return conv(x), state
 
-    built = Net(build, SHAPE, [None, 6], sizes=[SHAPE, [1, 6]]).check(tmp_path)
+    built = Net(build, SHAPE, [None, 6], sizes=[SHAPE, [1, 6]]).check(tmp_path, loops="host")
     on_device, on_host = 9 * 10 * 4 * 27, 6 * 4 + 7 * 4 * 4
     assert built.myriad["device_mac_share"] == pytest.approx(
         on_device / (on_device + on_host), abs=1e-5

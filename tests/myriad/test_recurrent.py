@@ -1,5 +1,7 @@
 """Recurrent layers run on the device, unrolled or one step at a time."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -52,8 +54,16 @@ NETS = {
 }
 
 
-@pytest.mark.parametrize("choice", ["unroll", "step"])
-@pytest.mark.parametrize("name", NETS)
+QUICK = {("lengths", "step"), ("carried_state", "unroll")}
+
+
+@pytest.mark.parametrize(
+    ("name", "choice"),
+    [
+        pytest.param(*case, marks=[] if case in QUICK else [pytest.mark.slow])
+        for case in product(NETS, ["unroll", "step"])
+    ],
+)
 def test_a_recurrent_layer_runs_on_the_device(name, choice, tmp_path):
     built = NETS[name]().check(
         tmp_path, loops=choice, compile=True, simulate=True, overlap_stages=0
@@ -97,17 +107,15 @@ def test_a_decoder_that_feeds_itself_stops_where_the_source_does(tmp_path):
     assert built.myriad["device_mac_share"] > 0.8
 
 
-def test_a_loop_whose_shapes_change_stays_on_the_host_and_says_why(tmp_path):
+def test_a_loop_that_draws_noise_stays_on_the_host_and_says_why(tmp_path):
     def build(x):
         def turn(count, rows):
-            return count + 1, tf.concat([rows, recurrent.dense(rows, 5, 1)], 0)
+            return count + 1, recurrent.dense(rows, 5, 1) + tf.random.uniform([3, 5])
 
-        shapes = [tf.TensorShape([]), tf.TensorShape([None, 5])]
-        start = recurrent.dense(x, 5, 2)
-        return v1.while_loop(lambda count, _: count < 2, turn, [0, start], shapes)[1]
+        return v1.while_loop(lambda count, _: count < 2, turn, [0, recurrent.dense(x, 5, 2)])[1]
 
-    (note,) = Net(build, [3, 4]).check(tmp_path).written.notes
-    assert "stays on the host: the shape of" in note
+    (note,) = Net(build, [3, 4]).write(tmp_path).written.notes
+    assert "stays on the host: it holds" in note and "RandomUniform" in note
 
 
 @needs_toolchain
@@ -121,7 +129,7 @@ def test_a_growing_state_is_kept_inside_fp16(tmp_path):
     assert_close(built.emulated(net.feeds), net.expected(), 0.02)
 
 
-@pytest.mark.parametrize("choice", ["unroll", "step"])
+@pytest.mark.parametrize("choice", [pytest.param("unroll", marks=pytest.mark.slow), "step"])
 def test_shorter_input_gives_the_sources_result_behind_a_backward_layer(choice, tmp_path):
     with legacy_graph() as graph:
         x = v1.placeholder(tf.float32, [1, None, 5], "x")

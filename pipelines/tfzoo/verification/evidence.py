@@ -28,6 +28,7 @@ from tfzoo.verification.runs import Runs, run_both
 # Writes a cut of the model into a folder, and returns the device on which to run it.
 CutWriter = Callable[[FrozenModel, Path], str | None]
 _CUT = "tfzoo_cut"
+_NEAR_MISS = 3  # times the tolerance
 
 
 def investigate(
@@ -86,6 +87,8 @@ def explain(failed: Verification) -> str:
         "Where the inputs are unlike real ones, give model.data. Otherwise end the model before "
         "the layer with model.outputs, or try another target."
     )
+    if failed.error and failed.tolerance < failed.error < _NEAR_MISS * failed.tolerance:
+        lines.append("Rounding alone can give such an error. To accept it, raise verify.tolerance.")
     return "\n".join(lines)
 
 

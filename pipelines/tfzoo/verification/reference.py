@@ -4,14 +4,20 @@ import numpy as np
 
 from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
-from tfzoo.tf import Session
+from tfzoo.graph import Graph
 
 Arrays = dict[str, np.ndarray]
 
 
 def run_reference(frozen: FrozenModel, feeds: list[Arrays]) -> list[Arrays]:
-    session = Session(frozen.reference)
-    return [session.run(frozen.output_names, feed) for feed in feeds]
+    return _run(frozen.reference, frozen.output_names, feeds)
+
+
+def _run(graph: Graph, outputs: list[str], feeds: list[Arrays]) -> list[Arrays]:
+    from tfzoo.tf import Session  # TensorFlow takes longer to load than most conversions take
+
+    session = Session(graph)
+    return [session.run(outputs, feed) for feed in feeds]
 
 
 def run_at_source_batch(
@@ -30,7 +36,7 @@ def run_at_source_batch(
         if declared != -1 or given == new_size:  # an open batch follows the fixed one
             count = old_size if declared == -1 else declared
             repeated[name] = feeds[name][np.arange(count) % given]
-    expected = Session(unresized).run(frozen.output_names, repeated)
+    (expected,) = _run(unresized, frozen.output_names, [repeated])
     wanted, got = {}, {}
     for name, value in expected.items():
         lengths = list(zip(value.shape, actual[name].shape, strict=False))

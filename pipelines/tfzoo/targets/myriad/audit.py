@@ -27,12 +27,18 @@ class Finding:
 def before_selection(part: Part) -> list[Node]:
     """Returns the layers that come before any selection of boxes. Near-ties swap places in a
     selection, so its results cannot be compared value by value."""
-    selected: set[Node] = set()
-    for node in part.nodes:
-        producers = (value.get_node() for value in node.input_values())
-        if kind(node) in support.SELECTIONS or not selected.isdisjoint(producers):
-            selected.add(node)
+    selected = _behind(support.SELECTIONS, part.nodes)
     return [node for node in part.nodes if node not in selected]
+
+
+def _behind(kinds: set[str], ordered: list[Node]) -> set[Node]:
+    """Returns the nodes of these kinds, and all that depend on one."""
+    found: set[Node] = set()
+    for node in ordered:
+        producers = (value.get_node() for value in node.input_values())
+        if kind(node) in kinds or not found.isdisjoint(producers):
+            found.add(node)
+    return found
 
 
 def _into_selection(part: Part) -> list[Value]:
@@ -54,7 +60,9 @@ class Audit:
         can be a large one there, as behind a softmax or a subtraction."""
         self._model, self._feeds = model, feeds
         self._exact: dict[Value, np.ndarray] = {}
-        outputs = (result.input_value(0) for result in model.get_results())
+        # Where two classes nearly tie, rounding may pick the other, and no layer is to blame.
+        picked = _behind({"TopK"}, model.get_ordered_ops())
+        outputs = (each.input_value(0) for each in model.get_results() if each not in picked)
         repeatable = _RANDOM.isdisjoint(map(kind, walk(model)))
         self._ends = list(filter(is_float, outputs)) if to_the_end and repeatable else []
 

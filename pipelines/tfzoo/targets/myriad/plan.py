@@ -8,7 +8,7 @@ from tfzoo.config.schema import Config
 from tfzoo.records.doubt import Doubt
 from tfzoo.records.fix import Fix
 from tfzoo.targets import toolchain
-from tfzoo.targets.myriad import calibration, fp16, memory, ranges, steps
+from tfzoo.targets.myriad import calibration, fp16, logits, memory, ranges, steps
 from tfzoo.targets.myriad.audit import Audit, Finding
 from tfzoo.targets.myriad.blobs import Blobs, Mend
 from tfzoo.targets.myriad.compiler import Compiler, device_options
@@ -90,9 +90,14 @@ class Planner:
         model, policy = plan.placement.model, self._target.fp16_overflow
         device = self._partition(plan)
         measured = ranges.measure(model, device, runs)
+        typical_runs = [feeds for group in runs[: len(self._chosen.samples)] for feeds in group]
+        if centred := logits.centre(model, measured[0].peaks, typical_runs):
+            name_uniquely(model)
+            measured = ranges.measure(model, device, runs)
         plan.macs = measured[0].macs
         peaks, plan.doubts = calibration.peaks_to_guard(self._chosen, measured, device, policy)
-        plan.peaks, plan.fixes = fp16.protect(plan.placement, device, peaks, policy)
+        plan.peaks, rescaled = fp16.protect(plan.placement, device, peaks, policy)
+        plan.fixes = centred + rescaled
         name_outputs(model, outputs)
         name_uniquely(model)
         typical_feeds = runs[0][len(runs[0]) // 2]

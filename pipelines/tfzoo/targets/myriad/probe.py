@@ -1,5 +1,7 @@
 """Reads inner tensors of a model, by running a copy of it on the CPU in float32."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from tfzoo.ov import ops, ov
@@ -28,8 +30,10 @@ class Probe:
         (results,) = self.run_each(values, [feeds])
         return results
 
-    def run_each(self, values: list[Value], runs: list[list[np.ndarray]]) -> list[list[np.ndarray]]:
+    def run_each(
+        self, values: list[Value], runs: list[list[np.ndarray]]
+    ) -> Iterator[list[np.ndarray]]:
         parameters = [*self.model.get_parameters(), *self._pinned]
         cut = ov.Model([ops.result(value) for value in values], parameters)
         run = compile_for_few_calls(cut)
-        return [run([*feeds, *self._pinned.values()]) for feeds in runs]
+        return (run([*feeds, *self._pinned.values()]) for feeds in runs)

@@ -1,5 +1,6 @@
 """Runs the model on sample inputs, to learn each tensor's range and the MACs."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,7 @@ from tfzoo.targets.openvino.nodes import (
 
 # Their values are among their input's, so the input's peak bounds theirs and saves a measurement.
 _BOUNDED_BY_INPUT = {"MaxPool", "Relu", "Reshape", "Transpose"}
+_MOST_FETCHED_VALUES = 2**17
 
 
 Peaks = dict[Value, float]  # the largest magnitude in each float tensor of a device part
@@ -47,8 +49,9 @@ def measure(
                 measured += filter(is_float, node.outputs())
     probe = Probe(model)
     # The counter comes first: it changes the loops that some of the values come from.
-    wanted = [add_counter(probe.model), *(_peak(probe.twin(value)) for value in measured)]
-    results = iter(probe.run_each(wanted, [feeds for group in groups for feeds in group]))
+    wanted = [add_counter(probe.model), *(_small(probe.twin(value)) for value in measured)]
+    runs = probe.run_each(wanted, [feeds for group in groups for feeds in group])
+    results = ([float(np.abs(each).max(initial=0)) for each in arrays] for arrays in runs)
     measurements = []
     for group in groups:
         macs, *numbers = np.max([next(results) for _ in group], axis=0).tolist()
@@ -70,6 +73,10 @@ def constant_peak(node: Node, index: int) -> float:
     return float(max(array.max(), -array.min()))
 
 
-def _peak(value: Value) -> Value:
+def _small(value: Value) -> Value:
+    """Returns a tensor with the same peak that is cheap to hand over."""
+    # OpenVINO's compile time grows with the square of the reductions, so few are added.
+    if math.prod(shape(value)) <= _MOST_FETCHED_VALUES:
+        return value
     axes = integers(np.arange(len(shape(value))))
     return ops.reduce_max(ops.absolute(value), axes).output(0)
