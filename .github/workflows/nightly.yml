@@ -8,11 +8,14 @@ on:
       models:
         description: "samples, or patterns such as ssd*,avod; * is every model"
         default: samples
+      settings:
+        description: "overrides in place of the usual ones, such as gate.drift=false"
 
 concurrency: nightly
 
 permissions:
   contents: read
+  pages: read
 
 jobs:
   rebuild:
@@ -21,6 +24,8 @@ jobs:
     env:
       # The published models outgrow a hosted runner's cache. Set the variable on your own runner.
       MODELS: ${{ inputs.models || vars.TFZOO_MODELS || 'samples' }}
+      # Overrides, such as "gate.accuracy=true gate.doubts=true".
+      SETTINGS: ${{ inputs.settings || vars.TFZOO_SETTINGS }}
     outputs:
       report: ${{ steps.page.outcome }}
     steps:
@@ -37,7 +42,12 @@ jobs:
             outputs
           key: zoo-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: zoo-
-      - run: scripts/nightly.sh "$MODELS"
+      - uses: actions/configure-pages@v5
+        id: site
+        continue-on-error: true # without Pages, the rebuild still tells what broke
+      - run: set -f; scripts/nightly.sh "$MODELS" ${ZOO_URL:+"zoo.url=$ZOO_URL"} $SETTINGS
+        env:
+          ZOO_URL: ${{ steps.site.outputs.base_url }}
         timeout-minutes: 300
       - uses: actions/cache/save@v4
         if: ${{ !cancelled() }}
@@ -46,17 +56,15 @@ jobs:
             ~/.cache/tfzoo
             outputs
           key: zoo-${{ github.run_id }}-${{ github.run_attempt }}
-      - name: Gather the report and the manifests
+      # The whole folder is the zoo: the report links to its files, and `tfzoo pull` reads them.
+      - name: Make the report the front page
         if: ${{ !cancelled() }}
-        run: |
-          rsync -am --include='*/' --include=manifest.json --include=failed.json \
-            --include=/index.json --include=/junit.xml --exclude='*' outputs/ site/
-          cp outputs/report.html site/index.html
+        run: cp outputs/report.html outputs/index.html
       - uses: actions/upload-pages-artifact@v3
         id: page
         if: ${{ !cancelled() }}
         with:
-          path: site
+          path: outputs
 
   publish:
     needs: rebuild

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from tfzoo import console
+from tfzoo.cli import completion
 from tfzoo.cli.arguments import Parser
 from tfzoo.errors import TfzooError, debugging, did_you_mean
 from tfzoo.targets import registry as targets
@@ -71,6 +72,8 @@ def main(argv: list[str] | None = None) -> int:
     try:
         if words and words[0] in _VERBS:
             return import_module(_VERBS[words[0]]).main(words[1:])
+        if words and words[0] in completion.FLAGS:
+            return completion.main(words[1:], _VERBS)
         return _convert(words)
     except KeyboardInterrupt:
         console.complain("Interrupted. Earlier results are whole; run it again to go on.")
@@ -93,6 +96,7 @@ def _collect_less_garbage() -> None:
 def parser() -> Parser:
     flags = Parser("tfzoo", _DESCRIPTION, _EPILOG)
     flags.add_conversion_flags()
+    flags.add_argument(*completion.FLAGS, metavar="install=SHELL", help="print tab completion")
     flags.add_argument("--version", action="version", version=f"tfzoo {__version__}")
     return flags
 
@@ -108,6 +112,8 @@ def _convert(words: list[str]) -> int:
             f"To convert a model of that name, write model={words[0]}."
         )
     arguments = parser().parse_intermixed_args(words)
+    if arguments.shell_completion:
+        return completion.main([arguments.shell_completion], _VERBS)
 
     from tfzoo.compose.composer import Composer
 
