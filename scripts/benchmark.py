@@ -10,12 +10,12 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # for `scripts` an
 
 import cpuinfo
 
-from scripts.benchmarks import correctness, emulator, latency, scaling, speed
+from scripts.benchmarks import correctness, data_memory, emulator, latency, scaling, speed
 from scripts.benchmarks.workspace import CHECKED, Workspace
 from tests.corpus import CORPUS
 
-# Scaling is first: a child's peak memory starts at this process's, which the others raise.
-TABLES = ("scaling", "speed", "latency", "emulator", "correctness")
+# Those of memory are first: a child's peak memory starts at this process's, which the others raise.
+TABLES = ("scaling", "data", "speed", "latency", "emulator", "correctness")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -37,7 +37,7 @@ def parse_arguments() -> argparse.Namespace:
         help="keeps the peers' models and all verdicts for the next run (%(default)s)",
     )
     arguments = parser.parse_args()
-    if not CHECKED and set(arguments.tables) != {"scaling"}:
+    if not CHECKED and set(arguments.tables) - {"scaling", "data"}:
         parser.error(f"{CORPUS} is absent. Set TFZOO_SHARED to the folder that holds corpus/.")
     return arguments
 
@@ -56,6 +56,8 @@ def main() -> None:
             latency.print_table((case.name, latencies(case)) for case in CHECKED)
         elif table == "emulator":
             emulator.print_table(work)
+        elif table == "data":
+            data_memory.print_table(work)
         elif table == "scaling":
             scaling.print_table(work)
         else:

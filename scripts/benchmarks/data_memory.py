@@ -1,19 +1,16 @@
 """Peak memory of `tfzoo evaluate` on some samples, and on ten times as many.
 
-Run it as `python -m scripts.benchmarks.data_memory`. The data is the bundled samples', repeated.
+The data is the bundled samples', repeated.
 """
 
 import json
-import os
 import shutil
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import cpuinfo
-
 from scripts.benchmarks import process
+from scripts.benchmarks.workspace import Workspace
 from tfzoo.paths import ZOO
 
 _SCENES = 8  # in the detectors' data
@@ -57,10 +54,10 @@ def write_recordings(folder: Path, count: int) -> None:
     file.write_text("\n".join([header, *(rows[number % len(rows)] for number in range(count))]))
 
 
-def write(name: str, folder: str, count: int) -> None:
+def write(name: str, folder: str, count: str) -> None:
     """Runs in a process of its own, as a child's peak memory begins at its parent's."""
     Path(folder).mkdir()
-    CASES[name].write(Path(folder), count)
+    CASES[name].write(Path(folder), int(count))
 
 
 class Case(NamedTuple):
@@ -77,26 +74,16 @@ CASES = {
 }
 
 
-def main() -> None:
-    print(f"{cpuinfo.get_cpu_info()['brand_raw']}, {os.cpu_count()} cores\n")
-    print(
-        "| Data | Model | Samples | Peak, MB | Ten times the samples, MB |\n|---|---|--:|--:|--:|"
-    )
-    with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch)
-        for name, case in CASES.items():
-            result, data, peaks = root / case.model, root / "data", []
-            places = f"out={result}", f"cache={root / 'cache'}"
-            process.tfzoo(f"model={case.model}", "benchmark.enabled=false", *places)
-            for count in (case.count, 10 * case.count):
-                writing = (
-                    f"from {__spec__.name} import write; write({name!r}, {str(data)!r}, {count})"
-                )
-                process.python("-c", writing)
-                peaks.append(f"{process.tfzoo('evaluate', result, data).megabytes:.0f}")
-                shutil.rmtree(data)
-            print(f"| {name} | `{case.model}` | {case.count} | {' | '.join(peaks)} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def print_table(work: Workspace) -> None:
+    print("| Data | Model | Samples | Peak, MB | Ten times the samples, MB |")
+    print("|---|---|--:|--:|--:|")
+    root = work.folder("data_memory")
+    for name, case in CASES.items():
+        result, data, peaks = root / case.model, root / "data", []
+        places = f"out={result}", f"cache={root / 'cache'}"
+        process.tfzoo(f"model={case.model}", "benchmark.enabled=false", *places)
+        for count in (case.count, 10 * case.count):
+            shutil.rmtree(data, ignore_errors=True)
+            process.call(write, name, data, count)
+            peaks.append(f"{process.tfzoo('evaluate', result, data).megabytes:.0f}")
+        print(f"| {name} | `{case.model}` | {case.count} | {' | '.join(peaks)} |", flush=True)

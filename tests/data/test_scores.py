@@ -14,6 +14,7 @@ from tfzoo.tasks import registry as tasks
 from tfzoo.tasks.kitti import labels as kitti
 from tfzoo.tasks.kitti.overlap import overlaps
 from tfzoo.tasks.scoring import ranking
+from tfzoo.tasks.scoring.names import ClassNumbers
 from tfzoo_runtime.pictures.objects import Detection, Detections
 
 SIZE = (100, 80)
@@ -141,3 +142,12 @@ def test_kitti_ignores_vans_and_what_is_too_hard_or_too_small():
     assert figures["loose 3D AP"] == pytest.approx(2 / 3)
     with pytest.raises(TfzooError, match="'Lorry' is unknown"):
         scored("kitti", [([], StreetObjects([labelled("Lorry", 0)]))], classes=["Car"])
+
+
+def test_a_class_is_found_as_people_spell_it_and_a_shared_name_is_refused():
+    names = ["Caf\u00e9", "n01440764 tench, Tinca tinca", "crane", "crane", "traffic light"]
+    numbers = ClassNumbers(dict(enumerate(names)))
+    asked = ["cafe\u0301", "n01440764", "Traffic\u00a0light ", "traffic"]
+    assert list(map(numbers.find, asked)) == [0, 1, 4, None]
+    with pytest.raises(TfzooError, match="any of the model's 2, 3"):
+        numbers.find("crane")

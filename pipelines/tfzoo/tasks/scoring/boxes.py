@@ -17,6 +17,7 @@ from tfzoo.errors import TfzooError, did_you_mean
 from tfzoo.records.labels import LabelledObject, Objects
 from tfzoo.records.plain import Json
 from tfzoo.tasks.base import Score
+from tfzoo.tasks.scoring.names import ClassNumbers
 from tfzoo.tasks.scoring.ranking import Ranking, share_amiss
 from tfzoo_runtime.pictures.class_names import class_names
 from tfzoo_runtime.pictures.objects import Detection, Detections
@@ -36,7 +37,7 @@ class MeanAveragePrecision(Score[Detections, list[Json]]):
     def __init__(self, model: "Model") -> None:
         super().__init__(model)
         self._names = class_names(model, first=1)
-        self._numbers = {name.casefold(): number for number, name in self._names.items()}
+        self._numbers = ClassNumbers(self._names)
         self._boxes, self._masks = (Ranking(len(_COCO.iouThrs)) for _ in range(2))
         self._model_has_masks = self._some_outlined = self._some_not_outlined = False
         self._is_against_source = False
@@ -94,8 +95,8 @@ class MeanAveragePrecision(Score[Detections, list[Json]]):
         """Returns the model's class. Names come first, as each tool numbers classes its own way."""
         name, number = labelled.name, labelled.number
         if name and self._names:
-            if name.casefold() in self._numbers:
-                return self._numbers[name.casefold()]
+            if (named := self._numbers.find(name)) is not None:
+                return named
             hint = did_you_mean(name, self._names.values())
             raise TfzooError(f"Its class '{name}' is unknown to the model.{hint} {_NAME_THEM}")
         if number is None or number < 1 or (self._names and number not in self._names):

@@ -7,6 +7,7 @@ from tfzoo.records.doubt import Doubt
 from tfzoo.records.labels import ClassLabel
 from tfzoo.tasks.base import Score
 from tfzoo.tasks.classification import TOP, Classes
+from tfzoo.tasks.scoring.names import ClassNumbers
 from tfzoo_runtime.pictures.class_names import class_names
 
 if TYPE_CHECKING:
@@ -18,7 +19,8 @@ _GIVE_NAMES = "Give the names in training order as model.processing_options.clas
 class TopClasses(Score[Classes, int]):
     def __init__(self, model: "Model") -> None:
         super().__init__(model)
-        self._numbers = {name.casefold(): n for n, name in class_names(model).items()}
+        self._names = class_names(model)
+        self._numbers = ClassNumbers(self._names)
         self._samples = self._first = self._among_top = 0
         self._has_more_than_top = False
 
@@ -56,15 +58,13 @@ class TopClasses(Score[Classes, int]):
         return {"top-1": self._first / self._samples, **top}
 
     def _number_of(self, name: str, among: tuple[str, ...], count: int | None) -> int:
-        if name.casefold() in self._numbers:
-            return self._numbers[name.casefold()]
+        if (number := self._numbers.find(name)) is not None:
+            return number
         if all(each.isdecimal() for each in among):
             return int(name)
-        if self._numbers:
-            raise TfzooError(
-                f"Its class '{name}' is unknown to the model.{did_you_mean(name, self._numbers)} "
-                f"{_GIVE_NAMES}"
-            )
+        if self._names:
+            hint = did_you_mean(name, self._names.values())
+            raise TfzooError(f"Its class '{name}' is unknown to the model.{hint} {_GIVE_NAMES}")
         if count not in (None, len(among)):
             raise TfzooError(
                 f"The data has {len(among)} classes ({listing(among)}), and the model has {count} "
