@@ -93,6 +93,21 @@ def test_an_inference_graph_gives_the_decoded_symbols(tmp_path):
     assert result.manifest["doubts"] == []
 
 
+@pytest.mark.parametrize(("words", "is_random"), [([], True), (["model.keep_random=[]"], False)])
+def test_tacotrons_inference_graph_keeps_its_dropout(words, is_random, tmp_path):
+    def speak():
+        (x,) = batch([None, None])
+        with tf.name_scope("ForwardPass/tacotron_2_decoder/"):
+            frames = head(tf.nn.dropout(embed(x, "letters"), 0.5))
+            tf.add(frames, tf.tanh(frames), "add")
+
+    result = convert(twins.save(tmp_path, speak), *words)
+    model = load(result)
+    (first,), (second,) = model(IDS).values(), model(IDS).values()
+    assert (first != second).any() == is_random
+    assert model.processing is None
+
+
 def test_a_sampled_softmax_gets_its_full_logits(tmp_path):
     def build(training):
         x, labels = batch([None, 5], [None, 5])

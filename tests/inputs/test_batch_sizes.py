@@ -138,3 +138,10 @@ def test_sizes_that_depend_on_others_are_solved_for(build, holds, tmp_path):
     sample = MadeUp(frozen, ModelConfig(), 0).sample(0, frozen.inputs)
     assert holds(*(sample[name].shape for name in sorted(sample)))
     assert run_graph(frozen.graph, ["y:0"], sample)["y:0"].size
+
+
+@pytest.mark.parametrize("model", [decoder, state_behind_an_activation])
+def test_a_built_in_batch_of_one_is_named(model, tmp_path):
+    prefix = twins.save(tmp_path, lambda: model(twins.image([None, 5]), 1))
+    twins.edited(prefix, lambda _, nodes: [n.attr.pop("_output_shapes", 0) for n in nodes.values()])
+    assert twins.frozen(prefix).inputs[0].shape == [1, 5]

@@ -100,3 +100,26 @@ def test_the_source_runs_on_made_up_inputs_and_tells_them_apart(build, tmp_path)
     first, second = (session.run(["y:0"], dataset.sample(n, frozen.inputs))["y:0"] for n in (0, 1))
     assert np.isfinite(first).all()
     assert np.mean((first != second)[first != 0]) >= 0.7
+
+
+def with_sparse_dropout(rate):
+    features = v1.sparse_placeholder(tf.float32)
+    draws = tf.random.uniform(v1.placeholder(tf.int32, name="entries"))
+    kept = tf.sparse.retain(features, tf.cast(tf.floor(1 - rate + draws), tf.bool))
+    return tf.sparse.sparse_dense_matmul(kept * (1 / (1 - rate)), weight("w", (30, 4)))
+
+
+def test_a_sparse_tensors_dropout_goes_with_its_count_of_entries(tmp_path):
+    prefix = twins.save(tmp_path, lambda: with_sparse_dropout(v1.placeholder_with_default(0.0, ())))
+    frozen = twins.frozen(prefix)
+    sample = MadeUp(frozen, ModelConfig(), 0).sample(0, frozen.inputs)
+    _, values, indices = (sample[name] for name in sorted(sample))
+    dense = np.zeros((8, 30), np.float32)
+    dense[tuple(indices.T)] = values
+    expected = twins.run(lambda: dense @ weight("w", (30, 4)), {})
+    np.testing.assert_allclose(twins.result_of(frozen, sample), expected, 1e-5, 1e-6)
+
+
+def test_a_sparse_dropout_that_drops_is_a_doubt(tmp_path):
+    frozen = twins.frozen(twins.save(tmp_path, lambda: with_sparse_dropout(0.5)))
+    assert [doubt.kind for doubt in frozen.doubts] == ["randomness"]

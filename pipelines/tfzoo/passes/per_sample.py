@@ -71,15 +71,19 @@ class BakedBatches:
         self._values, self._contexts = Interpreter(), Contexts(nodes)
 
     def likely_sizes(self) -> list[int]:
-        """Returns the batch sizes above 1 that constants may have in them, commonest first."""
-        sizes = [each.batch for each in self._found()]
+        """Returns the batch sizes that constants may have in them, commonest first."""
+        sizes = [
+            each.batch
+            for each in self._found()
+            if each.batch > 1 or (each.kind is Kind.ROWS and each.node.op not in _BROADCASTS)
+        ]
         sizes += [
             int(target.flat[0])
             for node in self._nodes
             if node.op == "Reshape" and self._values.constant(node.inputs[0]) is None
             if (target := self._values.constant(node.inputs[1])) is not None and target.size
         ]
-        return [size for size, _ in Counter(sizes).most_common() if size > 1]
+        return [size for size, _ in Counter(sizes).most_common() if size > 0]
 
     def free(self, fed: Tensor, batch: int) -> list[Node]:
         """Makes the constants of this batch size follow that of `fed`. Returns their readers."""

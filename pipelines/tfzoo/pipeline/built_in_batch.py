@@ -46,7 +46,9 @@ def find(draft: Draft, report: Report) -> Draft | None:
     is_mixed = any(
         port not in opened and (port.shape or [])[:1] == [batch] for port in draft.inputs
     )
-    if asked == {batch} or (not is_mixed and _can_be_freed(draft, sample, batch)):
+    # With one sample, a constant that counts the samples looks like any other.
+    may_be_freed = batch > 1 and not is_mixed
+    if asked == {batch} or (may_be_freed and _can_be_freed(draft, sample, batch)):
         return None
     if asked:
         raise TfzooError(
@@ -63,9 +65,10 @@ def _changes_batch(declared: list[int] | None, port: Input) -> bool:
 
 def _needed_batch(draft: Draft, opened: list[Input]) -> tuple[int, Sample] | None:
     """Returns the one batch size at which the graph runs, with a sample; None if it takes any."""
-    sizes = BakedBatches(draft.graph, draft.path(controls=True), {}).likely_sizes()[:_MOST_TRIED]
+    sizes = BakedBatches(draft.graph, draft.path(controls=True), {}).likely_sizes()
     if not sizes:
         return None
+    sizes = [*[size for size in sizes if size > 1][:_MOST_TRIED], 1]
     source = _runnable(draft, draft.graph)
     made_up, trials = MadeUp(source, draft.config, seed=0), Trials(source)
     other = next(size for size in (2, 3, 5, 7) if size not in sizes)

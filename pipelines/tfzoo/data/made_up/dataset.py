@@ -73,7 +73,7 @@ class MadeUp(Dataset):
                 sized[sparse.values.tensor] = [len(arrays[sparse.indices.tensor])]
         sized |= {name: list(np.shape(value)) for name, value in given.items()}
         partial = sized | open_shapes([port for port in inputs if port.tensor not in sized], batch)
-        choices = usual_shapes(partial)
+        choices = usual_shapes(partial, inputs)
         missing = [port for port in inputs if port.tensor not in given]
         has_lengths = any(guessed_length(graph, port, choices[0]) for port in missing)
         shortenings = _SHORTENINGS if has_lengths else (1,)

@@ -7,6 +7,7 @@ from tfzoo.errors import TfzooError
 from tfzoo.ports import Input
 
 _OPEN_SIZES = (64, 256, 224, 32, 28, 512)
+_SENTENCE_LENGTH = 16  # the longer a decoder runs, the likelier that rounding breaks a tie
 # These are sizes of the first input and of the others, as for a picture and its enlargement.
 _UNEQUAL_SIZES = [pair for k in (2, 3, 4, 8) for pair in ((32, 32 * k), (32 * k, 32))]
 Shapes = dict[str, list[int]]  # by tensor
@@ -34,7 +35,7 @@ def open_shapes(ports: Sequence[Input], batch: int) -> Shapes:
     return shapes
 
 
-def usual_shapes(partial: Shapes) -> list[Shapes]:
+def usual_shapes(partial: Shapes, ports: Sequence[Input]) -> list[Shapes]:
     """Returns the shapes with some usual sizes in place of open ones, likeliest first."""
     unsized = [name for name, shape in partial.items() if -1 in shape]
     if not unsized:
@@ -47,5 +48,7 @@ def usual_shapes(partial: Shapes) -> list[Shapes]:
             for name, shape in partial.items()
         }
 
-    pairs = [(size, size) for size in _OPEN_SIZES] + (_UNEQUAL_SIZES if unsized[1:] else [])
+    is_text = all(port.dtype in ("int32", "int64") for port in ports if port.tensor in unsized)
+    usual = (_SENTENCE_LENGTH, *_OPEN_SIZES) if is_text else _OPEN_SIZES
+    pairs = [(size, size) for size in usual] + (_UNEQUAL_SIZES if unsized[1:] else [])
     return [filled(*pair) for pair in pairs]

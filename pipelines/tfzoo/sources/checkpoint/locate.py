@@ -51,7 +51,7 @@ class Source:
         folders = [self.folder, self.folder / "assets"]
         if self.graph is not None and self.graph.name in _SAVED_MODELS:
             folders.append(self.folder.parent)  # an exporter keeps its config one level up
-        # OpenSeq2Seq's config is a Python file, which it copies beside its `logs` folder.
+        # A trainer whose config is a Python file may copy it beside its `logs` folder.
         configs = self.folder.parent.glob("config_*.py") if self.folder.name == "logs" else ()
         return sorted(configs) + [
             path

@@ -21,9 +21,9 @@ _FAMILY = "openseq2seq"
 _CTC_DECODER = "fully_connected_ctc_decoder/"
 _FIRST_TOWER = re.compile(r"(.*/)?ForwardPass/")
 _LOSS = re.compile(r"(.*/)?ForwardPass/Loss/")
+_TACOTRON = "ForwardPass/tacotron_2_decoder"
 _TACOTRON_ENDS = [
-    f"ForwardPass/tacotron_2_decoder/{name}"
-    for name in ("add", "Sigmoid", "post_net_proj/conv1d/Squeeze")
+    f"{_TACOTRON}/{name}" for name in ("add", "Sigmoid", "post_net_proj/conv1d/Squeeze")
 ]
 
 
@@ -48,6 +48,10 @@ def choose_ends(draft: Draft, report: Report) -> Draft | None:
     inputs = [each for each in config.inputs if not _is_the_familys(each)]
     ends = [tensor for name in outputs if (tensor := names.find(draft, name))]
     inputs = inputs or _with_any_batch(graph, ends)
+    is_training = any(_LOSS.match(node.name) for node in tower)
+    if config.keep_random is None and not is_training:
+        # Tacotron needs its pre-net's dropout to speak, so its inference graph keeps it.
+        config = replace(config, keep_random=[f"*{_TACOTRON}"])
     config = replace(config, inputs=inputs, outputs=outputs, processing=None)
     return replace(draft, config=config, metadata=replace(draft.metadata, without_task=True))
 
