@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tfzoo
-from tests.core import networks
+from tests.core import more_networks, networks
 from tests.core.twins import convert, run, save, tf
 from tfzoo import TfzooError
 from tfzoo.analysis.choice import settle_outputs
@@ -28,7 +28,7 @@ def settled(prefix, **model):
     return [str(output) for output in conversion.draft.outputs], conversion.journal.doubts
 
 
-@pytest.mark.parametrize("build", networks.PLAIN)
+@pytest.mark.parametrize("build", [*networks.PLAIN, *more_networks.PLAIN])
 def test_the_authors_outputs_are_taken_without_a_doubt(tmp_path, build):
     prefix, wanted = saved(tmp_path, build)
     outputs, doubts = settled(prefix)
@@ -36,7 +36,7 @@ def test_the_authors_outputs_are_taken_without_a_doubt(tmp_path, build):
     assert not doubts
 
 
-@pytest.mark.parametrize("build", networks.SEVERAL)
+@pytest.mark.parametrize("build", [*networks.SEVERAL, *more_networks.SEVERAL])
 def test_of_several_networks_one_is_taken_with_a_doubt_that_naming_it_ends(tmp_path, build):
     prefix, wanted = saved(tmp_path, build)
     outputs, (doubt,) = settled(prefix)
@@ -63,6 +63,20 @@ def test_trained_weights_that_only_the_loss_uses_are_a_doubt(tmp_path):
     assert outputs == wanted
     assert "centres" in doubt.text
     assert settled(prefix, outputs=wanted) == (wanted, [])
+
+
+def test_a_product_that_no_label_meets_comes_with_its_factors_and_a_doubt(tmp_path):
+    prefix, wanted = saved(tmp_path, more_networks.decomposition)
+    outputs, (doubt,) = settled(prefix)
+    assert outputs == wanted
+    assert wanted[-1] in doubt.text
+
+
+def test_a_tower_on_half_the_batch_is_fed_directly(tmp_path):
+    prefix, (logits, _) = saved(tmp_path, more_networks.towers_on_one_batch)
+    model = tfzoo.load(convert(prefix, tmp_path, outputs=[]))
+    expected = run(lambda: networks.mlp(tf.constant(ROWS), "net", 3), {})
+    np.testing.assert_allclose(model({"split:0": ROWS})[logits], expected, atol=1e-6)
 
 
 def test_a_wrong_network_is_refused_with_the_right_ones(tmp_path):

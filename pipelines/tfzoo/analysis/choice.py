@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from tfzoo.analysis import companions
 from tfzoo.analysis.families import fitting_family
 from tfzoo.analysis.flow import Flow, union
 from tfzoo.analysis.heads import Evidence
@@ -22,6 +23,8 @@ _KIND = "outputs"
 _NAME_THEM = "Name the outputs in model.outputs; `tfzoo inspect` lists the candidates."
 _MOST_OUTPUTS = 12
 _MOST_NETWORKS = 8
+# These only order networks; they do not speak against one that stands alone.
+_NO_CAUSE_FOR_DOUBT = {Objection.VALUE, Objection.FOLLOWER, Objection.UNSAVED}
 # The results of these ops are several tensors.
 _PORTS = {**dict.fromkeys(DECODERS, 3), "TopKV2": 2}
 
@@ -141,7 +144,7 @@ def _doubts(survey: Survey, choice: Choice) -> Iterator[Doubt]:
             f"The graph holds several networks. The result is {taken}{rest}.",
             f"Pick one with model.network, as in model.network={best.name}.",
         )
-    elif set(best.objections) - {Objection.VALUE, Objection.UNSAVED}:
+    elif set(best.objections) - _NO_CAUSE_FOR_DOUBT:
         yield Doubt(_KIND, f"The network {best.name} {best.why}.", _NAME_THEM)
     elif len(choice.results) > _MOST_OUTPUTS:
         text = f"The network has {len(choice.results)} loose ends, and all became outputs."
@@ -149,9 +152,18 @@ def _doubts(survey: Survey, choice: Choice) -> Iterator[Doubt]:
     elif all(head.evidence is Evidence.INCIDENTAL for head in best.heads) and not flow.frozen:
         text = f"Nothing shows that {listing(choice.results)} is more than a hidden layer."
         yield Doubt(_KIND, text, _NAME_THEM)
+    elif worked := _worked_on(flow, best):
+        text = f"No label shows whether {listing(worked, 3)} is the result, or a term of the loss."
+        yield Doubt(_KIND, text, _NAME_THEM)
     elif left_out := _left_out(survey):
         text = f"The outputs do not use the trained weights {listing(left_out, 3)}."
         yield Doubt(_KIND, text, _NAME_THEM)
+
+
+def _worked_on(flow: Flow, network: Network) -> list[Tensor]:
+    """Returns the predictions that are more than a layer's result, in a loss without labels."""
+    heads = [head for head in network.heads if head.evidence is Evidence.PENALISED]
+    return [t for head in heads for t in head.predictions if companions.factors(flow, t)]
 
 
 def _left_out(survey: Survey) -> list[str]:

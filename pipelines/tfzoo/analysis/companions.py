@@ -2,12 +2,14 @@
 
 from tfzoo.analysis.flow import LOOKUPS, Flow
 from tfzoo.analysis.loss import Split
+from tfzoo.analysis.predictions import ACTIVATIONS, LAYOUT, SLICES, Predictions
 from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.contexts import Contexts, is_loop_merge
 from tfzoo.graph.match import skip
 from tfzoo.graph.shapes import recorded_shape
 
 _UNCHANGED = op_kinds.CARRIERS | {"Cast"}
+_MOST_FACTORS = 4
 
 
 def crf_tensors(split: Split, outputs: list[Tensor]) -> list[Tensor]:
@@ -39,6 +41,45 @@ def final_states(flow: Flow, outputs: list[Tensor]) -> list[Tensor]:
             switches = [r for r in flow.graph.consumers(node) if r.op in op_kinds.SWITCHES]
             leaving = [r for switch in switches for r in flow.graph.consumers(switch.out(0))]
             found += [reader.out() for reader in leaving if reader.op in op_kinds.EXITS]
+    return found
+
+
+def factors(flow: Flow, prediction: Tensor) -> list[Tensor]:
+    """Returns the last activations, where the prediction multiplies them with other data."""
+
+    def stop(node: Node) -> bool:
+        return node.op in ACTIVATIONS or bool(flow.kernel(node)) or not flow.layers.get(node)
+
+    tail = flow.graph.ancestors([prediction], controls=False, stop=stop)
+    found = [node.out() for node in tail if node.op in ACTIVATIONS and flow.layers.get(node)]
+    products = [node for node in tail if node.op in op_kinds.DIVISIONS | {"Mul"} and not stop(node)]
+    mixes = any(all(map(flow.data, node.inputs)) for node in products)
+    return found if mixes and len(found) <= _MOST_FACTORS else []
+
+
+def wholes(flow: Flow, predictions: list[Tensor]) -> list[Tensor]:
+    """Returns the maps that the loss slices into several predictions, as a YOLO's does."""
+    found = []
+    for tensor in predictions:
+        while tensor.op not in SLICES and not flow.kernel(tensor.node):
+            operands = flow.results_in(tensor.node)
+            if len(operands) != 1 or tensor.op in op_kinds.CONTROL_FLOW:
+                break
+            tensor = operands[0]
+        if tensor.op in SLICES:
+            found += flow.results_in(tensor.node)[:1]
+    return [whole for whole in dict.fromkeys(found) if found.count(whole) > 1]
+
+
+def embeddings(flow: Flow, predictions: Predictions, outputs: list[Tensor]) -> list[Tensor]:
+    """Returns the features of unit length whose angles to the classes' weights are the logits."""
+    found = []
+    for output in outputs:
+        layer = skip(output, LAYOUT | {"Mul"}).node
+        if layer.op == "MatMul" and flow.kernel(layer):
+            features, kernel = (skip(tensor, LAYOUT) for tensor in layer.inputs)
+            if features.node in predictions.normalised and kernel.op == features.op:
+                found.append(layer.inputs[0])
     return found
 
 

@@ -29,6 +29,9 @@ class Reason(Enum):
     COLLECTED = "is in a collection of the author's"
     DECODING = "is needed to decode a CRF's scores"
     STATE = "is the next value of a state that is fed"
+    FACTOR = "is an activation that the loss multiplies with other data"
+    WHOLE = "is the map that the loss slices into predictions"
+    EMBEDDING = "is an embedding of unit length, which the classes only train"
     SHOWN = "is shown in a summary"
     LEFTOVER = "is a hidden layer or a loop's leftover that nothing reads"
 
@@ -109,7 +112,10 @@ class _Search:
                         yield from self._judged(reader, tensor)
         is_unused_state = node.op in op_kinds.EXITS and flow.machinery.issuperset(node.readers)
         if not node.readers or is_unused_state:
-            leftover = node.op in _HIDDEN or node.inputs[0].op in op_kinds.SWITCHES
+            is_predicate = (
+                node.op == "Identity" and not is_named(node) and node.out().dtype == "bool"
+            )
+            leftover = node.op in _HIDDEN or node.inputs[0].op in op_kinds.SWITCHES or is_predicate
             yield node.out(), Reason.LEFTOVER if leftover else Reason.FINAL
         elif all(reader in flow.machinery for reader in node.readers):
             if node in flow.training.differentiated:  # its gradient is fed from outside

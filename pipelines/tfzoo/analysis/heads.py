@@ -34,6 +34,7 @@ _PREDICTIONS = (
 _KEPT = {Reason.FINAL, Reason.DECODED, Reason.NAMED, Reason.COLLECTED}
 _FETCHED = {Reason.FINAL, Reason.NAMED}
 _MOST_READ_OFF = 4
+_SCALING = op_kinds.ADDS | op_kinds.DIVISIONS | {"Mul"}
 
 
 @dataclass(eq=False)
@@ -47,6 +48,7 @@ class Head:
     kernels: int
     sources: int
     is_fetched: bool  # the author named a result of it that nothing reads
+    is_drawn: bool  # noise enters it after its last layer
 
     @property
     def outputs(self) -> list[Tensor]:
@@ -69,9 +71,16 @@ def find_heads(split: Split, predictions: Predictions, ends: Ends) -> list[Head]
     shown_better = union(head.kernels for head in heads if head.evidence > Evidence.INCIDENTAL)
     heads = [h for h in heads if h.evidence > Evidence.INCIDENTAL or h.kernels & ~shown_better]
     heads = [head for head in heads if not _joins_copies(head, heads)]
-    embeddings = [head for head in heads if _is_unread_embedding(predictions, head)]
-    heads = [head for head in heads if head in embeddings or not _is_continued(split, head, heads)]
-    return [head for head in heads if head in embeddings or not _is_dead_end(head, heads)]
+    meant = [h for h in heads if _is_unread_embedding(predictions, h) or _is_the_mode(h, heads)]
+    heads = [head for head in heads if head in meant or not _is_continued(split, head, heads)]
+    return [head for head in heads if head in meant or not _is_dead_end(head, heads)]
+
+
+def _is_the_mode(head: Head, heads: list[Head]) -> bool:
+    """Returns whether the head is the result without the noise that training adds to it."""
+    later = [other for other in heads if other is not head and within(head.layers, other.layers)]
+    is_plain = head.evidence is Evidence.UNREAD and not head.is_drawn
+    return is_plain and bool(later) and all(other.is_drawn for other in later)
 
 
 def _is_unread_embedding(predictions: Predictions, head: Head) -> bool:
@@ -89,7 +98,7 @@ def _is_dead_end(head: Head, heads: list[Head]) -> bool:
 
 
 def _joins_copies(head: Head, heads: list[Head]) -> bool:
-    """Returns whether the head only gathers the towers that training runs side by side."""
+    """Returns whether the head only gathers towers, each of which has inputs of its own."""
     if head.evidence > Evidence.UNREAD:
         return False
     parts = [
@@ -97,6 +106,7 @@ def _joins_copies(head: Head, heads: list[Head]) -> bool:
         for other in heads
         if other.evidence > head.evidence
         and other.kernels == head.kernels
+        and other.sources != head.sources
         and within(other.layers, head.layers)
     ]
     return any(not part & parts[0] for part in parts)
@@ -133,6 +143,8 @@ class _Gatherer:
                 found = [t for t in found if self._is_presentable(t, ends[t])] or found
             elif found and Reason.FINAL not in wanted:
                 found = self._earliest(_unsliced(found))
+                if Reason.PENALISED in wanted:
+                    found = [self._as_shared(tensor) for tensor in found]
             if found:
                 found, flow = _distinct(found), self.flow
                 read_off = self._read_off(found, ends)
@@ -144,6 +156,7 @@ class _Gatherer:
                     kernels=flow.kernels[found[0].node],
                     sources=union(map(flow.data, [*found, *read_off])),
                     is_fetched=any(reasons >= _FETCHED for reasons in ends.values()),
+                    is_drawn=all(tensor.node in self.sampled for tensor in found),
                 )
         return None
 
@@ -160,6 +173,19 @@ class _Gatherer:
         """Returns those that follow from none of the others, as a loss's later steps do."""
         later = self._after(tensors)
         return [tensor for tensor in tensors if tensor.node not in later] or tensors[:1]
+
+    def _as_shared(self, tensor: Tensor) -> Tensor:
+        """Returns the tensor after the scale and shift that all terms of the loss see it with."""
+        flow, scaled = self.flow, tensor
+        while True:
+            readers = set(flow.graph.consumers(scaled)) - flow.machinery
+            if len(readers) != 1:
+                return scaled
+            (reader,) = readers
+            is_alone = sum(bool(flow.data(operand)) for operand in reader.inputs) == 1
+            if reader.op not in _SCALING or not is_alone:
+                return tensor
+            scaled = reader.out()
 
     def _is_presentable(self, tensor: Tensor, reasons: set[Reason]) -> bool:
         """Returns whether it is neither a random draw, nor a term of a loss, nor a stray text."""

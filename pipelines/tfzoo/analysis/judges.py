@@ -38,6 +38,10 @@ class Judges:
             if not before & flow.kernel(layer):  # which a recurrent layer's would
                 alike = uses[layer.op, flow.kernel(layer)]
                 alike.setdefault((before, flow.data(layer.out())), []).append(layer)
+        # A judge is fixed, or has a loss of its own. What a sole optimiser trains is no judge.
+        updated = flow.training.updated
+        has_one_loss = union(updated.values()).bit_count() == 1
+        cooperating = union(flow.weights.get(v, 0) for v in updated) if has_one_loss else 0
         twins = {}
         for alike in uses.values():
             for (before, data), layers in alike.items():
@@ -47,7 +51,7 @@ class Judges:
                     if fewer != before and within(fewer, before)
                     if not fewer or not within(other_data, data)
                     for twin in others
-                    if twin in flow.scored
+                    if twin in flow.scored and not flow.kernel(twin) & cooperating
                 )
                 if twin := next(real, None):
                     twins.update(dict.fromkeys(layers, twin))

@@ -84,7 +84,8 @@ class Split:
             if source.op in op_kinds.READERS or source.node not in feeding
         )
         judging = [meeting for meeting in meetings if not self._only_combines(meeting)]
-        labels = union(meeting.sources for meeting in judging) & arrays & ~features
+        unseen = union(meeting.sources & ~flow.data(meeting.result) for meeting in judging)
+        labels = unseen & arrays & ~features
         # A discriminator's real data and a critic's action stay the inputs of those networks.
         judged = [n for n in flow.layer_nodes if flow.kernel(n) & self.judges.kernels]
         labels &= ~union(flow.data(layer.out()) for layer in judged) | self._targets(judging)

@@ -24,6 +24,7 @@ class Objection(Enum):
     JUDGE = "judges another network's result"
     UNTRAINED = "is trained by nothing in the graph"
     VALUE = "gives one plain number, as a critic does"
+    FOLLOWER = "takes another network's input and result, as a critic does"
     PART = "is a part of another network"
     DISTANCE = "sets two copies of a network against each other"
 
@@ -62,9 +63,10 @@ def find_networks(split: Split, heads: list[Head], unsaved: int) -> list[Network
     networks = [_network(split, group) for group in copies.best_passes(passes)]
     for network in networks:
         _object(network, split, weights, unsaved)
-        if any(
-            within(network.kernels, other.kernels) for other in networks if other is not network
-        ):
+        others = [other for other in networks if other is not network]
+        if any(_takes_both_ends(flow, network, other) for other in others):
+            network.objections.append(Objection.FOLLOWER)
+        if any(within(network.kernels, other.kernels) for other in others):
             network.objections.append(Objection.PART)
     networks.sort(key=lambda network: (network.rank, -network.kernels.bit_count()))
     names = [network.name for network in networks]
@@ -136,9 +138,15 @@ class _Copies:
             kept += [
                 head
                 for head in alike
-                if head.evidence == best.evidence and within(best.sources, head.sources)
+                if (head.evidence == best.evidence and within(best.sources, head.sources))
+                or self._restates(head, best)
             ]
         return kept
+
+    def _restates(self, head: Head, best: Head) -> bool:
+        """Returns whether the author built the last layer once more, for a result to fetch."""
+        is_calm = not any(tensor.node in self._disturbed for tensor in head.predictions)
+        return head.evidence is Evidence.UNREAD and head.sources == best.sources and is_calm
 
     def best_passes(self, passes: list[list[Head]]) -> list[list[Head]]:
         kept: list[tuple[set[int], list[Head]]] = []
@@ -159,7 +167,7 @@ def _sharing_layers(heads: list[Head]) -> Collection[list[Head]]:
 
 
 def _network(split: Split, heads: list[Head]) -> Network:
-    heads = sorted(heads, key=lambda head: -head.evidence)
+    heads = sorted(heads, key=lambda head: (head.is_drawn, -head.evidence))
     kernels = union(head.kernels for head in heads)
     scopes = [node.name.split("/")[:-1] for node in split.flow.weights_of(kernels)]
     outputs = [tensor for head in heads for tensor in head.outputs]
@@ -185,7 +193,17 @@ def _object(network: Network, split: Split, weights: _Weights, unsaved: int) -> 
     )
 
 
+def _takes_both_ends(flow: Flow, network: Network, other: Network) -> bool:
+    """Returns whether the network's inputs have the shapes of the other's inputs and result."""
+
+    def shapes(tensors: list[Tensor]) -> list[list[int]]:
+        return sorted(shape[1:] for tensor in tensors if (shape := recorded_shape(tensor)))
+
+    own, theirs = (flow.sources_of(union(map(flow.data, n.outputs))) for n in (network, other))
+    return len(shapes(own)) > 1 and shapes(own) == shapes([*theirs, other.outputs[0]])
+
+
 def _is_plain_number(flow: Flow, tensor: Tensor) -> bool:
     """Returns whether the tensor is one number for each sample, with no activation."""
-    linear = skip(tensor, LAYOUT | {"StridedSlice"})
+    linear = skip(tensor, LAYOUT | {"StridedSlice", "Relu"})
     return bool(flow.kernel(linear.node)) and (recorded_shape(linear) or [])[1:] == [1]

@@ -3,10 +3,10 @@
 import math
 
 from tfzoo.analysis.endpoints import Ends, Reason
-from tfzoo.analysis.flow import Flow
+from tfzoo.analysis.flow import Flow, union
 from tfzoo.analysis.heads import Evidence
 from tfzoo.analysis.networks import Network, Objection
-from tfzoo.analysis.predictions import Predictions
+from tfzoo.analysis.predictions import SLICES, Predictions
 from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.contexts import Contexts
 from tfzoo.graph.match import skip
@@ -19,7 +19,10 @@ def encoder_and_decoder(flow: Flow, network: Network) -> list[Network]:
     for head in network.heads:
         result = head.predictions[0]
         sizes = [_size(s) for s in flow.sources_of(flow.data(result)) if s.dtype.is_float]
-        reconstructs = head.evidence is Evidence.PENALISED and _size(result) in sizes
+        # A variational one may be fed its input a second time, as the label.
+        is_variational = _draws_a_code(flow, result)
+        has_no_labels = head.evidence is Evidence.PENALISED or is_variational
+        reconstructs = has_no_labels and _size(result) in sizes
         if reconstructs and (code := _narrowest_passage(flow, result)):
             encoding = flow.kernels[code.node]
             return [
@@ -46,6 +49,13 @@ def tower_or_pair(
         if is_kept_distance and flow.kernels[tensor.node] == network.kernels:
             return [Network("pair", [tensor], network.kernels, [Objection.DISTANCE])]
     return []
+
+
+def _draws_a_code(flow: Flow, result: Tensor) -> bool:
+    """Returns whether a layer gives the spread of normal noise on the way to the result."""
+    products = [n for n in flow.upstream([result]) if n.op == "Mul" and flow.layers.get(n)]
+    factors = [t for node in products for t in node.inputs if not flow.layers[t.node]]
+    return any(skip(t, op_kinds.ADDS | {"Mul"}).op == "RandomStandardNormal" for t in factors)
 
 
 def _size(tensor: Tensor) -> int:
@@ -76,3 +86,32 @@ def _is_bypassed(flow: Flow, code: Tensor, result: Tensor) -> bool:
     rest = flow.graph.ancestors([result], controls=False, stop=stop)
     after = flow.graph.descendants([code])
     return any(flow.layers.get(node) and node not in after for node in rest)
+
+
+def share_of_the_batch(flow: Flow, network: Network) -> list[Tensor]:
+    """Returns the slices of a batch that this tower takes, while copies of it take the rest."""
+    path = flow.upstream(network.outputs)
+    first = [layer for layer in flow.layer_nodes if not flow.results_in(layer)]
+    own = union(flow.kernel(layer) for layer in first if layer in path)
+    copies = [layer for layer in first if layer not in path and flow.kernel(layer) & own]
+    if not copies:
+        return []
+    mine, theirs = _batch_slices(flow, path), _batch_slices(flow, flow.upstream(copies))
+    shared = {_whole(tensor) for tensor in theirs if tensor not in mine}
+    return [tensor for tensor in mine if _whole(tensor) in shared]
+
+
+def _whole(piece: Tensor) -> Tensor:
+    return piece.inputs[1 if piece.op == "Split" else 0]
+
+
+def _batch_slices(flow: Flow, nodes: set[Node]) -> list[Tensor]:
+    """Returns the slices of inputs that these nodes read, where only the first axis is cut."""
+    read = (t for node in flow.order if node in nodes for t in node.inputs)
+    pieces = [t for t in read if t.op in SLICES and flow.data(t) and not flow.layers[t.node]]
+    return [
+        piece
+        for piece in dict.fromkeys(pieces)
+        if (shape := recorded_shape(piece)) and -1 not in shape[1:] and len(shape) > 1
+        if shape[1:] == (recorded_shape(_whole(piece)) or [])[1:]
+    ]

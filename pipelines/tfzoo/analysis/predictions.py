@@ -25,6 +25,10 @@ _VERDICTS = op_kinds.named(
 _ADJUSTMENTS = (
     op_kinds.ADDS | op_kinds.DIVISIONS | SLICES | op_kinds.named("Mul Minimum Maximum Cast")
 )
+# TensorFlow itself gives these names to identities and reshapes, in lower case and without "_".
+_TENSORFLOWS_NAMES = op_kinds.named(
+    "switcht switchf predid controldependency read flatten tensordot loc scale"
+)
 
 
 class Trail(NamedTuple):
@@ -149,7 +153,7 @@ def is_named(node: Node) -> bool:
     name = re.sub(r"_\d+$", "", node.name.rpartition("/")[2]).lower().replace("_", "")
     return node.op in LAYOUT | {"ArgMax"} and name not in (
         node.op.lower(),
-        *("switcht", "switchf", "predid", "controldependency", "read", "flatten", "tensordot"),
+        *_TENSORFLOWS_NAMES,
     )
 
 

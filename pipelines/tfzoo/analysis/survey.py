@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tfzoo.analysis import companions, parts
 from tfzoo.analysis.endpoints import Reason, find_ends
 from tfzoo.analysis.flow import Flow, union, within
-from tfzoo.analysis.heads import find_heads
+from tfzoo.analysis.heads import Evidence, find_heads
 from tfzoo.analysis.loss import Split
 from tfzoo.analysis.networks import Network, find_networks
 from tfzoo.analysis.predictions import Predictions, is_named
@@ -23,7 +23,7 @@ class Survey:
     def __init__(self, draft: Draft) -> None:
         self.flow = flow = Flow(draft.graph)
         self.split = split = Split(flow)
-        predictions = Predictions(split)
+        self._predictions = predictions = Predictions(split)
         self.trails = predictions.trails
         self.ends = find_ends(split, predictions)
         last = split.model - split.hidden
@@ -64,8 +64,14 @@ class Survey:
         flow, outputs = self.flow, network.outputs
         more = self._add(companions.crf_tensors(self.split, outputs), Reason.DECODING)
         more += self._add(companions.final_states(flow, outputs), Reason.STATE)
-        network.outputs = list(dict.fromkeys([*outputs, *more]))
+        first = self._add(companions.embeddings(flow, self._predictions, outputs), Reason.EMBEDDING)
+        for head in network.heads:
+            first += self._add(companions.wholes(flow, head.predictions), Reason.WHOLE)
+            for prediction in head.predictions if head.evidence is Evidence.PENALISED else ():
+                first += self._add(companions.factors(flow, prediction), Reason.FACTOR)
+        network.outputs = list(dict.fromkeys([*first, *outputs, *more]))
         network.cuts = [t for t in flow.baked if flow.data(t) & union(map(flow.data, outputs))]
+        network.cuts += parts.share_of_the_batch(flow, network)
 
     def _exported(self) -> list[Tensor]:
         """Returns the identities with which an exporter named the results of a whole network."""
