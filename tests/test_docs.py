@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -39,7 +40,7 @@ def shell(tmp_path_factory):
     return f"""
         tfzoo() {{
             case "$1" in
-                inspect | predict | list) command tfzoo "$@" ;;
+                inspect | predict | evaluate | list) command tfzoo "$@" ;;
                 *) command tfzoo "$@" cache='{cache}' ;;
             esac
         }}
@@ -51,8 +52,8 @@ def shell(tmp_path_factory):
 def test_a_page_runs(page, shell, tmp_path):
     (tmp_path / "zoo").symlink_to(ROOT / "zoo")
     search = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    program = ""
-    for language, text in steps_of(page):
+    program, steps = "", steps_of(page)
+    for (language, text), (following, _) in pairwise([*steps, (None, None)]):
         if language == "yaml":
             path = tmp_path / NAMED_FILE.match(text)[1]
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -60,6 +61,8 @@ def test_a_page_runs(page, shell, tmp_path):
             continue
         if language == "python":
             program += text  # a later block may build on an earlier one
+            if following == "python":
+                continue
         command = (
             ["bash", "-ec", shell + text] if language == "sh" else [sys.executable, "-c", program]
         )
