@@ -123,3 +123,11 @@ def test_a_sparse_tensors_dropout_goes_with_its_count_of_entries(tmp_path):
 def test_a_sparse_dropout_that_drops_is_a_doubt(tmp_path):
     frozen = twins.frozen(twins.save(tmp_path, lambda: with_sparse_dropout(0.5)))
     assert [doubt.kind for doubt in frozen.doubts] == ["randomness"]
+
+
+def test_a_parser_with_an_empty_list_of_keys_is_no_training_flag(tmp_path):
+    def build():
+        sizes = {"size": tf.io.FixedLenFeature([3], tf.float32)}
+        return scaled(tf.io.parse_example(text(None), sizes)["size"])
+
+    assert [port.tensor for port in twins.frozen(twins.save(tmp_path, build)).inputs] == ["x:0"]

@@ -198,7 +198,8 @@ def _values_to_try(draft: Draft, node: Node, path: set[Node]) -> list[tuple[Any,
     if any(reader.op in op_kinds.SHAPE_READERS for reader in readers):
         return []
     if tensor.dtype == "string":
-        modes = [t.node.value.flat[0] for r in readers for t in r.inputs if t.op == "Const"]
+        constants = [t.node.value for r in readers for t in r.inputs if t.op == "Const"]
+        modes = [value.flat[0] for value in constants if value.size]
         named = [mode.decode(errors="replace") for mode in modes if isinstance(mode, bytes)]
         return [("", mode) for mode in dict.fromkeys(named)]
     if tensor.dtype == "bool":
