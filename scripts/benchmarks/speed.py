@@ -11,6 +11,7 @@ from scripts.benchmarks import model_optimizer, peers, process
 from scripts.benchmarks.workspace import Workspace
 from tests.corpus import Case
 from tfzoo.targets.model_optimizer import tool
+from tfzoo.targets.myriad.compiler import COMPILER
 
 CASE = "od_zoo_ssd_inception_v2"
 _REPEATS = 3
@@ -29,18 +30,28 @@ def _median(run: Callable[[], process.Run]) -> float:
     return statistics.median(run().seconds for _ in range(_REPEATS))
 
 
+def _timed(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
 def _conversion(case: Case, work: Workspace, scratch: Path) -> Iterator[Row]:
-    settings = ["target=ir_myriad", "target.compile=false", "verify.enabled=false"]
-    settings += [*work.settings(case), f"out={scratch}/out"]
-    ours = _median(lambda: process.tfzoo(*settings, f"cache={tempfile.mkdtemp(dir=scratch)}"))
+    def convert(*settings: str) -> process.Run:
+        places = f"out={tempfile.mkdtemp(dir=scratch)}", f"cache={tempfile.mkdtemp(dir=scratch)}"
+        return process.tfzoo(*work.settings(case), "target=ir_myriad", *settings, *places)
+
+    to_ir = _median(lambda: convert("target.compile=false", "verify.enabled=false"))
+    to_verified_blob = _median(convert)
     freeze = _median(lambda: process.call(peers.freeze, case.folder, work.prefix(case), scratch))
     arguments = model_optimizer.arguments(case.folder, scratch / peers.FROZEN, scratch)
-    start = time.perf_counter()
-    tool.run(arguments)
-    optimise = time.perf_counter() - start
+    peers_ir = freeze + _timed(lambda: tool.run(arguments))
+    peers_blob = peers_ir + _timed(lambda: model_optimizer.compile_blob(scratch))
     what = "Checkpoint to Myriad IR"
-    yield Row(what, ours, "Usual freeze and Model Optimizer", freeze + optimise, 10)
-    yield Row(what, ours, "Usual freeze alone", freeze, 1)
+    yield Row(what, to_ir, "Usual freeze and Model Optimizer", peers_ir, 20)
+    yield Row(what, to_ir, "Usual freeze alone", freeze, 1)
+    what = "Checkpoint to a verified blob"
+    yield Row(what, to_verified_blob, "The same two and the compiler, unverified", peers_blob, 5)
 
 
 def _start_up(case: Case, work: Workspace, scratch: Path) -> Iterator[Row]:
@@ -58,6 +69,8 @@ def _start_up(case: Case, work: Workspace, scratch: Path) -> Iterator[Row]:
 
 
 def print_table(case: Case, work: Workspace, latencies: dict[str, float]) -> None:
+    for toolchain in (tool.TOOLCHAIN, COMPILER):
+        toolchain.set_up()  # which is not to be timed
     print("| What | tfzoo | Peer | Its time | Ratio | Goal |\n|---|--:|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory(dir=work.root) as scratch:
         rows = [
