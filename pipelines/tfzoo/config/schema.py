@@ -38,7 +38,7 @@ class BenchmarkConfig:
     """Stop timing after this long, once three calls are done."""
     max_drop: float | None = at_least(0, default=None)
     """The most [accuracy](data.md) that a result may lose against its source. By default it is
-    0.02, or one sample's share if that is more."""
+    0.02, or one sample's share if that is more; [INT8](int8.md#the-limit) has its own."""
     emulated_seconds: float = at_least(0, default=120.0)
     """The time for scoring compiled blobs in the emulator, which may then get fewer samples."""
 

@@ -36,6 +36,11 @@ class Collection:
         self._files_of(self._numbers[place])
         return self._format.example(self._numbers[place])
 
+    def leave_out(self, places: Sequence[int]) -> None:
+        """Drops the examples at these places, after which the others move up."""
+        if dropped := set(places):
+            self._numbers = [n for place, n in enumerate(self._numbers) if place not in dropped]
+
     @property
     def title(self) -> str:
         return self._format.title

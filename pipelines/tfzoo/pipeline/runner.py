@@ -27,6 +27,7 @@ from tfzoo.records.converted import Converted
 from tfzoo.records.manifest import MANIFEST, Failure, FileRecord, Manifest
 from tfzoo.records.plain import Json, from_json
 from tfzoo.sources.checkpoint.locate import Source
+from tfzoo.targets import registry as targets
 
 if TYPE_CHECKING:
     from tfzoo.frozen import FrozenModel
@@ -81,6 +82,7 @@ class _FinishedEntries(Cache):
 def _run(job: Job, cache: Cache, manifest: Manifest, observe: Observer) -> None:
     folder = ResultFolder(job.out, cache)
     folder.check()
+    targets.find(job.config.target.name).check(job.config)
     stage_count = len(stages.STAGES) - (not job.config.benchmark.enabled)
     progress = Progress(manifest, stage_count, observe)
     with progress.running(stages.DOWNLOAD) as outcome:

@@ -7,7 +7,7 @@ writer, and with it NumPy and the back end, only inside `write`.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from tfzoo.config.schema import Config
     from tfzoo.frozen import FrozenModel
     from tfzoo.ports import Input
+    from tfzoo.records.converted import Converted
     from tfzoo.records.doubt import Doubt
     from tfzoo.records.fix import Fix
 
@@ -48,6 +49,13 @@ class Extra(NamedTuple):
 
     name: str
     modules: tuple[str, ...]
+
+    def require(self, setting: str) -> None:
+        """Raises an error with the install command if it is missing. `setting` is what needs it."""
+        if missing := [module for module in self.modules if find_spec(module) is None]:
+            raise TfzooError(
+                f"{setting} needs {', '.join(missing)}. Run: pip install 'tfzoo[{self.name}]'."
+            )
 
 
 class Highlight(NamedTuple):
@@ -84,12 +92,20 @@ class Target(ABC):
     options: type[TargetConfig] = TargetConfig
     precision: Precision = "float32"  # of the weights; it sets verification's tolerance
     extra: Extra | None = None
+    further_extra: Extra | None = None  # one that only some of its options need
     section: Section | None = None
     latency_caveat: str | None = None  # a clause that follows the benchmark's figures
     rebuilt_by_default: bool = True
 
     def __init__(self, name: str) -> None:
         self.name = name
+
+    def check(self, config: Config) -> None:  # noqa: B027
+        """Raises an error, before any stage runs, for settings that it cannot meet."""
+
+    def further_settings(self, config: Config) -> object:
+        """Returns what shapes its files apart from `target.*` and the model, for the cache key."""
+        return None
 
     def adapt(self, frozen: FrozenModel, config: Config) -> FrozenModel:
         """Returns the model that is written, and against which the result is then verified."""
@@ -98,6 +114,20 @@ class Target(ABC):
     @abstractmethod
     def write(self, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         """Writes the result's files into the empty folder."""
+
+    def finish(
+        self, frozen: FrozenModel, config: Config, folder: Path, record: Converted
+    ) -> Converted:
+        """Returns the verified result's record. If it rewrites the files, it checks them again."""
+        return record
+
+    def fitted_to(self, config: Config, count: int) -> Sequence[int]:
+        """Returns those of so many real samples that shaped the result, and so cannot score it."""
+        return ()
+
+    def computes_in(self, config: Config) -> str:
+        """Returns the precision in which `tfzoo.load` runs the result on the CPU."""
+        return "float32"
 
     def for_inner_tensors(self, config: Config) -> Config:
         """Returns the config for writing the model cut at an inner tensor, in search of a fault."""
@@ -116,10 +146,5 @@ class Target(ABC):
 
     def require_extra(self) -> None:
         """Raises an error with the install command if an optional dependency is missing."""
-        if self.extra is None:
-            return
-        if missing := [module for module in self.extra.modules if find_spec(module) is None]:
-            raise TfzooError(
-                f"target={self.name} needs {', '.join(missing)}. "
-                f"Run: pip install 'tfzoo[{self.extra.name}]'."
-            )
+        if self.extra is not None:
+            self.extra.require(f"target={self.name}")

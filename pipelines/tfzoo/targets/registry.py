@@ -49,12 +49,13 @@ def find_all() -> list[Target]:
 
 def optional_libraries() -> list[str]:
     """Returns the libraries that the targets' extras bring."""
-    return [module for target in find_all() if target.extra for module in target.extra.modules]
+    extras = (extra for target in find_all() for extra in (target.extra, target.further_extra))
+    return [module for extra in extras if extra for module in extra.modules]
 
 
 def sections() -> list[Section]:
     """Returns the parts that targets add to a manifest."""
-    return [target.section for target in find_all() if target.section]
+    return list(dict.fromkeys(target.section for target in find_all() if target.section))
 
 
 def highlights(indexed: Mapping[str, Any]) -> list[Highlight]:

@@ -50,12 +50,17 @@ class Entry(NamedTuple):
     reads: tuple[str, ...] = PICTURE_SUFFIXES  # the files that it takes from a folder
     scoring: str | None = None  # under tfzoo.tasks.scoring; its `SCORE` measures accuracy
     labels: type | None = None  # the kind of labels that this is measured against
+    agreement: str | None = None  # as `scoring`, where that is too strict a judge of rounding
 
     def load(self) -> Task[Any, Any]:
         return import_module(f"tfzoo.tasks.{self.module}").TASK
 
     def new_score(self, model: Model) -> Score[Any, Any]:
         return import_module(f"tfzoo.tasks.scoring.{self.scoring}").SCORE(model)
+
+    def new_agreement(self, model: Model) -> Score[Any, Any]:
+        """Returns the score of how far a quantised result agrees with the float one."""
+        return import_module(f"tfzoo.tasks.scoring.{self.agreement or self.scoring}").SCORE(model)
 
 
 TASKS = (
@@ -83,6 +88,7 @@ TASKS = (
         section="detector",
         scoring="boxes",
         labels=labels.Objects,
+        agreement="confident",
     ),
     Entry("image", "image", "an image", "the translated image", scoring="likeness"),
     Entry(

@@ -49,7 +49,7 @@ def verify(
         inputs=dataset.description,
         outputs=checks,
         unverified=unverified,
-        fingerprint={name: _fingerprint(value) for name, value in runs.actual[None][0].items()},
+        fingerprint={name: fingerprint_of(value) for name, value in runs.actual[None][0].items()},
     )
 
 
@@ -87,7 +87,8 @@ def _summary(
     return summary + (f"; not verified: {listing(unverified)}" if unverified else "")
 
 
-def _fingerprint(value: np.ndarray) -> list[float]:
+def fingerprint_of(value: np.ndarray) -> list[float]:
+    """Returns a few of an output's values, by which a rebuild notices drift."""
     if value.dtype.kind not in "fiub" or value.size == 0:
         return []
     places = np.linspace(0, value.size - 1, min(value.size, _FINGERPRINT_VALUES)).astype(int)

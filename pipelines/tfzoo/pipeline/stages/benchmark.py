@@ -36,11 +36,12 @@ def benchmark(frozen: FrozenModel, config: Config, folder: Path) -> Measurements
     del model  # counting the MACs needs its memory
     median, p95 = (1000 * float(value) for value in np.percentile(seconds, [50, 95]))
     processor = cpuinfo.get_cpu_info().get("brand_raw", "unknown CPU")
+    precision = target.computes_in(config)
     caveat = f"; {target.latency_caveat}" if target.latency_caveat else ""
     files = [path for path in sorted(folder.rglob("*")) if path.is_file()]
     sizes = {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
     return Measurements(
-        summary=f"median {median:,.2f} ms, 95th percentile {p95:,.2f} ms, in float32 on "
+        summary=f"median {median:,.2f} ms, 95th percentile {p95:,.2f} ms, in {precision} on "
         f"{processor}{caveat}",
         load_seconds=load_seconds,
         median_ms=median,
@@ -53,7 +54,7 @@ def benchmark(frozen: FrozenModel, config: Config, folder: Path) -> Measurements
         parameters=frozen.parameters,
         macs=multiply_accumulates(frozen, sample),
         processor=processor,
-        precision="float32",
+        precision=precision,
     )
 
 
@@ -69,6 +70,7 @@ def score(frozen: FrozenModel, config: Config, folder: Path, page: Path) -> Accu
     from tfzoo.accuracy.source import source_of
 
     collection = Collection(data, config.model.processing)
+    collection.leave_out(targets.find(config.target.name).fitted_to(config, len(collection)))
     result = StoredResult(folder, truest_device(folder))
     seconds = config.benchmark.emulated_seconds
     try:

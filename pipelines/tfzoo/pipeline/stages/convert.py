@@ -42,7 +42,7 @@ def convert(frozen: FrozenModel, config: Config, folder: Path) -> Converted:
             from tfzoo.verification.evidence import explain
 
             raise VerificationError(explain(report), record.to_json())
-    return record
+    return target.finish(frozen, config, folder, record)
 
 
 def _write(target: Target, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:

@@ -12,6 +12,7 @@ from dataclasses import asdict, dataclass, replace
 from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import Config
 from tfzoo.data.bundled import bundled_data
+from tfzoo.targets import registry as targets
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ def _model_settings(config: Config) -> object:
     return {key: value for key, value in asdict(config.model).items() if key not in unread}
 
 
+def _target_settings(config: Config) -> object:
+    further = targets.find(config.target.name).further_settings(config)
+    return [asdict(config.target), asdict(config.verify), further]
+
+
 # The first key is the checkpoint's content. Downloads have entries of their own, by checksum.
 DOWNLOAD = Stage("download")
 RESTORE = Stage("restore", _model_settings)
@@ -41,7 +47,7 @@ FIX = Stage("fix")
 FREEZE = Stage("freeze", stored_as="frozen")
 CONVERT = Stage(
     "convert",
-    lambda config: [asdict(config.target), asdict(config.verify)],
+    _target_settings,
     # Whether a target's compiler exists depends on the platform.
     machine=lambda: [platform.system(), platform.machine()],
     data=lambda config: DataConfig.of(config.model.data),

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tfzoo.errors import TfzooError
-from tfzoo.targets.base import Artifact, Target
+from tfzoo.targets.base import Artifact, Extra
+from tfzoo.targets.int8.definition import QuantisableTarget
+from tfzoo.targets.int8.options import PrecisionOptions
 from tfzoo.targets.openvino.options import OpenVinoOptions, as_plain_graph
 from tfzoo.targets.portable.options import ShapeOptions
 
@@ -15,16 +17,35 @@ if TYPE_CHECKING:
 
     from tfzoo.config.schema import Config
     from tfzoo.frozen import FrozenModel
+    from tfzoo.targets.int8.quantiser import FloatResult, Quantiser
 
 
 @dataclass
-class IrOptions(OpenVinoOptions, ShapeOptions):
+class IrOptions(OpenVinoOptions, ShapeOptions, PrecisionOptions):
     """All the keys that `ir` reads."""
 
 
-class IrTarget(Target):
+class IrTarget(QuantisableTarget):
     engine = "openvino"
     options = IrOptions
+    further_extra: Extra = Extra("nncf", ("nncf",))
+
+    def check(self, config: Config) -> None:
+        super().check(config)
+        options = IrOptions.of(config.target)
+        if options.is_int8 and options.uses_model_optimizer:
+            raise TfzooError(
+                "target.precision=int8 needs tfzoo's own engine. Leave target.engine=mo out."
+            )
+        if options.is_int8:
+            self.further_extra.require("target.precision=int8")
+
+    def adapt(self, frozen: FrozenModel, config: Config) -> FrozenModel:
+        if not IrOptions.of(config.target).is_int8:
+            return frozen
+        from tfzoo.targets.portable.rounding import simplified
+
+        return simplified(frozen)
 
     def for_inner_tensors(self, config: Config) -> Config:
         return as_plain_graph(config)
@@ -41,3 +62,8 @@ class IrTarget(Target):
             from tfzoo.targets.ir.writer import write
 
         return write(frozen, config, folder)
+
+    def quantiser(self, result: FloatResult) -> Quantiser:
+        from tfzoo.targets.ir.int8 import IrQuantiser
+
+        return IrQuantiser(result)

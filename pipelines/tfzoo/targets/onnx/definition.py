@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tfzoo.targets.base import Artifact, Extra, Target
+from tfzoo.targets.base import Artifact, Extra
+from tfzoo.targets.int8.definition import QuantisableTarget
 from tfzoo.targets.onnx.options import OnnxOptions
 from tfzoo.targets.portable.options import without_detector
 
@@ -13,9 +14,10 @@ if TYPE_CHECKING:
 
     from tfzoo.config.schema import Config
     from tfzoo.frozen import FrozenModel
+    from tfzoo.targets.int8.quantiser import FloatResult, Quantiser
 
 
-class OnnxTarget(Target):
+class OnnxTarget(QuantisableTarget):
     engine = "onnx"
     options = OnnxOptions
     extra = Extra("onnx", ("tf2onnx", "onnx", "onnxruntime"))
@@ -28,3 +30,8 @@ class OnnxTarget(Target):
         from tfzoo.targets.onnx.writer import write
 
         return write(frozen, config, folder)
+
+    def quantiser(self, result: FloatResult) -> Quantiser:
+        from tfzoo.targets.onnx.int8 import OnnxQuantiser
+
+        return OnnxQuantiser(result)

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from tfzoo.targets.int8.options import PrecisionOptions
 from tfzoo.targets.portable.options import ShapeOptions
 
 OPSETS = range(13, 19)  # from the first with ranges by channel, to the last that tf2onnx writes
 
 
 @dataclass
-class OnnxOptions(ShapeOptions):
+class OnnxOptions(ShapeOptions, PrecisionOptions):
     opset: int = 17
     """The version of ONNX's operators, from 13 to 18."""
     layout: Literal["nhwc", "nchw"] = "nhwc"

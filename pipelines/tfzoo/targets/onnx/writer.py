@@ -13,6 +13,7 @@ from tfzoo.graph import Graph, Node
 from tfzoo.graph.serialise import large_constants
 from tfzoo.graph.shapes import infer_shapes
 from tfzoo.targets.base import Artifact
+from tfzoo.targets.onnx import shields
 from tfzoo.targets.onnx.convert import ChannelsFirst, to_onnx
 from tfzoo.targets.onnx.options import OPSETS, OnnxOptions
 from tfzoo.targets.portable import crops, rounding
@@ -39,10 +40,11 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         turned = _images(prepared, with_outputs=config.model.detector is None)
     external = _too_large_for_one_file(prepared.graph)
     model = to_onnx(prepared, options.opset, turned, external)
+    shields.add(model.graph)
     if external:
         _store_beside(model, external, folder / WEIGHTS_FILE)
     (folder / FILE).write_bytes(model.SerializeToString(deterministic=True))
-    _check(folder / FILE)
+    check(folder / FILE)
     runtime = {"file": FILE, "outputs": prepared.outputs, "channels_first": turned._asdict()}
     return prepared.artifact(runtime)
 
@@ -82,12 +84,13 @@ def _store_beside(model: onnx.ModelProto, constants: list[Node], path: Path) -> 
             model.graph.input.remove(port)
 
 
-def _check(path: Path) -> None:
+def check(path: Path) -> None:
+    """Raises an error if ONNX's checker refuses the file."""
     try:
         onnx.checker.check_model(path)
     except onnx.checker.ValidationError as error:
         reason = str(error).splitlines()[0]
         raise TfzooError(
-            f"ONNX's checker refuses what tf2onnx made: {reason} Give the inputs' shapes in "
+            f"ONNX's checker refuses the model: {reason} Give the inputs' shapes in "
             "model.inputs, or use target=ir."
         ) from error

@@ -1,12 +1,22 @@
 """Leaves of a quantisation-aware graph's FakeQuant ops only those that converters read right."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Graph, Node
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.fake_quant import FAKE_QUANTS, Levels, levels_of
 from tfzoo.graph.interpreter import evaluate
 from tfzoo.records.fix import Fix
+
+
+def simplified(frozen: FrozenModel) -> FrozenModel:
+    """Returns the model after `simplify`, which leaves its layers with constant weights."""
+    graph = frozen.graph.copy()
+    fix = simplify(graph)
+    return replace(frozen, graph=graph, fixes=[*frozen.fixes, fix]) if fix.nodes else frozen
 
 
 def simplify(graph: Graph) -> Fix:

@@ -59,7 +59,7 @@ def fold_known_shapes(graph: Graph, outputs: Sequence[Tensor]) -> None:
     if not (readers := [node for node in graph.of_op("Shape") if node not in conditional]):
         return
     shapes = infer_shapes(graph)
-    known = {}
+    known: dict[Tensor, Traced] = {}
     for node in readers:
         if (shape := shapes[str(node.inputs[0])]) is not None:
             known |= _known_sizes(graph, node, np.array(shape, node.out().dtype.numpy))

@@ -32,7 +32,7 @@ def to_tflite(prepared: Prepared) -> bytes:
         _End(
             f"{port.placeholder}:0",
             tf.as_dtype(prepared.graph[port.placeholder].attr("dtype").number),
-            tf.TensorShape(port.shape and [None if size < 0 else size for size in port.shape]),
+            tf.TensorShape([None if size < 0 else size for size in port.shape or ()]),
         )
         for port in prepared.inputs
     ]

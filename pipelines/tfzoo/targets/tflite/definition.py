@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tfzoo.targets.base import Artifact, Extra, Target
+from tfzoo.targets.base import Artifact, Extra
+from tfzoo.targets.int8.definition import QuantisableTarget
 from tfzoo.targets.portable.options import without_detector
 from tfzoo.targets.tflite.options import TfliteOptions
 
@@ -13,9 +14,10 @@ if TYPE_CHECKING:
 
     from tfzoo.config.schema import Config
     from tfzoo.frozen import FrozenModel
+    from tfzoo.targets.int8.quantiser import FloatResult, Quantiser
 
 
-class TfliteTarget(Target):
+class TfliteTarget(QuantisableTarget):
     engine = "tflite"
     options = TfliteOptions
     extra = Extra("tflite", ("ai_edge_litert",))
@@ -28,3 +30,8 @@ class TfliteTarget(Target):
         from tfzoo.targets.tflite.writer import write
 
         return write(frozen, config, folder)
+
+    def quantiser(self, result: FloatResult) -> Quantiser:
+        from tfzoo.targets.tflite.int8 import TfliteQuantiser
+
+        return TfliteQuantiser(result)

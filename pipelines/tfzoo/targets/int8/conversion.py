@@ -1,0 +1,95 @@
+"""Replaces a float32 result by its best INT8 version."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from tfzoo.cache import Cache
+from tfzoo.config.data import DataConfig
+from tfzoo.config.schema import Config
+from tfzoo.data.collection import Collection
+from tfzoo.data.dataset import Sample
+from tfzoo.data.real import RealSamples
+from tfzoo.data.spread import spread
+from tfzoo.errors import TfzooError, VerificationError
+from tfzoo.frozen import FrozenModel
+from tfzoo.graph.fake_quant import FAKE_QUANTS
+from tfzoo.records.converted import Converted
+from tfzoo.targets.int8 import report, split
+from tfzoo.targets.int8.judge import Judge
+from tfzoo.targets.int8.options import PrecisionOptions
+from tfzoo.targets.int8.quantiser import FloatResult, Quantiser
+from tfzoo.targets.int8.search import Search
+from tfzoo_runtime.companions import REFERENCE
+from tfzoo_runtime.model import DESCRIPTION, Model
+from tfzoo_runtime.reference import Reference
+
+_MOST_JUDGED = 1000  # the search goes over them several times
+_PARITY_TOLERANCE = 0.05  # another device's integer kernels may round a step the other way
+
+
+def quantise(
+    open_quantiser: Callable[[FloatResult], Quantiser],
+    frozen: FrozenModel,
+    config: Config,
+    folder: Path,
+    record: Converted,
+) -> Converted:
+    """Rewrites the result in the folder, and returns its new record."""
+    data = DataConfig.of(config.model.data)
+    assert data is not None
+    collection = Collection(data, config.model.processing)
+    if len(collection) < 2:
+        raise TfzooError(
+            "target.precision=int8 needs samples to calibrate on and others to judge by, and "
+            "model.data holds one. Give more; a few hundred are enough."
+        )
+    feeds = RealSamples(data, frozen, config.model, Cache(config.cache))
+    most = PrecisionOptions.of(config.target).calibration_samples
+    calibrating = split.calibrating(len(collection), most)
+    held_out = spread(split.held_out(len(collection), most), _MOST_JUDGED)
+
+    def samples() -> Iterator[Sample]:
+        return (feeds.sample(number, record.inputs) for number in calibrating)
+
+    with tempfile.TemporaryDirectory(prefix="tfzoo-") as scratch:
+        original = _moved(folder, Path(scratch, "float32"))
+        float_bytes, model = report.size_of(original), Model(original)
+        max_drop, rounds = config.benchmark.max_drop, bool(frozen.reference.of_op(FAKE_QUANTS))
+        judge = Judge(model, collection, feeds, calibrating, held_out, max_drop, rounds)
+        runtime = json.loads((original / DESCRIPTION).read_text(encoding="utf-8"))["runtime"]
+        is_detector = config.model.detector is not None
+        quantiser = open_quantiser(
+            FloatResult(original, runtime, is_detector, len(calibrating), samples)
+        )
+        if not quantiser.network.layers:
+            raise TfzooError(
+                "There is nothing to quantise, as the model has no convolution or dense layer "
+                "outside a loop. Leave target.precision out."
+            )
+        best = Search(quantiser, judge, original, Path(scratch)).best()
+        sample = feeds.sample(0, record.inputs)
+        outcome = report.Outcome(best, quantiser, len(calibrating), float_bytes, model, sample)
+        record = report.recorded(outcome, frozen.graph, record)
+        if not best.passed:
+            raise VerificationError(report.failure(best), record.to_json())
+        if (original / REFERENCE).exists():
+            _renew_reference(Reference.open(original), best.folder)
+        _moved(best.folder, folder)
+    return record
+
+
+def _renew_reference(float32: Reference, folder: Path) -> None:
+    """Stores what the INT8 result gives here, since no device could meet the source's tolerance."""
+    made = Model(folder)(float32.inputs)
+    outputs = {name: made[name] for name in float32.outputs}
+    origin = "this INT8 result on the CPU that converted it"
+    replace(float32, outputs=outputs, origin=origin, tolerance=_PARITY_TOLERANCE).save(folder)
+
+
+def _moved(source: Path, destination: Path) -> Path:
+    """Moves the files, and leaves their folder."""
+    return shutil.copytree(source, destination, copy_function=shutil.move, dirs_exist_ok=True)

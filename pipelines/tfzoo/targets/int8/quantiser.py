@@ -1,0 +1,59 @@
+"""What the search for an INT8 result asks of a back end's quantiser."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tfzoo.data.dataset import Sample
+from tfzoo.errors import TfzooError
+from tfzoo.targets.int8.network import Network
+
+
+@dataclass(frozen=True)
+class FloatResult:
+    """The float32 result to quantise. Its folder is scratch, to which a quantiser may add."""
+
+    folder: Path
+    runtime: dict[str, Any]  # what its writer told the engine
+    is_detector: bool
+    sample_count: int
+    samples: Callable[[], Iterator[Sample]]  # reads the calibration samples anew
+
+
+class Quantiser(ABC):
+    """Calibrates once, and then writes the model with any choice of its layers in INT8."""
+
+    network: Network
+    has_learnt_ranges = False  # whether it takes ranges from a quantisation-aware model
+    has_full_integer = False  # whether `write_full_integer` does more than `write`
+
+    @abstractmethod
+    def write(self, layers: Collection[str], folder: Path) -> None:
+        """Writes the model's files under their usual names, with these layers in INT8."""
+
+    def write_full_integer(self, folder: Path) -> None:
+        """Writes the model with all in INT8 that can be, also its inputs and outputs."""
+        self.write(self.network.layers, folder)
+
+
+@contextmanager
+def explained(tool: str) -> Iterator[None]:
+    """Silences a quantiser's log, and turns its errors, which are of any type, into a message."""
+    disabled = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        yield
+    except (TfzooError, MemoryError, OSError):
+        raise
+    except Exception as error:
+        reason = " ".join(str(error).split())[:400].rstrip(".")
+        raise TfzooError(
+            f"{tool} cannot quantise this model: {reason}. Try another target, or leave "
+            "target.precision out."
+        ) from error
+    finally:
+        logging.disable(disabled)

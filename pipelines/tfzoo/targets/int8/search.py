@@ -1,0 +1,133 @@
+"""Finds the layers that have to stay in float32 for a result to keep its accuracy."""
+
+import heapq
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from tfzoo import console
+from tfzoo.errors import TfzooError
+from tfzoo.targets.int8.judge import Check, Judge
+from tfzoo.targets.int8.quantiser import Quantiser
+from tfzoo_runtime.model import DESCRIPTION, Model
+
+_FIRST_GROUPS = 8
+_MOST_GROUP_TRIALS = 32
+_MOST_REFINEMENTS = 3
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An INT8 result, with the checks of the very files in its folder."""
+
+    folder: Path
+    checks: list[Check]
+    in_float: Sequence[str]  # layers, the most sensitive first
+    full_integer: bool = False
+    why_not_full_integer: str | None = None  # a sentence, where that was tried
+
+    @property
+    def passed(self) -> bool:
+        return self.failed_check is None
+
+    @property
+    def failed_check(self) -> Check | None:
+        return next((check for check in self.checks if not check.passed), None)
+
+
+class Search:
+    """It writes each result that it tries into a folder of its own, within `scratch`."""
+
+    def __init__(self, quantiser: Quantiser, judge: Judge, original: Path, scratch: Path) -> None:
+        self._quantiser, self._judge = quantiser, judge
+        self._description, self._scratch = original / DESCRIPTION, scratch
+        self._layers = quantiser.network.layers
+
+    def best(self) -> Candidate:
+        """Returns the first result within the limits; failing that, one with one layer in INT8."""
+        if not self._quantiser.has_full_integer:
+            return self._with_fewest_in_float()
+        try:
+            folder = self._written(self._quantiser.write_full_integer)
+            whole = Candidate(folder, self._judge.checks(Model(folder)), [], full_integer=True)
+        except TfzooError as error:  # the layers alone may still do
+            reason = str(error)
+        else:
+            if (check := whole.failed_check) is None:
+                return whole
+            reason = f"It gives {check}, and the limit on the loss is {check.limit:g}."
+        return replace(self._with_fewest_in_float(), why_not_full_integer=reason)
+
+    def _with_fewest_in_float(self) -> Candidate:
+        candidate = self._keeping([])
+        if candidate.passed or len(self._layers) == 1:
+            return candidate
+        console.say("INT8 loses too much. Looking for the layers that are most sensitive to it.")
+        self._judge.focus_on_worst(Model(candidate.folder))
+        ranked = by_sensitivity(self._layers, self._error_of)
+        too_few = 0
+        while not candidate.passed and len(candidate.in_float) < len(ranked) - 1:
+            too_few = len(candidate.in_float)
+            shutil.rmtree(candidate.folder)
+            candidate = self._keeping(ranked[: min(max(2 * too_few, 1), len(ranked) - 1)])
+        return self._refined(candidate, too_few) if candidate.passed else candidate
+
+    def _refined(self, enough: Candidate, too_few: int) -> Candidate:
+        """Halves the gap between a number of layers in float that fails and one that passes."""
+        for _ in range(_MOST_REFINEMENTS):
+            if (middle := (too_few + len(enough.in_float)) // 2) == too_few:
+                break
+            if (candidate := self._keeping(enough.in_float[:middle])).passed:
+                shutil.rmtree(enough.folder)
+                enough = candidate
+            else:
+                shutil.rmtree(candidate.folder)
+                too_few = middle
+        return enough
+
+    def _keeping(self, in_float: Sequence[str]) -> Candidate:
+        layers = [name for name in self._layers if name not in in_float]
+        folder = self._written(partial(self._quantiser.write, layers))
+        return Candidate(folder, self._judge.checks(Model(folder)), in_float)
+
+    def _error_of(self, layers: Sequence[str]) -> float:
+        folder = self._written(partial(self._quantiser.write, layers))
+        error = self._judge.distance(Model(folder))
+        shutil.rmtree(folder)
+        return error
+
+    def _written(self, write: Callable[[Path], None]) -> Path:
+        folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        shutil.copy(self._description, folder)
+        write(folder)
+        return folder
+
+
+def by_sensitivity(layers: Sequence[str], error_of: Callable[[Sequence[str]], float]) -> list[str]:
+    """Returns the layers, first those that do the most harm when they alone are in INT8.
+
+    A deep network has too many to try singly. Errors roughly add up, so runs of layers are tried,
+    and the worst run is halved again and again. The layers of a run share its error.
+    """
+    count = len(layers) if len(layers) <= _MOST_GROUP_TRIALS // 2 else _FIRST_GROUPS
+    untried = _cut(layers, count)
+    runs: list[tuple[float, Sequence[str]]] = []  # a heap, with the worst on top
+    errors: dict[str, float] = {}
+    for _ in console.progress(range(_MOST_GROUP_TRIALS), "ranking the layers"):
+        if not untried and runs:
+            untried = _cut(heapq.heappop(runs)[1], 2)
+        if untried:
+            run = untried.pop()
+            error = error_of(run)
+            errors |= dict.fromkeys(run, error / len(run))
+            if len(run) > 1:
+                heapq.heappush(runs, (-error, run))
+    return sorted(layers, key=lambda name: -errors[name])
+
+
+def _cut(layers: Sequence[str], count: int) -> list[Sequence[str]]:
+    size = len(layers)
+    return [layers[part * size // count : (part + 1) * size // count] for part in range(count)]
