@@ -14,7 +14,7 @@ from tfzoo.stored import StoredResult
 from tfzoo.tasks import registry as tasks
 from tfzoo.tasks.base import Prediction
 from tfzoo_runtime.blob.file import looks_like_blob
-from tfzoo_runtime.model import Model, load
+from tfzoo_runtime.model import DESCRIPTION, Model, load
 
 PREDICTED = ".predicted"  # ends the stem of a file that holds a prediction
 _ARRAYS = ".npz"
@@ -59,10 +59,10 @@ class Predictor:
                 raise TfzooError(f"{path} is not a file or a folder. Check its path.")
         self._model: Model
         if looks_like_blob(folder):
-            if task or options or any(path.suffix.lower() != _ARRAYS for path in paths):
-                raise TfzooError("A blob by itself takes only .npz files, with no task or options.")
             self._model, entry = cast(Model, load(folder, device)), tasks.PLAIN
-            found = {path: [path] for path in paths}
+            found = {path: _arrays_in(path) for path in paths}
+            if task or options or not all(found.values()):
+                raise _what_a_blob_takes(folder, self._model)
         else:
             self._model = result = StoredResult(folder, device, task)
             entry = tasks.entry_of(result.processing)
@@ -98,6 +98,22 @@ class Predictor:
         watched = self._model.watch.warnings() if isinstance(self._model, StoredResult) else []
         reason = "as the model reads no such file, or it is a prediction"
         return [*left_out(others, reason), *map(str, self._doubts), *watched]
+
+
+def _arrays_in(path: Path) -> list[Path]:
+    """Returns a folder's .npz files other than predictions, or the file itself if it is one."""
+    inside = (file for file in files_under(path) if not file.stem.endswith(PREDICTED))
+    return [f for f in (inside if path.is_dir() else [path]) if f.suffix.lower() == _ARRAYS]
+
+
+def _what_a_blob_takes(blob: Path, model: Model) -> TfzooError:
+    ports = ", ".join(f"'{port.tensor}' ({port.dtype} {port.shape})" for port in model.inputs)
+    result = blob.parent if (blob.parent / DESCRIPTION).is_file() else "RESULT_FOLDER"
+    return TfzooError(
+        "A blob does not record how a file is prepared for it, so by itself it takes only .npz "
+        f"files, with no task or options. Save {ports} with numpy.savez. "
+        f"If tfzoo made the blob, run: tfzoo predict {result} FILE --device emulator"
+    )
 
 
 def _files_in(path: Path, suffixes: Sequence[str]) -> list[Path]:

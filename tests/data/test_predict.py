@@ -129,3 +129,20 @@ def test_a_name_that_the_terminal_cannot_show_is_escaped(pictures):
     ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
     printed = subprocess.check_output([*COMMAND, "predict", stored, "é.png"], env=ascii_only)
     assert printed.startswith(rb"\xe9.png: ")
+
+
+def test_a_blob_given_a_picture_names_the_command_that_works(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    result, picture = (
+        Path(__file__).parents[1] / "release/stored/results/ssd/oak",
+        ZOO / "ssd/data/0.jpg",
+    )
+    message = printed(capsys, result / "device_0.blob", picture, code=1).err
+    assert "(uint8 [1, 3, 96, 96]) with numpy.savez" in message
+    assert f"tfzoo predict {result} FILE --device emulator" in message
+    emulated, on_cpu = (
+        json.loads(printed(capsys, result, picture, "--json", *device).out)[0]["prediction"][0]
+        for device in (["--device", "emulator"], [])
+    )
+    assert emulated["label"] == on_cpu["label"]
+    assert 0 < abs(emulated["score"] - on_cpu["score"]) < 0.02

@@ -95,4 +95,5 @@ _ROWS: dict[str, Callable[[Figures], list[str | None]]] = {
     "Licence": _licence,
     "Inputs": _inputs,
     "Outputs": _outputs,
+    "Doubts": lambda figures: [doubt.text for doubt in figures.doubts],
 }
