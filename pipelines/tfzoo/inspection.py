@@ -35,7 +35,8 @@ from tfzoo.records.inspection import (
     UnknownOp,
 )
 from tfzoo.sources.checkpoint.locate import Source
-from tfzoo.sources.checkpoint.weights import Entry, open_weights
+from tfzoo.sources.checkpoint.weights import Entry
+from tfzoo.sources.reading import entries_without_graph, missing_graph
 
 _MOST_CANDIDATES = 20
 
@@ -45,9 +46,9 @@ def inspect(source: Source, network: str | None = None) -> Inspection:
     found = Inspection(str(source.graph) if source.graph else None, source.weights)
     found.doubts = list(source.doubts)
     if source.graph is None:
-        entries = open_weights(source.weights or "", has_graph=False).entries
+        entries = entries_without_graph(source.weights or "")
         _count_values(found, entries, parameters.roles(entries))
-        found.notes.append("There is no graph. To convert these weights, name one in model.graph.")
+        found.notes.append(f"There is no graph. {missing_graph(source)}")
         found.family = fitting_family(entries)
         return found
 

@@ -112,7 +112,7 @@ def test_tensorflow_2_and_keras(tmp_path, refused):
     (tmp_path / "model.h5").write_bytes(b"\x89HDF\r\n\x1a\n")
     assert "TensorFlow 2 or Keras checkpoint" in refused(tmp_path / "tf2")
     assert "TensorFlow 2 SavedModel" in refused(tmp_path / "saved")
-    assert "Keras model" in refused(tmp_path / "model.h5")
+    assert "damaged" in refused(tmp_path / "model.h5")
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,10 @@ from tfzoo.graph.match import skip, variable_behind
 from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.variables import collection_variables
 from tfzoo.passes.draft import Draft
-from tfzoo.sources.checkpoint.weights import Entry
+from tfzoo.sources.checkpoint.weights import COUNTERS, ROLES, SHADOWS, SLOTS, WEIGHTS, Entry
 
-WEIGHTS, SLOTS, SHADOWS, COUNTERS = ROLES = ("weights", "optimiser_slots", "shadows", "counters")
+__all__ = ["ROLES", "WEIGHTS", "constant_weights", "frozen_weights", "roles"]
+
 _OPTIMISER = re.compile(r"(Resource)?(Sparse)?Apply")
 _SLOT = re.compile(
     r"(^|/)(Adam\w*|Nadam\w*|Momentum|RMSProp|Adagrad\w*|Adadelta|Ftrl|NovoGrad|LARS\w*|LAMB\w*|"
@@ -40,7 +41,7 @@ def roles(entries: Mapping[str, Entry], draft: Draft | None = None) -> dict[str,
             draft.variables.plain(node).key: role for node, role in _by_structure(draft).items()
         }
         found.update({key: role for key, role in keyed.items() if key in found})
-    return found
+    return found | {name: entry.role for name, entry in entries.items() if entry.role}
 
 
 def _top(name: str) -> str:

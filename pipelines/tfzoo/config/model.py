@@ -67,8 +67,12 @@ class ModelConfig:
     it. A rebuild builds these, and the first is the default."""
     source: SourceConfig = field(default_factory=SourceConfig)
     graph: str | None = None
-    """A `.meta`, `.pb` or `.pbtxt` file to use in place of the checkpoint's graph. It is also
-    looked for beside the checkpoint. A frozen graph takes the checkpoint's weights, by name."""
+    """A `.meta`, `.pb` or `.pbtxt` file, a SavedModel, or a Keras model or its `.json`, to use in
+    place of the checkpoint's graph. It is also looked for beside the checkpoint. A frozen graph
+    takes the checkpoint's weights, by name."""
+    signature: str | None = None
+    """Picks one of a [TensorFlow 2 SavedModel's](tensorflow-2.md) signatures. By default it is
+    `serving_default`, or the only one."""
     scope_map: list[ScopeRule] = field(default_factory=list)
     """Rules that turn a variable's name in the graph into its name in the checkpoint. Each rule
     takes the result of the one before."""

@@ -3,7 +3,9 @@
 Keras layers and TensorFlow 1.15's second control flow hide batch norm and dropout in functions.
 """
 
+import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from tfzoo.errors import TfzooError
@@ -16,6 +18,7 @@ from tfzoo.passes.draft import Draft
 _CALLS = op_kinds.named("PartitionedCall StatefulPartitionedCall")
 _IFS = op_kinds.named("If StatelessIf")
 _WHILES = op_kinds.named("While StatelessWhile")
+_NAMELESS_CALL = re.compile(r"(^|/)(Stateful)?PartitionedCall(_\d+)*$")
 _DEEPEST_NESTING = 16
 
 
@@ -23,12 +26,14 @@ _DEEPEST_NESTING = 16
 def inline(draft: Draft, report: Report) -> None:
     graph = draft.graph
     inlined: list[Node] = []
+    # TensorFlow 2 wraps all in calls whose names say nothing, and those inside have whole names.
+    call = partial(_call, keeps_names=draft.meta_graph.HasField("object_graph_def"))
     for _ in range(_DEEPEST_NESTING):
         callers = [n for n in graph if n.op in _CALLS | _IFS | _WHILES or n.op in graph.functions]
         if not callers:
             break
         for node in callers:
-            lower = _lower_if if node.op in _IFS else _lower_while if node.op in _WHILES else _call
+            lower = _lower_if if node.op in _IFS else _lower_while if node.op in _WHILES else call
             results = lower(graph, node)
             for port, result in enumerate(results):
                 graph.redirect(node.out(port), result)
@@ -52,10 +57,12 @@ def _result_dtypes(graph: Graph, results: list[Tensor]) -> list[DType]:
     return dtypes
 
 
-def _call(graph: Graph, node: Node) -> list[Tensor]:
-    pivot = graph.anchor(node.inputs[0]) if node.inputs else None
+def _call(graph: Graph, node: Node, keeps_names: bool) -> list[Tensor]:
+    pivot = graph.anchor(node.inputs[0]) if node.inputs else next(iter(node.controls), None)
     name = node.attr("f") if node.op in _CALLS else node.op
-    return _inline(graph, _function(graph, name, len(node.inputs)), node.name, node.inputs, pivot)
+    scope = _NAMELESS_CALL.sub("", node.name) if keeps_names else node.name
+    function = _function(graph, name, len(node.inputs))
+    return _inline(graph, function, scope, node.inputs, pivot)
 
 
 def _lower_if(graph: Graph, node: Node) -> list[Tensor]:
@@ -135,7 +142,7 @@ def _inline(
 ) -> list[Tensor]:
     arguments = dict(zip((arg.name for arg in function.signature.input_arg), operands, strict=True))
     nodes = {
-        proto.name: graph.add(proto.op, f"{scope}/{proto.name}", **proto.attr).node
+        proto.name: graph.add(proto.op, f"{scope}/{proto.name}".lstrip("/"), **proto.attr).node
         for proto in function.node_def
     }
 
@@ -148,10 +155,14 @@ def _inline(
     for proto in function.node_def:
         references = [reference for reference in proto.input if not reference.startswith("^")]
         controls = [nodes[name[1:]] for name in proto.input if name[1:] in nodes and name[0] == "^"]
-        if pivot is not None and all(reference in arguments for reference in references):
+        # A node with control inputs is tied in through those, perhaps to a loop further in.
+        if pivot is not None and not controls and all(each in arguments for each in references):
             controls.append(pivot)
         graph.connect(nodes[proto.name], map(tensor, references), controls)
     validate_nodes(nodes.values())
+    frames: dict[str, str] = {}  # each call has loops of its own
+    for entry in (node for node in nodes.values() if node.op in op_kinds.ENTERS):
+        entry.set(frame_name=frames.setdefault(entry.attr("frame_name"), entry.name))
     return [tensor(function.ret[arg.name]) for arg in function.signature.output_arg]
 
 

@@ -11,6 +11,7 @@ from tfzoo.version import __version__
 
 _TOOLS = {
     "tensorflow": ("tensorflow-cpu", "tensorflow"),
+    "keras": ("keras",),
     "openvino": ("openvino",),
     "numpy": ("numpy",),
     "protobuf": ("protobuf",),

@@ -48,13 +48,6 @@ def damaged(path: Path, why: str) -> TfzooError:
     return TfzooError(f"{path} is damaged: {why}. Copy or download the checkpoint again.")
 
 
-def not_tensorflow_1(path: Path, kind: str) -> TfzooError:
-    return TfzooError(
-        f"{path} is {kind}, not a TensorFlow 1 checkpoint. Load it with the code that made it, "
-        "export a SavedModel, and give that to OpenVINO's ovc."
-    )
-
-
 def require_content(path: Path) -> None:
     """Refuses the stand-ins that a failed copy or clone leaves in a file's place."""
     if not path.is_file():

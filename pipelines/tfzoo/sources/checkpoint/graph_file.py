@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError
 from tfzoo import limits
 from tfzoo.errors import TfzooError
 from tfzoo.sources.checkpoint import protos
-from tfzoo.sources.checkpoint.files import damaged, is_meta, not_tensorflow_1, require_content
+from tfzoo.sources.checkpoint.files import damaged, is_meta, require_content
 
 
 def read_meta_graph(path: Path) -> Any:
@@ -35,19 +35,11 @@ def _serving_graph(path: Path) -> Any:
     graphs = _parse(path, protos.SavedModel()).meta_graphs
     if not graphs:
         raise damaged(path, "it holds no graph")
-    meta = next((g for g in graphs if "serve" in g.meta_info_def.tags), graphs[0])
-    if meta.HasField("object_graph_def"):
-        raise TfzooError(
-            f"{path} is a TensorFlow 2 SavedModel, not a TensorFlow 1 model. It needs no repair: "
-            "load it with tf.saved_model.load, or give it to OpenVINO's ovc."
-        )
-    return meta
+    return next((g for g in graphs if "serve" in g.meta_info_def.tags), graphs[0])
 
 
 def _parse(path: Path, message: Any) -> Any:
     data = path.read_bytes()
-    if data.startswith(b"\x89HDF"):
-        raise not_tensorflow_1(path, "a Keras model")
     try:
         # `as_text=True` writes text under any name, and no binary graph is free of control bytes.
         if min(data[:256].translate(None, b"\t\r\n"), default=32) >= 32:

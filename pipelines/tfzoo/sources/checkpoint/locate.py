@@ -1,15 +1,17 @@
 """Finds the files of one model from whatever path a user gives."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from tfzoo import limits, storage
 from tfzoo.errors import TfzooError, did_you_mean
 from tfzoo.records.doubt import Doubt
 from tfzoo.records.manifest import MANIFEST, Manifest
-from tfzoo.sources.checkpoint import steps
-from tfzoo.sources.checkpoint.files import has_variables, head, is_meta, is_table, not_tensorflow_1
+from tfzoo.sources.checkpoint import keras_files, steps
+from tfzoo.sources.checkpoint.files import has_variables, head, is_meta, is_table
 from tfzoo.sources.checkpoint.prefixes import (
     checkpoints_in,
     files_in,
@@ -21,10 +23,11 @@ from tfzoo.sources.checkpoint.prefixes import (
 )
 
 _GRAPH_SUFFIXES = (".pb", ".pbtxt")
-_KERAS_SUFFIXES = (".h5", ".hdf5", ".keras")
 _SAVED_MODELS = ("saved_model.pb", "saved_model.pbtxt")
 # Pipeline configs, label maps and vocabularies, which a conversion may read.
 _SIDE_SUFFIXES = (".config", ".pbtxt", ".txt", ".vocab", ".py")
+# TensorFlow 2's exporter of detectors writes the same weights into both.
+_EXPORTED_PAIR = ["checkpoint", "saved_model"]
 _DEEPEST_FOLDER = 4
 
 
@@ -40,7 +43,8 @@ class Source:
 
     def __post_init__(self) -> None:
         # Here, so that nothing reads or hashes such a file first.
-        if self.graph is not None and self.graph.stat().st_size > limits.GRAPH_FILE_BYTES:
+        is_large = self.graph is not None and self.graph.stat().st_size > limits.GRAPH_FILE_BYTES
+        if is_large and not keras_files.is_keras_file(str(self.graph)):
             raise TfzooError(
                 f"{self.graph} is past protobuf's limit of 2 GiB, so it is no graph file. "
                 "Give the checkpoint that it was made from."
@@ -79,10 +83,16 @@ def locate(path: Path, graph: Path | None = None) -> Source:
         source = _from_file(path)
     if graph is None:
         return source
-    if not graph.is_file() and (source.folder / graph).is_file():
+    if not graph.exists() and (source.folder / graph).exists():
         graph = source.folder / graph
+    graph = next((graph / name for name in _SAVED_MODELS if (graph / name).is_file()), graph)
     if not graph.is_file():
-        raise TfzooError(f"model.graph: {graph} does not exist. Give a .meta, .pb or .pbtxt file.")
+        raise TfzooError(
+            f"model.graph: {graph} does not exist. Give a .meta, .pb or .pbtxt file, a SavedModel, "
+            "or a Keras model."
+        )
+    if source.graph and keras_files.is_keras_file(source.graph):
+        return replace(source, graph=graph, weights=str(source.graph))
     if source.weights is None and source.graph and not source.graph.samefile(graph):
         raise TfzooError(
             f"{source.graph} comes with no checkpoint, so it has no weights for model.graph. "
@@ -98,8 +108,8 @@ def _from_file(path: Path) -> Source:
             return _chosen(prefixes, path.parent) if prefixes else _in_folder(path.parent)
         if path.name in _SAVED_MODELS:
             return _saved_model(path)
-        if path.suffix in _KERAS_SUFFIXES or head(path, 4) == b"\x89HDF":
-            raise not_tensorflow_1(path, "a Keras model")
+        if keras_files.is_keras_file(path):
+            return _keras_model(path)
     prefix, known = prefix_of(path), checkpoints_in(path.parent)
     if prefix in known:
         return _checkpoint(prefix)
@@ -111,8 +121,8 @@ def _from_file(path: Path) -> Source:
         return _with_weights(source, later)
     if path.is_file():
         raise TfzooError(
-            f"{path} is not a TensorFlow 1 model. Give a checkpoint's prefix or one of its files, "
-            "a .pb or .pbtxt graph, a SavedModel, a folder or an archive."
+            f"{path} is not a TensorFlow model. Give a checkpoint's prefix or one of its files, "
+            "a .pb or .pbtxt graph, a SavedModel, a Keras file, a folder or an archive."
         )
     hint = did_you_mean(str(path), known)
     raise TfzooError(f"{path} does not exist, as a file or as a checkpoint's prefix.{hint}")
@@ -120,22 +130,23 @@ def _from_file(path: Path) -> Source:
 
 def _in_folder(folder: Path) -> Source:
     # A result of tfzoo's holds the weights of an earlier day, so it comes last.
-    if source := _search(folder, with_results=False) or _search(folder, with_results=True):
-        return source
-    for path in files_in(folder):
-        if path.suffix in _KERAS_SUFFIXES:
-            raise not_tensorflow_1(path, "a Keras model")
+    own, results = (partial(_directly_in, with_results=each) for each in (False, True))
+    for look in (own, _keras_model_in, results):
+        if source := _search(folder, look):
+            return source
     raise TfzooError(
-        f"{folder} holds no checkpoint, frozen graph or SavedModel. Give the folder that has "
-        "the .index, .meta or .pb file."
+        f"{folder} holds no checkpoint, frozen graph, SavedModel or Keras model. Give the folder "
+        "that has the .index, .meta, .pb, .keras or .h5 file."
     )
 
 
-def _search(folder: Path, with_results: bool) -> Source | None:
+def _search(folder: Path, look: Callable[[Path], Source | None]) -> Source | None:
     """Returns the model that lies least deep in the folder."""
     level = [folder]
     for _ in range(_DEEPEST_FOLDER):
-        found = [source for each in level if (source := _directly_in(each, with_results))]
+        found = [source for each in level if (source := look(each))]
+        if [source.folder.name for source in found] == _EXPORTED_PAIR and not found[0].graph:
+            return found[1]
         if len(found) > 1:
             raise steps.ambiguous(folder, [str(s.weights or s.graph) for s in found])
         if found:
@@ -234,6 +245,21 @@ def _with_weights(source: Source, prefixes: list[str]) -> Source:
 def _saved_model(path: Path) -> Source:
     prefixes = checkpoints_in(path.parent / "variables")
     return Source(path, prefixes[0] if prefixes else None, path.parent, path.parent.name)
+
+
+def _keras_model(path: Path) -> Source:
+    stem = keras_files.stem_of(path)
+    name = path.parent.name if stem == "model" else stem
+    if keras_files.has_only_weights(path):
+        return Source(keras_files.description_beside(path), str(path), path.parent, name)
+    return Source(path, None, path.parent, name)
+
+
+def _keras_model_in(folder: Path) -> Source | None:
+    found = [path for path in files_in(folder) if keras_files.is_keras_file(path)]
+    if len(found) > 1:
+        raise steps.ambiguous(folder, [str(path) for path in found])
+    return _keras_model(found[0]) if found else None
 
 
 def _run_name(prefix: str) -> str:

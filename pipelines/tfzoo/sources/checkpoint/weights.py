@@ -11,11 +11,12 @@ from google.protobuf.message import DecodeError
 
 from tfzoo.errors import TfzooError
 from tfzoo.sources.checkpoint import protos, table
-from tfzoo.sources.checkpoint.files import damaged, not_tensorflow_1, require_content
+from tfzoo.sources.checkpoint.files import damaged, require_content
 from tfzoo.sources.checkpoint.prefixes import v1_shards
 from tfzoo.sources.checkpoint.tensors import DType, checked_size, listed_values, shape_from_proto
 
 OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
+WEIGHTS, SLOTS, SHADOWS, COUNTERS = ROLES = ("weights", "optimiser_slots", "shadows", "counters")
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Entry:
 
     dtype: DType
     shape: list[int]
+    role: str | None = None  # one of ROLES, where the format tells it
 
 
 class Weights(ABC):
@@ -48,16 +50,12 @@ class Weights(ABC):
         return np.empty(entry.shape, entry.dtype.numpy)
 
 
-def open_weights(prefix: str, *, has_graph: bool = True) -> Weights:
-    index = Path(f"{prefix}.index")
+def open_weights(prefix: str) -> Weights:
     try:
-        shards = [] if index.exists() else v1_shards(prefix)
-        weights = _SingleFile(shards) if shards else _Bundle(prefix)
+        shards = [] if Path(f"{prefix}.index").exists() else v1_shards(prefix)
+        return _SingleFile(shards) if shards else _Bundle(prefix)
     except (DecodeError, UnicodeDecodeError) as error:
         raise damaged(Path(prefix), "its list of tensors cannot be read") from error
-    if OBJECT_GRAPH_KEY in weights.entries and not has_graph:
-        raise not_tensorflow_1(index, "a TensorFlow 2 or Keras checkpoint, which holds no graph")
-    return weights
 
 
 class _Bundle(Weights):

@@ -27,7 +27,7 @@ _Members = Iterator[tuple[str, int, IO[bytes]]]
 
 
 def is_archive(file: Path) -> bool:
-    if not file.is_file() or file.suffix == ".keras":  # a zip, which has a message of its own
+    if not file.is_file() or file.suffix == ".keras":  # a zip, which is read as it is
         return False
     with file.open("rb") as stream:
         head = stream.read(262)

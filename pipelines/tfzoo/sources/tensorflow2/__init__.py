@@ -1,0 +1,1 @@
+"""TensorFlow 2 SavedModels, object-based checkpoints and Keras files."""

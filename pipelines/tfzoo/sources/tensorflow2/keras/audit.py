@@ -1,0 +1,96 @@
+"""Admits a description only if each thing in it is one of Keras's own, and runs no code."""
+
+import re
+from collections.abc import Iterator
+
+from tfzoo.errors import TfzooError, listing
+from tfzoo.sources.tensorflow2.keras import catalogue
+from tfzoo.sources.tensorflow2.keras.stored import Description, Json
+
+_ONLY_FOR_TRAINING = re.compile(r".*_(initializer|regularizer|constraint)|compile_config")
+_HALF_PRECISION = ("mixed_float16", "mixed_bfloat16", "float16", "bfloat16")
+_VALUES = (
+    *("__keras_tensor__", "__tensor__", "__numpy__", "__tuple__", "__slice__", "__ellipsis__"),
+    *("__bytes__", "TensorShape"),
+)
+_VOCABULARIES = ("TextVectorization", "StringLookup", "IntegerLookup")
+_EXPORT = (
+    "Load the model with the code that made it, export a SavedModel (model.export, or "
+    "tf.saved_model.save), and convert that."
+)
+_OWN_MODULE = re.compile(r"(builtins|keras|tensorflow)\b")
+_POLICIES = ("DTypePolicy", "FloatDTypePolicy", "Policy")
+
+
+def for_inference(value: Json) -> Json:
+    """Returns the description without what only training uses, which may well be custom."""
+    if isinstance(value, list):
+        return [for_inference(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    kept = {}
+    for key, item in value.items():
+        if key == "dtype" and isinstance(item, dict) and item.get("class_name") in _POLICIES:
+            item = item["config"]["name"]
+        if key == "dtype" and item in _HALF_PRECISION and "trainable" in value:
+            kept[key] = "float32"
+        elif not _ONLY_FOR_TRAINING.fullmatch(key):
+            kept[key] = for_inference(item)
+    return kept
+
+
+def require_known(source: Description, file_name: str) -> None:
+    if source.release < (2,):
+        raise TfzooError(
+            f"{file_name} is of Keras {source.version}, and only Keras 2 and 3 are read. Load it "
+            "with Keras 2.2, and save it again."
+        )
+    if strangers := list(dict.fromkeys(_strangers(source.model, "", source.release))):
+        raise TfzooError(
+            f"{file_name} needs Python code, and tfzoo runs none from a file: "
+            f"{listing(strangers, 6)}. {_EXPORT}"
+        )
+    if found := [
+        each for each in dicts_in(source.model) if each.get("class_name") in _VOCABULARIES
+    ]:
+        raise TfzooError(
+            f"{file_name} has the {found[0]['class_name']} layer {found[0]['config']['name']}, "
+            f"whose vocabulary is read only from a SavedModel. {_EXPORT}"
+        )
+
+
+def dicts_in(value: Json) -> Iterator[dict[str, Json]]:
+    """Yields each JSON object in the value, at any depth."""
+    if isinstance(value, dict):
+        yield value
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from dicts_in(item)
+
+
+def _strangers(value: Json, layer: str, release: tuple[int, ...]) -> Iterator[str]:
+    """Yields a phrase for each thing that is not Keras's own. `layer` is the one it lies in."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _strangers(item, layer, release)
+    if not isinstance(value, dict):
+        return
+    kind, config = value.get("class_name"), value.get("config")
+    if kind == "function":
+        module = value.get("module") or "builtins"
+        if not _OWN_MODULE.match(module) or not catalogue.activation(str(config), release):
+            yield f"the custom function {config} in {layer}"
+        return
+    if kind is not None and kind not in _VALUES:
+        layer = config.get("name", layer) if isinstance(config, dict) else layer
+        if kind in ("Lambda", "__lambda__"):
+            yield f"the Lambda layer {layer}"
+            return
+        if not catalogue.is_known(value):
+            yield f"the custom object {kind}" + (f" ({layer})" if layer else "")
+            return
+    for key, item in value.items():
+        if not (key.endswith("activation") and isinstance(item, str)):
+            yield from _strangers(item, layer, release)
+        elif not catalogue.activation(item, release):
+            yield f"the custom activation {item} in {layer}"

@@ -1,0 +1,107 @@
+"""Makes one Keras 3 layer that computes what a layer of any release since 2.0 did."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tfzoo.errors import TfzooError
+from tfzoo.sources.tensorflow2.keras import catalogue, older_releases
+from tfzoo.sources.tensorflow2.keras.catalogue import keras
+from tfzoo.sources.tensorflow2.keras.stored import Description, Json
+
+_INNER_LAYERS = ("layer", "backward_layer", "cell", "cells")
+# Keras 3 takes none of these, and at inference they decide nothing.
+_OBSOLETE = (
+    *("batch_input_shape", "input_shape", "input_length", "implementation", "fused"),
+    *("query_shape", "key_shape", "value_shape", "virtual_batch_size", "synchronized"),
+    *("renorm", "renorm_clipping", "renorm_momentum", "enable_caching_device"),
+)
+_OBSOLETE_DEFAULTS = {"groups": 1, "time_major": False, "causal": False}
+_NEW_NAMES = {
+    ("LeakyReLU", "alpha"): "negative_slope",
+    ("ThresholdedReLU", "theta"): "threshold",
+}
+_CUDNN = {"activation": "tanh", "recurrent_activation": "sigmoid"}
+
+
+def make_layer(described: Json, source: Description, make_inner: Callable[[Json], Any]) -> Any:
+    kind, major = described["class_name"], source.release[0]
+    config = {key: plain(value) for key, value in described["config"].items()}
+    if major < 3:
+        config = _upgraded(kind, config)
+    if "name" in config:
+        config["name"] = safe_name(config["name"])
+    for key, value in config.items():
+        if key.endswith("activation") and value is not None:
+            name = value["config"] if _is_function(value) else value
+            is_named = isinstance(name, str)
+            config[key] = (
+                catalogue.activation(name, source.release) if is_named else make_inner(value)
+            )
+        elif key in _INNER_LAYERS and value is not None:
+            inner = described["config"][key]
+            config[key] = list(map(make_inner, inner)) if key == "cells" else make_inner(inner)
+    # Bidirectional copies its layer through JSON, and then has to find the activation by name.
+    with keras.saving.custom_object_scope(catalogue.OWN_ACTIVATIONS):
+        layer = catalogue.layer_class(described)(**config)
+    if major < 3:
+        older_releases.restore_behaviour(layer, source)
+    return layer
+
+
+def safe_name(name: str) -> str:
+    return name.replace("/", ".")  # Keras 3 forbids the slash
+
+
+def plain(value: Json) -> Any:
+    """Returns the Python value that Keras has wrapped for JSON."""
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    kind, config = value.get("class_name"), value.get("config")
+    if kind == "__tuple__":
+        return tuple(plain(value["items"] if "items" in value else config["value"]))
+    if kind == "__slice__":
+        return slice(*(plain(config[part]) for part in ("start", "stop", "step")))
+    if kind == "__ellipsis__":
+        return Ellipsis
+    if kind in ("__numpy__", "__tensor__"):
+        return np.array(config["value"], config["dtype"])
+    if kind == "TensorShape" or value.get("type") == "ndarray":
+        return value.get("items", value.get("value"))
+    return value if kind else {key: plain(item) for key, item in value.items()}
+
+
+def _is_function(value: Json) -> bool:
+    return isinstance(value, dict) and value.get("class_name") == "function"
+
+
+def _upgraded(kind: str, config: Json) -> Json:
+    """Returns Keras 3's arguments for those of a Keras 2 layer."""
+    if catalogue.RENAMED.get(kind) == "Identity":
+        return {"name": config["name"]}
+    for key in ("time_major", "causal"):
+        if config.get(key):
+            raise TfzooError(
+                f"The layer {config['name']} has {key}=True, which Keras 3 lacks. Export the "
+                "model as a SavedModel with the Keras that made it, and convert that."
+            )
+    config = {
+        _NEW_NAMES.get((kind, key), key): value
+        for key, value in config.items()
+        if key not in _OBSOLETE and (key, value) not in list(_OBSOLETE_DEFAULTS.items())
+    }
+    if kind.startswith("CuDNN"):
+        config |= _CUDNN
+    if kind in ("GRU", "GRUCell", "CuDNNGRU"):  # Keras 3 has the other default
+        config.setdefault("reset_after", kind == "CuDNNGRU")
+    if "BatchNormalization" in kind and isinstance(config.get("axis"), list | tuple):
+        (config["axis"],) = config["axis"]
+    if kind == "Embedding":
+        config.pop("sparse", None)
+        config.pop("dtype", None)  # some releases give that of the indices
+    if config.get("data_format", None if kind == "Flatten" else "") is None:  # not keras.json's
+        config["data_format"] = "channels_last"
+    return config

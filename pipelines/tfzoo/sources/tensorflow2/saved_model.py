@@ -1,0 +1,164 @@
+"""Makes a TensorFlow 2 SavedModel look like TensorFlow 1's: one signature, and named variables."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tfzoo.config.model import ModelConfig
+from tfzoo.errors import TfzooError, did_you_mean, listing
+from tfzoo.ports import split_name
+from tfzoo.records.doubt import Doubt
+from tfzoo.sources.checkpoint.files import damaged
+from tfzoo.sources.checkpoint.locate import Source
+from tfzoo.sources.checkpoint.prefixes import folder_of
+from tfzoo.sources.checkpoint.tensors import to_proto
+from tfzoo.sources.checkpoint.weights import COUNTERS, OBJECT_GRAPH_KEY, SHADOWS, WEIGHTS, Weights
+from tfzoo.sources.tensorflow2 import object_graph
+from tfzoo.sources.tensorflow2.contents import Contents, NamedWeights, list_trainable
+from tfzoo.sources.tensorflow2.naming import SERVING, Namer
+from tfzoo.sources.tensorflow2.restoring import Restorer
+
+_LIKELY_SIGNATURES = (SERVING, "default", "serve", "predict", "infer", "__call__")
+_INITIALISER = "__saved_model_init_op"
+
+
+def flattened(source: Source, meta: Any, weights: Weights | None, config: ModelConfig) -> Contents:
+    """Returns the chosen signature's graph, whose tensors are named after the signature's keys."""
+    path = source.graph
+    assert path
+    signatures = {key: value for key, value in meta.signature_def.items() if key[:2] != "__"}
+    chosen = _chosen(path, list(signatures), config.signature)
+    signature = type(signatures[chosen]).FromString(signatures[chosen].SerializeToString())
+    _require_dense(path, signature)
+    nodes = {node.name: node for node in meta.graph_def.node}
+    outputs = [info.name for info in signature.outputs.values()]
+    served = _ancestors(path, nodes, outputs)
+    try:
+        restorer = Restorer(meta)
+    except (KeyError, IndexError, ValueError) as error:
+        raise damaged(path, "the function that restores its variables cannot be read") from error
+
+    _name_assets(meta, nodes)
+    roots = [*outputs, *(info.name for info in signature.inputs.values()), *restorer.keys]
+    if _INITIALISER in meta.signature_def:  # it fills the lookup tables
+        roots += [info.name for info in meta.signature_def[_INITIALISER].outputs.values()]
+    if restorer.fills_tables:
+        roots.append(meta.saver_def.restore_op_name)
+    needed = _ancestors(path, nodes, roots)
+    for index in reversed(range(len(meta.graph_def.node))):
+        if meta.graph_def.node[index].name not in needed:
+            del meta.graph_def.node[index]
+    for field in ("saver_def", "signature_def", "collection_def"):
+        meta.ClearField(field)
+
+    namer = Namer(meta, keeps_former_names=True)
+    for key, info in sorted(signature.inputs.items()):
+        namer.sign_input(key, info)
+    for key, info in sorted(signature.outputs.items()):
+        namer.sign_output(key, info)
+
+    objects = meta.object_graph_def.nodes
+    places = {name: object_graph.place_of(objects, key) for name, key in restorer.keys.items()}
+    variables = {name: place for name, place in places.items() if place is not None}
+    list_trainable(meta, [name for name, at in variables.items() if objects[at].variable.trainable])
+    contents = _told(Contents(meta, weights), chosen, list(signatures), config)
+    if weights is None or OBJECT_GRAPH_KEY not in weights.entries:
+        return contents
+    keys = restorer.keys
+    if not _belong_together(path, source.weights or ""):
+        wanted = {name: place for name, place in variables.items() if name in served}
+        keys = object_graph.match(objects, wanted, weights, has_rules=bool(config.scope_map))
+    is_own = keys is restorer.keys
+    return replace(contents, weights=_under_names(weights, keys, served if is_own else keys))
+
+
+def by_variable_names(weights: Weights) -> Weights:
+    """Returns an object-based checkpoint as TensorFlow 1's graphs want it: by variables' names."""
+    named = object_graph.keys_by_name(weights)
+    return _under_names(weights, named, named)
+
+
+def _told(contents: Contents, chosen: str, keys: list[str], config: ModelConfig) -> Contents:
+    """Adds the words on the other signatures: a note, or a doubt where none is the default."""
+    others = sorted(set(keys) - {chosen, "serve"})  # Keras 3 lists one under two names
+    if config.signature or not others:
+        return contents
+    if chosen == SERVING:
+        note = f"The signature is {chosen}; model.signature takes {listing(others)}."
+        return replace(contents, notes=[note])
+    text = f"The SavedModel has no default signature. {chosen} is taken, not {listing(others, 12)}."
+    return replace(contents, doubts=[Doubt("outputs", text, "Name one in model.signature.")])
+
+
+def _chosen(path: Path, keys: list[str], wanted: str | None) -> str:
+    if not keys:
+        raise TfzooError(
+            f"{path} is a TensorFlow 2 SavedModel without a signature, so it does not say what to "
+            "compute. Save it again with tf.saved_model.save(model, folder, signatures=function)."
+        )
+    if wanted is not None and wanted not in keys:
+        raise TfzooError(
+            f"model.signature: {path} has no signature {wanted!r}.{did_you_mean(wanted, keys)} "
+            f"It has {listing(sorted(keys), 12)}."
+        )
+    return wanted or next((key for key in _LIKELY_SIGNATURES if key in keys), min(keys))
+
+
+def _require_dense(path: Path, signature: Any) -> None:
+    for key, info in [*signature.inputs.items(), *signature.outputs.items()]:
+        if not info.name:
+            raise TfzooError(
+                f"{key} in the signature of {path} is a sparse or ragged tensor. Save the model "
+                "again with a signature that takes and gives its parts as plain tensors."
+            )
+
+
+def _ancestors(path: Path, nodes: dict[str, Any], tensors: Iterable[str]) -> set[str]:
+    found: set[str] = set()
+    pending = list(tensors)
+    while pending:
+        name, _ = split_name(pending.pop().removeprefix("^"))
+        if name not in nodes:
+            raise damaged(path, f"it refers to {name!r}, which is not in its graph")
+        if name not in found:
+            found.add(name)
+            pending += nodes[name].input
+    return found
+
+
+def _name_assets(meta: Any, nodes: dict[str, Any]) -> None:
+    """Puts each asset's file name in place of the variable through which the loader gives it."""
+    files = {split_name(each.tensor_info.name)[0]: each.filename for each in meta.asset_file_def}
+    for node in nodes.values():
+        if node.op == "AssignVariableOp" and len(node.input) > 1 and node.input[1] in files:
+            files[node.input[0]] = files[node.input[1]]
+    for node in nodes.values():
+        reads = node.op == "ReadVariableOp" and node.input
+        name = files.get(node.input[0] if reads else node.name)
+        if name is not None and node.op != "VarHandleOp":
+            value = to_proto(np.array(name, object))
+            node.CopyFrom(type(node)(name=node.name, op="Const"))
+            node.attr["dtype"].type = value.dtype
+            node.attr["value"].tensor.CopyFrom(value)
+
+
+def _belong_together(graph: Path, prefix: str) -> bool:
+    return folder_of(prefix).resolve() == (graph.parent / "variables").resolve()
+
+
+def _under_names(weights: Weights, keys: dict[str, str], served: Iterable[str]) -> Weights:
+    """Returns the weights with each variable's under its name, and the rest under their keys."""
+    keys = {name: key for name, key in keys.items() if key in weights.entries}
+    used, taken = set(served), set(keys.values())
+    saved = object_graph.entries(weights)
+    entries = {key: entry for key, entry in saved.items() if key not in taken}
+    entries |= {name: saved[key] for name, key in keys.items()}
+    for name, entry in entries.items():
+        if name in used and entry.dtype.is_float:
+            entries[name] = replace(entry, role=WEIGHTS)
+        elif entry.role == WEIGHTS:  # such as the second copy that Keras 3 exports
+            entries[name] = replace(entry, role=SHADOWS if entry.shape else COUNTERS)
+    return NamedWeights(entries, lambda name: weights.read(keys.get(name, name)))

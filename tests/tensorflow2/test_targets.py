@@ -1,0 +1,40 @@
+"""A Keras file reaches every target, and there predicts what Keras does."""
+
+import numpy as np
+import pytest
+
+import tfzoo
+from tests.core.twins import convert
+from tests.tensorflow2 import keras_3
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+TARGETS = ["frozen_pb", "saved_model", "ir", "onnx", "tflite", "ir_myriad"]
+
+
+def converted(build, folder, target):
+    model = keras_3.randomised(build())
+    model.save(folder / "model.keras")
+    settings = ["target.compile=false"] if target == "ir_myriad" else []
+    result = convert(folder / "model.keras", folder, target, *settings, outputs=[])
+    inputs, outputs = keras_3.example(model, batch=1)
+    tolerance = 5e-3 if target == "ir_myriad" else 1e-5
+    np.testing.assert_allclose(tfzoo.load(result.folder)(inputs)["y:0"], outputs["y"], 0, tolerance)
+    assert result.manifest["verify"]["verdict"] == "passed"
+    return result.manifest
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_convolutional_model(tmp_path, target):
+    assert converted(keras_3.convolutional, tmp_path, target)["doubts"] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", TARGETS[:-1])
+@pytest.mark.parametrize("build", [keras_3.lstm, keras_3.gru])
+def test_a_recurrent_model(tmp_path, build, target):
+    converted(build, tmp_path, target)
+
+
+@pytest.mark.parametrize("build", [keras_3.lstm, pytest.param(keras_3.gru, marks=pytest.mark.slow)])
+def test_recurrent_layers_go_to_the_device(tmp_path, build):
+    assert converted(build, tmp_path, "ir_myriad")["myriad"]["device_mac_share"] > 0.9
