@@ -46,7 +46,7 @@ class Description:
         self.processing: str | None = description["processing"]
         self.processing_options: dict[str, Any] = description["processing_options"]
         self.facts: dict[str, Any] = description["facts"]
-        runtime = self._runtime = description["runtime"]
+        runtime = self.runtime = description["runtime"]
         self.window = Window(**runtime["window"]) if "window" in runtime else None
 
 
@@ -66,7 +66,7 @@ class Model(Description):
         warn_of_changed_files(folder)
         super().__init__(folder)
         self.reset()
-        self._run = _open_engine(folder, self._runtime, device, most_calls)
+        self._run = _open_engine(folder, self.runtime, device, most_calls)
 
     def reset(self) -> None:
         """Puts a stateful model's state back to what the checkpoint saved."""

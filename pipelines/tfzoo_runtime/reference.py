@@ -44,8 +44,7 @@ class Reference:
         path = folder / REFERENCE
         if not path.is_file():
             raise TfzooError(
-                f"{folder} holds no {REFERENCE}. A conversion stores one where verification is on, "
-                "unless the target is TensorFlow's own."
+                f"{folder} holds no {REFERENCE}. A conversion stores one where verification is on."
             )
         try:
             with np.load(path) as stored:

@@ -54,7 +54,7 @@ def test_a_sweep_says_where_a_key_has_no_effect(words, capsys):
     ("settings", "message"),
     [
         (["target=frozen_pb", "target.engine=mo"], "target.engine=mo is for a detector family"),
-        (["target=ir", "target.image.channels=bgr"], "target.image is for detectors"),
+        (["target=ir", "target.image.channels=bgr"], "this target makes none"),
     ],
 )
 def test_a_key_that_cannot_be_passed_over_is_an_error(settings, message, words):

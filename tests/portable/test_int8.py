@@ -17,9 +17,9 @@ from tfzoo.paths import ZOO
 from tfzoo.targets import base
 from tfzoo.targets.int8 import split
 from tfzoo.targets.int8.search import by_sensitivity
-from tfzoo.tasks.detection.objects import Detection, Detections
 from tfzoo.tasks.scoring.confident import SameConfidentBoxes
 from tfzoo.tf import tf
+from tfzoo_runtime.pictures.objects import Detection, Detections
 
 INT8 = "target.precision=int8"
 WIDTH = 256

@@ -116,4 +116,4 @@ class ModelConfig:
     directions: dict[str, Any] = field(default_factory=dict)
     """For UGATIT, each direction's tensors, which the family's file picks from."""
     window: int | None = None
-    """For OpenSeq2Seq, the frames that a Myriad blob takes at once."""
+    """For OpenSeq2Seq, the frames that a blob takes at once."""

@@ -7,11 +7,19 @@ from tfzoo.data.dataset import Dataset
 from tfzoo.data.made_up import MadeUp
 from tfzoo.data.npz import NpzFile
 from tfzoo.data.real import RealSamples
+from tfzoo.data.whole_pixels import WholePixels
 from tfzoo.frozen import FrozenModel
+from tfzoo_runtime.pixels import Pixels
 
 
-def open_dataset(frozen: FrozenModel, config: Config) -> Dataset:
-    """Returns the user's samples if the config names any, and otherwise made-up ones."""
+def open_dataset(frozen: FrozenModel, config: Config, whole_pixels: bool = True) -> Dataset:
+    """Returns the user's samples if the config names any, and otherwise made-up ones.
+
+    Where a blob takes a picture as pixels, they are whole ones unless that is switched off.
+    """
+    if whole_pixels and frozen.metadata.pixels:
+        pixels = {name: Pixels(**each) for name, each in frozen.metadata.pixels.items()}
+        return WholePixels(open_dataset(frozen, config, whole_pixels=False), pixels)
     made_up = MadeUp(frozen, config.model, config.verify.seed)
     if config.verify.inputs:
         return NpzFile(config.verify.inputs, made_up, frozen.metadata.unused_inputs)

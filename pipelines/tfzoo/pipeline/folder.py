@@ -9,12 +9,14 @@ import os
 import shutil
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from tfzoo import storage
 from tfzoo.cache import Cache
 from tfzoo.errors import TfzooError, listing
 from tfzoo.records.manifest import FAILED, MANIFEST, Manifest
+from tfzoo_runtime.companions import is_guide
 
 
 class ResultFolder:
@@ -39,9 +41,10 @@ class ResultFolder:
         self, built: Path | None, manifest: Manifest, extras: Mapping[str, Path] | None = None
     ) -> None:
         """Makes the folder hold the manifest's files: those in `built`, and `extras` by name."""
-        files = {file.path: file.sha256 for file in manifest.files}
         with self.cache.lock(self.path):
             self._finish_move()
+            renamed = self._make_way(manifest)
+            files = {file.path: file.sha256 for file in manifest.files}
             if self._holds(files):
                 manifest.write(self.path / MANIFEST)
                 (self.path / FAILED).unlink(missing_ok=True)
@@ -51,7 +54,7 @@ class ResultFolder:
             swapping = not edited and self._can_be_swapped()
             place = self._beside if swapping else self._inside
             try:
-                self._copy(built, extras or {}, place("partial"))
+                self._copy(built, extras or {}, place("partial"), renamed)
                 manifest.notes.extend(map(self._set_aside, edited))
                 manifest.write(place("partial") / MANIFEST)
                 place("partial").rename(place("ready"))
@@ -89,10 +92,28 @@ class ResultFolder:
             self.path.mkdir(parents=True, exist_ok=True)
             manifest.write(file)
 
-    def _copy(self, built: Path | None, extras: Mapping[str, Path], partial: Path) -> None:
+    def _make_way(self, manifest: Manifest) -> dict[Path, Path]:
+        """Renames in the manifest a README or an example whose name a user's file has here."""
+        own, renamed = self._own_files(), {}
+        for index, file in enumerate(manifest.files):
+            name, there = Path(file.path), self.path / file.path
+            if is_guide(file.path) and os.path.lexists(there) and there not in own:
+                renamed[name] = name.with_stem(f"{name.stem}_tfzoo")
+                manifest.files[index] = replace(file, path=str(renamed[name]))
+                manifest.notes.append(f"{name} is yours, so the result's is {renamed[name]}.")
+        return renamed
+
+    def _copy(
+        self,
+        built: Path | None,
+        extras: Mapping[str, Path],
+        partial: Path,
+        renamed: Mapping[Path, Path],
+    ) -> None:
         """Copies a result. Each file and folder gets the permissions of the one it replaces."""
         sources = {path.relative_to(built): path for path in built.rglob("*")} if built else {}
         sources |= {Path(name): source for name, source in extras.items()}
+        sources = {renamed.get(name, name): source for name, source in sources.items()}
         files = {name: source for name, source in sources.items() if not source.is_dir()}
         folders = {folder for name in sources for folder in name.parents}
         for name in sorted({*sources, *folders}):  # a folder sorts before what it holds

@@ -37,6 +37,7 @@ def code_digest() -> str:
     digest = hashlib.sha256()
     # The generated definitions of TensorFlow's ops shape a result as the code does.
     code = [*paths.PACKAGE.rglob("*.py"), *paths.RUNTIME.rglob("*.py")]
+    code += paths.PACKAGE.rglob("*.jinja")
     for file in sorted([*code, *paths.PACKAGE.rglob("*.binpb")]):
         digest.update(file.name.encode() + file.read_bytes())
     return digest.hexdigest()

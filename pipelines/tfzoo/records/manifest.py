@@ -13,6 +13,7 @@ from tfzoo.records.converted import Converted
 from tfzoo.records.doubt import Doubt
 from tfzoo.records.plain import Json, from_json
 from tfzoo.records.source import SourceRecord
+from tfzoo_runtime.companions import is_companion
 
 SCHEMA = 1
 MANIFEST = "manifest.json"
@@ -42,7 +43,7 @@ class FileRecord:
 
 def version_of(files: Iterable[FileRecord]) -> str:
     """Returns the name of a result's version, which is a short hash of the model's files."""
-    content = sorted(f"{file.sha256} {file.path}" for file in files if file.path != PAGE)
+    content = sorted(f"{file.sha256} {file.path}" for file in files if not is_companion(file.path))
     return hashlib.sha256("\n".join(content).encode()).hexdigest()[:VERSION_DIGITS]
 
 
@@ -100,7 +101,7 @@ class Manifest:
 
     @property
     def size(self) -> int:
-        """The bytes of the result's files, without the page of samples."""
+        """The bytes of the model itself, without its pages, examples, reference and archive."""
         return sum(file.bytes for file in self.files if file.path != PAGE)
 
     @property

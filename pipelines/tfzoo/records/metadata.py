@@ -37,6 +37,8 @@ class ModelMetadata:
     trained_on: dict[str, TrainedOn] = field(default_factory=dict)  # by input tensor
     pixel_inputs: list[str] = field(default_factory=list)  # the graph scales them from 0 to 255
     without_task: bool = False  # the family's task is not this model's, so it takes plain arrays
+    # By input that a blob takes as pixels: the fields of the runtime's `Pixels`.
+    pixels: dict[str, dict[str, Any]] = field(default_factory=dict)
     # The task's options that the source settles. `model.processing_options` goes before them.
     source_options: dict[str, object] = field(default_factory=dict)
 

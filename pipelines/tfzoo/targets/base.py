@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from tfzoo.records.converted import Converted
     from tfzoo.records.doubt import Doubt
     from tfzoo.records.fix import Fix
+    from tfzoo_runtime.model import Description
 
 Precision = Literal["float32", "float16"]
 # In an option's metadata: the error that setting it on another target gives, in place of a note.
@@ -58,6 +59,13 @@ class Extra(NamedTuple):
             )
 
 
+class Usage(NamedTuple):
+    """What a target adds to the README and the example program of its result."""
+
+    readme: str = ""  # further sections, in Markdown
+    device: str | None = None  # on which the example runs unless told otherwise
+
+
 class Highlight(NamedTuple):
     """A target's own figure, as a rebuild's report words it."""
 
@@ -89,6 +97,7 @@ class Target(ABC):
     # The module whose `open_engine` runs the result: its short name if it lies in tfzoo_runtime,
     # or else the full name of a module under tfzoo.targets.
     engine: str
+    runs_with: str = ""  # the packages that the engine needs, as pip names them
     options: type[TargetConfig] = TargetConfig
     precision: Precision = "float32"  # of the weights; it sets verification's tolerance
     extra: Extra | None = None
@@ -128,6 +137,10 @@ class Target(ABC):
     def computes_in(self, config: Config) -> str:
         """Returns the precision in which `tfzoo.load` runs the result on the CPU."""
         return "float32"
+
+    def write_usage(self, model: Description, config: Config, record: Converted) -> Usage:
+        """Adds to the finished result any files that help to use it."""
+        return Usage()
 
     def for_inner_tensors(self, config: Config) -> Config:
         """Returns the config for writing the model cut at an inner tensor, in search of a fault."""

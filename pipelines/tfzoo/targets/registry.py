@@ -43,6 +43,10 @@ def find(name: str) -> Target:
     return getattr(import_module(f"tfzoo.targets.{entry.module}"), entry.class_name)(name)
 
 
+def title_of(name: str) -> str:
+    return TARGETS[NAMES.index(name)].title
+
+
 def find_all() -> list[Target]:
     return [find(name) for name in NAMES]
 

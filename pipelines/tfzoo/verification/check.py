@@ -16,6 +16,7 @@ from tfzoo.verification import verdicts
 from tfzoo.verification.reference import run_at_source_batch
 from tfzoo.verification.runs import run_both
 from tfzoo_runtime.model import EMULATOR
+from tfzoo_runtime.reference import Reference
 
 _FINGERPRINT_VALUES = 32
 
@@ -23,7 +24,10 @@ _FINGERPRINT_VALUES = 32
 def verify(
     frozen: FrozenModel, config: Config, folder: Path, precision: str, device: str | None = None
 ) -> Verification:
-    """`precision` is that of the result's weights. It must pass on `device` and on the CPU."""
+    """`precision` is that of the result's weights. It must pass on `device` and on the CPU.
+
+    Unless it fails, the first sample stays in the folder with the source's outputs, for `parity`.
+    """
     dataset, tolerance = open_dataset(frozen, config), tolerance_for(frozen, config, precision)
     runs = run_both(frozen, dataset, folder, device)
     random = _random_outputs(frozen)
@@ -40,6 +44,10 @@ def verify(
 
     verdict = verdicts.overall(checks)
     worst = max((check.error for check in checks if check.error is not None), default=None)
+    if verdict != "failed":
+        compared = {name: v for name, v in runs.expected[0].items() if name not in random}
+        origin = "the source in TensorFlow"
+        Reference(runs.samples[0], compared, origin, config.model.compare, tolerance).save(folder)
     return Verification(
         verdict=verdict,
         summary=_summary(verdict, checks, worst, tolerance, unverified),

@@ -6,10 +6,10 @@ import colorsys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tfzoo_runtime.model import Model
+    from tfzoo_runtime.model import Description
 
 
-def class_names(model: Model, first: int = 0) -> dict[int, str]:
+def class_names(model: Description, first: int = 0) -> dict[int, str]:
     """Returns the names by number: the option `classes` counted from `first`, or the source's."""
     if given := model.processing_options.get("classes"):
         return dict(enumerate(map(str, given), first))

@@ -19,6 +19,7 @@ from tfzoo.records.benchmark import Measurements
 from tfzoo.stored import StoredResult, truest_device
 from tfzoo.targets import registry as targets
 from tfzoo_runtime import Model
+from tfzoo_runtime.companions import is_companion
 
 _FEWEST_RUNS = 3
 
@@ -39,6 +40,7 @@ def benchmark(frozen: FrozenModel, config: Config, folder: Path) -> Measurements
     precision = target.computes_in(config)
     caveat = f"; {target.latency_caveat}" if target.latency_caveat else ""
     files = [path for path in sorted(folder.rglob("*")) if path.is_file()]
+    files = [path for path in files if not is_companion(path.name)]
     sizes = {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
     return Measurements(
         summary=f"median {median:,.2f} ms, 95th percentile {p95:,.2f} ms, in {precision} on "

@@ -8,6 +8,7 @@ from tfzoo.config.schema import Config
 from tfzoo.data.stand_in import StandIn
 from tfzoo.errors import TfzooError, VerificationError
 from tfzoo.frozen import FrozenModel
+from tfzoo.guides import write_guides
 from tfzoo.records.converted import Converted, VerifySection
 from tfzoo.records.verification import Verification
 from tfzoo.targets import registry as targets
@@ -42,7 +43,9 @@ def convert(frozen: FrozenModel, config: Config, folder: Path) -> Converted:
             from tfzoo.verification.evidence import explain
 
             raise VerificationError(explain(report), record.to_json())
-    return target.finish(frozen, config, folder, record)
+    record = target.finish(frozen, config, folder, record)
+    write_guides(folder, config, record)
+    return record
 
 
 def _write(target: Target, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:

@@ -27,6 +27,7 @@ class IrOptions(OpenVinoOptions, ShapeOptions, PrecisionOptions):
 
 class IrTarget(QuantisableTarget):
     engine = "openvino"
+    runs_with = "openvino"
     options = IrOptions
     further_extra: Extra = Extra("nncf", ("nncf",))
 

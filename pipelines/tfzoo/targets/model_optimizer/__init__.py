@@ -14,9 +14,8 @@ from tfzoo.ports import Input
 from tfzoo.records.fix import Fix
 from tfzoo.targets.base import Artifact
 from tfzoo.targets.model_optimizer import hosts, tool
-from tfzoo.targets.openvino.detector.build import check_form
 from tfzoo.targets.openvino.nodes import Model
-from tfzoo.targets.openvino.options import OpenVinoOptions
+from tfzoo.targets.openvino.options import OpenVinoOptions, check_form
 from tfzoo.targets.openvino.source import Converted, save
 from tfzoo.targets.toolchain import platform_has_toolchain
 from tfzoo.tasks.detection.errors import NotUnderstood

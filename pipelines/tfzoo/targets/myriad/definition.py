@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from tfzoo.targets.base import Artifact, Highlight, Section, Target
+from tfzoo.targets.base import Artifact, Highlight, Section, Target, Usage
 from tfzoo.targets.myriad.options import MyriadOptions
 from tfzoo.targets.openvino.options import as_plain_graph
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
     from tfzoo.config.schema import Config
     from tfzoo.frozen import FrozenModel
+    from tfzoo.records.converted import Converted
+    from tfzoo_runtime.model import Description
 
 
 def _device_share(figures: Mapping[str, Any]) -> Highlight:
@@ -24,6 +27,7 @@ def _device_share(figures: Mapping[str, Any]) -> Highlight:
 
 class MyriadTarget(Target):
     engine = "openvino"
+    runs_with = "openvino"
     options = MyriadOptions
     precision = "float16"
     latency_caveat = "no latency was measured on a Myriad X"
@@ -37,12 +41,23 @@ class MyriadTarget(Target):
     )
 
     def adapt(self, frozen: FrozenModel, config: Config) -> FrozenModel:
+        from tfzoo.targets.myriad.camera.inputs import for_camera, wants_frames
         from tfzoo.targets.myriad.quantisation import without_rounding
 
-        return without_rounding(frozen, config)
+        return without_rounding(
+            for_camera(frozen, config) if wants_frames(config) else frozen, config
+        )
+
+    def write_usage(self, model: Description, config: Config, record: Converted) -> Usage:
+        from tfzoo.targets.myriad.usage import write_usage
+
+        return write_usage(model, config, record)
 
     def for_inner_tensors(self, config: Config) -> Config:
-        return as_plain_graph(config)
+        if config.model.detector is None:
+            return config
+        plain = as_plain_graph(config)
+        return replace(plain, target=replace(MyriadOptions.of(plain.target), camera=False))
 
     def write(self, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         from tfzoo.targets.myriad.target import write

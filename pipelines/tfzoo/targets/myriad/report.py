@@ -1,11 +1,12 @@
 """What the manifest and the summary say about a Myriad result."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tfzoo import console
 from tfzoo.errors import TfzooError, listing
 from tfzoo.ports import Input
+from tfzoo.records.plain import Json
 from tfzoo.targets.myriad import memory
 from tfzoo.targets.myriad.blobs import Mend, describe_error, u8_inputs
 from tfzoo.targets.myriad.extract import value_name
@@ -46,6 +47,13 @@ class DevicePart:
     scratch_bytes: int | None
     shaves: int | None
     cmx_slices: int | None
+
+    @classmethod
+    def from_json(cls, data: Json) -> "DevicePart":
+        inputs, outputs = (
+            [BlobPort(**port) for port in data[side]] for side in ("inputs", "outputs")
+        )
+        return replace(cls(**data), inputs=inputs, outputs=outputs)
 
 
 @dataclass(frozen=True)
@@ -152,6 +160,25 @@ def _host_layers(plans: list[Plan]) -> list[HostLayers]:
         HostLayers(reason, op, len(names), names[0])
         for (reason, op), names in sorted(grouped.items())
     ]
+
+
+def single_blob(parts: list[DevicePart]) -> DevicePart | None:
+    """Returns the device part, if there is only one and a frame passes through it once."""
+    is_single = len(parts) == 1 and parts[0].calls == 1 and parts[0].turns is None
+    return parts[0] if is_single else None
+
+
+def camera_notes(section: Section, dtype: str) -> list[str]:
+    """Returns why a camera cannot run the result by itself, if it cannot."""
+    cure = 'Feed it from the host, with tfzoo.load(folder, device="OAK").'
+    if (part := single_blob(section.parts)) is None:
+        return [f"The model is not one call of one blob, so it has no NN Archive. {cure}"]
+    if all(port.dtype != dtype for port in part.inputs):
+        return [
+            "The host computes the model's first layers (see myriad.host_layers), so the blob "
+            f"cannot take the camera's frames. {cure}"
+        ]
+    return []
 
 
 def mend_notes(mends: list[Mend]) -> list[str]:

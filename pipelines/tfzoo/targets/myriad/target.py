@@ -22,6 +22,9 @@ from tfzoo.targets.myriad import (
     steps,
     window,
 )
+from tfzoo.targets.myriad.camera.folding import with_frames
+from tfzoo.targets.myriad.camera.inputs import find_pictures, wants_frames
+from tfzoo.targets.myriad.compile_command import compile_commands
 from tfzoo.targets.myriad.compiler import device_options
 from tfzoo.targets.myriad.extract import name_outputs, name_uniquely
 from tfzoo.targets.myriad.lower import lower, too_new_for_host
@@ -40,6 +43,8 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     device_options(target)  # refuses impossible ones before any work
     build = model_optimizer.build if target.uses_model_optimizer else build_static
     converted = build(frozen, config)
+    if wants_frames(config):
+        converted = with_frames(converted, find_pictures(frozen, config), target.image)
     sequence = window.fit(frozen, config, converted)
     model, inputs = converted.model, converted.inputs
     fixes = converted.fixes + _adapt_layers(model, frozen.output_names)
@@ -65,7 +70,12 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     peaks = {value: peak for each in plans for value, peak in each.peaks.items()}
     findings = [each.finding for each in device if each.finding]
     assessment = fp16.assess([each.part for each in device], peaks, findings)
-    notes = _notes(model, frozen.inputs, inputs, target.compile and not compiled) + converted.notes
+    section = report.section(plan, target, assessment)
+    notes = _notes(model, frozen.inputs, inputs) + converted.notes
+    if target.compile and not compiled:
+        notes.append(_no_blob(compile_commands(section.parts, recipe)))
+    if target.camera and config.model.detector is None:
+        notes += report.camera_notes(section, target.image.dtype)
     for each in plans:
         fixes += each.fixes
         notes += report.mend_notes(each.mends) + report.eviction_notes(each.placement)
@@ -73,7 +83,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         recipe,
         inputs,
         fixes=fixes,
-        sections={"myriad": asdict(report.section(plan, target, assessment))},
+        sections={"myriad": asdict(section)},
         notes=notes + fp16.warnings(assessment),
         doubts=[doubt for each in plans for doubt in each.doubts][:1],
         verify_on=EMULATOR if compiled else None,
@@ -103,17 +113,20 @@ def _check_patterns(model: Model, host_patterns: list[str]) -> None:
             )
 
 
-def _notes(model: Model, source: list[Input], inputs: list[Input], wanted_blob: bool) -> list[str]:
+def _notes(model: Model, source: list[Input], inputs: list[Input]) -> list[str]:
     notes = []
     pairs = zip(source, inputs, strict=True)
     if fixed := [f"{new.tensor} {new.shape}" for old, new in pairs if old.shape != new.shape]:
         notes.append(f"The device needs static shapes, so this result takes {listing(fixed)}.")
     if too_new := too_new_for_host(model):
         notes.append(f"OpenVINO 2022.3 cannot read a host part, which holds {listing(too_new)}.")
-    if wanted_blob:
-        notes.append(
-            f"No blob was made: tfzoo has no Myriad compiler for {platform.system()} on "
-            f"{platform.machine()}. Run this command on x86-64 Linux, or give each device_*.xml "
-            "to OpenVINO 2021.4's `compile_tool -d MYRIAD`."
-        )
     return notes
+
+
+def _no_blob(commands: list[str]) -> str:
+    others = " README.md has the other parts' commands." if len(commands) > 1 else ""
+    return (
+        f"No blob was made: tfzoo has no Myriad compiler for {platform.system()} on "
+        f"{platform.machine()}. Convert on x86-64 Linux, or run this in the result's folder with "
+        f"OpenVINO 2022.3: `{commands[0]}`.{others}"
+    )

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 class OnnxTarget(QuantisableTarget):
     engine = "onnx"
+    runs_with = "onnxruntime"
     options = OnnxOptions
     extra = Extra("onnx", ("tf2onnx", "onnx", "onnxruntime"))
     rebuilt_by_default = False

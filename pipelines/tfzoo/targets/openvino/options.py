@@ -1,10 +1,11 @@
-"""The `target.*` keys that both OpenVINO targets read. They concern detectors."""
+"""The `target.*` keys that both OpenVINO targets read."""
 
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from tfzoo.config.schema import Config
 from tfzoo.config.target import TargetConfig
+from tfzoo.errors import TfzooError
 from tfzoo.targets.base import ERROR_ELSEWHERE
 
 _MO_ELSEWHERE = (
@@ -15,7 +16,7 @@ _MO_ELSEWHERE = (
 
 @dataclass
 class ImageConfig:
-    """`target.image` says how a detector's blob takes its image. `tfzoo.load` adapts to it."""
+    """`target.image` says how a blob takes its image. `tfzoo.load` adapts to it."""
 
     dtype: Literal["uint8", "float16"] = "uint8"
     """The type of the image that a blob takes."""
@@ -38,6 +39,20 @@ class OpenVinoOptions(TargetConfig):
     @property
     def uses_model_optimizer(self) -> bool:
         return self.engine == "mo"
+
+
+def check_form(form: ImageConfig, for_device: bool) -> None:
+    """Raises an error for `target.image` settings that cannot be met."""
+    if form != ImageConfig() and not for_device:
+        raise TfzooError(
+            "target.image says how a blob takes its image, and this target makes none. "
+            "Use target=ir_myriad, or leave target.image out."
+        )
+    if not form.normalise and form.dtype == "uint8":
+        raise TfzooError(
+            "A normalised image does not fit in bytes. "
+            "With target.image.normalise=false, set target.image.dtype=float16."
+        )
 
 
 def as_plain_graph(config: Config) -> Config:

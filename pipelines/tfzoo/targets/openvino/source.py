@@ -10,7 +10,7 @@ from tfzoo.ports import Input
 from tfzoo.records.fix import Fix
 from tfzoo.targets.openvino.convert import Converted, to_openvino
 from tfzoo.targets.openvino.nodes import Model
-from tfzoo.targets.openvino.options import ImageConfig, OpenVinoOptions
+from tfzoo.targets.openvino.options import OpenVinoOptions, check_form
 from tfzoo_runtime.openvino import reason_of
 
 
@@ -23,8 +23,7 @@ def build(
         from tfzoo.targets.openvino.detector.build import build_detector
 
         return build_detector(frozen, inputs, form, for_device, static)
-    if form != ImageConfig():
-        raise TfzooError("target.image is for detectors. Leave it out, or name a detector family.")
+    check_form(form, for_device)
     fixes: list[Fix] = []
     model = to_openvino(frozen.graph, inputs, frozen.output_names, fixes)
     return Converted(model, inputs, fixes, [])

@@ -33,6 +33,7 @@ class _TensorFlowTarget(Target):
 
 class FrozenGraphTarget(_TensorFlowTarget):
     engine = "frozen_pb"
+    runs_with = "tensorflow"
     options = ShapeOptions
 
     def write(self, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
@@ -43,6 +44,7 @@ class FrozenGraphTarget(_TensorFlowTarget):
 
 class SavedModelTarget(_TensorFlowTarget):
     engine = "saved_model"
+    runs_with = "tensorflow"
     options = _SavedModelKeys
 
     def adapt(self, frozen: FrozenModel, config: Config) -> FrozenModel:

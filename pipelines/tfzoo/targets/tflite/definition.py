@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 class TfliteTarget(QuantisableTarget):
     engine = "tflite"
+    runs_with = "ai-edge-litert"
     options = TfliteOptions
     extra = Extra("tflite", ("ai_edge_litert",))
     rebuilt_by_default = False

@@ -6,7 +6,7 @@ import numpy as np
 
 from tfzoo.overlap import iou
 from tfzoo.tasks.base import Score
-from tfzoo.tasks.detection.objects import Detection, Detections
+from tfzoo_runtime.pictures.objects import Detection, Detections
 
 if TYPE_CHECKING:
     from tfzoo_runtime import Model

@@ -7,7 +7,7 @@ from tfzoo.records.fix import Fix
 from tfzoo.targets.openvino.convert import Converted, to_openvino
 from tfzoo.targets.openvino.detector import reports
 from tfzoo.targets.openvino.detector.assembly import assemble
-from tfzoo.targets.openvino.options import ImageConfig
+from tfzoo.targets.openvino.options import ImageConfig, check_form
 from tfzoo.targets.portable.reports import kept_as_it_is, no_static_detector, notes_on_size
 from tfzoo.tasks.detection.description import Detector, describe
 from tfzoo.tasks.detection.errors import NotUnderstood
@@ -41,20 +41,6 @@ def build_detector(
     model = assemble(detector, form, fixes, static)
     fixes += reports.replacements(detector, form if for_device else None, static)
     return Converted(model, [detector.image], fixes, _notes(detector, inputs[0]))
-
-
-def check_form(form: ImageConfig, for_device: bool) -> None:
-    """Raises an error for `target.image` settings that cannot be met."""
-    if form != ImageConfig() and not for_device:
-        raise TfzooError(
-            "target.image says how a blob takes its image, and this target makes none. "
-            "Use target=ir_myriad, or leave target.image out."
-        )
-    if not form.normalise and form.dtype == "uint8":
-        raise TfzooError(
-            "A normalised image does not fit in bytes. "
-            "With target.image.normalise=false, set target.image.dtype=float16."
-        )
 
 
 def _notes(detector: Detector, source_image: Input) -> list[str]:

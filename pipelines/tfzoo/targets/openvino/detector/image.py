@@ -37,7 +37,7 @@ def preprocessed(image: Node, steps: Preprocessing, form: ImageConfig) -> Node:
     if form.channels == "bgr":
         x = ops.concat(ops.split(x, integers(1), 3).outputs()[::-1], 1)
     x = fitted(x, steps, padding)
-    return _affine(x, gain, offset) if form.normalise else x
+    return affine(x, gain, offset) if form.normalise else x
 
 
 def fitted(planar: Node, steps: Preprocessing, padding: np.ndarray) -> Node:
@@ -45,10 +45,11 @@ def fitted(planar: Node, steps: Preprocessing, padding: np.ndarray) -> Node:
     return _padded(_resized(planar, steps), steps, padding)
 
 
-def _affine(x: Node, gain: np.ndarray, offset: np.ndarray) -> Node:
+def affine(x: Node, gain: np.ndarray, offset: np.ndarray) -> Node:
+    """Returns `x * gain + offset` for a planar image, with one of each for each channel."""
     if not np.allclose(gain, 1):
-        x = ops.multiply(x, floats(gain.reshape(1, 3, 1, 1)))
-    return ops.add(x, floats(offset.reshape(1, 3, 1, 1))) if offset.any() else x
+        x = ops.multiply(x, floats(gain.reshape(1, -1, 1, 1)))
+    return ops.add(x, floats(offset.reshape(1, -1, 1, 1))) if offset.any() else x
 
 
 def _resized(x: Node, steps: Preprocessing) -> Node:
@@ -83,6 +84,6 @@ def _padded(x: Node, steps: Preprocessing, colour: np.ndarray) -> Node:
     after = integers([0, 0, *np.subtract(steps.padded, steps.resized)])
     colour = colour.round(3)
     # The device pads with zeros only.
-    x = _affine(x, np.ones(3), -colour)
+    x = affine(x, np.ones(3), -colour)
     x = ops.pad(x, integers([0] * 4), after, "constant", floats(0))
-    return _affine(x, np.ones(3), colour)
+    return affine(x, np.ones(3), colour)

@@ -1,0 +1,1 @@
+"""Makes a blob that takes a camera's frames, and packs it for DepthAI."""
