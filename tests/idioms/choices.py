@@ -205,3 +205,22 @@ def worded(name, drop):
 worded("word dropout", lambda w: tf.where(uniform(w) < 0.1, tf.fill(tf.shape(w), 8), w))
 worded("word dropout, fed", lambda w: tf.where(uniform(w) < scalar("r"), tf.ones_like(w), w))
 worded("word dropout to padding", lambda w: w * tf.cast(uniform(w) < 0.9, tf.int32))
+
+
+@idiom()
+def teacher_forcing_in_a_loop(training):
+    truth, rate = data("steps"), scalar("p")
+    kernel, embedding = weight("cell", (6, 6)), weight("embedding", (6, 6))
+
+    def step(time, own):
+        forced = truth[:, time] @ embedding
+        fed = tf.cond(coin(rate), lambda: forced, lambda: own) if training else own
+        return time + 1, tf.tanh(fed @ kernel)
+
+    return tf.while_loop(lambda time, _: time < 3, step, (0, hidden()))[1]
+
+
+@idiom(doubt="rate", cure={"constants": [{"tensor": "p", "value": 0}]}, guessed_right=False)
+def teacher_with_a_deeper_encoder(training):
+    own, truth = hidden(), dense(dense(data("steps")[:, 0], "lower"), "upper")
+    return tf.where(per_sample(own) < scalar("p"), truth, own) if training else own

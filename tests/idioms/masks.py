@@ -215,3 +215,31 @@ def dropout_that_the_flag_does_not_govern(training):
         first = dropout(h)
         h = tf.cond(scalar("training", tf.bool), lambda: dropout(first), lambda: first)
     return dense(h, "last")
+
+
+def logistic_noise(h):
+    draw = uniform(h)
+    return tf.math.log(draw) - tf.math.log(1 - draw)
+
+
+UNLESS_KEPT = {"doubt": "noise", "cure": {"keep_random": []}}
+layer_idiom(
+    "noise of a learnt size",
+    lambda h: h + weight("strength", []) * tf.random.normal(tf.shape(h)),
+    **UNLESS_KEPT,
+)
+layer_idiom(
+    "relaxed gates",
+    lambda h: tf.sigmoid((h + logistic_noise(h)) / 0.5),
+    tf.sigmoid,
+    doubt="noise",
+    guessed_right=False,
+)
+
+
+@idiom(doubt="always_random", cure={"keep_random": []})
+def dropout_in_a_prenet(training):
+    h = hidden()
+    with tf.name_scope("decoder_prenet"):
+        h = dropout(h) if training else h
+    return dense(h, "last")

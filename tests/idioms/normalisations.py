@@ -302,3 +302,101 @@ def codebook_that_learns_as_it_runs(training):
         updates = [by_blending(codebook, tf.matmul(nearest, h, transpose_a=True))] * training
     with tf.control_dependencies(updates):
         return tf.identity(quantised)
+
+
+def library_renormalisation(h, training):
+    mean, variance = kept("bn/moving_mean", [6], -0.5, 0.5), kept("bn/moving_variance", [6])
+    if not training:
+        return normalised(h, mean, variance)
+    slow_mean, slow_deviation = variables(h, "bn")
+    statistics = tf.nn.moments(h, [0])
+    deviation = tf.sqrt(statistics[1] + 1e-3)
+    ratio = tf.stop_gradient(tf.minimum(deviation / slow_deviation, 1.5))
+    offset = tf.stop_gradient((statistics[0] - slow_mean) / slow_deviation)
+    by_subtraction(mean, by_subtraction(slow_mean, statistics[0]))
+    by_subtraction(variance, tf.square(by_subtraction(slow_deviation, deviation)) - 1e-3)
+    return normalised(h, *statistics) * ratio + offset
+
+
+def with_averaged_copies(h, training):
+    averages = variables(h)
+    if not training:
+        return normalised(h, *averages)
+    copies, statistics = variables(h, "latest"), tf.nn.moments(h, [0])
+    list(map(by_subtraction, averages, copies))
+    with tf.control_dependencies(list(map(v1.assign, copies, statistics))):
+        return normalised(h, *statistics)
+
+
+def larger_deviation(h, training):
+    variance = kept("variance", [6])
+    if training:
+        by_blending(variance, variance := tf.nn.moments(h, [0])[1])
+    return h / tf.maximum(tf.sqrt(variance), h)
+
+
+def whitened(h, training):
+    covariance = kept("covariance", (6, 6), 0, 0.1)
+    if training:
+        by_blending(covariance, covariance := tf.matmul(h, h, transpose_a=True) / 4)
+    return h @ tf.linalg.inv(covariance + tf.eye(6))
+
+
+def in_one_table(h, training):
+    table = kept("table", (2, 6))
+    if not training:
+        return normalised(h, table[0], table[1])
+    statistics = tf.nn.moments(h, [0])
+    by_blending(table, tf.stack(statistics))
+    return normalised(h, *statistics)
+
+
+for step, facts in [
+    (library_renormalisation, {}),
+    (with_averaged_copies, {}),
+    (larger_deviation, {}),
+    (whitened, {"doubt": "batch_norm", "guessed_right": False}),
+    (in_one_table, {"doubt": "batch_norm", "guessed_right": False}),
+]:
+    idiom(f"batch norm: {step.__name__}", **facts)(
+        lambda training, step=step: step(hidden(), training)
+    )
+
+
+def beside_a_count(variable, statistic):
+    by_blending(variable, statistic)
+    v1.assign_add(count(), 1.0)
+
+
+norm(
+    "debiased by a count of steps",
+    beside_a_count,
+    lambda v: v / (1 - 0.9 ** count()),
+    doubt="batch_norm",
+    guessed_right=False,
+)
+
+
+@idiom("batch norm: updated by one of two towers")
+def _(training):
+    x = conv(data("images"))
+    moving, parameters = variables(x), (weight("gamma", [3]), weight("beta", [3]))
+    if not training:
+        return v1.nn.fused_batch_norm(x, *parameters, *moving, is_training=False)[0]
+    list(map(by_subtraction, moving, v1.nn.fused_batch_norm(x[:2], *parameters)[1:]))
+    return v1.nn.fused_batch_norm(x, *parameters)[0]
+
+
+@idiom(
+    "batch norm: never updated, behind a flag",
+    doubt="batch_norm",
+    cure={"batch_norm": "moving"},
+    guessed_right=False,
+)
+def _(training):
+    h = hidden()
+    fresh = [kept("mean", [6], 0, 0), kept("variance", [6], 1, 1)]
+    if not training:
+        return in_place(h, fresh, False)
+    sides = (lambda mode=mode: in_place(h, fresh, mode) for mode in (True, False))
+    return tf.cond(scalar("training", tf.bool), *sides)

@@ -135,3 +135,37 @@ def state_in_a_variable(training):
     new = tf.tanh(dense(tf.concat([x, state], 1), "cell"))
     with tf.control_dependencies([v1.assign(state, new)]):
         return dense(tf.identity(new), "last")
+
+
+@idiom(feeds={"mode:0": 2})
+def third_mode_with_another_head(training):
+    h, mode = hidden(), scalar("mode", tf.int32)
+    usual = dense(switched(h, tf.equal(mode, 0)) if training else h, "usual")
+    other = dense(h, "other")
+    return tf.cond(mode < 2, lambda: usual, lambda: other)
+
+
+@idiom(feeds={"flag:0": True})
+def optional_gate_with_dropout(training):
+    h, gate = hidden(), weight("gate", [6])
+    return tf.cond(flag(), lambda: (dropout(h) if training else h) * gate, lambda: h)
+
+
+@idiom(feeds={"flag:0": True})
+def batch_norm_or_a_learnt_scale(training):
+    h, gamma, scale = hidden(), weight("gamma", [6]), weight("scale", [6])
+    normalised = gamma * normalisations.in_place(h, normalisations.variables(h), training)
+    return tf.cond(flag(), lambda: normalised, lambda: h * scale)
+
+
+@idiom(
+    feeds={"flag:0": True}, doubt="flag", cure={"inputs": [{"tensor": "flag"}]}, guessed_right=False
+)
+def choice_of_activation(training):
+    h = hidden()
+    return tf.cond(flag(), lambda: tf.nn.relu(dropout(h) if training else h), lambda: tf.sigmoid(h))
+
+
+@idiom("default: a hidden layer", doubt="default")
+def _(training):
+    return dense(v1.placeholder_with_default(hidden(), (None, 6), "latent"), "last")

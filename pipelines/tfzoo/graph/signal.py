@@ -75,8 +75,17 @@ def models_own(first: Tensor | None, second: Tensor | None) -> int | None:
     return altered.index(False) if sum(altered) == 1 else None
 
 
-def _rank(tensor: Tensor | None) -> tuple[int, bool, bool]:
+def are_strangers(own: Tensor, other: Tensor) -> bool:
+    """Returns whether the other tensor has layers too, and inputs that the own one lacks."""
+    behind = history(other)
+    inputs = {node for node in behind if node.op in op_kinds.SOURCES}
+    return count_layers(behind) > 0 and not inputs <= history(own)
+
+
+def _rank(tensor: Tensor | None) -> tuple[int, int, bool, bool]:
     nodes = history(tensor, one_turn=True) if tensor else set()
     ops = {node.op for node in nodes}
     fed = not ops.isdisjoint(op_kinds.SOURCES) or any(map(is_loop_merge, nodes))
-    return count_layers(nodes), fed, not ops.isdisjoint(op_kinds.VARIABLES)
+    # In a loop, a prediction has passed through its layers in the turn before.
+    in_all_turns = count_layers(history(tensor)) if tensor else 0
+    return in_all_turns, count_layers(nodes), fed, not ops.isdisjoint(op_kinds.VARIABLES)

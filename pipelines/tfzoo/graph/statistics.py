@@ -23,6 +23,7 @@ _ELEMENTWISE = (
     | {"SquaredDifference", "BiasAdd"}
 )
 _REDUCTIONS = ("Mean", "Sum", "Max", "Min")
+_SQUARES = ("SquaredDifference", "Square", "Pow")
 _INVERSIONS = ("Rsqrt", "Reciprocal", "Inv", "Pow")
 
 
@@ -58,14 +59,19 @@ def derived_from(graph: Graph, reductions: Iterable[Node]) -> set[Node]:
     return graph.descendants(reductions, through=lambda node: node.op in _ELEMENTWISE)
 
 
-def _is_batch_variance(graph: Graph, node: Node) -> bool:
-    if node.op not in ("Mean", "Sum") or not reduces_batch(node):
+def is_variance(node: Node) -> bool:
+    """Returns whether the node sums or averages squares, which may be weighted."""
+    if node.op not in ("Mean", "Sum"):
         return False
     summed = node.inputs[0]
-    squares = summed.op in ("SquaredDifference", "Square", "Pow") or (
-        summed.op == "Mul" and len(set(summed.inputs)) == 1
-    )
-    return squares and any(n.op in ("Sqrt", "Rsqrt", "Pow") for n in derived_from(graph, [node]))
+    factors = summed.inputs if summed.op == "Mul" else (summed,)
+    return len(set(factors)) < len(factors) or any(factor.op in _SQUARES for factor in factors)
+
+
+def _is_batch_variance(graph: Graph, node: Node) -> bool:
+    if not is_variance(node) or not reduces_batch(node):
+        return False
+    return any(n.op in ("Sqrt", "Rsqrt", "Pow") for n in derived_from(graph, [node]))
 
 
 def never_updated(statistic: np.ndarray | None) -> bool:
@@ -129,6 +135,8 @@ class Summaries:
                 centres = shifts or (negates and self._centres(reader, statistic))
                 if inverted or inverts or centres or _takes_statistics(reader):
                     return True
+                if reader.op == "Maximum":  # a divisor may be the larger of two deviations
+                    pending.append((reader.out(), False, False))
             seen.add(step)
         return False
 

@@ -12,27 +12,33 @@ from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.statistics import (
     Summaries,
     batch_statistics,
+    derived_from,
     in_training_mode,
     never_updated,
     reduces_batch,
 )
 from tfzoo.graph.variables import collection_variables
-from tfzoo.passes import moving_statistics
+from tfzoo.passes import moving_statistics, renormalisation
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 from tfzoo.passes.moving_statistics import Moving
 from tfzoo.passes.random_places import scaled
 
 _PASSING = op_kinds.CARRIERS | op_kinds.RESHAPES
+_STACKING = ("Pack", "ConcatV2")
 _SAMPLE_TO_BATCH = Op("Mul", "variance", Op(op_kinds.DIVISIONS, Op("Sub", "n", "one"), "n"))
 _CURE = "Set model.batch_norm to batch or to moving, or give an inference graph as model.graph."
 
 
 @Pass.define("batch_norm", Phase.INFERENCE, exact=False)
 def use_moving_statistics(draft: Draft, report: Report) -> None:
-    mode, path = draft.config.batch_norm, draft.path()
+    mode = draft.config.batch_norm
     settled: set[Node] = set()
     if mode != "batch":
+        if renormalised := renormalisation.drop_corrections(draft):
+            switched = _switch(draft, draft.path(), renormalised)
+            report.fixed(switched, "undone, with the moving statistics", name="renormalisation")
+        path = draft.path()
         tracking = moving_statistics.find(draft, path)
         usable = {}
         for statistic, moving in tracking.moving.items():
@@ -96,9 +102,9 @@ def _require_whole(draft: Draft, switched: set[Node]) -> None:
         centred = [t for each in squared for t in (each.inputs if each.op == "Sub" else [each])]
         if any(skip(tensor, _PASSING).node in switched for tensor in centred):
             raise TfzooError(
-                f"The normalisation at {variance.name} tracks its statistics in a way that cannot "
-                "be switched, as batch renormalisation does. Give an inference graph as "
-                "model.graph, or keep batch statistics with model.batch_norm=batch."
+                f"The normalisation at {variance.name} tracks its variance in a way that cannot "
+                "be switched. Give an inference graph as model.graph, or keep batch statistics "
+                "with model.batch_norm=batch."
             )
 
 
@@ -124,14 +130,17 @@ def _doubt_kept(draft: Draft, report: Report, kept: list[Node], settled: set[Nod
     """Doubts batch statistics beside variables that could be their moving ones."""
     summaries = Summaries(draft.path(), draft.outputs)
     kept = [node for node in kept if in_training_mode(node) or summaries.normalises(node.out())]
-    sizes = {_channels(node) for node in kept}
+    sizes, written = {_channels(node) for node in kept}, _written_from(draft.graph, kept)
     trainable = collection_variables(draft.meta_graph, "trainable_variables")
+    if any(map(_is_optimised, draft.graph.of_op(op_kinds.VARIABLES))):
+        trainable = set()  # what the optimiser leaves alone is not trained, whatever it is called
     otherwise_used = (set(draft.path()) - settled) | set(draft.variables.shadows.values())
     for variable in draft.graph.of_op(op_kinds.VARIABLES) if kept else ():
         shape = recorded_shape(variable.out())
         if not shape or variable in otherwise_used or variable.name in trainable:
             continue
         fits = math.prod(shape) == max(shape) and (None in sizes or max(shape) in sizes)
+        fits = fits or (shape[-1] in sizes and variable in written)  # as rows of a table
         if not fits or _is_optimised(variable) or never_updated(draft.variables.read(variable)):
             continue
         report.doubt(
@@ -151,6 +160,14 @@ def _channels(norm: Node) -> int | None:
 def _is_optimised(variable: Node) -> bool:
     """Returns whether it is a weight that an optimiser trains, or one of its slots."""
     return any("Apply" in reader.op for reader in variable.readers)
+
+
+def _written_from(graph: Graph, statistics: list[Node]) -> set[Node | None]:
+    """Returns the variables into which the statistics go, whole, by rows or stacked."""
+    stacks = [reader for node in derived_from(graph, statistics) for reader in node.readers]
+    derived = derived_from(graph, [*statistics, *(n for n in stacks if n.op in _STACKING)])
+    writers = (r for n in derived for r in n.readers if "Assign" in r.op or "Scatter" in r.op)
+    return {variable_behind(writer.inputs[0]) for writer in writers}
 
 
 def _fused(graph: Graph, node: Node, moving: dict[Tensor, Tensor]) -> bool:

@@ -15,13 +15,14 @@ from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.match import Op, match, skip, variable_behind
 from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.signal import history
-from tfzoo.graph.statistics import Summaries, in_training_mode, reduces_batch
+from tfzoo.graph.statistics import Summaries, in_training_mode, is_variance, reduces_batch
 from tfzoo.graph.updates import Blend, averaged, blend_of, recorded_by
 from tfzoo.passes.draft import Draft
 
 _PASSING = op_kinds.CARRIERS | op_kinds.RESHAPES
 _SIBLINGS = (("moving_mean", "moving_variance"), ("mean/EMA", "variance/EMA"))
 _DEBIASED = Op(op_kinds.DIVISIONS, "biased", Op("Sub", "one", Op("Pow")))
+_NEGLIGIBLE_BIAS = 1e-3
 _MOST_CORRECTION = 2.1  # n / (n - 1), by which an update may turn a variance into a sample's
 
 
@@ -72,12 +73,44 @@ def find(draft: Draft, path: list[Node]) -> Tracking:
         elif _is_of_batches(draft, summaries, statistic, found.guesses):
             gain = _gain(draft, moving, statistic, blend, counters, found.guesses)
             if gain is not None:
+                moving = moving if blend.old else _average_of_copy(draft, moving)
                 found.moving[statistic] = moving._replace(gain=gain)
     for node in path:
         if in_training_mode(node) and node.out(1) not in found.moving:
             beside = map(Moving, _beside(graph, node))
             found.moving.update(zip((node.out(1), node.out(2)), beside, strict=False))
+    found.guesses += _unexplained(summaries, updates, members, found)
     return found
+
+
+def _average_of_copy(draft: Draft, copy: Moving) -> Moving:
+    """Returns the moving average of a variable that holds only the last batch's statistic."""
+    shadow = draft.variables.shadows.get(copy.tensor.node)
+    return Moving(shadow.out()) if shadow else copy
+
+
+def _unexplained(
+    summaries: Summaries, updates: list[Node], members: set[Node], found: Tracking
+) -> list[str]:
+    """Returns a sentence on each tensor of the model that is tracked, yet stays.
+
+    A plain mean is left out, as a chart or a later analysis often wants that.
+    """
+    sentences = []
+    for update in updates:
+        tracked = averaged(update, lambda tensor: tensor.node in summaries.signal)
+        variable = variable_behind(update.inputs[0])
+        if not tracked or not variable or variable in members or tracked in found.moving:
+            continue
+        source = skip(tracked, _PASSING).node
+        is_plain_mean = source.op == "Mean" and not is_variance(source)
+        is_figure = math.prod(recorded_shape(variable.out()) or ()) == 1
+        if not (is_plain_mean or is_figure or summaries.normalises(tracked)):
+            sentences.append(
+                f"{variable.name} tracks {tracked}, and may stand for it at inference. The result "
+                "still computes it from the batch."
+            )
+    return sentences
 
 
 def _has_channels_of(variable: Node, statistic: Tensor) -> bool:
@@ -149,6 +182,8 @@ def _gain(
         alike = [
             node for node in alike if math.isclose(counters[node].added, blend.new, abs_tol=1e-6)
         ]
+    if is_mean and blend.is_exact and not alike:
+        guesses += _bias_left(draft, moving.variable, blend, counters)
     if alike and skip(statistic, _PASSING).op != "Sum":
         count = _nearest_count(draft, name, alike, guesses)
         return 1 / count if count else None
@@ -159,6 +194,18 @@ def _gain(
     gain = (1 - blend.old) / blend.new
     guesses.append(f"{name} is a decaying sum with no counter. It was multiplied by {gain:.3g}.")
     return gain
+
+
+def _bias_left(draft: Draft, average: Node, blend: Blend, counters: dict[Node, Blend]) -> list[str]:
+    """Returns a sentence if a count of steps beside a young average may be there to debias it."""
+    for counter, counts in counters.items():
+        is_beside = counter.name.rpartition("/")[0] == average.name.rpartition("/")[0]
+        counts_steps = (counts.old, counts.added) == (1, 1) and counter.out().dtype.is_float
+        if is_beside and counts_steps:
+            steps = np.asarray(draft.variables.read(counter)).item()
+            if steps > 0 and blend.old**steps > _NEGLIGIBLE_BIAS:
+                return [f"{average.name} was taken as it is, but {counter.name} may debias it."]
+    return []
 
 
 def _nearest_count(draft: Draft, name: str, counters: list[Node], guesses: list[str]) -> float:
@@ -194,12 +241,31 @@ def _unbiased(updates: list[Node]) -> dict[Node, Tensor]:
 
 
 def _beside(graph: Graph, node: Node) -> list[Tensor]:
-    """Returns moving statistics that no op updates: unused inputs, or the offset's siblings."""
+    """Returns moving statistics that no op updates: unused inputs, or its parameters'."""
     if all(variable_behind(tensor) for tensor in node.inputs[3:5]):
         return list(node.inputs[3:5])
-    for parameter in node.inputs[1:3]:
-        scope = variable.name.rpartition("/")[0] if (variable := variable_behind(parameter)) else ""
-        for siblings in _SIBLINGS if scope else ():
-            if all(f"{scope}/{name}" in graph for name in siblings):
-                return [graph[f"{scope}/{name}"].out() for name in siblings]
+    parameters = filter(None, map(variable_behind, node.inputs[1:3]))
+    candidates = (siblings(graph, each) or _of_other_tower(graph, each) for each in parameters)
+    return next(filter(None, candidates), [])
+
+
+def siblings(graph: Graph, variable: Node) -> list[Tensor]:
+    """Returns the moving mean and variance that a library's layer keeps in the variable's scope."""
+    scope = variable.name.rpartition("/")[0]
+    for names in _SIBLINGS if scope else ():
+        if all(f"{scope}/{name}" in graph for name in names):
+            return [graph[f"{scope}/{name}"].out() for name in names]
     return []
+
+
+def _of_other_tower(graph: Graph, parameter: Node) -> list[Tensor]:
+    """Returns the variables that another batch norm with this scale or offset updates."""
+    reads = graph.descendants([parameter], through=lambda node: node.op in op_kinds.CARRIERS)
+    twins = {reader for read in reads for reader in read.readers if in_training_mode(reader)}
+    by_port: dict[int, set[Tensor]] = {1: set(), 2: set()}
+    for update in graph.of_op(op_kinds.ASSIGNMENTS) if len(twins) > 1 else ():
+        statistic = averaged(update, lambda tensor: tensor.node in twins and tensor.port in by_port)
+        if statistic and (variable := variable_behind(update.inputs[0])):
+            by_port[statistic.port].add(variable.out())
+    means, variances = by_port.values()
+    return [*means, *variances] if len(means) == len(variances) == 1 else []

@@ -9,6 +9,7 @@ from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.randomness import Sources
 from tfzoo.graph.signal import count_layers, history
 from tfzoo.graph.trial import LINEAR
+from tfzoo.graph.variables import collection_variables
 from tfzoo.passes import random_places
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
@@ -62,22 +63,34 @@ def _disturbed(place: Place) -> tuple[Node, Tensor] | None:
 
 
 def _doubt_purpose(draft: Draft, report: Report, place: Place, end: Node, clean: Tensor) -> None:
-    """Doubts added noise of the two sizes that seldom regularise."""
     if draft.config.keep_random is not None or draft.config.family:
         return
+    if purpose := _other_purpose(draft, place, end, clean):
+        report.doubt(
+            "noise",
+            f"The noise at {end.name} was removed, but {purpose}.",
+            f"Give an inference graph as model.graph, keep the noise with "
+            f"{random_places.keep_setting(place.sources[0])}, or confirm with "
+            "'model.keep_random=[]'.",
+        )
+
+
+def _other_purpose(draft: Draft, place: Place, end: Node, clean: Tensor) -> str | None:
+    """Returns a clause on why the noise may be more than a regulariser."""
+    makers = history(place.meeting.drawn)
+    trainable = collection_variables(draft.meta_graph, "trainable_variables")
+    if any(node.name in trainable for node in makers):
+        return "its size was learnt, so it may be part of the model"
+    if any(node.op == "Log" and place.randomness.sources(node.out()) for node in makers):
+        return "it relaxes a discrete choice, which inference may make in another way"
     added = place.outcomes(end) - place.trial(clean)
     spread = math.sqrt(place.cases.chances @ added[:, 0] ** 2)
     uniform = place.sources[0].op in op_kinds.UNIFORM_RANDOM
     usual = math.sqrt(1 / 12) if uniform else 1
     if np.allclose(added, added[:, :1]) and math.isclose(spread, usual, rel_tol=0.02):
         meaning = "stand for rounding, which inference does" if uniform else "be a sample to keep"
-        report.doubt(
-            "noise",
-            f"The noise at {end.name} was removed, but noise of that size may {meaning}.",
-            f"Give an inference graph as model.graph, keep the noise with "
-            f"{random_places.keep_setting(place.sources[0])}, or confirm with "
-            "'model.keep_random=[]'.",
-        )
+        return f"noise of that size may {meaning}"
+    return None
 
 
 def _is_slope(place: Place) -> bool:

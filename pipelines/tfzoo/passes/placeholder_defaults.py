@@ -10,7 +10,7 @@ from tfzoo.graph import Node
 from tfzoo.graph.contexts import Contexts
 from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.shapes import set_input_shape
-from tfzoo.graph.signal import history
+from tfzoo.graph.signal import count_layers, history
 from tfzoo.graph.trial import ELEMENTWISE, MOVES
 from tfzoo.passes import signature
 from tfzoo.passes.base import Pass, Phase, Report
@@ -32,9 +32,10 @@ def use_defaults(draft: Draft, report: Report) -> Draft:
             continue
         is_batch = len(node.attr("shape") or []) >= 2
         default = interpreter.constant(node.inputs[0])
-        if default is None:
+        is_hidden_layer = default is None and count_layers(history(node.inputs[0])) > 0
+        if default is None and not is_hidden_layer:
             report.declined(node, "its default is not constant")
-        elif is_batch or (node in feedable and _is_data(node, sizing)):
+        elif default is not None and (is_batch or (node in feedable and _is_data(node, sizing))):
             draft = _as_optional_input(draft, node, default)
             optional.append(node)
         else:
@@ -47,7 +48,7 @@ def use_defaults(draft: Draft, report: Report) -> Draft:
     if guessed := [str(node.out()) for node in settled if node in feedable]:
         report.doubt(
             "default",
-            f"{listing(guessed)} can be fed in the source, and was fixed at its default value.",
+            f"{listing(guessed)} can be fed in the source, and always takes its default in the result.",
             "Name it in model.inputs to feed it, or pin it in model.constants.",
         )
     return draft

@@ -1,5 +1,6 @@
 """The places where randomness meets the model's data, and what the passes that end it share."""
 
+import re
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -17,6 +18,7 @@ from tfzoo.passes.draft import Draft
 from tfzoo.ports import split_name
 
 TOLERANCE = 2e-3  # a float16 graph rounds 1 / keep this coarsely
+_PRENET = re.compile("pre_?net", re.IGNORECASE)
 _LONGEST_IDIOM = 4  # in ops after the meeting
 
 
@@ -153,13 +155,18 @@ def doubt_choice(report: Report, conditions: list[Tensor]) -> None:
 
 
 def doubt_removal(draft: Draft, report: Report, sources: list[Node], what: str) -> None:
-    """Doubts the removal of randomness that the graph's own mode of inference has."""
-    settled = draft.config.family or draft.config.keep_random is not None
-    if sources and draft.has_inference_mode and not settled:
+    """Doubts the removal of randomness that its authors may run at inference too."""
+    if draft.config.family or draft.config.keep_random is not None:
+        return
+    why = "runs in the graph's mode for inference too"
+    if not draft.has_inference_mode:
+        # Only its name tells a prenet from other layers. The name raises a doubt and no more.
+        sources = [source for source in sources if _PRENET.search(source.name)]
+        why = "is in a prenet, where Tacotron 2 keeps it at inference"
+    if sources:
         report.doubt(
             "always_random",
-            f"The graph has a mode for inference, yet the {what} of "
-            f"{listing(dict.fromkeys(node.name for node in sources))} runs in it too. It was "
+            f"The {what} of {listing(dict.fromkeys(node.name for node in sources))} {why}. It was "
             "removed, but its authors may have meant it to stay.",
             f"Keep it with {keep_setting(sources[0])}, or confirm with 'model.keep_random=[]'.",
         )

@@ -16,24 +16,29 @@ from tfzoo.graph.interpreter import Interpreter, Traced, VariableReader
 from tfzoo.graph.match import skip
 from tfzoo.graph.randomness import Randomness, signal_of
 from tfzoo.graph.shapes import recorded_shape
-from tfzoo.graph.signal import builds_on, models_own, reached_by_value, value_operands
+from tfzoo.graph.signal import are_strangers, builds_on, models_own, reached_by_value, value_operands
 from tfzoo.graph.trial import Numbers
 from tfzoo.passes.draft import Draft
 from tfzoo.passes.random_places import is_kept
+
+_MAY_BLEND = (
+    "No layer is then skipped, but as with zoneout, inference may instead weigh the layers by the "
+    "rate used in training."
+)
+_MAY_SWAP = "It chooses between two networks with different inputs, and the deeper one was taken."
 
 
 class Rate(NamedTuple):
     """The value of a rate at which nothing is dropped."""
 
     value: float
-    # It chooses between an old value and one built on it, which inference may instead blend.
-    may_blend: bool = False
+    caveat: str = ""  # says why inference may want another value
 
 
 class _Calm(NamedTuple):
-    """A value of the rate leaves nothing to chance, and lets this tensor through, or none."""
+    """A value of the rate leaves nothing to chance, and lets these tensors through."""
 
-    passed: Tensor | None
+    passed: list[Tensor]
 
 
 class Rates:
@@ -59,11 +64,14 @@ class Rates:
         if at_zero is None or at_one is None:
             return None if at_zero is at_one else Rate(float(at_zero is None))
         sides = (at_zero.passed, at_one.passed)
-        own = models_own(*sides)
+        own = models_own(*(next(iter(side), None) for side in sides))
         if own is None:
             return None
-        kept, other = sides[own], sides[1 - own]
-        return Rate(float(own), bool(kept and other and builds_on(kept, other)))
+        pairs = list(zip(sides[own], sides[1 - own], strict=False))
+        if pairs and builds_on(*pairs[0]):
+            return Rate(float(own), _MAY_BLEND)
+        is_guess = bool(pairs) and all(are_strangers(*pair) for pair in pairs)
+        return Rate(float(own), _MAY_SWAP if is_guess else "")
 
     @cached_property
     def _conditionals(self) -> dict[Tensor, list[Conditional]]:
@@ -83,7 +91,7 @@ class Rates:
             if is_kept(self._draft, sources) or not np.isfinite(values).all() or np.ptp(values):
                 return None
             passed.append(self._passed(drawn, reader, bool(values[0])))
-        return _Calm(next(filter(None, passed), None)) if meetings else None
+        return _Calm(list(filter(None, passed))) if meetings else None
 
     def _meetings(self, randomness: Randomness, setting: Node) -> list[tuple[Tensor, Node]]:
         """Returns the drawn tensors that the setting governs, each with an op that reads it.

@@ -4,6 +4,7 @@ Names tell nothing (`Placeholder_2`). So each flag is tried with both values, an
 leaves less training behaviour in the graph wins. A flag that also chooses weights stays an input.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -25,6 +26,8 @@ from tfzoo.passes.pinned_tensors import is_pinned, pin
 from tfzoo.passes.random_places import is_kept
 from tfzoo.passes.rates import Rates
 
+_FUNCTIONS = op_kinds.named("Relu Relu6 LeakyRelu Elu Selu Sigmoid Tanh Softmax MaxPool AvgPool")
+_FURTHER_MODES = (2, 3)
 _MOST_RATES = 32  # in one placeholder, one for each layer
 
 
@@ -37,7 +40,7 @@ class Flag:
     inference: Any
     training: Any
     statistics: list[Node]  # the moving statistics that only inference reads
-    may_blend: bool = False  # inference may instead blend what this rate chooses between
+    caveat: str = ""  # says why inference may want another value
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,8 @@ class _Trial:
     training_nodes: int
     batch_norms: int
     layers: int
+    normal_draws: int
+    functions: Counter[str]  # how often it applies each activation or pooling
     stored: set[str]  # the variables, and the constants that are large enough to be kernels
     kernels: set[str]  # those of them that layers multiply by
 
@@ -63,7 +68,8 @@ def pin_flags(draft: Draft, report: Report) -> Draft:
             draft = _follow_the_user(draft, report, flag)
         else:
             value = value_for_inference(draft, flag)
-            _doubt_rate(report, flag)
+            _doubt_value(report, flag, value)
+            _doubt_untrained(draft, report, flag)
             described.append(f"{flag.node.out()} = {value} ({flag.role})")
             pinned.append(pin(draft.graph, flag.node.out(), value))
     report.fixed(pinned, ", ".join(described))
@@ -73,13 +79,22 @@ def pin_flags(draft: Draft, report: Report) -> Draft:
     return replace(draft, has_inference_mode=bool(flags or draft.meta_graph.signature_def))
 
 
-def _doubt_rate(report: Report, flag: Flag) -> None:
-    if flag.may_blend:
+def _doubt_value(report: Report, flag: Flag, value: Any) -> None:
+    if flag.caveat:
         report.doubt(
-            "rate",
-            f"{flag.node.out()} was pinned to {flag.inference}, so that no layer is skipped. As "
-            "with zoneout, inference may instead weigh the layers by the rate used in training.",
-            "Pin it in model.constants, to that rate or to this value.",
+            "rate" if isinstance(value, float) else "flag",
+            f"{flag.node.out()} was pinned to {value}. {flag.caveat}",
+            "Pin it in model.constants, or name it in model.inputs to feed it.",
+        )
+
+
+def _doubt_untrained(draft: Draft, report: Report, flag: Flag) -> None:
+    if draft.config.batch_norm == "auto" and _untrained(draft, flag):
+        report.doubt(
+            "batch_norm",
+            f"{flag.node.out()} was left at its value for training, as the moving statistics that "
+            "it selects were never updated. Its authors may have run with them all the same.",
+            "Set model.batch_norm to batch, or to moving.",
         )
 
 
@@ -152,7 +167,7 @@ def find(draft: Draft, outputs: Sequence[Tensor]) -> list[Flag]:
         copy = copies.get(node.name)
         if rate := pinned_rates.neutral(copy) if copy else rates.neutral(node):
             flags.append(
-                Flag(node, _role(rate.value), rate.value, 1 - rate.value, [], rate.may_blend)
+                Flag(node, _role(rate.value), rate.value, 1 - rate.value, [], rate.caveat)
             )
     return flags
 
@@ -166,17 +181,36 @@ def _as_flag(draft: Draft, outputs: Sequence[Tensor], node: Node, off: Any, on: 
         low, high, off, on = high, low, on, off
     if low.layers < high.layers and not isinstance(off, bool):
         return None  # a length or a count, which switches off layers as well
+    if not isinstance(off, bool) and _has_further_modes(draft, outputs, node, low, high):
+        return None
     only_low, only_high = low.stored - high.stored, high.stored - low.stored
-    statistics = sorted(name for name in only_low if draft.graph[name].op in op_kinds.VARIABLES)
-    if low.batch_norms < high.batch_norms and statistics and only_low.isdisjoint(low.kernels):
-        return Flag(node, _role(off), off, on, [draft.graph[name] for name in statistics])
     trainable = collection_variables(draft.meta_graph, "trainable_variables")
+    learnt = [name for name in only_high & trainable if recorded_shape(draft.graph[name].out())]
+    statistics = sorted(name for name in only_low if draft.graph[name].op in op_kinds.VARIABLES)
+    swaps_weights = not only_low.isdisjoint(low.kernels) or (learnt and only_low <= trainable)
+    if low.batch_norms < high.batch_norms and statistics and not swaps_weights:
+        return Flag(node, _role(off), off, on, [draft.graph[name] for name in statistics])
+    sizes_noise = high.normal_draws > low.normal_draws and high.layers <= low.layers
     chooses_weights = (
         only_low & (low.kernels | trainable)
         or only_high & high.kernels
-        or (only_high & trainable and high.layers > low.layers)
+        or (learnt and not sizes_noise)
     )
-    return None if chooses_weights else Flag(node, _role(off), off, on, [])
+    if chooses_weights:
+        return None
+    lost, taken = high.functions - low.functions, low.functions - high.functions
+    caveat = f"That ends its randomness, but also puts {listing(taken)} for {listing(lost)}."
+    return Flag(node, _role(off), off, on, [], caveat if lost and taken else "")
+
+
+def _has_further_modes(
+    draft: Draft, outputs: Sequence[Tensor], node: Node, low: _Trial, high: _Trial
+) -> bool:
+    """Returns whether a third value of a number or a text selects weights that these two do not."""
+    tried = _values_to_try(draft, node, set(draft.graph))
+    others = [mode for _, mode in tried] if node.out().dtype == "string" else _FURTHER_MODES
+    trials = filter(None, (_try(draft, outputs, node, value) for value in others))
+    return any(trial.kernels - low.kernels - high.kernels for trial in trials)
 
 
 def _role(inference: Any) -> str:
@@ -242,6 +276,8 @@ def _try(draft: Draft, outputs: Sequence[Tensor], flag: Node, value: Any) -> _Tr
         training_nodes=batch_norms + updates + sum(not randomness.is_idle(s) for s in sources),
         batch_norms=batch_norms,
         layers=len(layers),
+        functions=Counter(node.op for node in path if node.op in _FUNCTIONS),
+        normal_draws=sum(source.op in op_kinds.NORMAL_RANDOM for source in sources),
         stored={n.name for n in path if n.op in op_kinds.VARIABLES or _is_kernel(n)},
         kernels={node.name for node in operands if _is_kernel(node)},
     )
