@@ -47,10 +47,10 @@ class FrozenModel:
         return [port.tensor for port in self.outputs]
 
     def graph_with_defaults(self) -> Graph:
-        """Returns the graph in a form whose state and optional inputs need not be fed."""
+        """Returns a copy of the graph whose state and optional inputs need not be fed."""
         state = {entry["input"]: entry["initial"] for entry in self.metadata.state}
         values = self.metadata.defaults | state
-        graph = self.graph.copy() if values else self.graph
+        graph = self.graph.copy()
         for port in self.inputs:
             if port.tensor in values:
                 node = graph[port.placeholder]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tfzoo_runtime.chain import Arrays
+from tfzoo_runtime.compat import cache
 from tfzoo_runtime.errors import damaged_result
 from tfzoo_runtime.model import require_cpu
 from tfzoo_runtime.tf import HUGE_BYTES, aligned, explained, require_harmless_nodes, tf
@@ -17,6 +18,8 @@ from tfzoo_runtime.tf import HUGE_BYTES, aligned, explained, require_harmless_no
 def open_engine(
     folder: Path, runtime: dict[str, Any], device: str | None
 ) -> Callable[[Arrays], Arrays]:
+    from tensorflow.core.protobuf.config_pb2 import CallableOptions
+
     require_cpu(device)
     graph_def = _read(folder / runtime["file"])
     inner = [node for function in graph_def.library.function for node in function.node_def]
@@ -28,9 +31,15 @@ def open_engine(
         session = tf.compat.v1.Session(config=options)
     fetches = runtime["outputs"]
 
+    @cache
+    def prepared(fed: tuple[str, ...]) -> Callable[..., list[np.ndarray]]:
+        # `Session.run` looks up every name on every call, which costs more than a small model.
+        call = CallableOptions(feed=[*weights, *fed], fetch=fetches)
+        return session._make_callable_from_options(call)
+
     def run(feeds: Arrays) -> Arrays:
         with explained("run the graph"):
-            return dict(zip(fetches, session.run(fetches, {**weights, **feeds})))
+            return dict(zip(fetches, prepared(tuple(feeds))(*weights.values(), *feeds.values())))
 
     return run
 

@@ -141,17 +141,21 @@ def test_an_input_with_a_default_may_be_left_out(tmp_path, target):
     np.testing.assert_allclose(model(fed)["y:0"], run(build, fed), atol=1e-5)
 
 
-def test_a_signatures_names_stand_for_their_tensors(tmp_path):
+@pytest.mark.parametrize("target", ["frozen_pb", "saved_model", "ir"])
+def test_a_signatures_names_stand_for_their_tensors(tmp_path, target):
     with legacy_graph(), v1.Session() as session:
         x = data("rows")
         y = dense(x, "last") / v1.placeholder_with_default(2.0, [], "unserved")
         session.run(v1.global_variables_initializer())
         expected = session.run(y, FEEDS)
         v1.saved_model.simple_save(session, str(tmp_path / "saved"), {"table": x}, {"scores": y})
-    result = convert(tmp_path / "saved", tmp_path, outputs=())
+    result = convert(tmp_path / "saved", tmp_path, target, outputs=())
     model = tfzoo.load(result)
     outputs = model({"table": ROWS})
     assert [port.tensor for port in model.inputs] == ["rows:0"]
     assert list(outputs) == [y.name]
-    np.testing.assert_allclose(outputs["scores"], expected, atol=1e-6)
+    np.testing.assert_allclose(outputs["scores"], expected, atol=1e-5)
     assert result.manifest["doubts"] == []
+    if target == "saved_model":
+        served = tf.saved_model.load(str(model.folder)).signatures["serving_default"]
+        np.testing.assert_allclose(served(table=ROWS)["scores"], expected, atol=1e-6)

@@ -122,7 +122,7 @@ class Summaries:
         while pending:
             tensor, inverted, negated = step = pending.pop()
             for reader in () if step in seen else self._readers(tensor):
-                is_second = reader.inputs[1:2] == (tensor,)
+                is_second = any(operand.node is tensor.node for operand in reader.inputs[1:2])
                 inverts = reader.op in _INVERSIONS or (
                     reader.op in op_kinds.DIVISIONS and is_second
                 )
@@ -141,9 +141,9 @@ class Summaries:
         return False
 
     def _readers(self, tensor: Tensor) -> list[Node]:
-        return [
-            r for r in tensor.node.readers if r in self._members and tensor in value_operands(r)
-        ]
+        node = tensor.node
+        sides = {node.out(0), node.out(1)} if node.op in op_kinds.SWITCHES else {tensor}
+        return [r for r in node.readers if r in self._members and sides & {*value_operands(r)}]
 
     def _centres(self, difference: Node, mean: Tensor) -> bool:
         """Returns whether it takes the data's own mean from it, for more than a variance's sake."""

@@ -94,9 +94,10 @@ def _unexplained(
 ) -> list[str]:
     """Returns a sentence on each tensor of the model that is tracked, yet stays.
 
-    A plain mean is left out, as a chart or a later analysis often wants that.
+    A plain mean is left out, as a chart often wants that, unless it lies beside a moving statistic.
     """
     sentences = []
+    scopes = {_scope(moving.variable) for moving in found.moving.values()} - {""}
     for update in updates:
         tracked = averaged(update, lambda tensor: tensor.node in summaries.signal)
         variable = variable_behind(update.inputs[0])
@@ -105,12 +106,17 @@ def _unexplained(
         source = skip(tracked, _PASSING).node
         is_plain_mean = source.op == "Mean" and not is_variance(source)
         is_figure = math.prod(recorded_shape(variable.out()) or ()) == 1
-        if not (is_plain_mean or is_figure or summaries.normalises(tracked)):
+        is_for_a_chart = is_figure or (is_plain_mean and _scope(variable) not in scopes)
+        if not (is_for_a_chart or summaries.normalises(tracked)):
             sentences.append(
                 f"{variable.name} tracks {tracked}, and may stand for it at inference. The result "
                 "still computes it from the batch."
             )
     return sentences
+
+
+def _scope(node: Node) -> str:
+    return node.name.rpartition("/")[0]
 
 
 def _has_channels_of(variable: Node, statistic: Tensor) -> bool:
@@ -199,7 +205,7 @@ def _gain(
 def _bias_left(draft: Draft, average: Node, blend: Blend, counters: dict[Node, Blend]) -> list[str]:
     """Returns a sentence if a count of steps beside a young average may be there to debias it."""
     for counter, counts in counters.items():
-        is_beside = counter.name.rpartition("/")[0] == average.name.rpartition("/")[0]
+        is_beside = _scope(counter) == _scope(average)
         counts_steps = (counts.old, counts.added) == (1, 1) and counter.out().dtype.is_float
         if is_beside and counts_steps:
             steps = np.asarray(draft.variables.read(counter)).item()
@@ -251,7 +257,7 @@ def _beside(graph: Graph, node: Node) -> list[Tensor]:
 
 def siblings(graph: Graph, variable: Node) -> list[Tensor]:
     """Returns the moving mean and variance that a library's layer keeps in the variable's scope."""
-    scope = variable.name.rpartition("/")[0]
+    scope = _scope(variable)
     for names in _SIBLINGS if scope else ():
         if all(f"{scope}/{name}" in graph for name in names):
             return [graph[f"{scope}/{name}"].out() for name in names]

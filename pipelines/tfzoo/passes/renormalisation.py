@@ -8,11 +8,15 @@ import numpy as np
 
 from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.contexts import Contexts
-from tfzoo.graph.match import variable_behind
+from tfzoo.graph.match import Op, match, skip, variable_behind
 from tfzoo.graph.shapes import recorded_shape
-from tfzoo.graph.statistics import Summaries, is_variance
+from tfzoo.graph.statistics import Summaries
 from tfzoo.passes.draft import Draft
 from tfzoo.passes.moving_statistics import Moving, siblings
+
+_CLIPPING = op_kinds.IDENTITIES | op_kinds.RESHAPES | {"Minimum", "Maximum"}
+_OFFSET = Op(op_kinds.DIVISIONS, Op("Sub", "statistic", "average"), "divisor")
+_RATIO = Op(op_kinds.DIVISIONS, Op("Sqrt", Op(op_kinds.ADDS, "statistic", Op("Const"))), "divisor")
 
 
 def drop_corrections(draft: Draft) -> dict[Tensor, Moving]:
@@ -20,31 +24,21 @@ def drop_corrections(draft: Draft) -> dict[Tensor, Moving]:
     path = draft.path()
     summaries, contexts = Summaries(path, draft.outputs), Contexts(path)
     found: dict[Tensor, Moving] = {}
-    neutral: dict[Node, np.ndarray] = {}
     for node in path:
         if node.op != "StopGradient" or node.out() not in summaries or contexts.running(node):
             continue
-        average, shape = _divisor(draft, summaries, node), recorded_shape(node.out())
+        quotient, shape = skip(node.out(), _CLIPPING), recorded_shape(node.out())
+        ratio = match(quotient, _RATIO)
+        parts = ratio or match(quotient, _OFFSET)
+        average = _average_in(parts["divisor"]) if parts else None
         moving = siblings(draft.graph, average) if average else []
-        if not moving or shape is None or min(shape, default=0) < 0:
-            continue
-        reductions = summaries.reductions_behind(node.out())
-        found |= {each.out(): Moving(moving[is_variance(each)]) for each in reductions}
-        is_ratio = all(map(is_variance, reductions))  # the other correction is an offset
-        neutral[node] = np.full(shape, is_ratio, node.out().dtype.numpy)
-    for node, value in neutral.items():
-        draft.graph.become_constant(node, value)
+        if parts and moving and shape is not None and -1 not in shape:
+            mean, variance = moving
+            found[skip(parts["statistic"])] = Moving(variance if ratio else mean)
+            draft.graph.become_constant(node, np.full(shape, bool(ratio), node.out().dtype.numpy))
     return found
 
 
-def _divisor(draft: Draft, summaries: Summaries, correction: Node) -> Node | None:
-    """Returns the variable by which the correction divides a statistic."""
-
-    def ends(node: Node) -> bool:
-        return node.op == "Mean" or (node in summaries.signal and node.out() not in summaries)
-
-    for node in draft.graph.ancestors([correction], controls=False, stop=ends):
-        if node.op in op_kinds.DIVISIONS:
-            parts = draft.graph.ancestors(node.inputs[1:], controls=False, stop=ends)
-            return next(filter(None, (variable_behind(part.out()) for part in parts)), None)
-    return None
+def _average_in(divisor: Tensor) -> Node | None:
+    """Returns the variable that is the divisor, but for a floor or a share of the batch's."""
+    return variable_behind(skip(divisor, _CLIPPING | op_kinds.ADDS))

@@ -24,12 +24,13 @@ def record(draft: Draft, report: Report) -> Draft:
 
 
 def tensors(draft: Draft, side: Literal["inputs", "outputs"]) -> dict[str, str]:
-    """Returns the tensor of each name. The default signature has the last word on a name."""
+    """Returns the tensor of each name. The default signature comes last, and wins."""
     signatures = draft.meta_graph.signature_def
     keys = sorted((key for key in signatures if not key.startswith("__")), reverse=True)
     found = {}
     for key in sorted(keys, key=lambda key: key == _DEFAULT):
         for name, info in sorted(getattr(signatures[key], side).items()):
             if info.name:  # a sparse tensor has none
+                found.pop(name, None)
                 found[name] = with_port(info.name)
     return found

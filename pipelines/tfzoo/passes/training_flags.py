@@ -76,7 +76,8 @@ def pin_flags(draft: Draft, report: Report) -> Draft:
     if described:
         report.chose(f"Pinned {', '.join(described)}.")
     _doubt_saved_switches(draft, report)
-    return replace(draft, has_inference_mode=bool(flags or draft.meta_graph.signature_def))
+    has_switch = any(flag.node not in fed for flag in flags)
+    return replace(draft, has_inference_mode=has_switch or bool(draft.meta_graph.signature_def))
 
 
 def _doubt_value(report: Report, flag: Flag, value: Any) -> None:

@@ -7,13 +7,15 @@ from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph.serialise import constant_as_graph_def, large_constants
 from tfzoo.targets.base import Artifact
+from tfzoo.targets.tensorflow import shared_weights
 
 _FILE = "frozen_model.pb"
 _NODE_BYTES = 1024  # ample for a node's name, inputs and attributes
 
 
 def write(frozen: FrozenModel, folder: Path) -> Artifact:
-    graph = frozen.graph
+    graph = frozen.graph_with_defaults()
+    shared_weights.share(graph)
     size = sum(node.value.nbytes for node in graph.of_op("Const"))
     if size + _NODE_BYTES * len(graph) > limits.GRAPH_FILE_BYTES:
         raise TfzooError(

@@ -30,7 +30,8 @@ def write(frozen: FrozenModel, options: SavedModelOptions, folder: Path) -> Arti
         trainable = {node.name: False for node in large_constants(graph)}
     values = {name: graph[name].value for name in trainable}
     handles = {name: _as_variable(graph, graph[name]) for name in trainable}
-    input_keys, output_keys = _keys(frozen.inputs), _keys(frozen.outputs)
+    input_keys = _keys(frozen.inputs, frozen.metadata.signature.get("inputs", {}))
+    output_keys = _keys(frozen.outputs, frozen.metadata.signature.get("outputs", {}))
 
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         tf_graph = imported(graph)
@@ -47,11 +48,13 @@ def write(frozen: FrozenModel, options: SavedModelOptions, folder: Path) -> Arti
     return Artifact(runtime, frozen.inputs)
 
 
-def _keys(ports: Sequence[Port]) -> dict[str, str]:
-    """Returns a signature key for each tensor, which is also a valid keyword argument."""
+def _keys(ports: Sequence[Port], served: dict[str, str]) -> dict[str, str]:
+    """Returns a key for each tensor: the source signature's, or its name as a valid keyword."""
+    names = {tensor: name for name, tensor in served.items()}
     keys: dict[str, str] = {}
     for port in ports:
-        key = re.sub(r"\W|^(?=\d)", "_", port.tensor.removesuffix(":0"))
+        plain = re.sub(r"\W|^(?=\d)", "_", port.tensor.removesuffix(":0"))
+        key = names.get(port.tensor, plain)
         while key in keys.values():
             key += "_"
         keys[port.tensor] = key
