@@ -224,3 +224,11 @@ def teacher_forcing_in_a_loop(training):
 def teacher_with_a_deeper_encoder(training):
     own, truth = hidden(), dense(dense(data("steps")[:, 0], "lower"), "upper")
     return tf.where(per_sample(own) < scalar("p"), truth, own) if training else own
+
+
+def spares_padding(words, rate):
+    return tf.where((uniform(words) < rate) & (words > 0), tf.ones_like(words), words)
+
+
+worded("word dropout that spares padding", lambda w: spares_padding(w, 0.2))
+worded("word dropout that spares padding, fed", lambda w: spares_padding(w, scalar("r")))

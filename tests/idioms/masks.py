@@ -243,3 +243,10 @@ def dropout_in_a_prenet(training):
     with tf.name_scope("decoder_prenet"):
         h = dropout(h) if training else h
     return dense(h, "last")
+
+
+layer_idiom(
+    "attention dropout on the logits, fed",
+    lambda h: tf.nn.softmax(h - 1e9 * ones_where(uniform(h) < scalar("r"))),
+    tf.nn.softmax,
+)

@@ -86,10 +86,10 @@ class ModelConfig:
     """Tensors to pin to one value."""
     batch_norm: Literal["auto", "moving", "batch"] = "auto"
     """Whether batch norms use their moving statistics or those of the batch; see
-    [fixes](fixes.md)."""
+    [training habits](training-habits.md)."""
     keep_random: list[str] | None = None
     """Scopes or ops whose dropout or noise stays at inference; `*` stands for any text. An empty
-    list confirms that none does. See [fixes](fixes.md)."""
+    list confirms that none does. See [training habits](training-habits.md)."""
     drop_scaling: Literal["auto", "mean", "none"] = "auto"
     """Where training drops values or blocks and does not rescale the rest, `mean` multiplies by the
     share that was kept, and `none` does not. `auto` is `mean`, with a [doubt](doubts.md)."""

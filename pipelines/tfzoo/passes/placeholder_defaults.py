@@ -48,7 +48,7 @@ def use_defaults(draft: Draft, report: Report) -> Draft:
     if guessed := [str(node.out()) for node in settled if node in feedable]:
         report.doubt(
             "default",
-            f"{listing(guessed)} can be fed in the source, and always takes its default in the result.",
+            f"{listing(guessed)} can be fed in the source, but here takes its default.",
             "Name it in model.inputs to feed it, or pin it in model.constants.",
         )
     return draft

@@ -16,7 +16,13 @@ from tfzoo.graph.interpreter import Interpreter, Traced, VariableReader
 from tfzoo.graph.match import skip
 from tfzoo.graph.randomness import Randomness, signal_of
 from tfzoo.graph.shapes import recorded_shape
-from tfzoo.graph.signal import are_strangers, builds_on, models_own, reached_by_value, value_operands
+from tfzoo.graph.signal import (
+    are_strangers,
+    builds_on,
+    models_own,
+    reached_by_value,
+    value_operands,
+)
 from tfzoo.graph.trial import Numbers
 from tfzoo.passes.draft import Draft
 from tfzoo.passes.random_places import is_kept
@@ -117,6 +123,8 @@ class Rates:
         """Returns the data that an op lets through, where the drawn tensor is zero or is not."""
         if reader.op == "Mul":
             return next((t for t in reader.inputs if t != drawn), None) if holds else None
+        if reader.op in op_kinds.ADDS | {"Sub"}:  # such as a mask on attention's logits
+            return None if holds else next((t for t in reader.inputs if t != drawn), None)
         if reader.op in op_kinds.SELECTS:
             return reader.inputs[1 if holds else 2]
         results = self._conditionals.get(skip(drawn, op_kinds.CARRIERS))

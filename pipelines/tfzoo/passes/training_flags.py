@@ -167,9 +167,7 @@ def find(draft: Draft, outputs: Sequence[Tensor]) -> list[Flag]:
     for node in floats:
         copy = copies.get(node.name)
         if rate := pinned_rates.neutral(copy) if copy else rates.neutral(node):
-            flags.append(
-                Flag(node, _role(rate.value), rate.value, 1 - rate.value, [], rate.caveat)
-            )
+            flags.append(Flag(node, _role(rate.value), rate.value, 1 - rate.value, [], rate.caveat))
     return flags
 
 
