@@ -3,7 +3,7 @@
 family: openseq2seq
 description: OpenSeq2Seq's models, such as Jasper, Wave2Letter+ and DeepSpeech2
 sample: openseq2seq/sample
-signs: ["ForwardPass/", "fully_connected_ctc_decoder/"]
+signs: ["ForwardPass/"]
 
 window: 1024  # frames of 10 ms that a Myriad X blob takes at once; a multiple of 16
 
@@ -22,7 +22,7 @@ outputs:
 
 # An interactive graph is built under a scope that the trainer's checkpoint does not have.
 scope_map:
-  - {graph: "^S2T/", checkpoint: "", optional: true}
+  - {graph: "^(S2T|T2S)/", checkpoint: "", optional: true}
 
 drop_scaling: none  # a block that drop_block_prob skips in training runs unscaled at inference
 

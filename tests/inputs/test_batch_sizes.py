@@ -64,6 +64,7 @@ def test_a_built_in_batch_is_freed(model, declared, tmp_path):
         expected = twins.run(lambda size=batch: model(twins.image([size, 5]), size), feeds)
         np.testing.assert_allclose(twins.result_of(frozen, feeds), expected, 1e-5, strict=True)
     assert frozen.inputs[0].shape == [-1, 5]
+    assert frozen.outputs[0].shape[0] == -1
 
 
 def mixes_its_samples():

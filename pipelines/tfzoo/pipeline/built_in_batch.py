@@ -12,6 +12,7 @@ import numpy as np
 from tfzoo.data.dataset import Sample
 from tfzoo.data.made_up import MadeUp
 from tfzoo.data.made_up.solver import Trials
+from tfzoo.data.made_up.sparse import sparse_inputs
 from tfzoo.errors import TfzooError, listing
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Graph, op_kinds
@@ -34,7 +35,10 @@ def find(draft: Draft, report: Report) -> Draft | None:
     declared = {port.tensor: graph[port.placeholder].attr("shape") for port in draft.inputs}
     opened = [port for port in draft.inputs if (declared[port.tensor] or [])[:1] == [-1]]
     is_changed = any(_changes_batch(declared[port.tensor], port) for port in draft.inputs)
+    asked = {port.shape[0] for port in opened if port.shape} - {-1}
     if is_changed or not opened or draft.config.detector:
+        return None
+    if len(asked) > 1 or sparse_inputs(graph, draft.inputs):  # the first axes are no batch
         return None
     if (found := _needed_batch(draft, opened)) is None:
         return None
@@ -42,7 +46,6 @@ def find(draft: Draft, report: Report) -> Draft | None:
     names = listing(port.tensor for port in opened)
     for port in opened:
         set_input_shape(graph[port.placeholder], [batch, *declared[port.tensor][1:]])
-    asked = {port.shape[0] for port in opened if port.shape} - {-1}
     is_mixed = any(
         port not in opened and (port.shape or [])[:1] == [batch] for port in draft.inputs
     )

@@ -6,7 +6,7 @@ from tfzoo.analysis import input_statistics
 from tfzoo.analysis.parameters import frozen_weights
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph import op_kinds
-from tfzoo.graph.shapes import recorded_shape
+from tfzoo.graph.shapes import infer_shapes, recorded_shape
 from tfzoo.passes import input_shapes
 from tfzoo.passes.base import Phase
 from tfzoo.passes.conversion import Conversion
@@ -36,7 +36,12 @@ def freeze(conversion: Conversion) -> FrozenModel:
     conversion.run(each for each in own_passes if each.phase is Phase.FREEZING)
     draft = conversion.draft
     if any(fix.name == input_shapes.resize.name for fix in journal.fixes):
-        shapes.clear()  # they were recorded for other inputs
+        inferred = infer_shapes(draft.graph)
+        # Of a shape that was recorded for the source's inputs, only the rank still holds.
+        shapes = {
+            output: inferred.get(str(output)) or (shape and [-1] * len(shape))
+            for output, shape in shapes.items()
+        }
     outputs = [Port(str(each), str(each.dtype), shapes.get(each)) for each in draft.outputs]
     weights = frozen_weights(draft, variables)
     parameters = sum(node.value.size for node in weights)
