@@ -148,6 +148,39 @@ def test_teacher_forcing_in_any_checkpoint(second_table, named, kinds, tmp_path)
     assert [doubt.kind for doubt in frozen.doubts] == kinds
 
 
+def one_hot_decoder(width=WORDS):
+    source, target = (v1.placeholder(tf.float32, [None, 5, size]) for size in (30, width))
+    context = tf.reduce_mean(source @ weight("source", (30, 4)), 1, keepdims=True)
+    return tf.nn.softmax(head(context + target @ weight("target", (width, 4))))
+
+
+def unrolled_decoder(is_forced=True):
+    source, *steps = (v1.placeholder(tf.int32, [None]) for _ in range(5))
+    table, kernel = weight("table", (WORDS, 4)), weight("head", (4, WORDS))
+    state, scores, symbols = embed(source, "source"), [], steps[0]
+    for label in steps[1:]:
+        state = tf.tanh(state + tf.gather(table, symbols))
+        scores.append(state @ kernel)
+        score(scores[-1], label)
+        symbols = label if is_forced else tf.argmax(scores[-1], 1)
+    return tf.stack(scores)
+
+
+@pytest.mark.parametrize(
+    ("build", "is_forced"),
+    [
+        (one_hot_decoder, True),
+        (lambda: one_hot_decoder(WORDS + 1), False),
+        (unrolled_decoder, True),
+        (lambda: unrolled_decoder(is_forced=False), False),
+    ],
+    ids=["one-hot", "two kinds of features", "an input a step", "reads its own symbols"],
+)
+def test_teacher_forcing_in_other_forms(build, is_forced, tmp_path):
+    frozen = twins.frozen(twins.save(tmp_path, build))
+    assert [doubt.kind for doubt in frozen.doubts] == ["teacher_forcing"] * is_forced
+
+
 def test_a_model_is_lifted_out_of_a_tpus_training_loop(tmp_path):
     def build():
         kernel = weight("kernel", (4, 3))
