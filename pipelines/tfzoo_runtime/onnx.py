@@ -43,18 +43,19 @@ def open_engine(
 ) -> Callable[[Arrays], Arrays]:
     require_cpu(device)
     session = open_session(folder / runtime["file"])
-    taken = [port.name for port in session.get_inputs()]
+    kinds = {port.name: port.type for port in session.get_inputs()}
     turned = runtime["channels_first"]
 
     def run(feeds: Arrays) -> Arrays:
-        given = as_file_takes(feeds, taken, turned["inputs"])
+        given = as_file_takes(feeds, list(kinds), turned["inputs"])
+        given = {name: _as_kind(value, kinds[name]) for name, value in given.items()}
         try:
             values = session.run(runtime["outputs"], given)
         except Exception as error:
             message = f"ONNX Runtime could not run the model: {_reason_of(error)}"
             raise TfzooError(message) from error
         return {
-            name: value.transpose(_TO_NHWC) if name in turned["outputs"] else value
+            name: value.transpose(_TO_NHWC) if name in turned["outputs"] else _as_bytes(value)
             for name, value in zip(runtime["outputs"], values)
         }
 
@@ -67,6 +68,24 @@ def as_file_takes(feeds: Arrays, taken: list[str], channels_first: list[str]) ->
         name: np.transpose(feeds[name], _TO_NCHW) if name in channels_first else feeds[name]
         for name in taken
     }
+
+
+def _as_kind(value: np.ndarray, kind: str) -> np.ndarray:
+    """Returns float32 for a float64 model's input, and text where TensorFlow has bytes."""
+    if kind == "tensor(string)":
+        try:
+            texts = [each.decode() if isinstance(each, bytes) else each for each in value.flat]
+        except UnicodeDecodeError as error:
+            raise TfzooError("ONNX takes only UTF-8 text. Convert the input to that.") from error
+        return np.array(texts, object).reshape(value.shape)
+    return value.astype(np.float32, copy=False) if kind == "tensor(float)" else value
+
+
+def _as_bytes(value: np.ndarray) -> np.ndarray:
+    """Returns text as TensorFlow does, and numbers as they are."""
+    if value.dtype != object:
+        return value
+    return np.array([each.encode() for each in value.flat], object).reshape(value.shape)
 
 
 def _reason_of(error: Exception) -> str:

@@ -102,6 +102,60 @@ def test_a_quantisation_aware_graph_rounds_as_its_source(convert_graph, target):
     assert verdict(convert_graph(build, target)) == "passed"
 
 
+@both
+@pytest.mark.parametrize("resize", [v1.image.resize_bilinear, v1.image.resize_nearest_neighbor])
+@pytest.mark.parametrize("batch", [1, None])
+def test_a_resize_loses_no_pixel(convert_graph, target, resize, batch):
+    def build():
+        x = v1.placeholder(tf.float32, [batch, 9, 41, 2], "x")  # in float32, 9 * (17 / 9) < 17
+        return [resize(x, [17, 23], align_corners=True)]
+
+    assert verdict(convert_graph(build, target)) == "passed"
+
+
+@both
+def test_a_float64_model_keeps_its_dtype(convert_graph, target):
+    def build():
+        x = v1.placeholder(tf.float64, [1, 5, 5, 2], "x")
+        return [tf.nn.conv2d(x, weights(3, 3, 2, 4).astype(float), 1, "SAME", name="y")]
+
+    result = convert_graph(build, target)
+    assert verdict(result) == "passed"
+    assert tfzoo.load(result)(np.ones((1, 5, 5, 2)))["y:0"].dtype == np.float64
+
+
+def test_onnx_takes_and_gives_text_as_bytes(convert_graph):
+    def build():
+        words = tf.concat([["f\u00fcr", "to"], v1.placeholder(tf.string, [2], "words")], 0)
+        return tf.unique(words, name="known")
+
+    found = tfzoo.load(convert_graph(build, "onnx"))([b"to", "f\u00fcr".encode()])
+    assert found["known:0"].tolist() == ["f\u00fcr".encode(), b"to"]
+    assert found["known:1"].tolist() == [0, 1, 1, 0]
+
+
+def recurrent(steps):
+    def build():
+        x = v1.placeholder(tf.float32, [steps, 1, 4], "x")
+        kernel = tf.constant(weights(4, 4))
+        v1.disable_control_flow_v2()
+        try:
+            states = tf.scan(lambda state, row: tf.tanh(state @ kernel + row), x, tf.zeros([1, 4]))
+        finally:
+            v1.enable_control_flow_v2()
+        return [tf.identity(states, "y")]
+
+    return build
+
+
+def test_tflite_unrolls_a_loop_of_known_length(convert_graph):
+    result = convert_graph(recurrent(6), "tflite")
+    assert verdict(result) == "passed"
+    assert (tflite_ops(result)["TANH"], tflite_ops(result)["WHILE"]) == (6, 0)
+    with pytest.raises(tfzoo.TfzooError, match=r"loop.*length.*model\.inputs"):
+        convert_graph(recurrent(None), "tflite")
+
+
 def test_onnx_takes_an_opset_and_channels_first(convert_graph):
     result = convert_graph(small_network, "onnx", "target.opset=13", "target.layout=nchw")
     assert verdict(result) == "passed"

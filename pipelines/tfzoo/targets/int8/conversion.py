@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from tfzoo.cache import Cache
 from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import Config
@@ -53,7 +55,9 @@ def quantise(
     held_out = spread(split.held_out(len(collection), most), _MOST_JUDGED)
 
     def samples() -> Iterator[Sample]:
-        return (feeds.sample(number, record.inputs) for number in calibrating)
+        for number in calibrating:
+            sample = feeds.sample(number, record.inputs)
+            yield {name: _as_computed(value) for name, value in sample.items()}
 
     with tempfile.TemporaryDirectory(prefix="tfzoo-") as scratch:
         original = _moved(folder, Path(scratch, "float32"))
@@ -80,6 +84,11 @@ def quantise(
             _renew_reference(Reference.open(original), best.folder)
         _moved(best.folder, folder)
     return record
+
+
+def _as_computed(value: np.ndarray) -> np.ndarray:
+    """Narrows float64, as the files of a float64 model take float32."""
+    return value.astype(np.float32) if value.dtype == np.float64 else value
 
 
 def _renew_reference(float32: Reference, folder: Path) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
 import onnx
 
 from tfzoo.errors import TfzooError, listing
@@ -41,10 +42,29 @@ def to_onnx(
             outputs_as_nchw=turned.outputs,
         )
         _refuse_unconverted(graph, opset)
+        for node in list(_nodes(graph)):
+            if node.type == "Resize" and len(node.input) == 3:
+                _resize_by_size(node)
         model = optimizer.optimize_graph(graph, catch_errors=False).make_model("Made by tfzoo")
     # An input that was cut out of the graph swaps names with whatever is left of its source.
     _rename(model.graph, {name: own for own, name in names.items()} | names)
     return model
+
+
+def _resize_by_size(node: Any) -> None:
+    """Gives a resize its size in place of a fractional scale, whose rounding can lose a pixel."""
+    graph, scales = node.graph, np.array(node.inputs[2].get_tensor_value()[2:])
+    if (scales == scales.round()).all():
+        return
+
+    def constant(name: str, value: Any, dtype: type = np.int64) -> str:
+        return graph.make_const(f"{node.name}/{name}", np.array(value, dtype)).output[0]
+
+    shape = graph.make_node("Shape", node.input[:1]).output[0]
+    leading = graph.make_node("Slice", [shape, constant("from", [0]), constant("to", [2])])
+    size = constant("size", (scales * graph.get_shape(node.input[0])[2:]).round())
+    sizes = graph.make_node("Concat", [leading.output[0], size], {"axis": 0}).output[0]
+    graph.replace_inputs(node, [*node.input[:2], constant("no_scales", [], np.float32), sizes])
 
 
 def _rename(graph: onnx.GraphProto, names: dict[str, str]) -> None:

@@ -16,7 +16,7 @@ from tfzoo.targets.base import Artifact
 from tfzoo.targets.onnx import shields
 from tfzoo.targets.onnx.convert import ChannelsFirst, to_onnx
 from tfzoo.targets.onnx.options import OPSETS, OnnxOptions
-from tfzoo.targets.portable import crops, rounding
+from tfzoo.targets.portable import respelling
 from tfzoo.targets.portable.prepared import Prepared, prepare
 
 FILE = "model.onnx"
@@ -33,8 +33,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
             f"target.opset must be from {OPSETS[0]} to {OPSETS[-1]}, but is {options.opset}."
         )
     prepared = prepare(frozen, config)
-    prepared.fixes += [crops.spell_out(prepared.graph), rounding.simplify(prepared.graph)]
-    prepared.prune()
+    respelling.use_plain_ops(prepared)
     turned = ChannelsFirst([], [])
     if options.layout == "nchw":
         turned = _images(prepared, with_outputs=config.model.detector is None)

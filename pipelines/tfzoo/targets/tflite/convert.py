@@ -59,6 +59,12 @@ def reason_of(error: Exception) -> str:
 def _refuse_custom_ops(model: Any, prepared: Prepared) -> None:
     codes = map(model.OperatorCodes, range(model.OperatorCodesLength()))
     custom = {code.CustomCode().decode() for code in codes if code.CustomCode()} - {POSTPROCESS}
+    if custom and all(op.startswith("TensorArray") for op in custom):
+        loops = [node.name.rpartition("/")[0] for node in prepared.graph.of_op("LoopCond")]
+        raise TfzooError(
+            f"TFLite takes the loop {listing(loops)} only unrolled, as a recurrent layer of a "
+            "fixed and moderate length. Give every size in model.inputs, or use target=onnx."
+        )
     if custom:
         nodes = [str(node) for node in prepared.graph.of_op(custom)]
         raise TfzooError(f"TFLite has no op for {listing(nodes or sorted(custom))}. {_CURE}")

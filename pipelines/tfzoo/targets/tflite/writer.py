@@ -8,7 +8,7 @@ from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
 from tfzoo.targets.base import Artifact
-from tfzoo.targets.portable import crops, rounding
+from tfzoo.targets.portable import respelling
 from tfzoo.targets.portable.prepared import Prepared, prepare
 from tfzoo.targets.portable.shapes import inputs_for
 from tfzoo.targets.tflite import lowering
@@ -29,8 +29,9 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
             "Use target=onnx or target=ir."
         )
     prepared, detections = _prepared(frozen, config)
-    graph = prepared.graph
-    prepared.fixes += [crops.spell_out(graph), rounding.simplify(graph), *lowering.apply(graph)]
+    respelling.use_plain_ops(prepared)
+    respelling.unroll_loops(prepared)  # TFLite has no TensorArray
+    prepared.fixes += lowering.apply(prepared.graph)
     prepared.prune()
     (folder / FILE).write_bytes(to_tflite(prepared))
     return prepared.artifact(

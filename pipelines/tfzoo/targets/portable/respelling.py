@@ -1,0 +1,41 @@
+"""Rewrites what the converters of both ONNX and TFLite lack or misread."""
+
+from tfzoo.graph import op_kinds
+from tfzoo.graph.lowering import lower, narrow_floats
+from tfzoo.passes import static_branches
+from tfzoo.passes.recurrence.lifting import lift_loops
+from tfzoo.passes.recurrence.unrolling import unroll
+from tfzoo.records.fix import Fix
+from tfzoo.targets.portable import crops, rounding
+from tfzoo.targets.portable.prepared import Prepared
+
+_MOST_UNROLLED_NODES = 50_000  # a converter takes minutes over more
+
+
+def use_plain_ops(prepared: Prepared) -> None:
+    graph = prepared.graph
+    prepared.fixes += [lower(graph), narrow_floats(graph)]
+    prepared.fixes += [crops.spell_out(graph), rounding.simplify(graph)]
+    if graph.of_op(op_kinds.SWITCHES):
+        prepared.fixes.append(static_branches.fold(graph, prepared.ends))
+    prepared.prune()
+
+
+def unroll_loops(prepared: Prepared) -> None:
+    """Lays out the turns of the recurrent layers, if each has a bound."""
+    if not prepared.graph.of_op("LoopCond"):
+        return
+    lifted = lift_loops(prepared.graph, prepared.inputs, prepared.outputs)
+    loops = lifted.recurrences
+    if not loops or not all(loop.turns for loop in loops):
+        return
+    if sum((loop.turns or 0) * len(loop.step) for loop in loops) > _MOST_UNROLLED_NODES:
+        return
+    for loop in loops:
+        unroll(lifted.graph, loop)
+    for node in [node for node in lifted.graph if "@" in node.name]:  # TensorFlow refuses that sign
+        lifted.graph.rename(node, node.name.replace("@", "/turn_"))
+    prepared.graph = lifted.graph
+    names = [loop.name for loop in loops]
+    prepared.fixes.append(Fix.exact("unrolled_loops", names, "Laid out turn by turn."))
+    prepared.prune()
