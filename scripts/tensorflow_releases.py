@@ -57,7 +57,7 @@ def features(op: Any, dtypes: set[int]) -> set[str]:
     return found
 
 
-def table(releases: dict[str, list[Any]]) -> dict[str, Any]:
+def table(releases: dict[str, list[Any]]) -> dict[str, list[str]]:
     usual = [
         "float16",
         "float32",
@@ -74,21 +74,24 @@ def table(releases: dict[str, list[Any]]) -> dict[str, Any]:
     dtypes = {tf.as_dtype(name).as_datatype_enum for name in usual}
     today = {op.name: op for op in releases["2"] if not touches_outside_world(op.name)}
     known: set[str] = set()
-    added, needed = {}, set()
+    unrestricted: set[str] = set()
+    added = {}
     for release, ops in releases.items():
         ops = [op for op in ops if op.name in today]
         new = {feature for op in ops for feature in features(op, dtypes)} - known
+        # An attribute that once allowed any text gains nothing by listing some.
+        listed_late = {each for each in new if _owner(each) in unrestricted}
+        unrestricted |= {
+            f"{op.name}.{attribute.name}"
+            for op in ops
+            for attribute in op.attr
+            if attribute.type == "string" and not attribute.allowed_values.list.s
+        }
         # What is new with its op or its attribute needs no entry of its own.
-        added[release] = sorted(each for each in new if _owner(each) not in new)
+        added[release] = sorted(each for each in new - listed_late if _owner(each) not in new)
         known |= new
-        for op in ops:
-            defaults = {a.name: a.default_value for a in today[op.name].attr}
-            changed = (
-                a for a in op.attr if a.default_value != defaults.get(a.name, a.default_value)
-            )
-            needed |= {f"{op.name}.{attribute.name}" for attribute in changed}
     del added["1.5"]
-    return {"added": added, "other_default": sorted(needed)}
+    return added
 
 
 def _owner(feature: str) -> str:

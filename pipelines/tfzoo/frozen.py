@@ -40,6 +40,7 @@ class FrozenModel:
     # `reference` at the source's own batch size, where that changed.
     unresized_reference: Graph | None = None
     fitting_guesses: dict[str, int] = field(default_factory=dict)  # which made-up inputs ran
+    uncut: "FrozenModel | None" = None  # the whole model, where a target has cut off its decoding
     mapping: mmap.mmap | None = None  # of the weights' file, once it is opened from the cache
 
     @property

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Dict, List
 
 import numpy as np
 
+from tfzoo_runtime import host_steps
 from tfzoo_runtime.compat import zip_equal
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.turns import Turns
@@ -29,7 +31,12 @@ def chained(
             lambda arrays: list(step(dict(zip_equal(names, arrays))).values())
         )
 
-    parts = [(p, open_loop(p) if "step" in p else open_part(p)) for p in runtime["parts"]]
+    def open_any(part: dict[str, Any]) -> PartRunner:
+        if "op" in part:
+            return partial(host_steps.run, part)
+        return open_loop(part) if "step" in part else open_part(part)
+
+    parts = [(part, open_any(part)) for part in runtime["parts"]]
 
     def run(feeds: Arrays) -> Arrays:
         values = {name: feeds[tensor] for tensor, name in runtime["inputs"].items()}
@@ -46,7 +53,10 @@ def chained(
 def stored_parts(runtime: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Yields the parts that have a file, those of the loops' steps included."""
     for part in runtime.get("parts", ()):
-        yield from stored_parts(part["step"]) if "step" in part else [part]
+        if "step" in part:
+            yield from stored_parts(part["step"])
+        elif "model" in part:
+            yield part
 
 
 def blobs_of(folder: Path, runtime: dict[str, Any], runner: str) -> list[Path]:

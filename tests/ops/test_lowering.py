@@ -10,10 +10,12 @@ from tests.corpus import SHARED, Case, assert_matches
 from tests.ops.helpers import Example, uniform
 from tfzoo import TfzooError, load
 from tfzoo.graph.lowering import RULES, lower
+from tfzoo.graph.lowering.complex_numbers import COMPLEX_NUMBERS
 from tfzoo.tf import run_graph
 
 raw = tf.raw_ops
 IMAGES = uniform(2, 7, 9, 3)
+ROWS, GROUPS, PICKED = uniform(5, 4), np.int32([0, 0, 1, 3, 3]), np.int32([4, 0, 1, 1, 2])
 PLACES = np.array([[0, 1], [2, 0], [2, 3], [2, 3]])
 
 
@@ -60,6 +62,29 @@ def sparse_entropy(logits, labels):
     return raw.SparseSoftmaxCrossEntropyWithLogits(features=logits, labels=labels)
 
 
+def on_sparse(build):
+    return lambda values: build(tf.SparseTensor(PLACES[:3], values, [3, 4]))
+
+
+def fill_empty_rows(indices, values):
+    rest = {"dense_shape": [5, 4], "default_value": 7.0}
+    *filled, is_empty, places = raw.SparseFillEmptyRows(indices=indices, values=values, **rest)
+    return *filled, tf.cast(is_empty, tf.int32), places
+
+
+def diagonals(x):
+    square = tf.linalg.tensor_diag(x[0])
+    replaced = tf.linalg.set_diag(x, tf.linalg.tensor_diag_part(square))
+    return square, replaced, tf.linalg.diag(x), tf.linalg.diag_part(x)
+
+
+def derivatives(x):
+    nn = tf.nn
+    signed = [f(x) for f in (nn.relu, nn.relu6, nn.elu, nn.leaky_relu, tf.tanh, tf.sigmoid)]
+    positive = [f(nn.softplus(x)) for f in (tf.sqrt, tf.math.rsqrt, tf.math.reciprocal)]
+    return [tf.gradients(y, x, grad_ys=x)[0] for y in (*signed, *positive)]
+
+
 CASES = {
     "bicubic": resize(raw.ResizeBicubic, [16, 20]),
     "bicubic, corners": resize(raw.ResizeBicubic, [4, 13], align_corners=True),
@@ -80,6 +105,22 @@ CASES = {
     "sparse by dense": sparse(raw.SparseDenseCwiseDiv),
     "sparse product": (sparse_product, uniform(4), uniform(4, 2)),
     "cross entropy": (sparse_entropy, uniform(3, 5), np.int64([4, 0, 2])),
+    "sparse reshape": (on_sparse(lambda x: tf.sparse.reshape(x, [2, -1]).indices), uniform(3)),
+    "sparse softmax": (on_sparse(lambda x: tf.sparse.softmax(x).values), uniform(3)),
+    "empty rows": (fill_empty_rows, PLACES[[2, 0, 1]], uniform(3)),
+    "bag sums": (tf.sparse.segment_sum, ROWS, PICKED, GROUPS),
+    "bag means": (partial(tf.sparse.segment_mean, num_segments=6), ROWS, PICKED, GROUPS),
+    "bag roots": (tf.sparse.segment_sqrt_n, ROWS, PICKED, GROUPS),
+    "group means": (tf.math.segment_mean, ROWS, GROUPS),
+    "group minima": (tf.math.segment_min, ROWS, GROUPS),
+    "repeated places": (lambda i, u: tf.scatter_nd(i[:, None], u, [6, 4]), GROUPS, ROWS),
+    "running product": (partial(tf.math.cumprod, axis=1, exclusive=True), ROWS.round(0) * 2),
+    "among the best": (lambda x, t: tf.cast(v1.nn.in_top_k(x, t, 2), tf.int32), ROWS, GROUPS),
+    "sorted places": (partial(tf.searchsorted, side="right"), GROUPS, PICKED),
+    "diagonals": (diagonals, ROWS),
+    "cross product": (tf.linalg.cross, uniform(2, 3), uniform(2, 3, seed=1)),
+    "linear system": (tf.linalg.solve, uniform(3, 3) + 2 * np.eye(3, dtype="f"), uniform(3, 2)),
+    "derivatives": (derivatives, ROWS),
     "square blocks": (
         lambda x: raw.SpaceToBatch(input=x, paddings=[[1, 0], [0, 1]], block_size=2),
         IMAGES,
@@ -92,7 +133,7 @@ def test_a_lowered_op_computes_the_same(name):
     example = Example(*CASES[name], open_sizes=True)
     example.assert_gives(example.in_openvino())
     assert lower(example.graph).nodes
-    assert not example.graph.of_op(RULES)
+    assert not example.graph.of_op(RULES.keys() - COMPLEX_NUMBERS.keys())
     example.assert_gives(run_graph(example.graph, example.outputs, example.feeds).values())
 
 
@@ -138,6 +179,17 @@ def test_the_short_time_fourier_transform_converts(open_sizes):
 
     example = Example(build, uniform(2, 500), open_sizes=open_sizes)
     example.assert_gives(example.in_openvino())
+
+
+def test_the_cepstrum_of_tf_signal_converts():
+    example = Example(tf.signal.mfccs_from_log_mel_spectrograms, uniform(3, 16))
+    example.assert_gives(example.in_openvino())
+
+
+def test_categorical_draws_keep_their_law_at_large_logits():
+    logits = np.log(np.float32([[0.1, 0.6, 0.3]])) + 200
+    (draws,) = Example(lambda x: tf.random.categorical(x, 5000), logits).in_openvino()
+    np.testing.assert_allclose(np.bincount(draws[0]) / 5000, [0.1, 0.6, 0.3], atol=0.04)
 
 
 def test_a_gather_of_one_channel_converts_before_a_convolution():

@@ -90,6 +90,9 @@ class ModelConfig:
     keep_random: list[str] | None = None
     """Scopes or ops whose dropout or noise stays at inference; `*` stands for any text. An empty
     list confirms that none does. See [training habits](training-habits.md)."""
+    sampling: Literal["random", "mean", "input"] = "random"
+    """What becomes of the normal draws of a model that [samples](ops.md#a-model-that-samples), such
+    as a VAE: they stay, become zeros, or become inputs."""
     drop_scaling: Literal["auto", "mean", "none"] = "auto"
     """Where training drops values or blocks and does not rescale the rest, `mean` multiplies by the
     share that was kept, and `none` does not. `auto` is `mean`, with a [doubt](doubts.md)."""

@@ -4,6 +4,7 @@ from tfzoo.cache import Cache
 from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import Config
 from tfzoo.data.dataset import Dataset
+from tfzoo.data.decoded import Decoded
 from tfzoo.data.made_up import MadeUp
 from tfzoo.data.npz import NpzFile
 from tfzoo.data.real import RealSamples
@@ -20,6 +21,12 @@ def open_dataset(frozen: FrozenModel, config: Config, whole_pixels: bool = True)
     if whole_pixels and frozen.metadata.pixels:
         pixels = {name: Pixels(**each) for name, each in frozen.metadata.pixels.items()}
         return WholePixels(open_dataset(frozen, config, whole_pixels=False), pixels)
+    if frozen.uncut is not None:
+        return Decoded(frozen, lambda model: _open(model, config))
+    return _open(frozen, config)
+
+
+def _open(frozen: FrozenModel, config: Config) -> Dataset:
     made_up = MadeUp(frozen, config.model, config.verify.seed)
     if config.verify.inputs:
         return NpzFile(config.verify.inputs, made_up, frozen.metadata.unused_inputs)

@@ -150,11 +150,16 @@ def report_remaining(draft: Draft, report: Report) -> None:
             "randomness",
             f"The result is random: {listing(unasked)} is neither dropout nor noise, and stays. "
             "Its authors may have sampled at inference too, or used a fixed value.",
-            "Name it in model.inputs or model.constants, or confirm with "
+            f"{_sampling_cure(unasked)}Name it in model.inputs or model.constants, or confirm with "
             f"{random_places.keep_setting(unasked[0])}.",
         )
     elif left:
         report.note(f"The result is random, as model.keep_random keeps {listing(left)}.")
+
+
+def _sampling_cure(sources: list[Node]) -> str:
+    is_normal = any(node.op in op_kinds.NORMAL_RANDOM for node in sources)
+    return "For a sample as in a VAE, set model.sampling to mean or input. " if is_normal else ""
 
 
 def _is_random(node: Node) -> bool:

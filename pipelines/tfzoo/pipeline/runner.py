@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from tfzoo import console
 from tfzoo.cache import PROVISIONAL, Cache, Entry
+from tfzoo.config.schema import Config
 from tfzoo.data.bundled import bundled_data
 from tfzoo.errors import TfzooError, VerificationError, debugging
 from tfzoo.pipeline import gate, kept
@@ -194,7 +195,7 @@ class _CachedStages:
             from tfzoo.pipeline.stages.convert import convert
 
             outcome.detail = self.job.target
-            model = _open(frozen)
+            model = _open(frozen, self.job.config)
             config = model.fitted(self.job.config)
             doubts = open_dataset(model, config).doubts()
             record = convert(model, config, into)
@@ -206,7 +207,7 @@ class _CachedStages:
         with self.progress.running(stages.BENCHMARK):
             from tfzoo.pipeline.stages.benchmark import benchmark, score
 
-            model = _open(frozen)
+            model = _open(frozen, self.job.config)
             config = model.fitted(self.job.config)
             figures = benchmark(model, config, folder)
             scored = score(model, config, folder, into / PAGE)
@@ -217,11 +218,11 @@ class _CachedStages:
         }
 
 
-def _open(frozen: Entry) -> "FrozenModel":
+def _open(frozen: Entry, config: Config) -> "FrozenModel":
     """Opens the model from the cache, so that a first run and a later one convert the same."""
     from tfzoo.frozen import FrozenModel
 
     model = FrozenModel.open(frozen.folder)
     if len(model.mapping or ()) > _LARGE_BYTES:
         gc.collect()  # the last stage's graphs have cycles, and hold the weights too
-    return model
+    return targets.find(config.target.name).trim(model, config)

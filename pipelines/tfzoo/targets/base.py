@@ -116,6 +116,10 @@ class Target(ABC):
         """Returns what shapes its files apart from `target.*` and the model, for the cache key."""
         return None
 
+    def trim(self, frozen: FrozenModel, config: Config) -> FrozenModel:
+        """Returns the part of the model that this target takes, which the stages then work on."""
+        return frozen
+
     def adapt(self, frozen: FrozenModel, config: Config) -> FrozenModel:
         """Returns the model that is written, and against which the result is then verified."""
         return frozen

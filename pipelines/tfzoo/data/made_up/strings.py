@@ -15,7 +15,7 @@ from tfzoo.graph.signatures import signature_of
 from tfzoo.graph.uses import rows_indexed, uses
 
 _PICTURE_SIDE = 256
-_AUDIO_RATE = 16000
+AUDIO_RATE = 16000
 _LIST_LENGTH = 2  # of a feature whose length is free
 _FORMATS = {
     "DecodeJpeg": "JPEG",
@@ -89,12 +89,12 @@ def _picture(graph: Graph, decoder: Node, rng: np.random.Generator) -> bytes:
 def _recording(graph: Graph, decoder: Node, rng: np.random.Generator) -> bytes:
     """Returns a WAV file of a tone in noise, as noise alone has the same spectrum each time."""
     channels = max(decoder.attr("desired_channels", -1), 1)
-    count = max(decoder.attr("desired_samples", -1), 0) or _AUDIO_RATE
+    count = max(decoder.attr("desired_samples", -1), 0) or AUDIO_RATE
     tone = np.sin(rng.uniform(0.05, 1.5) * np.arange(count))[:, None]
     signal = rng.uniform(0.1, 0.6) * tone + rng.uniform(-0.05, 0.05, (count, channels))
     encoded = io.BytesIO()
     with wave.open(encoded, "wb") as file:
-        file.setparams((channels, 2, _AUDIO_RATE, count, "NONE", ""))
+        file.setparams((channels, 2, AUDIO_RATE, count, "NONE", ""))
         file.writeframes((signal * 2**15).astype("<i2").tobytes())
     return encoded.getvalue()
 

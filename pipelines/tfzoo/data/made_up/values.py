@@ -7,12 +7,12 @@ import numpy as np
 from tfzoo import limits
 from tfzoo.config.model import ModelConfig
 from tfzoo.data.made_up.sizes import Guess, Shapes
-from tfzoo.data.made_up.strings import made_up_strings
+from tfzoo.data.made_up.strings import AUDIO_RATE, made_up_strings
 from tfzoo.data.value_ranges import known_values
 from tfzoo.errors import TfzooError
 from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Graph
-from tfzoo.graph.uses import rows_indexed
+from tfzoo.graph.uses import rows_indexed, uses
 from tfzoo.ports import Input
 
 
@@ -39,6 +39,8 @@ def made_up_values(
     if port.range is not None:
         low, high = math.ceil(port.range[0]), math.floor(port.range[1])
         return np.asarray(rng.integers(low, max(low, high), shape, endpoint=True), port.dtype)
+    if any(use.node.op == "Mfcc" for use in uses(graph, fed)):
+        return np.full(shape, AUDIO_RATE, port.dtype)
     if length := guessed_length(graph, port, guess.shapes):
         return np.full(shape, max(length // guess.shortening, 1), port.dtype)
     bound = rows_indexed(graph, fed) or (256 if port.dtype == "uint8" else 2)

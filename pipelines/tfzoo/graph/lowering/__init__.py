@@ -10,17 +10,23 @@ from tfzoo.graph.graph import Graph
 from tfzoo.graph.lowering.audio import AUDIO
 from tfzoo.graph.lowering.beams import BEAMS
 from tfzoo.graph.lowering.cells import CELLS
+from tfzoo.graph.lowering.complex_numbers import COMPLEX_NUMBERS
 from tfzoo.graph.lowering.formulas import FORMULAS
+from tfzoo.graph.lowering.gradients import GRADIENTS
+from tfzoo.graph.lowering.matrices import MATRICES
 from tfzoo.graph.lowering.precision import narrow_floats
 from tfzoo.graph.lowering.resizes import RESIZES
 from tfzoo.graph.lowering.rewrite import apply_rules
+from tfzoo.graph.lowering.segments import SEGMENTS
 from tfzoo.graph.lowering.sparse import SPARSE
 from tfzoo.graph.lowering.warps import WARPS
 from tfzoo.records.fix import Fix
 
 __all__ = ["RULES", "lower", "narrow_floats"]
 
-RULES = AUDIO | BEAMS | CELLS | FORMULAS | RESIZES | SPARSE | WARPS
+_LAYERS = AUDIO | BEAMS | CELLS | RESIZES | WARPS
+_ARITHMETIC = COMPLEX_NUMBERS | FORMULAS | GRADIENTS | MATRICES | SEGMENTS | SPARSE
+RULES = _LAYERS | _ARITHMETIC
 
 
 def lower(graph: Graph, ops: Collection[str] = RULES.keys()) -> Fix:

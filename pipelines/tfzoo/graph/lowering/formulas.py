@@ -31,11 +31,55 @@ def _normal_draws(node: Node, shape: Term) -> list[Term]:
     return [(radius * (pairs[1] * (2 * np.pi)).op("Cos")).cast(node.attr("dtype").numpy)]
 
 
+def _categorical_draws(node: Node, logits: Term, count: Term) -> list[Term]:
+    """Returns draws of the same law, as the largest of the logits plus Gumbel noise.
+
+    OpenVINO's own op overflows on large logits, and then always draws class 0.
+    """
+    batch, classes = logits.sizes(2)
+    seeds = {name: node.attr(name, 0) for name in ("seed", "seed2")}
+    shape = batch.vector(batch, count.reshape(), classes)
+    uniform = shape.op("RandomUniform", dtype=np.float32, **seeds)
+    noisy = logits.cast(np.float32).expand(1) - uniform.op("Log").op("Neg").op("Log")
+    return [noisy.op("ArgMax", 2, output_type=node.out().dtype)]
+
+
+def _running_product(node: Node, x: Term, axis: Term) -> list[Term] | None:
+    """Sums logarithms, and counts the zeros and the negative factors apart."""
+    if x.dtype.kind != "f":
+        return None
+
+    def running_sum(terms: Term) -> Term:
+        options = {name: node.attr(name, False) for name in ("exclusive", "reverse")}
+        return terms.op("Cumsum", axis.cast(np.int32), **options)
+
+    is_zero = x.flag("Equal", 0)
+    magnitude = running_sum((x.op("Abs") + is_zero).op("Log")).op("Exp")
+    sign = 1 - running_sum(x.flag("Less", 0)).pair("FloorMod", 2) * 2
+    return [magnitude * sign * running_sum(is_zero).flag("Equal", 0)]
+
+
+def _is_among_best(node: Node, scores: Term, targets: Term, k: Term | None = None) -> list[Term]:
+    is_target = targets.cast(np.int32).expand(1).flag("Equal", scores.shape[1].arange(), np.float32)
+    own = (scores * is_target).op("Sum", 1, keep_dims=True)
+    better = scores.flag("Greater", own, np.int32).op("Sum", 1)
+    return [better.pair("Less", node.attr("k") if k is None else k.cast(np.int32))]
+
+
+def _sorted_place(node: Node, rows: Term, values: Term) -> list[Term]:
+    before = "Less" if node.op == "LowerBound" else "LessEqual"
+    return [rows.expand(1).flag(before, values.expand(2), node.out().dtype.numpy).op("Sum", 2)]
+
+
 FORMULAS: dict[str, Rule] = {
     "SoftmaxCrossEntropyWithLogits": _cross_entropy,
     "SparseSoftmaxCrossEntropyWithLogits": _sparse_cross_entropy,
     "SpaceToBatch": _square_blocks,
     "BatchToSpace": _square_blocks,
+    "Multinomial": _categorical_draws,
+    "Cumprod": _running_product,
+    **dict.fromkeys(("InTopK", "InTopKV2"), _is_among_best),
+    **dict.fromkeys(("LowerBound", "UpperBound"), _sorted_place),
     "RandomStandardNormal": _normal_draws,
     **dict.fromkeys(("GuaranteeConst", "DeepCopy"), lambda node, x: [x]),
 }

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from tfzoo.graph.lowering.segments import flat_places, strides, sums
 from tfzoo.graph.lowering.terms import Rule, Term
 from tfzoo.graph.node import Node
 
@@ -27,7 +28,7 @@ def _product(node: Node, indices: Term, values: Term, shape: Term, dense: Term) 
         row, column = column, row
     dense = dense.transpose(1, 0) if node.attr("adjoint_b") else dense
     terms = dense.take(column) * values.expand(1)
-    return [terms.op("UnsortedSegmentSum", row, rows, Tindices=np.int32)]
+    return [sums(terms, row, rows)]
 
 
 def _product_of_mostly_zeros(node: Node, a: Term, b: Term) -> list[Term]:
@@ -35,10 +36,50 @@ def _product_of_mostly_zeros(node: Node, a: Term, b: Term) -> list[Term]:
     return [a.cast(np.float32).op("MatMul", b.cast(np.float32), **transposes)]
 
 
+def _reshape(node: Node, indices: Term, shape: Term, wanted: Term) -> list[Term]:
+    """OpenVINO's own op misreads a size of -1."""
+    sizes = wanted.cast(np.int32)
+    is_open = sizes.flag("Less", 0)
+    entries = shape.cast(np.int32).op("Prod", 0)
+    sizes += is_open * (entries // sizes.op("Abs").op("Prod", 0).pair("Maximum", 1) + 1)
+    places = flat_places(indices, shape).expand(1) // strides(sizes)
+    return [(places - places // sizes * sizes).cast(np.int64), sizes.cast(np.int64)]
+
+
+def _softmax(node: Node, indices: Term, values: Term, shape: Term) -> list[Term]:
+    """Normalises the entries that share all indices but the last."""
+    sizes = shape.cast(np.int32)
+    rows, count = flat_places(indices, sizes) // sizes[-1], sizes.op("Prod", 0) // sizes[-1]
+    largest = values.op("UnsortedSegmentMax", rows, count, Tindices=np.int32)
+    weights = (values - largest.take(rows)).op("Exp")
+    return [weights / sums(weights, rows, count).take(rows)]
+
+
+def _fill_empty_rows(
+    node: Node, indices: Term, values: Term, shape: Term, default: Term
+) -> list[Term] | None:
+    """Appends an entry for each empty row, and sorts by row. OpenVINO's own op fails to run."""
+    if values.dtype.kind not in "fi":
+        return None
+    rows = indices.window([0, 0], [-1, 1]).reshape(-1).cast(np.int32)
+    is_empty = sums(rows.op("ZerosLike") + 1, rows, shape[0]).pair("Equal", 0)
+    empty_rows = is_empty.op("Where")
+    added = empty_rows.padded((0, 0), (0, shape.op("Size") - 1))
+    defaults = empty_rows.reshape(-1).op("ZerosLike").cast(values.dtype) + default
+    all_rows = rows.joined(empty_rows.reshape(-1).cast(np.int32)).cast(np.float32)
+    order = all_rows.op("Neg").op("TopKV2", all_rows.op("Size")).port(1)
+    new_places = order.op("InvertPermutation").window([0], [rows.op("Size")]).cast(np.int64)
+    filled = indices.joined(added).take(order), values.joined(defaults).take(order)
+    return [*filled, is_empty, new_places]
+
+
 SPARSE: dict[str, Rule] = {
     "SparseDenseCwiseMul": partial(_with_dense, "Mul"),
     "SparseDenseCwiseDiv": partial(_with_dense, "RealDiv"),
     "SparseDenseCwiseAdd": partial(_with_dense, "Add"),
     "SparseTensorDenseMatMul": _product,
+    "SparseReshape": _reshape,
+    "SparseSoftmax": _softmax,
+    "SparseFillEmptyRows": _fill_empty_rows,
     "SparseMatMul": _product_of_mostly_zeros,
 }

@@ -78,7 +78,8 @@ def score(frozen: FrozenModel, config: Config, folder: Path, page: Path) -> Accu
     try:
         return measure(collection, result, source_of(result, frozen), seconds, page)
     except TfzooError as error:
-        if not (bundled or isinstance(error, NothingToScore)):
+        # A result that begins after the decoding cannot take encoded samples.
+        if not (bundled or frozen.uncut or isinstance(error, NothingToScore)):
             raise
         return f"Accuracy was not measured. {error}"
 

@@ -48,6 +48,11 @@ class IrTarget(QuantisableTarget):
 
         return simplified(frozen)
 
+    def trim(self, frozen: FrozenModel, config: Config) -> FrozenModel:
+        from tfzoo.targets.openvino.decoding import after_decoding
+
+        return after_decoding(frozen) if config.model.detector is None else frozen
+
     def for_inner_tensors(self, config: Config) -> Config:
         return as_plain_graph(config)
 
@@ -62,7 +67,9 @@ class IrTarget(QuantisableTarget):
         else:
             from tfzoo.targets.ir.writer import write
 
-        return write(frozen, config, folder)
+        from tfzoo.targets.openvino.host_steps import write_around
+
+        return write_around(lambda model: write(model, config, folder), frozen, folder)
 
     def quantiser(self, result: FloatResult) -> Quantiser:
         from tfzoo.targets.ir.int8 import IrQuantiser

@@ -40,6 +40,11 @@ class MyriadTarget(Target):
         "whose latency is the CPU's too.",
     )
 
+    def trim(self, frozen: FrozenModel, config: Config) -> FrozenModel:
+        from tfzoo.targets.openvino.decoding import after_decoding
+
+        return after_decoding(frozen) if config.model.detector is None else frozen
+
     def adapt(self, frozen: FrozenModel, config: Config) -> FrozenModel:
         from tfzoo.targets.myriad.camera.inputs import for_camera, wants_frames
         from tfzoo.targets.myriad.quantisation import without_rounding
@@ -60,6 +65,8 @@ class MyriadTarget(Target):
         return replace(plain, target=replace(MyriadOptions.of(plain.target), camera=False))
 
     def write(self, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
+        from tfzoo.targets.myriad.lower import lower
         from tfzoo.targets.myriad.target import write
+        from tfzoo.targets.openvino.host_steps import write_around
 
-        return write(frozen, config, folder)
+        return write_around(lambda model: write(model, config, folder), frozen, folder, lower)

@@ -1,5 +1,6 @@
 """Hands a frozen graph to OpenVINO's TensorFlow frontend, which needs no TensorFlow."""
 
+import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -118,9 +119,15 @@ def _read(graph_def: Any) -> Model:
             return frontend.convert(source)
         except ov.frontend.OpConversionFailure as error:
             left = (n for n in walk(frontend.convert_partially(source)) if "Framework" in kind(n))
-            if names := [node.get_friendly_name() for node in left]:
+            if names := [node.get_friendly_name() for node in left] or _lacking(graph_def, error):
                 raise refusals.Unconverted(names) from error
             raise
+
+
+def _lacking(graph_def: Any, error: Exception) -> list[str]:
+    """Returns the nodes of the ops that the frontend's message says it has no rule for."""
+    kinds = re.findall(r"\w+", str(error).partition("found for operations:")[2].split("\n")[0])
+    return [node.name for node in graph_def.node if node.op in kinds]
 
 
 def _in_order(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tfzoo.graph import Graph, Tensor
 from tfzoo.graph.lowering import lower, narrow_floats
+from tfzoo.graph.lowering.complex_numbers import split_constants
 from tfzoo.passes import static_branches
 from tfzoo.records.fix import Fix
 from tfzoo.targets.openvino.branches import branches_with_loops, outline_branches
@@ -12,6 +13,7 @@ from tfzoo.targets.openvino.nodes import Model, Node, keep_on_host, kind, variab
 
 def apply(graph: Graph, outputs: Sequence[Tensor], fold_branches: bool) -> list[Fix]:
     fixes = [lower(graph), narrow_floats(graph)]
+    split_constants(graph)
     if fold_branches or branches_with_loops(graph, outputs):
         fixes.append(static_branches.fold(graph, outputs))
     return fixes

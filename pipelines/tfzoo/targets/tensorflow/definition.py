@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tfzoo.errors import TfzooError
-from tfzoo.targets.base import Artifact, Target
+from tfzoo.targets.base import Artifact, Highlight, Section, Target
 from tfzoo.targets.portable.options import ShapeOptions
-from tfzoo.targets.tensorflow.options import SavedModelOptions
+from tfzoo.targets.tensorflow.options import FrozenGraphOptions, SavedModelOptions
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -20,6 +21,16 @@ if TYPE_CHECKING:
 @dataclass
 class _SavedModelKeys(SavedModelOptions, ShapeOptions):
     """All the keys that `saved_model` reads."""
+
+
+@dataclass
+class _FrozenGraphKeys(FrozenGraphOptions, ShapeOptions):
+    """All the keys that `frozen_pb` reads."""
+
+
+def _oldest_release(figures: Mapping[str, Any]) -> Highlight:
+    release = figures["oldest_release"]
+    return Highlight("Loads in", f"TensorFlow {release} and later", brief=f"from {release}")
 
 
 class _TensorFlowTarget(Target):
@@ -34,12 +45,19 @@ class _TensorFlowTarget(Target):
 class FrozenGraphTarget(_TensorFlowTarget):
     engine = "frozen_pb"
     runs_with = "tensorflow"
-    options = ShapeOptions
+    options = _FrozenGraphKeys
+    section = Section(
+        key="tensorflow",
+        title="Loads in",
+        indexed=("oldest_release",),
+        highlight=_oldest_release,
+        legend='"From" names the oldest TensorFlow release that loads a frozen graph.',
+    )
 
     def write(self, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         from tfzoo.targets.tensorflow.frozen_pb import write
 
-        return write(frozen, folder)
+        return write(frozen, _FrozenGraphKeys.of(config.target).oldest_release, folder)
 
 
 class SavedModelTarget(_TensorFlowTarget):

@@ -1,0 +1,78 @@
+"""Sums and means over groups of rows, as embedding bags and graph networks take them."""
+
+from functools import partial
+
+import numpy as np
+
+from tfzoo.graph.lowering.terms import Rule, Term
+from tfzoo.graph.node import Node
+
+
+def sums(rows: Term, groups: Term, count: Term) -> Term:
+    """Returns the sum of the rows of each of `count` groups."""
+    groups, count = groups.cast(np.int32), count.cast(np.int32)
+    return rows.op("UnsortedSegmentSum", groups, count, Tindices=np.int32)
+
+
+def _reduced(divisor: str | None, rows: Term, groups: Term, count: Term | None) -> list[Term]:
+    """`divisor` is the op that a group's size goes through, before its sum is divided by it."""
+    groups = groups.cast(np.int32)
+    if count is None:
+        count = groups.joined(groups.vector(-1)).op("Max", 0) + 1
+    total = sums(rows, groups, count)
+    if divisor is None:
+        return [total]
+    sizes = sums(rows.op("ZerosLike") + 1, groups, count)
+    return [total / sizes.pair("Maximum", 1).op(divisor)]
+
+
+def _of_picked_rows(
+    divisor: str | None,
+    node: Node,
+    table: Term,
+    picked: Term,
+    groups: Term,
+    count: Term | None = None,
+) -> list[Term]:
+    return _reduced(divisor, table.take(picked), groups, count)
+
+
+def _minimum(node: Node, rows: Term, *groups: Term) -> list[Term]:
+    greatest = rows.op("Neg").op(node.op.replace("Min", "Max"), *groups, **node.attrs)
+    return [greatest.op("Neg")]
+
+
+def flat_places(indices: Term, shape: Term) -> Term:
+    """Returns where each row of indices lies among the flattened entries of that shape."""
+    return (indices.cast(np.int32) * strides(shape)).op("Sum", 1)
+
+
+def strides(shape: Term) -> Term:
+    """Returns, for each axis, the product of the sizes after it."""
+    axes = shape.op("Size").arange()
+    is_later = axes.flag("Greater", axes.expand(1))
+    return ((shape.cast(np.int32) - 1) * is_later + 1).op("Prod", 1)
+
+
+def _scatter(node: Node, indices: Term, updates: Term, shape: Term) -> list[Term] | None:
+    """Sums the updates that share a place, of which OpenVINO's own op keeps one."""
+    if updates.dtype.kind not in "fi":
+        return None
+    shape, depth = shape.cast(np.int32), indices.shape[-1]
+    outer, inner = shape.window([0], [depth]), shape.window([depth], [-1])
+    places = flat_places(indices.reshape(-1, depth), outer)
+    rows = updates.reshape(-1, inner.joined(inner.vector(1)).op("Prod", 0))
+    return [sums(rows, places, outer.op("Prod", 0)).op("Reshape", shape)]
+
+
+SEGMENTS: dict[str, Rule] = {
+    **{
+        f"SparseSegment{kind}{form}": partial(_of_picked_rows, divisor)
+        for kind, divisor in {"Sum": None, "Mean": "Identity", "SqrtN": "Sqrt"}.items()
+        for form in ("", "WithNumSegments")
+    },
+    "SegmentMean": lambda node, rows, groups: _reduced("Identity", rows, groups, None),
+    "SegmentMin": _minimum,
+    "UnsortedSegmentMin": _minimum,
+    "ScatterNd": _scatter,
+}
