@@ -40,7 +40,7 @@ def shell(tmp_path_factory):
     return f"""
         tfzoo() {{
             case "$1" in
-                inspect | predict | evaluate | list) command tfzoo "$@" ;;
+                inspect | predict | parity | evaluate | list) command tfzoo "$@" ;;
                 *) command tfzoo "$@" cache='{cache}' ;;
             esac
         }}

@@ -102,7 +102,7 @@ class Manifest:
     @property
     def size(self) -> int:
         """The bytes of the model itself, without its pages, examples, reference and archive."""
-        return sum(file.bytes for file in self.files if file.path != PAGE)
+        return sum(file.bytes for file in self.files if not is_companion(file.path))
 
     @property
     def version(self) -> str:
