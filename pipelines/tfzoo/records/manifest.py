@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from tfzoo import storage
-from tfzoo.records.accuracy import PAGE, Accuracy
+from tfzoo.records.accuracy import Accuracy
 from tfzoo.records.benchmark import Benchmark
 from tfzoo.records.converted import Converted
 from tfzoo.records.doubt import Doubt
