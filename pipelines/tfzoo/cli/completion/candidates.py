@@ -30,7 +30,8 @@ def candidates(line: str, verbs: Collection[str]) -> list[str]:
 def _arguments(line: str) -> list[str]:
     """Returns the words after the command, the last of which is the one being typed."""
     reader = shlex.shlex(line + _END, posix=True)
-    reader.whitespace_split, reader.commenters, words = True, "", []
+    reader.whitespace_split, reader.commenters = True, ""
+    words: list[str] = []
     try:
         words.extend(reader)
     except ValueError:  # the last word's quote is still open

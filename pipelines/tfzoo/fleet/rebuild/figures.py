@@ -3,12 +3,13 @@
 from tfzoo.fleet.rebuild.records import Card, Figures, FixCount, Parity
 from tfzoo.ports import Port
 from tfzoo.records.manifest import Manifest
+from tfzoo.records.plain import Json
 from tfzoo.targets import registry as targets
 
 
 def figures_of(manifest: Manifest) -> Figures:
     converted = manifest.converted
-    sections = {
+    sections: Json = {
         section.key: section.for_index(converted.sections.get(section.key))
         for section in targets.sections()
     }

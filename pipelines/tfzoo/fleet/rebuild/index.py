@@ -20,7 +20,7 @@ from tfzoo.sources.download.addresses import public
 
 JUNIT, REPORT = "junit.xml", "report.html"
 _HISTORY_LENGTH = 30
-Point = TypeVar("Point", Timing, Scoring)
+Point = TypeVar("Point")
 
 
 def check(root: Path) -> None:
@@ -48,22 +48,27 @@ def update(root: Path, cache: Cache, cells: list[Cell], zoo: ZooConfig | None = 
         records = [
             _record(cell, known.pop((cell.model, cell.target), None), root) for cell in cells
         ]
-        remembered = {"keep": previous.keep, "url": previous.url} if previous else {}
-        given = {
-            key: value for key, value in asdict(zoo or ZooConfig()).items() if value is not None
-        }
         index = Index(
             tools=tool_versions(),
             previous=previous.created if previous else None,
             cells=records,
             unselected=list(known.values()),
-            **remembered | given,
         )
-        index.url = index.url and public(index.url)
+        _set_options(index, previous, zoo or ZooConfig())
         for record in records:
             record.earlier = earlier.settle(record, root, cache, index.keep)
         _write(root, index)
     return index
+
+
+def _set_options(index: Index, previous: Index | None, given: ZooConfig) -> None:
+    """Takes the `zoo.*` keys that were given, and the others from the previous index."""
+    if previous:
+        index.keep, index.url = previous.keep, previous.url
+    if given.keep is not None:
+        index.keep = given.keep
+    if given.url is not None:
+        index.url = public(given.url)
 
 
 def record_restoring(root: Path, cache: Cache, index: Index, folder: str, figures: Figures) -> None:
@@ -116,4 +121,5 @@ def _record(cell: Cell, before: CellRecord | None, root: Path) -> CellRecord:
 
 def _extended(history: list[Point], point: Point) -> list[Point]:
     """Returns the history with the point at its end. A cached run only repeats the last one."""
-    return history if point in history[-1:] else [*history, point][-_HISTORY_LENGTH:]
+    added = [] if point in history[-1:] else [point]
+    return (history + added)[-_HISTORY_LENGTH:]

@@ -47,7 +47,7 @@ def pull(
     if name is None:
         return offers.offers(index)
     result, remarks = fetch(
-        place, index, offers.find(index, name), out, Cache(cache and os.fspath(cache))
+        place, index, offers.find(index, name), out, Cache(os.fspath(cache or ""))
     )
     for remark in remarks:
         warnings.warn(remark, stacklevel=2)

@@ -17,7 +17,7 @@ Address = str | os.PathLike[str]
 
 def restore(zoo: Address, name: str, *, cache: Address | None = None) -> Result:
     """Restores `MODEL/TARGET@VERSION`, by default the previous one, and keeps what it replaces."""
-    place, locks = Place(os.fspath(zoo)), Cache(cache and os.fspath(cache))
+    place, locks = Place(os.fspath(zoo)), Cache(os.fspath(cache or ""))
     if place.folder is None:
         raise TfzooError(
             f"{place} is a served copy. Restore in the folder that the rebuild writes."
