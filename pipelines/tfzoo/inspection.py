@@ -200,17 +200,19 @@ def _inputs(draft: Draft, survey: Survey, needed: set[Node], flags: set[Node]) -
     computed = needed - {tensor.node for tensor in cuts}
     read = {tensor for node in computed if not reads_data(node) for tensor in node.inputs}
     best = draft.outputs[0] if draft.outputs else None
+    reaching = [flow.data(node.out()) for node in flow.layer_nodes]
     ranked = []
     for tensor in dict.fromkeys([*cuts, *flow.sources]):
-        layers = sum(bool(flow.data(node.out()) & flow.data(tensor)) for node in flow.layer_nodes)
         if tensor.node in flags:
             continue
+        layers = sum(bool(bits & flow.data(tensor)) for bits in reaching)
         if tensor in read:
             main = best is not None and flow.data(best) & flow.data(tensor)
-            rank, reason = (3 if main else 2), f"the outputs need it; it reaches {layers} layers"
-        elif layers:
+            reach = f"; it reaches {layers} of the layers" if layers else ""
+            rank, reason = (3 if main else 2), f"the outputs need it{reach}"
+        elif layers and not flow.data(tensor) & survey.split.labels:
             rank, reason = 1, "feeds layers that the best outputs do not use"
-        elif any(reader in survey.split.loss for reader in draft.graph.consumers(tensor)):
+        elif not survey.split.loss.isdisjoint(draft.graph.consumers(tensor)):
             rank, reason = 0, "only the loss or an update reads it"
         else:
             rank, reason = -1, "reaches no layer"

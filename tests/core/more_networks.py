@@ -70,6 +70,21 @@ def head_that_also_runs_on_a_fed_state():
     return [logits]
 
 
+def policy_that_draws_its_action():
+    hidden = tf.nn.relu(dense(fed("state", 8), "trunk", 6))
+    mean, spread = tf.tanh(dense(hidden, "mean", 2)), tf.nn.softplus(dense(hidden, "spread", 2))
+    tf.clip_by_value(mean + spread * tf.random.normal(tf.shape(mean)), -1, 1)
+    minimise((tf.square((fed("action", 2) - mean) / spread) + tf.math.log(spread)) * fed("gain", 1))
+    return [mean, spread]
+
+
+def solver_after_the_layers():
+    guess = mlp(fed("x", 8), "net", 8)
+    result = guess + tf.reduce_sum(guess * guess) * tf.roll(guess, 1, 1)
+    minimise(tf.square(result - fed("y", 8)))
+    return [result]
+
+
 def decomposition():
     x = fed("x", 8, 8, 3)
     hidden = tf.nn.relu(conv(x))
@@ -85,6 +100,8 @@ PLAIN = [
     style_transfer,
     map_that_the_loss_slices,
     angular_margin,
+    policy_that_draws_its_action,
+    solver_after_the_layers,
     towers_under_one_concat,
     head_that_also_runs_on_a_fed_state,
 ]
@@ -121,7 +138,7 @@ def soft_actor_and_critic():
     value = critic(fed("action", 2))
     minimise(tf.square(fed("returns", 1) - value), "critic")
     minimise(-critic(drawn), "actor")
-    return {"actor": [tf.tanh(mean), drawn], "critic": [value]}
+    return {"actor": [tf.tanh(mean)], "critic": [value]}
 
 
 def variational_autoencoder_with_a_target():

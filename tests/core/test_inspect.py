@@ -1,10 +1,13 @@
 """`tfzoo inspect`, and the run with no config, on small training graphs."""
 
+import cProfile
 import json
 import os
+import pstats
 import re
 import shutil
 import subprocess
+import zipfile
 
 import numpy as np
 import pytest
@@ -219,3 +222,32 @@ def test_a_browser_draws_the_page(tmp_path):
         "loss",
         "training",
     }
+
+
+def test_the_work_grows_in_step_with_the_rate_placeholders(tmp_path, inspect):
+    def calls(rates):
+        def build():
+            x = networks.fed("x", 8)
+            for index in range(rates):
+                rate = v1.placeholder(tf.float32, [], f"rate_{index}")
+                x = v1.nn.dropout(networks.dense(x, f"layer_{index}", 8), rate=rate)
+            return x
+
+        prefix = save(tmp_path / str(rates), build)
+        with cProfile.Profile() as profile:
+            assert len(inspect(prefix)["flags"]) == rates
+        return pstats.Stats(profile).total_calls
+
+    calls(1)  # which does the imports
+    assert calls(40) < 5 * calls(10)
+
+
+def test_an_archive_is_inspected_where_the_home_cannot_be_written(tmp_path, inspect, monkeypatch):
+    prefix = save(tmp_path / "run", classifier)
+    with zipfile.ZipFile(tmp_path / "run.zip", "w") as archive:
+        for file in prefix.parent.iterdir():
+            archive.write(file, file.name)
+    # Root may write into any folder, but nobody can make a folder inside a file.
+    (tmp_path / "home").touch()
+    monkeypatch.setattr(tfzoo.paths, "user_cache", lambda: tmp_path / "home" / ".cache")
+    assert inspect(tmp_path / "run.zip")["parameters"] == inspect(prefix)["parameters"]

@@ -186,5 +186,6 @@ def _unclear(survey: Survey, choice: Choice) -> str:
         if networks
         else "Name them, as in 'model.outputs=[NAME]'."
     )
+    more = "`tfzoo inspect` tells more, and with `--tensors PATTERN` it lists tensors."
     heading = f"The outputs are not clear: {choice.obstacle}."
-    return "\n".join([heading, *lines, f"{cure} `tfzoo inspect` tells more."])
+    return "\n".join([heading, *lines, f"{cure} {more}"])

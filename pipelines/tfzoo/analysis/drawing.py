@@ -19,6 +19,8 @@ def draw(
 ) -> str:
     """Returns the page's HTML."""
     ends = {output.node for output in outputs}
+    flags = {graph.tensor(flag.tensor).node for flag in found.flags}
+    role_of = role_of | dict.fromkeys(flags, CONSTANT)  # as they are pinned
     forward = [node for node in graph if role_of[node] not in (CONSTANT, TRAINING) or node in ends]
     ordered = graph.ancestors(forward, controls=False, stop=reads_data)
     members = set(forward)

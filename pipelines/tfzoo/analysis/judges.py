@@ -38,10 +38,8 @@ class Judges:
             if not before & flow.kernel(layer):  # which a recurrent layer's would
                 alike = uses[layer.op, flow.kernel(layer)]
                 alike.setdefault((before, flow.data(layer.out())), []).append(layer)
-        # A judge is fixed, or has a loss of its own. What a sole optimiser trains is no judge.
-        updated = flow.training.updated
-        has_one_loss = union(updated.values()).bit_count() == 1
-        cooperating = union(flow.weights.get(v, 0) for v in updated) if has_one_loss else 0
+        # A judge that is trained learns from the real data too. A sampler's copy learns nothing.
+        trained = union(flow.weights.get(variable, 0) for variable in flow.training.updated)
         twins = {}
         for alike in uses.values():
             for (before, data), layers in alike.items():
@@ -51,7 +49,8 @@ class Judges:
                     if fewer != before and within(fewer, before)
                     if not fewer or not within(other_data, data)
                     for twin in others
-                    if twin in flow.scored and not flow.kernel(twin) & cooperating
+                    if twin in flow.scored
+                    if twin in flow.training.differentiated or not flow.kernel(twin) & trained
                 )
                 if twin := next(real, None):
                     twins.update(dict.fromkeys(layers, twin))

@@ -37,12 +37,11 @@ class Split:
         unlabelled = [n for n in flow.layer_nodes if not flow.data(n.out()) & self.labels]
         self.layers = [layer for layer in unlabelled if layer not in self.judges.nodes]
         self.hidden = flow.upstream(self.layers)  # a layer of a model comes after these
-        # A model for one sample at a time may well sum everything on the way to its result.
+        # A model may well sum a whole sample on the way to its result, as a solver does.
         compared = [
             result
             for _, result, sources in meetings
             if sources & self.labels and not flow.data(result) & self.labels
-            if recorded_shape(result) in ([], [1], None)
         ]
         self._compared = flow.upstream(compared)
         feeding = self.hidden | flow.upstream(self.judges.generated)

@@ -167,12 +167,18 @@ def _sharing_layers(heads: list[Head]) -> Collection[list[Head]]:
 
 
 def _network(split: Split, heads: list[Head]) -> Network:
-    heads = sorted(heads, key=lambda head: (head.is_drawn, -head.evidence))
+    heads = sorted(heads, key=lambda head: -head.evidence)
     kernels = union(head.kernels for head in heads)
     scopes = [node.name.split("/")[:-1] for node in split.flow.weights_of(kernels)]
-    outputs = [tensor for head in heads for tensor in head.outputs]
+    outputs = [tensor for head in heads if not _is_a_draw(head, heads) for tensor in head.outputs]
     shared = takewhile(lambda parts: len(set(parts)) == 1, zip(*scopes, strict=False))
     return Network("/".join(parts[0] for parts in shared), outputs, kernels, heads=heads)
+
+
+def _is_a_draw(head: Head, heads: list[Head]) -> bool:
+    """Returns whether the head only draws from a distribution that other heads describe."""
+    describing = [h for h in heads if not h.is_drawn and within(h.layers, head.layers)]
+    return head.is_drawn and any(Evidence.UNREAD in (head.evidence, h.evidence) for h in describing)
 
 
 def _object(network: Network, split: Split, weights: _Weights, unsaved: int) -> None:

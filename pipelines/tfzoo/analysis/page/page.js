@@ -2,7 +2,7 @@
 // Nodes come producers first. A box is one node, or the nodes of one role in a closed scope.
 const nodes = JSON.parse(document.getElementById("nodes").textContent);
 const [WIDTH, HEIGHT, GAP_X, GAP_Y] = [190, 36, 16, 20];
-const [FIRST_BOXES, MOST_FOUND, MOST_LETTERS] = [32, 30, 28];
+const [FIRST_BOXES, MOST_FOUND, MOST_LETTERS] = [22, 30, 25];
 const opened = new Set();
 let selected = null;
 
