@@ -106,6 +106,17 @@ def test_deeplab_at_a_batch_of_one(tmp_path):
     assert_matches(load(result)(case.inputs()), case.expected(), 1e-4)
 
 
+def test_a_graph_that_groups_its_rows_is_given_a_whole_group(tmp_path):
+    def build():
+        rows = tf.tanh(twins.image([None, 5]) @ weight("w", (5, 4)))
+        return tf.reduce_max(tf.reshape(rows, [-1, 10, 4]), 1)
+
+    result = twins.convert(twins.save(tmp_path, build), tmp_path)
+    assert result.manifest["verify"]["verdict"] == "passed"
+    assert any("multiple of 10 rows" in note for note in result.manifest["notes"])
+    assert load(result)({"x:0": ROWS.repeat(10, 0)})["y:0"].shape == (7, 4)
+
+
 def valid(x, size):
     return tf.nn.conv2d(x, weight(f"k{size[0]}", (*size, 3, 3)), 1, "VALID")
 

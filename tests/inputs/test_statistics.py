@@ -11,6 +11,7 @@ from tests.core.twins import v1
 from tests.corpus import Case
 from tfzoo.analysis import input_statistics
 from tfzoo.analysis.input_statistics.recipes import fitting_recipe
+from tfzoo.cli import main
 from tfzoo.config.data import ImageConfig
 from tfzoo.config.model import ModelConfig
 from tfzoo.data.input_watch import InputWatch
@@ -233,3 +234,16 @@ def test_a_graph_that_takes_pixels_warns_of_scaled_ones():
     watch = InputWatch({"pixel_inputs": ["x:0", "y:0"]})
     watch.see({"x:0": PIXELS / 255, "y:0": PIXELS})
     assert [text[:3] for text in watch.warnings()] == ["x:0"]
+
+
+@pytest.mark.parametrize("verb", ["predict", "evaluate"])
+def test_the_verbs_warn_of_wrongly_scaled_inputs(verb, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    right = PIXELS / 127.5 - 1
+    twins.convert(trained(tmp_path, right), tmp_path)
+    for data, is_warned in ((right, False), (PIXELS, True)):
+        np.savez("samples.npz", **{"x:0": data})
+        capsys.readouterr()
+        assert main([verb, "out", "samples.npz"]) == 0
+        said = " ".join("".join(capsys.readouterr()).split())
+        assert ("pixels scaled to -1 to 1" in said) == is_warned

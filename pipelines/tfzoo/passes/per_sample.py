@@ -167,7 +167,7 @@ class BakedBatches:
     def _needs_every_row(self, baked: Baked) -> bool:
         node = baked.node
         value = self._values.constant(node.inputs[baked.operand])
-        if baked.kind is not Kind.ROWS or np.ndim(value) < 2:
+        if baked.kind is not Kind.ROWS or value is None or value.ndim < 2:
             return False
         return node.op in op_kinds.ENTERS | {"Select", "ConcatV2"}
 

@@ -117,4 +117,4 @@ class MadeUp(Dataset):
 def _given_batch(given: Sample, inputs: Sequence[Input]) -> int:
     """Returns the batch size that the given arrays have where it is open, or else 1."""
     opened = [port.tensor for port in inputs if (port.shape or [])[:1] == [-1]]
-    return next((len(given[name]) for name in opened if np.ndim(given.get(name))), 1)
+    return next((len(given[name]) for name in opened if np.ndim(given.get(name, 0))), 1)

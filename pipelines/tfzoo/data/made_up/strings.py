@@ -103,8 +103,8 @@ def _raw(graph: Graph, decoder: Node, rng: np.random.Generator) -> bytes:
     count = math.prod(size for size in _reshaped_to(graph, decoder.out()) if size > 0)
     dtype = decoder.out().dtype.numpy
     values = _numbers(graph, decoder.out(), count, rng).astype(dtype)
-    order = "<" if decoder.attr("little_endian", True) else ">"
-    return values.astype(dtype.newbyteorder(order)).tobytes()
+    is_little = decoder.attr("little_endian", True)
+    return values.astype(dtype.newbyteorder("<" if is_little else ">")).tobytes()
 
 
 def _csv_line(graph: Graph, decoder: Node, rng: np.random.Generator) -> bytes:

@@ -69,7 +69,8 @@ def _measure(draft: Draft, ports: Ports) -> tuple[int | None, int | None]:
     """Returns the stride and the number of symbols, if the first output is a CTC model's."""
     from tfzoo.tf import Session
 
-    name, shapes = str(draft.outputs[0]), []
+    name = str(draft.outputs[0])
+    shapes: list[tuple[int, ...]] = []
 
     def logits(feeds: dict[str, Any]) -> Any:
         value = session.run([name], feeds)[name]
