@@ -79,6 +79,8 @@ class Predictor:
         return self.task.read(self._model, files)
 
     def predict(self, files: Sequence[Path], item: Any) -> Prediction[Any]:
+        if isinstance(self._model, StoredResult):
+            self._model.reset()  # an item's result must not depend on the files before it
         value = self.task.run(self._model, item)
         self._doubts = self._doubts or self.task.doubts(self._model, item)
         return Prediction(files, value, self.task.render(item, value))

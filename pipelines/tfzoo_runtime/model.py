@@ -113,8 +113,11 @@ class Model(Description):
         """Returns a value for every input, by its tensor."""
         given = {**self._defaults, **self.state, **self._by_tensor(inputs)}
         wanted = list(self._fed_ports)
+        pinned = self.facts.get("pinned", {})
         for name in given:
-            if name not in wanted and name not in self.facts.get("unused_inputs", ()):
+            if name in pinned:
+                _require_pinned_value(name, given[name], pinned[name])
+            elif name not in wanted and name not in self.facts.get("unused_inputs", ()):
                 raise TfzooError(
                     f"The model has no input {name}.{did_you_mean(name, wanted)} "
                     f"It takes {listing(wanted, 20)}."
@@ -126,7 +129,8 @@ class Model(Description):
     def _by_tensor(self, inputs: Mapping[str, Any] | Any) -> dict[str, Any]:
         tensors = [port.tensor for port in self.inputs]
         if not isinstance(inputs, Mapping):
-            fed = [tensor for tensor in tensors if tensor not in {**self._defaults, **self.state}]
+            fed = [tensor for tensor in tensors if tensor not in self.state]
+            fed = [tensor for tensor in fed if tensor not in self._defaults] or fed
             if len(fed) != 1:
                 raise TfzooError(
                     f"The model has {len(fed)} inputs, so a bare array is not enough. "
@@ -174,6 +178,17 @@ def _open_engine(
         return import_module(_engine_module(runtime["engine"])).open_engine(folder, runtime, device)
     except ModuleNotFoundError as error:
         raise missing_library("This result", error) from error
+
+
+def _require_pinned_value(name: str, given: Any, value: Any) -> None:
+    """Lets a caller feed a flag or a rate as its authors did, unless that would be ignored."""
+    if value is not None and np.any(
+        np.asarray(given, str if isinstance(value, str) else None) != value
+    ):
+        raise TfzooError(
+            f"{name} is built into this result as {value!r}, so it cannot be {given!r}. Leave it "
+            "out, or convert again with it in model.constants or model.inputs."
+        )
 
 
 def _is_emulator(device: str | None) -> bool:

@@ -2,9 +2,21 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import tfzoo
-from tests.core.twins import convert, frozen, legacy_graph, result_of, run, save, tf, v1, weight
+from tests.core.twins import (
+    conv,
+    convert,
+    frozen,
+    legacy_graph,
+    result_of,
+    run,
+    save,
+    tf,
+    v1,
+    weight,
+)
 from tests.corpus import SHARED, Case, assert_matches
 from tests.idioms.suite import ROWS, STEPS, data, dense, dropout, hidden, scalar
 from tfzoo.graph import op_kinds
@@ -159,3 +171,36 @@ def test_a_signatures_names_stand_for_their_tensors(tmp_path, target):
     if target == "saved_model":
         served = tf.saved_model.load(str(model.folder)).signatures["serving_default"]
         np.testing.assert_allclose(served(table=ROWS)["scores"], expected, atol=1e-6)
+
+
+def test_a_pinned_flag_or_rate_may_be_fed_at_its_value_and_no_other(tmp_path):
+    def build():
+        h = dropout(hidden(), scalar("keep"))
+        return tf.cond(scalar("training", tf.bool), lambda: dropout(h, scalar("idle")), lambda: h)
+
+    model = tfzoo.load(convert(save(tmp_path, build), tmp_path))
+    feeds = {**FEEDS, "keep": 1, "training:0": np.False_, "cond/idle": 0.3}
+    np.testing.assert_allclose(model(feeds)["y:0"], run(hidden, FEEDS), atol=1e-6)
+    for wrong in ({"keep": 0.5}, {"training:0": True}):
+        with pytest.raises(tfzoo.TfzooError, match="is built into this result as"):
+            model(feeds | wrong)
+
+
+def test_predict_starts_each_file_from_the_saved_state(tmp_path):
+    convert(save(tmp_path, lambda: stateful("run apart")), tmp_path)
+    files = [tmp_path / "first.npz", tmp_path / "second.npz"]
+    for file in files:
+        np.savez(file, steps=STEPS)
+    first, second = tfzoo.predict(tmp_path / "out", files)
+    np.testing.assert_array_equal(first.value["y:0"], second.value["y:0"])
+
+
+def test_a_picture_is_enough_beside_an_input_with_a_default(tmp_path):
+    def build():
+        return conv(data("images")) / v1.placeholder_with_default(2.0, [], "heat")
+
+    convert(save(tmp_path, build), tmp_path, model={"image": {"mean": 0, "scale": 255}})
+    Image.new("RGB", (6, 6), "white").save(tmp_path / "white.png")
+    (prediction,) = tfzoo.predict(tmp_path / "out", tmp_path / "white.png")
+    expected = run(build, {"images:0": np.ones((1, 6, 6, 3))})
+    np.testing.assert_allclose(prediction.value["y:0"], expected, atol=1e-5)

@@ -34,7 +34,8 @@ def write_guides(folder: Path, config: Config, record: Converted) -> None:
 def _takes_picture(model: Description) -> bool:
     """Returns whether to show a picture being fed. Without a task, only four axes suggest one."""
     carried = {entry["input"] for entry in model.facts.get("state", ())}
-    fed = [port for port in model.inputs if port.tensor not in carried]
+    optional = carried.union(model.facts.get("defaults", ()))
+    fed = [port for port in model.inputs if port.tensor not in optional]
     if len(fed) != 1 or (Layout.of(fed[0].shape) is None and fed[0].dtype != "string"):
         return False
     is_picture_task = (

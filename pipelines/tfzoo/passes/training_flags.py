@@ -41,6 +41,7 @@ class Flag:
     training: Any
     statistics: list[Node]  # the moving statistics that only inference reads
     caveat: str = ""  # says why inference may want another value
+    is_read: bool = True  # by inference, once the other flags are pinned
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class _Trial:
 @Pass.define("training_flags", Phase.INFERENCE, exact=False)
 def pin_flags(draft: Draft, report: Report) -> Draft:
     fed = {draft.graph[port.placeholder] for port in draft.inputs}
-    pinned, described = [], []
+    pinned, described, values = [], [], {}
     flags = find(draft, draft.outputs)
     for flag in flags:
         if flag.node in fed:
@@ -71,13 +72,18 @@ def pin_flags(draft: Draft, report: Report) -> Draft:
             _doubt_value(report, flag, value)
             _doubt_untrained(draft, report, flag)
             described.append(f"{flag.node.out()} = {value} ({flag.role})")
+            values[str(flag.node.out())] = value if flag.is_read else None
             pinned.append(pin(draft.graph, flag.node.out(), value))
     report.fixed(pinned, ", ".join(described))
     if described:
         report.chose(f"Pinned {', '.join(described)}.")
     _doubt_saved_switches(draft, report)
     has_switch = any(flag.node not in fed for flag in flags)
-    return replace(draft, has_inference_mode=has_switch or bool(draft.meta_graph.signature_def))
+    return replace(
+        draft,
+        has_inference_mode=has_switch or bool(draft.meta_graph.signature_def),
+        metadata=replace(draft.metadata, pinned=values),
+    )
 
 
 def _doubt_value(report: Report, flag: Flag, value: Any) -> None:
@@ -167,7 +173,9 @@ def find(draft: Draft, outputs: Sequence[Tensor]) -> list[Flag]:
     for node in floats:
         copy = copies.get(node.name)
         if rate := pinned_rates.neutral(copy) if copy else rates.neutral(node):
-            flags.append(Flag(node, _role(rate.value), rate.value, 1 - rate.value, [], rate.caveat))
+            is_read = copy is not None or pinned is None
+            off, on = rate.value, 1 - rate.value
+            flags.append(Flag(node, _role(off), off, on, [], rate.caveat, is_read))
     return flags
 
 

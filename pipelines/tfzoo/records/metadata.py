@@ -32,6 +32,8 @@ class ModelMetadata:
     unused_inputs: list[str] = field(default_factory=list)  # configured, but read by no output
     state: list[State] = field(default_factory=list)
     defaults: dict[str, Any] = field(default_factory=dict)  # by input: fed unless the caller does
+    # The value of each flag or rate that was pinned; None where any value gives the same result.
+    pinned: dict[str, Any] = field(default_factory=dict)
     # For "inputs" and for "outputs", the tensor of each name in the source's signature.
     signature: dict[str, dict[str, str]] = field(default_factory=dict)
     trained_on: dict[str, TrainedOn] = field(default_factory=dict)  # by input tensor

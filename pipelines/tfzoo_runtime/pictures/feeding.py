@@ -37,8 +37,9 @@ class Scaling(NamedTuple):
 
 
 def fed_ports(model: Model) -> list[Input]:
-    """Returns the inputs that are not state, which the model carries itself."""
-    return [port for port in model.inputs if port.tensor not in model.state]
+    """Returns the inputs that a call must give: not state, nor a further one with a default."""
+    ports = [port for port in model.inputs if port.tensor not in model.state]
+    return [port for port in ports if port.tensor not in model.facts.get("defaults", ())] or ports
 
 
 def takes_a_picture(model: Model) -> bool:
