@@ -12,7 +12,14 @@ from tfzoo_runtime.chain import Arrays
 from tfzoo_runtime.compat import cache
 from tfzoo_runtime.errors import damaged_result
 from tfzoo_runtime.model import require_cpu
-from tfzoo_runtime.tf import HUGE_BYTES, aligned, explained, require_harmless_nodes, tf
+from tfzoo_runtime.tf import (
+    HUGE_BYTES,
+    aligned,
+    explained,
+    require_harmless_nodes,
+    session_options,
+    tf,
+)
 
 
 def open_engine(
@@ -25,10 +32,9 @@ def open_engine(
     inner = [node for function in graph_def.library.function for node in function.node_def]
     require_harmless_nodes([*graph_def.node, *inner])
     weights = {f"{node.name}:0": _take_value(node) for node in graph_def.node if _is_huge(node)}
-    options = tf.compat.v1.ConfigProto(device_count={"GPU": 0})
     with tf.Graph().as_default(), explained("import the graph"):
         tf.import_graph_def(graph_def, name="")
-        session = tf.compat.v1.Session(config=options)
+        session = tf.compat.v1.Session(config=session_options())
     fetches = runtime["outputs"]
 
     @cache

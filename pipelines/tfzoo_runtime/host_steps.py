@@ -11,6 +11,7 @@ from tfzoo_runtime import beam_search
 BEAM_SEARCH = "ctc_beam_search"
 WORDS = "words"
 DECIMALS = "decimals"
+SQUEEZE = "squeeze"
 
 
 def spelled(word: bytes) -> str:
@@ -27,7 +28,12 @@ def _decimals(numbers: np.ndarray) -> list[np.ndarray]:
     return [np.array([b"%d" % number for number in numbers.flat], object).reshape(numbers.shape)]
 
 
-_STEPS: dict[str, Any] = {BEAM_SEARCH: beam_search.decode, WORDS: _words, DECIMALS: _decimals}
+_STEPS: dict[str, Any] = {
+    BEAM_SEARCH: beam_search.decode,
+    WORDS: _words,
+    DECIMALS: _decimals,
+    SQUEEZE: lambda array: [array.squeeze()],
+}
 
 
 def run(part: dict[str, Any], inputs: list[np.ndarray]) -> list[np.ndarray]:

@@ -22,6 +22,7 @@ _BOILERPLATE = re.compile(
     r"(Exception from|Check '.*' failed at) \S+:\d+:|FrontEnd API failed .*|Model wasn't fully .*"
     r"|Summary:|To facilitate the conversion .*"
 )
+_OTHER_TARGET = "convert with target=frozen_pb, which TensorFlow runs"
 _FLOAT32 = {"INFERENCE_PRECISION_HINT": "f32"}  # left alone, some processors take bfloat16
 _COPIED_BYTES = 2**16
 _UNFUSED = {"SNIPPETS_MODE": "DISABLE"}
@@ -60,7 +61,10 @@ class Runner:
             request.start_async()
             request.wait()
         except RuntimeError as error:
-            raise TfzooError(f"OpenVINO could not run the model: {reason_of(error)}") from error
+            raise TfzooError(
+                f"OpenVINO could not run the model: {reason_of(error)} Check that the inputs' "
+                f"sizes and values fit the model. If they do, {_OTHER_TARGET}."
+            ) from error
         tensors = map(request.get_output_tensor, range(len(self._gives_text)))
         # Copied, because the next call overwrites the request's buffers.
         return [
@@ -138,8 +142,11 @@ def _compile(model: Any, device: str, options: dict[str, str], calls: int) -> Pa
     try:
         return in_slices(Runner(_core().compile_model(model, device, options)), calls)
     except RuntimeError as error:
-        message = f"OpenVINO could not load the model on {device}: {reason_of(error)}"
-        raise TfzooError(message) from error
+        cure = f"Give the inputs' whole shapes in model.inputs, or {_OTHER_TARGET}"
+        raise TfzooError(
+            f"OpenVINO could not load the model on {device}: {reason_of(error)} "
+            f"{cure if device == 'CPU' else 'Check the device, or load the model on the CPU'}."
+        ) from error
 
 
 def _read(path: Path) -> Any:

@@ -11,15 +11,14 @@ import numpy as np
 
 from tfzoo_runtime.errors import damaged_result
 from tfzoo_runtime.model import require_cpu
-from tfzoo_runtime.tf import explained, tf
+from tfzoo_runtime.tf import explained, session_options, tf
 
 
 def open_engine(
     folder: Path, runtime: dict[str, Any], device: str | None
 ) -> Callable[[dict[str, np.ndarray]], dict[str, np.ndarray]]:
     require_cpu(device)
-    options = tf.compat.v1.ConfigProto(device_count={"GPU": 0})
-    session = tf.compat.v1.Session(graph=tf.Graph(), config=options)
+    session = tf.compat.v1.Session(graph=tf.Graph(), config=session_options())
     with tempfile.TemporaryDirectory() as scratch, session.graph.as_default():
         # TensorFlow reads brackets in the variables' path as a pattern.
         plain = folder

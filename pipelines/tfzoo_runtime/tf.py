@@ -51,6 +51,18 @@ def explained(doing: str) -> Iterator[None]:
         ) from error
 
 
+def session_options() -> Any:
+    """Returns the options with which a result runs, on the CPU."""
+    from tensorflow.python.util._pywrap_util_port import IsMklEnabled
+
+    options = tf.compat.v1.ConfigProto(device_count={"GPU": 0})
+    # oneDNN is on where TensorFlow was imported first. Its fused layer norm has another epsilon.
+    if IsMklEnabled():
+        rewrites = options.graph_options.rewrite_options
+        rewrites.remapping = rewrites.OFF
+    return options
+
+
 def require_harmless_nodes(nodes: Iterable[Any]) -> None:
     """Refuses a node that does more than compute, as a graph is a stranger's program."""
     for node in nodes:

@@ -61,6 +61,17 @@ def test_the_result_gives_the_source_s_tensor(tmp_path, build, target):
     np.testing.assert_array_equal(actual, expected)
 
 
+@pytest.mark.parametrize("rows", [1, 3])
+def test_a_squeeze_without_axes_also_drops_a_batch_of_one(tmp_path, rows):
+    def build():
+        x = v1.placeholder(tf.float32, [None, 4], "x")
+        return tf.sigmoid(tf.squeeze(x @ weight("w", (4, 1)))) * 2
+
+    x = uniform(rows, 4)
+    actual = load(convert(save(tmp_path, build), tmp_path, "ir"))(x)["y:0"]
+    np.testing.assert_allclose(actual, run(build, {"x:0": x}), atol=1e-6, strict=True)
+
+
 def test_joined_strings_are_refused_with_the_last_numbers_to_end_at(tmp_path):
     prefix = save(tmp_path, lambda: tf.strings.reduce_join(words(), 1))
     with pytest.raises(TfzooError, match=r"\(ReduceJoin\)\. End at ArgMax:0 through"):

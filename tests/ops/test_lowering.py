@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from tests.core.twins import conv, convert, save, tf, v1, weight
+from tests.core.twins import conv, convert, edited, run, save, tf, v1, weight
 from tests.corpus import SHARED, Case, assert_matches
 from tests.ops.helpers import Example, uniform
 from tfzoo import TfzooError, load
@@ -199,6 +199,48 @@ def test_a_gather_of_one_channel_converts_before_a_convolution():
 
     example = Example(build, IMAGES)
     example.assert_gives(example.in_openvino())
+
+
+def test_a_loop_may_hold_another():
+    def repeated(step, start):
+        return v1.while_loop(
+            lambda turn, x: turn < 2, lambda turn, x: (turn + 1, step(x)), (0, start)
+        )[1]
+
+    def build(x):
+        return repeated(partial(repeated, lambda y: tf.tanh(y @ uniform(3, 3))), x)
+
+    example = Example(build, uniform(2, 3))
+    example.assert_gives(example.in_openvino())
+
+
+@pytest.mark.parametrize("version", ["", "V2"])
+def test_the_tensor_arrays_of_the_first_releases_convert(tmp_path, version):
+    def build():
+        x, kernel = v1.placeholder(tf.float32, [4, 2, 3], "x"), weight("w", (3, 3))
+        return tf.scan(lambda state, row: tf.tanh(state @ kernel + row), x, tf.zeros([2, 3]))
+
+    def age(graph_def, nodes):
+        graph_def.versions.producer = 15
+        arrays = [name for name, node in nodes.items() if node.op == "TensorArrayV3"]
+        flows = {f"{name}:1": f"{name}/flow" for name in arrays}
+        for name in flows.values():
+            zero = graph_def.node.add(name=name, op="Const")
+            zero.attr["dtype"].type = tf.float32.as_datatype_enum
+            zero.attr["value"].tensor.ParseFromString(tf.make_tensor_proto(0.0).SerializeToString())
+        for node in nodes.values():
+            node.input[:] = [flows.get(name, name) for name in node.input]
+            if node.op.startswith("TensorArray"):
+                node.op = node.op.replace("V3", version)
+                node.attr.pop("identical_element_shapes", None)
+                node.attr.pop("_output_shapes", None)
+            elif node.op == "Enter" and node.input[0] in arrays:
+                node.op, node.attr["T"].type = "Enter" if version else "RefEnter", 7  # a string
+
+    result = convert(edited(save(tmp_path, build), age), tmp_path, "ir")
+    assert "old_tensor_arrays" in [fix["name"] for fix in result.manifest["fixes"]]
+    x = uniform(4, 2, 3)
+    np.testing.assert_allclose(load(result)(x)["y:0"], run(build, {"x:0": x}), atol=1e-5)
 
 
 def test_a_float64_model_takes_and_gives_float64(tmp_path):

@@ -6,6 +6,7 @@ TFZOO_OLD_TENSORFLOWS lists interpreters that have a release from 1.5 to 1.15, a
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -96,6 +97,22 @@ def test_a_release_that_lacks_an_attribute_is_refused(tmp_path):
     prefix = save(tmp_path, lambda: tf.image.resize(conv(image()), [9, 9]))
     with pytest.raises(tfzoo.TfzooError, match=r"1.10 lacks ResizeBilinear.half.*from 1.14 on"):
         convert(prefix, tmp_path, "frozen_pb", "target.oldest_tensorflow=10")
+
+
+@pytest.mark.slow
+def test_a_layer_norm_keeps_its_epsilon_where_tensorflow_uses_onednn(tmp_path):
+    def build():
+        x = v1.placeholder(tf.float32, [2, 5, 8], "x") * 0.1
+        mean, variance = v1.nn.moments(x, [2], keep_dims=True)
+        return tf.nn.batch_normalization(
+            x, mean, variance, weight("b", [8]), weight("g", [8]), 1e-12
+        )
+
+    given = f"checkpoint='{save(tmp_path, build)}', out='{tmp_path}/out', cache='{tmp_path}/cache'"
+    program = f"import tfzoo; tfzoo.convert('model.outputs=[y]', target='frozen_pb', {given})"
+    environment = os.environ | {"TF_ENABLE_ONEDNN_OPTS": "1"}
+    subprocess.run([sys.executable, "-c", program], env=environment, check=True)
+    assert json.loads((tmp_path / "out/manifest.json").read_text())["verify"]["verdict"] == "passed"
 
 
 @pytest.mark.slow

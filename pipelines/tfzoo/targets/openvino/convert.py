@@ -84,6 +84,7 @@ def _convert(
     layers = naming.layers_by_kernel(graph)
     large = [node.name for node in large_constants(graph, _SHARED_BYTES)]
     weights = {name: graph[name].value for name in [*layers, *large]}
+    graph_repairs.untie_constants_of_nested_loops(graph, ends)  # after the weights are chosen
     model = _read(to_graph_def(graph, [graph[name] for name in weights]))
     model = _in_order(model, inputs, ends, weights)
     naming.name_weighted_layers(model, layers)

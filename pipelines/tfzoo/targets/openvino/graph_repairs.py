@@ -1,8 +1,11 @@
 """Respells TensorFlow ops that OpenVINO's frontend misreads, in ways that mean the same."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from tfzoo.graph import DType, Graph, Node, Tensor
+from tfzoo.graph import DType, Graph, Node, Tensor, op_kinds
+from tfzoo.graph.contexts import Contexts, is_branch, is_loop_merge
 from tfzoo.graph.fake_quant import FAKE_QUANTS, Levels, levels_of
 from tfzoo.graph.interpreter import evaluate
 from tfzoo.records.fix import Fix
@@ -33,6 +36,24 @@ def _fence_off_transposes(graph: Graph) -> Fix:
         graph.become(node, "Reshape", _with_shape(graph, inner), T=data.dtype)
     detail = "Kept in TensorFlow's layout, or OpenVINO takes the wrong axes beside a convolution."
     return Fix.exact("openvino_layout", [node.name for node in nodes], detail)
+
+
+def untie_constants_of_nested_loops(graph: Graph, outputs: Sequence[Tensor]) -> None:
+    """Drops the control inputs that put constants in a loop, where one loop holds another.
+
+    The frontend follows them from the inner loop into the outer one, and then lacks inputs.
+    """
+    if len({node.attr("frame_name") for node in graph.of_op(op_kinds.ENTERS)}) < 2:
+        return
+    contexts = Contexts(graph.ancestors(outputs))
+
+    def loops_around(node: Node) -> int:
+        return sum(is_loop_merge(opener.node) for opener in contexts.running(node))
+
+    if any(loops_around(node) > 1 for node in graph.of_op(op_kinds.BACK_EDGES)):
+        for node in graph.of_op("Const"):
+            if not any(is_branch(opener.node) for opener in contexts.running(node)):
+                graph.connect(node, controls=[])
 
 
 def _with_shape(graph: Graph, tensor: Tensor) -> list[Tensor]:

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from tfzoo.frozen import FrozenModel
-from tfzoo.graph import Graph, Node, Tensor, shape_attr
+from tfzoo.graph import Graph, Node, Tensor, op_kinds, shape_attr
 from tfzoo.graph.contexts import Contexts
+from tfzoo.graph.trial import ELEMENTWISE
 from tfzoo.ports import Input, Port
 from tfzoo.records.fix import Fix
 from tfzoo.targets.base import Artifact
@@ -20,6 +21,7 @@ from tfzoo.targets.openvino.nodes import Model
 from tfzoo_runtime import host_steps
 
 _SEARCH = "CTCBeamSearchDecoder"
+_KEEPS_SHAPE = ELEMENTWISE | op_kinds.IDENTITIES | {"Softmax", "LogSoftmax", "Sigmoid", "Tanh"}
 _FILE = "after_search.xml"
 
 
@@ -40,7 +42,28 @@ def write_around(
         detail = "tfzoo.load runs it on the host, from the network's logits."
         artifact.fixes.append(Fix.exact("host_beam_search", [n.name for n in searches], detail))
         return artifact
-    return write(frozen)
+    artifact = write(frozen)
+    if any(fix.name == "openvino_squeeze" for fix in artifact.fixes):
+        _append_squeezes(artifact, frozen)
+    return artifact
+
+
+def _append_squeezes(artifact: Artifact, frozen: FrozenModel) -> None:
+    """An IR has a fixed rank, but a Squeeze without axes also drops an open batch that is 1."""
+    values = artifact.runtime["outputs"]
+    for name in frozen.output_names:
+        if _ends_in_full_squeeze(frozen.graph.tensor(name)):
+            _append_step(artifact, host_steps.SQUEEZE, [values[name]], [f"{name}/squeezed"])
+            values[name] = f"{name}/squeezed"
+
+
+def _ends_in_full_squeeze(tensor: Tensor) -> bool:
+    while tensor.op in _KEEPS_SHAPE:
+        arrays = [t for t in tensor.inputs if t.op != "Const" or t.node.value_shape]
+        if len(set(arrays)) != 1:
+            return False
+        tensor = arrays[0]
+    return tensor.op == "Squeeze" and not tensor.node.attr("squeeze_dims")
 
 
 def _append_step(
