@@ -79,6 +79,22 @@ def test_several_signatures_without_a_default_are_a_doubt(tmp_path):
     assert tfzoo.inspect(folder).parameters == 6
 
 
+def test_without_a_signature_the_function_that_does_not_train_is_taken(tmp_path):
+    module, shift = Affine(), tf.constant([0.5, 0, 1])
+
+    @tf.function(autograph=False)
+    def call(x, training=False):
+        return {"code": x * module.gain + shift + float(training), "parts": [x + 1, x * 2]}
+
+    module.__call__ = call
+    for training in (True, False):
+        call.get_concrete_function(SPEC, training)
+    tf.saved_model.save(module, str(tmp_path))
+    expected = encoded() | {"parts_0": X + 1, "parts_1": X * 2}
+    assert_computes(read(tmp_path), {"x": X}, expected)
+    assert_computes(read(tmp_path, signature="encode"), {"x": X}, encoded())
+
+
 def test_a_checkpoint_takes_its_graph_from_a_saved_model(tmp_path):
     tf.train.Checkpoint(step=tf.Variable(3), model=Affine(7)).save(str(tmp_path / "run/ckpt"))
     with pytest.raises(TfzooError, match=r"holds no graph.*model\.graph"):

@@ -13,6 +13,7 @@ from tfzoo.passes import (
     fold_constants,
     functions,
     gated_coins,
+    gradient_paths,
     half_precision,
     hidden_batch,
     input_shapes,
@@ -46,6 +47,7 @@ from tfzoo.passes.base import Pass, Phase
 PASSES: tuple[Pass, ...] = (
     new_weights.put_in,
     functions.inline,
+    gradient_paths.remove,
     legacy_ops.modernise,
     tpu_loop.lift,
     pinned_tensors.pin_configured,

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tfzoo.config.model import ModelConfig
 from tfzoo.errors import TfzooError
+from tfzoo.sources.checkpoint.files import GRAPH_ASSET
 from tfzoo.sources.checkpoint.graph_file import read_meta_graph
 from tfzoo.sources.checkpoint.keras_files import is_keras_file, is_keras_graph
 from tfzoo.sources.checkpoint.locate import Source
@@ -27,6 +28,10 @@ def read(source: Source, config: ModelConfig) -> Contents:
         )
     meta = read_meta_graph(source.graph)
     weights = None if source.weights is None else open_weights(source.weights)
+    kept_graph = source.graph.parent / "assets" / GRAPH_ASSET
+    is_unsigned = meta.HasField("object_graph_def") and not saved_model.signature_keys(meta)
+    if weights and is_unsigned and kept_graph.is_file():
+        return Contents(read_meta_graph(kept_graph), saved_model.by_variable_names(weights))
     if meta.HasField("object_graph_def"):
         return saved_model.flattened(source, meta, weights, config)
     is_apart = str(source.graph) != f"{source.weights}.meta"

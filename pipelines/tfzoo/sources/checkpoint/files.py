@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tfzoo.errors import TfzooError
 
+GRAPH_ASSET = "trainable_graph.meta"  # a copy of the graph, in a SavedModel's assets
 FOOTER_BYTES = 48
 # A node's `op` field, in a binary graph or in a text one.
 _VARIABLE_OP = re.compile(

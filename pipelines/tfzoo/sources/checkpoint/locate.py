@@ -177,7 +177,8 @@ def _directly_in(folder: Path, with_results: bool) -> Source | None:
         if lacks_data and source.graph and not has_variables(source.graph):
             return replace(source, weights=None, doubts=())
         return source
-    graphs = _graph_files(folder, ignored) or [path for path in files_in(folder) if is_meta(path)]
+    metas = [path for path in files_in(folder) if is_meta(path) and path not in ignored]
+    graphs = _graph_files(folder, ignored) or metas
     if len(graphs) > 1:
         raise steps.ambiguous(folder, [str(path) for path in graphs])
     return Source(graphs[0], None, folder, _name(prefix_of(graphs[0]))) if graphs else None

@@ -1,5 +1,6 @@
 """Makes a TensorFlow 2 SavedModel look like TensorFlow 1's: one signature, and named variables."""
 
+import copy
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from tfzoo.sources.tensorflow2 import object_graph
 from tfzoo.sources.tensorflow2.contents import Contents, NamedWeights, list_trainable
 from tfzoo.sources.tensorflow2.naming import SERVING, Namer
 from tfzoo.sources.tensorflow2.restoring import Restorer
+from tfzoo.sources.tensorflow2.unsigned import sign_functions
 
 _LIKELY_SIGNATURES = (SERVING, "default", "serve", "predict", "infer", "__call__")
 _INITIALISER = "__saved_model_init_op"
@@ -29,30 +31,22 @@ def flattened(source: Source, meta: Any, weights: Weights | None, config: ModelC
     """Returns the chosen signature's graph, whose tensors are named after the signature's keys."""
     path = source.graph
     assert path
-    signatures = {key: value for key, value in meta.signature_def.items() if key[:2] != "__"}
-    chosen = _chosen(path, list(signatures), config.signature)
-    signature = type(signatures[chosen]).FromString(signatures[chosen].SerializeToString())
-    _require_dense(path, signature)
-    nodes = {node.name: node for node in meta.graph_def.node}
-    outputs = [info.name for info in signature.outputs.values()]
-    served = _ancestors(path, nodes, outputs)
+    objects = meta.object_graph_def.nodes
     try:
         restorer = Restorer(meta)
+        places = {name: object_graph.place_of(objects, key) for name, key in restorer.keys.items()}
+        variables = {name: place for name, place in places.items() if place is not None}
+        if not signature_keys(meta):
+            sign_functions(meta, {place: name for name, place in variables.items()})
     except (KeyError, IndexError, ValueError) as error:
-        raise damaged(path, "the function that restores its variables cannot be read") from error
-
-    _name_assets(meta, nodes)
-    roots = [*outputs, *(info.name for info in signature.inputs.values()), *restorer.keys]
-    if _INITIALISER in meta.signature_def:  # it fills the lookup tables
-        roots += [info.name for info in meta.signature_def[_INITIALISER].outputs.values()]
-    if restorer.fills_tables:
-        roots.append(meta.saver_def.restore_op_name)
-    needed = _ancestors(path, nodes, roots)
-    for index in reversed(range(len(meta.graph_def.node))):
-        if meta.graph_def.node[index].name not in needed:
-            del meta.graph_def.node[index]
-    for field in ("saver_def", "signature_def", "collection_def"):
-        meta.ClearField(field)
+        raise damaged(path, "its functions cannot be read") from error
+    signatures = signature_keys(meta)
+    chosen = _chosen(path, signatures, config.signature)
+    signature = copy.deepcopy(meta.signature_def[chosen])
+    _require_dense(path, signature)
+    nodes = {node.name: node for node in meta.graph_def.node}
+    served = _ancestors(path, nodes, (info.name for info in signature.outputs.values()))
+    _strip(path, meta, signature, restorer)
 
     namer = Namer(meta, keeps_former_names=True)
     for key, info in sorted(signature.inputs.items()):
@@ -60,11 +54,8 @@ def flattened(source: Source, meta: Any, weights: Weights | None, config: ModelC
     for key, info in sorted(signature.outputs.items()):
         namer.sign_output(key, info)
 
-    objects = meta.object_graph_def.nodes
-    places = {name: object_graph.place_of(objects, key) for name, key in restorer.keys.items()}
-    variables = {name: place for name, place in places.items() if place is not None}
     list_trainable(meta, [name for name, at in variables.items() if objects[at].variable.trainable])
-    contents = _told(Contents(meta, weights), chosen, list(signatures), config)
+    contents = _told(Contents(meta, weights), chosen, signatures, config)
     if weights is None or OBJECT_GRAPH_KEY not in weights.entries:
         return contents
     keys = restorer.keys
@@ -75,10 +66,32 @@ def flattened(source: Source, meta: Any, weights: Weights | None, config: ModelC
     return replace(contents, weights=_under_names(weights, keys, served if is_own else keys))
 
 
+def signature_keys(meta: Any) -> list[str]:
+    return [key for key in meta.signature_def if not key.startswith("__saved_model")]
+
+
 def by_variable_names(weights: Weights) -> Weights:
     """Returns an object-based checkpoint as TensorFlow 1's graphs want it: by variables' names."""
     named = object_graph.keys_by_name(weights)
     return _under_names(weights, named, named)
+
+
+def _strip(path: Path, meta: Any, signature: Any, restorer: Restorer) -> None:
+    """Leaves only what this signature needs, and all variables."""
+    nodes = {node.name: node for node in meta.graph_def.node}
+    _name_assets(meta, nodes)
+    ends = [*signature.inputs.values(), *signature.outputs.values()]
+    roots = [*(info.name for info in ends), *restorer.keys]
+    if _INITIALISER in meta.signature_def:  # it fills the lookup tables
+        roots += [info.name for info in meta.signature_def[_INITIALISER].outputs.values()]
+    if restorer.fills_tables:
+        roots.append(meta.saver_def.restore_op_name)
+    needed = _ancestors(path, nodes, roots)
+    for index in reversed(range(len(meta.graph_def.node))):
+        if meta.graph_def.node[index].name not in needed:
+            del meta.graph_def.node[index]
+    for field in ("saver_def", "signature_def", "collection_def"):
+        meta.ClearField(field)
 
 
 def _told(contents: Contents, chosen: str, keys: list[str], config: ModelConfig) -> Contents:

@@ -25,4 +25,4 @@ class FrozenGraphOptions(TargetConfig):
 @dataclass
 class SavedModelOptions(TargetConfig):
     variables: bool = False
-    """Keep the weights as variables."""
+    """Keep the weights as variables, to [train the model further](fine-tuning.md)."""

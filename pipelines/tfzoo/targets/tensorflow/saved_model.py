@@ -17,6 +17,7 @@ from tfzoo.graph.serialise import large_constants
 from tfzoo.ports import Port
 from tfzoo.targets.base import Artifact
 from tfzoo.targets.tensorflow.options import SavedModelOptions
+from tfzoo.targets.tensorflow.trainable import SIGNATURE, Training, assets, prepare
 from tfzoo.tf import imported, tf
 
 
@@ -24,10 +25,12 @@ def write(frozen: FrozenModel, options: SavedModelOptions, folder: Path) -> Arti
     if options.variables:
         graph = frozen.reference.copy()  # nothing is folded in it, so each variable is still there
         trainable = frozen.variables
+        training = prepare(graph, frozen)
     else:
         graph = frozen.graph.copy()
         # As variables, large weights stay out of the protobuf, and so clear of its 2 GiB limit.
         trainable = {node.name: False for node in large_constants(graph)}
+        training = Training()
     values = {name: graph[name].value for name in trainable}
     handles = {name: _as_variable(graph, graph[name]) for name in trainable}
     input_keys = _keys(frozen.inputs, frozen.metadata.signature.get("inputs", {}))
@@ -39,13 +42,22 @@ def write(frozen: FrozenModel, options: SavedModelOptions, folder: Path) -> Arti
         for name, handle in handles.items():
             variable = _register(tf_graph, handle.name, trainable[name])
             session.run(variable.initializer, {variable.initial_value: values[name]})
-        signature = tf.compat.v1.saved_model.predict_signature_def(
-            {input_keys[port.tensor]: tensor(f"{port.placeholder}:0") for port in frozen.inputs},
-            {key: tensor(name) for name, key in output_keys.items()},
-        )
-        _save(session, signature, folder)
+        fed = {input_keys[port.tensor]: tensor(f"{port.placeholder}:0") for port in frozen.inputs}
+        served = {key: name for name, key in output_keys.items()}
+        signatures = {
+            signature: tf.compat.v1.saved_model.predict_signature_def(
+                fed, {key: tensor(name) for key, name in outputs.items()}
+            )
+            for signature, outputs in (("serving_default", served), (SIGNATURE, training.outputs))
+            if outputs
+        }
+        if options.variables:
+            assets.declare(tf_graph, frozen.metadata.labels)
+        _save(session, signatures, folder)
+    if options.variables:
+        assets.write(folder, frozen.metadata.labels)
     runtime = {"inputs": input_keys, "outputs": output_keys}
-    return Artifact(runtime, frozen.inputs)
+    return Artifact(runtime, frozen.inputs, notes=training.notes)
 
 
 def _keys(ports: Sequence[Port], served: dict[str, str]) -> dict[str, str]:
@@ -95,14 +107,12 @@ def _register(tf_graph: Any, name: str, trainable: bool) -> Any:
     return variable
 
 
-def _save(session: Any, signature: Any, folder: Path) -> None:
+def _save(session: Any, signatures: dict[str, Any], folder: Path) -> None:
     # TensorFlow's saver reads brackets in a path as a pattern, so it writes to a plain one.
     with tempfile.TemporaryDirectory() as scratch:
         builder = tf.compat.v1.saved_model.Builder(scratch)
         saver = tf.compat.v1.train.Saver(allow_empty=True)  # a sharded one has a random name
-        builder.add_meta_graph_and_variables(
-            session, ["serve"], {"serving_default": signature}, saver=saver
-        )
+        builder.add_meta_graph_and_variables(session, ["serve"], signatures, saver=saver)
         builder.save()
         for path in Path(scratch).iterdir():
             shutil.move(path, folder / path.name)

@@ -28,7 +28,7 @@ def read_heads(tracer: Tracer, suppression: Suppression) -> Heads:
     _, count, boxes_per_anchor, _ = tracer.shape(suppression.boxes)
     if boxes_per_anchor != 1:
         raise NotUnderstood("each class has boxes of its own")
-    encodings = _encodings(tracer, suppression.boxes, count)
+    encodings = encodings_before(tracer, suppression.boxes, count)
 
     def decoded(values: np.ndarray) -> np.ndarray:
         given = values.astype(np.float32).reshape(tracer.shape(encodings))
@@ -48,7 +48,7 @@ def read_heads(tracer: Tracer, suppression: Suppression) -> Heads:
     return Heads(str(encodings), str(scores), whole is not None, anchors, scales.round(3))
 
 
-def _encodings(tracer: Tracer, boxes: Tensor, count: int) -> Tensor:
+def encodings_before(tracer: Tracer, boxes: Tensor, count: int) -> Tensor:
     """Returns the nearest tensor of four numbers an anchor, above the sizes' exponential."""
     near = tracer.graph.ancestors([boxes], stop=lambda node: node.op == "Exp")
     exponentials = [node for node in near if node.op == "Exp" and tracer.varies(node.out())]

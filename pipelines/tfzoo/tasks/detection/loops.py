@@ -8,15 +8,20 @@ from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.match import skip
 from tfzoo.tasks.detection.errors import NotUnderstood
 
+_FILLS = op_kinds.named("TensorArrayScatterV3 TensorListFromTensor")
+_READS = op_kinds.named("TensorArrayReadV3 TensorListGetItem")
+_WRITES = op_kinds.named("TensorArrayWriteV3 TensorListSetItem")
+_STACKS = op_kinds.named("TensorArrayGatherV3 TensorListStack")
+
 
 def straighten(graph: Graph, outputs: list[Tensor]) -> None:
-    for node in graph.of_op("TensorArrayReadV3"):
-        scatter = skip(node.inputs[2], op_kinds.ENTERS | op_kinds.IDENTITIES)
-        if scatter.op != "TensorArrayScatterV3":
+    for node in graph.of_op(_READS):
+        fill = skip(_contents(node), op_kinds.ENTERS | op_kinds.IDENTITIES)
+        if fill.op not in _FILLS:
             raise NotUnderstood(f"the loop at {node.name} is no map over the batch")
-        graph.become(node, "Unpack", [scatter.inputs[2]], T=node.attr("dtype"), num=1, axis=0)
-    for node in graph.of_op("TensorArrayGatherV3"):
-        graph.become(node, "Pack", [_written(node)], T=node.attr("dtype"), N=1, axis=0)
+        graph.become(node, "Unpack", [_contents(fill.node)], T=node.out().dtype, num=1, axis=0)
+    for node in graph.of_op(_STACKS):
+        graph.become(node, "Pack", [_written(node)], T=node.out().dtype, N=1, axis=0)
     for node in graph.of_op(op_kinds.ENTERS):
         if node.attr("is_constant"):
             graph.become(node, "Identity", node.inputs, T=node.attr("T"))
@@ -35,11 +40,16 @@ def is_batch_exit(node: Node) -> bool:
     return node.op == "Pack" and len(node.inputs) == 1 and node.attr("axis", 0) == 0
 
 
+def _contents(node: Node) -> Tensor:
+    """Returns the input that carries the rows, which a TensorList's ops take first."""
+    return node.inputs[0 if node.op.startswith("TensorList") else 2]
+
+
 def _written(gather: Node) -> Tensor:
-    merge = skip(gather.inputs[2], op_kinds.EXITS | op_kinds.CARRIERS)
+    merge = skip(_contents(gather), op_kinds.EXITS | op_kinds.CARRIERS)
     for operand in merge.inputs if merge.op in op_kinds.MERGES else ():
         write = skip(operand, op_kinds.BACK_EDGES | op_kinds.IDENTITIES)
-        if write.op == "TensorArrayWriteV3":
+        if write.op in _WRITES:
             return write.inputs[2]
     raise NotUnderstood(f"the loop before {gather.name} is no map over the batch")
 

@@ -9,7 +9,7 @@ from tfzoo.errors import TfzooError
 from tfzoo.graph import Graph, Tensor, op_kinds, shape_attr
 from tfzoo.graph.interpreter import evaluate, unknown
 from tfzoo.graph.shapes import recorded_shape
-from tfzoo.passes import names
+from tfzoo.passes import names, signature
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 from tfzoo.tasks.detection import training
@@ -36,6 +36,8 @@ def prepare(draft: Draft, report: Report) -> Draft:
             "An exported detector normalises the image itself, and would do it twice. "
             "model.detector.mean and scale are for training checkpoints: leave them out."
         )
+    if names.find(draft, training.IMAGE) is None:
+        draft = _name_image(draft)
     if names.find(draft, training.IMAGE) is None:
         _cut_after_decoding(draft, report)
     image = names.find(draft, training.IMAGE)
@@ -84,6 +86,20 @@ def _configured_size(draft: Draft) -> tuple[int, int] | None:
 def _with_image(draft: Draft, **shapes: list[int] | None) -> Draft:
     inputs = [replace(p, **shapes) if _is_image(p.tensor) else p for p in draft.config.inputs]  # type: ignore[arg-type]
     return replace(draft, config=replace(draft.config, inputs=inputs))
+
+
+def _name_image(draft: Draft) -> Draft:
+    """Gives the family's name to the `input_tensor` of TensorFlow 2's exporter."""
+    graph, signed = draft.graph, signature.tensors(draft, "inputs")
+    if len(set(signed.values())) != 1 or not any(_is_image(p.tensor) for p in draft.config.inputs):
+        return draft
+    old = graph.tensor(next(iter(signed.values())))
+    if old.op != "Placeholder" or len(recorded_shape(old) or ()) != 4:
+        return draft
+    image = graph.add("Placeholder", training.IMAGE, **old.node.attrs)
+    graph.become_identity(old.node, image)
+    aliases = {"inputs": dict.fromkeys([str(old), *signed], str(image))}
+    return replace(draft, metadata=replace(draft.metadata, signature=aliases))
 
 
 def _cut_after_decoding(draft: Draft, report: Report) -> None:

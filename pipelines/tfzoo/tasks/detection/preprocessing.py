@@ -15,7 +15,7 @@ _MOVES = (
     | op_kinds.SWITCHES
     | op_kinds.MERGES
     | op_kinds.RESHAPES
-    | {"Cast", "Pack", "Unpack"}
+    | {"Cast", "Pack", "Unpack", "StridedSlice"}
 )
 _PADS = op_kinds.named("Pad PadV2")
 _METHODS = ("ResizeBilinear", "ResizeNearestNeighbor")

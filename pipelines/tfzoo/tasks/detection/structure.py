@@ -62,6 +62,7 @@ def _cut_out(graph: Graph, suppression: Suppression) -> dict[Tensor, Traced]:
         result = unknown(shapes[role], np.int32 if role == "count" else np.float32)
         new = placeholder_like(graph, f"suppressed_{role}", result.array)
         graph.redirect(old, new)
+        suppression.source_results[role] = str(old)
         suppression.results[role], given[new] = new, result
     return given
 

@@ -6,7 +6,7 @@ and its settings are those with which `Settings.apply` gives the same answer.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -70,6 +70,7 @@ class Suppression:
     results: dict[str, Tensor]  # of boxes, scores, classes and count, those that are used
     settings: Settings
     nodes: list[str]  # the suppression ops
+    source_results: dict[str, str] = field(default_factory=dict)  # once `results` are cut out
 
     @property
     def inputs(self) -> list[Tensor]:
