@@ -233,8 +233,15 @@ def test_a_pull_spares_the_users_files_and_the_zoo(capsys):
     assert pull(NAME, "out=got") == 0
     assert "set aside" in capsys.readouterr().err
     mine = {"notes.txt": b"mine", "model.json.edited": b"edited"}
+    assert pull(NAME, "out=got") == 0
     assert contents(Path("got")) == contents(RESULT) | mine
     assert pull(NAME, "--out", str(RESULT)) == 1
+
+    Path("README.md").write_text("mine")
+    for _ in range(2):
+        assert pull(NAME, "--out", ".") == 0
+        assert Path("README.md").read_text() == "mine"
+    assert "README_tfzoo.md" in [file["path"] for file in manifest_in(Path())["files"]]
 
 
 def test_a_pull_during_a_rebuild_gets_what_the_index_says():

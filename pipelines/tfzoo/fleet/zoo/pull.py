@@ -73,8 +73,9 @@ def fetch(
             folder.publish_from(staging, manifest)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-    storage.write_text(path / MANIFEST, text)  # as it came, with any keys of a newer release
-    remarks = manifest.notes[notes_before:]  # of edited files that were set aside
+    remarks = manifest.notes[notes_before:]  # of files that made way for the user's
+    if not remarks:
+        storage.write_text(path / MANIFEST, text)  # as it came, with any keys of a newer release
     if offer.failing and offer.current:
         remarks.append(
             f"The zoo's last rebuild of {offer.name} failed. "
