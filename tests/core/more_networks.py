@@ -85,6 +85,16 @@ def solver_after_the_layers():
     return [result]
 
 
+def readout_that_starts_on_a_fed_state():
+    state, steps = fed("state", 4), []
+    for step in range(3):
+        steps.append(dense(state, "out", 2))
+        state = tf.tanh(dense(state, "cell", 4) + dense(fed(f"x_{step}", 8), "in", 4))
+    stacked = tf.stack(steps, 1)
+    minimise(tf.square(stacked - fed("y", 3, 2)))
+    return [stacked]
+
+
 def decomposition():
     x = fed("x", 8, 8, 3)
     hidden = tf.nn.relu(conv(x))
@@ -100,6 +110,7 @@ PLAIN = [
     style_transfer,
     map_that_the_loss_slices,
     angular_margin,
+    readout_that_starts_on_a_fed_state,
     policy_that_draws_its_action,
     solver_after_the_layers,
     towers_under_one_concat,

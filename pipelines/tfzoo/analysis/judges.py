@@ -13,6 +13,12 @@ class Judges:
 
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
+        updated = flow.training.updated
+        self._trained = union(flow.weights.get(variable, 0) for variable in updated)
+        # With one loss for everything, a layer that runs before and after others is a loop's.
+        self._has_one_loss = union(updated.values()).bit_count() == 1 and all(
+            within(flow.kernel(layer), self._trained) for layer in flow.layer_nodes
+        )
         twins = self._twins_on_real_data()
         entries = [*twins, *(layer for layer in self._passed_through() if layer not in twins)]
         self.nodes = flow.graph.descendants(entries)
@@ -38,8 +44,6 @@ class Judges:
             if not before & flow.kernel(layer):  # which a recurrent layer's would
                 alike = uses[layer.op, flow.kernel(layer)]
                 alike.setdefault((before, flow.data(layer.out())), []).append(layer)
-        # A judge that is trained learns from the real data too. A sampler's copy learns nothing.
-        trained = union(flow.weights.get(variable, 0) for variable in flow.training.updated)
         twins = {}
         for alike in uses.values():
             for (before, data), layers in alike.items():
@@ -47,14 +51,19 @@ class Judges:
                     twin
                     for (fewer, other_data), others in alike.items()
                     if fewer != before and within(fewer, before)
-                    if not fewer or not within(other_data, data)
+                    if not within(other_data, data) or not (fewer or self._has_one_loss)
                     for twin in others
-                    if twin in flow.scored
-                    if twin in flow.training.differentiated or not flow.kernel(twin) & trained
+                    if self._is_in_a_loss(twin)
                 )
                 if twin := next(real, None):
                     twins.update(dict.fromkeys(layers, twin))
         return twins
+
+    def _is_in_a_loss(self, twin: Node) -> bool:
+        """Returns whether it is scored and, if its kernel is trained, helps to train it."""
+        flow = self._flow
+        learns = twin in flow.training.differentiated
+        return twin in flow.scored and (learns or not flow.kernel(twin) & self._trained)
 
     def _passed_through(self) -> list[Node]:
         """Returns the layers that one optimiser's gradient only crosses, and another trains."""
