@@ -10,12 +10,20 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # for `scripts` an
 
 import cpuinfo
 
-from scripts.benchmarks import correctness, data_memory, emulator, latency, scaling, speed
+from scripts.benchmarks import (
+    call_cost,
+    correctness,
+    data_memory,
+    emulator,
+    latency,
+    scaling,
+    speed,
+)
 from scripts.benchmarks.workspace import CHECKED, Workspace
 from tests.corpus import CORPUS
 
 # Those of memory are first: a child's peak memory starts at this process's, which the others raise.
-TABLES = ("scaling", "data", "speed", "latency", "emulator", "correctness")
+TABLES = ("scaling", "data", "speed", "latency", "call", "emulator", "correctness")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -37,7 +45,7 @@ def parse_arguments() -> argparse.Namespace:
         help="keeps the peers' models and all verdicts for the next run (%(default)s)",
     )
     arguments = parser.parse_args()
-    if not CHECKED and set(arguments.tables) - {"scaling", "data"}:
+    if not CHECKED and set(arguments.tables) - {"scaling", "data", "call"}:
         parser.error(f"{CORPUS} is absent. Set TFZOO_SHARED to the folder that holds corpus/.")
     return arguments
 
@@ -54,6 +62,8 @@ def main() -> None:
             speed.print_table(case, work, latencies(case))
         elif table == "latency":
             latency.print_table((case.name, latencies(case)) for case in CHECKED)
+        elif table == "call":
+            call_cost.print_table()
         elif table == "emulator":
             emulator.print_table(work)
         elif table == "data":

@@ -44,7 +44,7 @@ class Reference:
         path = folder / REFERENCE
         if not path.is_file():
             raise TfzooError(
-                f"{folder} holds no {REFERENCE}. A conversion stores one where verification is on."
+                f"{folder} holds no {REFERENCE}. Convert again, with verify.enabled left on."
             )
         try:
             with np.load(path) as stored:

@@ -193,6 +193,12 @@ def test_a_scaling_that_the_checkpoint_tells_is_a_doubt(convert, tmp_path, build
         (classifier, (None, 12, 16, 1), [IMAGE], "is grey"),
         (
             classifier,
+            (None, 12, 16, 1),
+            [GREY, "model.processing=speech"],
+            "the task speech takes other",
+        ),
+        (
+            classifier,
             (1, 12, 16, 3),
             [IMAGE, "model.inputs=[{tensor: x, range: [0, 255]}]"],
             "its `range` it has 0 to 255",

@@ -73,7 +73,7 @@ def test_a_missing_or_damaged_reference_is_explained(convert, source, tmp_path, 
     assert "reference.npz is damaged" in capsys.readouterr().err
     stored.unlink()
     assert main(["parity", str(folder)]) == 1
-    assert "where verification is on" in capsys.readouterr().err
+    assert "verify.enabled left on" in capsys.readouterr().err
 
 
 def test_a_reference_keeps_any_bytes_and_any_name(tmp_path):

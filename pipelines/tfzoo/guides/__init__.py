@@ -38,8 +38,6 @@ def _takes_picture(model: Description) -> bool:
     fed = [port for port in model.inputs if port.tensor not in optional]
     if len(fed) != 1 or (Layout.of(fed[0].shape) is None and fed[0].dtype != "string"):
         return False
-    is_picture_task = (
-        model.processing and tasks.entry_of(model.processing).reads == tasks.PICTURE_SUFFIXES
-    )
+    is_picture_task = model.processing and tasks.entry_of(model.processing).reads_pictures
     has_four_axes = len(fed[0].shape or ()) == 4 and not model.processing
     return bool(is_picture_task or has_four_axes or model.facts.get("pixels"))

@@ -52,6 +52,10 @@ class Entry(NamedTuple):
     labels: type | None = None  # the kind of labels that this is measured against
     agreement: str | None = None  # as `scoring`, where that is too strict a judge of rounding
 
+    @property
+    def reads_pictures(self) -> bool:
+        return self.reads == PICTURE_SUFFIXES
+
     def load(self) -> Task[Any, Any]:
         return import_module(f"tfzoo.tasks.{self.module}").TASK
 

@@ -14,6 +14,7 @@ from tfzoo.records.doubt import Doubt
 from tfzoo.records.metadata import TrainedOn, describe_training
 from tfzoo.targets.myriad.options import MyriadOptions
 from tfzoo.targets.openvino.options import ImageConfig, check_form
+from tfzoo.tasks import registry as tasks
 from tfzoo_runtime.pictures.feeding import Scaling
 from tfzoo_runtime.pictures.layout import Layout
 from tfzoo_runtime.pixels import WHITE, Pixels
@@ -61,12 +62,18 @@ def for_camera(frozen: FrozenModel, config: Config) -> FrozenModel:
 
 
 def find_pictures(frozen: FrozenModel, config: Config) -> list[Picture]:
-    """Returns each input of four axes that holds pictures, or else the only other one that does."""
+    """Returns each input of four axes that holds pictures, or else a sole input that could."""
+    task = tasks.entry_of(config.model.processing)
+    if not task.reads_pictures:
+        raise TfzooError(
+            f"A camera gives pictures, and a model of the task {task.name} takes other inputs. "
+            "Use target=ir_myriad without target.image."
+        )
     state = {entry["input"] for entry in frozen.metadata.state}
-    fed = [port for port in frozen.inputs if port.tensor not in state]
+    fed = [p for p in frozen.inputs if p.tensor not in {*state, *frozen.metadata.defaults}]
     fitting = [(port, layout) for port in fed if (layout := _layout_of(port))]
     plain = [(port, layout) for port, layout in fitting if len(_shape_of(port) or ()) == 4]
-    if not plain and len(fitting) != 1:
+    if not plain and not len(fitting) == len(fed) == 1:
         shapes = listing(f"{port.tensor} {port.dtype} {_shape_of(port)}" for port in fed)
         raise TfzooError(
             "A camera's frames need an input that holds grey or RGB pictures, and this model "
@@ -81,7 +88,8 @@ def _shape_of(port: Input) -> list[int] | None:
 
 
 def _layout_of(port: Input) -> Layout | None:
-    return None if port.dtype in ("string", "bool") else Layout.of(_shape_of(port))
+    layout = None if port.dtype in ("string", "bool") else Layout.of(_shape_of(port))
+    return layout if layout and 1 not in (layout.height, layout.width) else None
 
 
 def _picture(port: Input, layout: Layout, frozen: FrozenModel, config: Config) -> Picture:
@@ -165,12 +173,12 @@ def _require_fit(pictures: list[Picture], adapted: FrozenModel, config: Config) 
         name, (low, high) = each.port.tensor, each.pixels.bounds()
         if name in sample:
             pixels = each.pixels.of(sample[name])
-            fits = np.mean((pixels < -1) | (pixels > WHITE + 1)) <= _MOST_CLIPPED
+            fits = float(np.mean((pixels < -1) | (pixels > WHITE + 1))) <= _MOST_CLIPPED
             seen, where = (sample[name].min(), sample[name].max()), dataset.description
         elif each.port.range:
             margin = (high - low) / 4
-            fits = low - margin <= min(each.port.range) and max(each.port.range) <= high + margin
-            seen, where = tuple(each.port.range), "its `range`"
+            seen, where = (min(each.port.range), max(each.port.range)), "its `range`"
+            fits = low - margin <= seen[0] and seen[1] <= high + margin
         else:
             continue
         if not fits:
