@@ -194,7 +194,7 @@ def test_a_scaling_that_the_checkpoint_tells_is_a_doubt(convert, tmp_path, build
         (
             classifier,
             (None, 12, 16, 1),
-            [GREY, "model.processing=speech"],
+            ["model.processing=speech"],
             "the task speech takes other",
         ),
         (
