@@ -100,6 +100,10 @@ FORMS = {
         classifier, (1, 12, 16, 3), tf.float32, [IMAGE, "+model.processing_options.channels=bgr"],
         ((photo() - MEAN) / SCALE)[..., ::-1], as_frame(photo()),
     ),
+    "a built-in batch": (
+        lambda x: classifier(tf.reshape(x, [4, 12, 16, 3])),
+        (4, 12, 16, 3), tf.float32, [IMAGE], (photo() - MEAN) / SCALE, as_frame(photo()),
+    ),
     "no batch": (
         lambda x: classifier(x[None]), (12, 16, 3), tf.float32, [IMAGE],
         ((photo() - MEAN) / SCALE)[0], as_frame(photo()),
@@ -137,7 +141,8 @@ FORMS = {
 )
 def test_any_form_of_picture(convert, tmp_path, build, shape, dtype, settings, x, frame):
     source = Source(tmp_path, build, shape, dtype)
-    result, expected = convert(source, "oak", *settings, *NO_BLOB), source(x)
+    result = convert(source, "oak", *settings, *NO_BLOB)
+    expected = source(np.repeat(x, 4, axis=0))[:1] if shape[0] == 4 else source(x)
     limit = 5e-3 * np.abs(expected).max()
     np.testing.assert_allclose(device_part_on(result, frame), expected, atol=limit)
     np.testing.assert_allclose(tfzoo.load(result)(x)["y:0"], expected, atol=limit)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from tfzoo.config.data import DataConfig, ImageConfig
 from tfzoo.config.detector import DetectorConfig
+from tfzoo.config.fields import at_least
 from tfzoo.config.source import SourceConfig
 
 
@@ -78,6 +79,9 @@ class ModelConfig:
     takes the result of the one before."""
     inputs: list[InputConfig] = field(default_factory=list)
     """The result's inputs. By default tfzoo [finds them](any-checkpoint.md)."""
+    batch_size: int | None = at_least(1, default=None)
+    """Replaces a batch size that is built into the graph, in each input that has no `shape` here.
+    `target=oak` sets it to 1."""
     outputs: list[str] = field(default_factory=list)
     """The result's outputs. By default tfzoo finds them."""
     network: str | None = None

@@ -1,5 +1,6 @@
 """Cuts the graph at its inputs: the configured tensors, placeholders, queues and iterators."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -67,8 +68,35 @@ def cut_remaining(draft: Draft, report: Report) -> Draft:
         _describe(cut.placeholder, name, settings.get(cut.tensor))
         for cut, name in zip(cuts, source_names, strict=True)
     ]
+    if draft.config.batch_size is not None:
+        given = zip(source_names, (settings.get(cut.tensor) for cut in cuts), strict=True)
+        shaped = {name for name, each in given if each and each.shape is not None}
+        inputs = _with_batch(inputs, draft.config.batch_size, shaped)
     metadata = replace(draft.metadata, unused_inputs=unused)
     return replace(draft, inputs=inputs, outputs=outputs, metadata=metadata)
+
+
+def _with_batch(inputs: list[Input], size: int, shaped: set[str]) -> list[Input]:
+    """Returns the inputs, with this size in place of the largest one's built-in batch.
+
+    Those in `shaped` keep the shape that the user gave them.
+    """
+    largest = max(
+        (port.shape or [] for port in inputs), key=lambda s: abs(math.prod(s)), default=[]
+    )
+    is_lone_picture = len(largest) == 3 and largest[-1] in (1, 3)
+    if len(largest) < 2 or largest[0] == -1 or is_lone_picture:
+        return inputs
+
+    def changed(shape: list[int] | None) -> list[int] | None:
+        return [size, *shape[1:]] if shape and shape[0] == largest[0] else shape
+
+    return [
+        port
+        if port.tensor in shaped
+        else replace(port, shape=changed(port.shape), device_shape=changed(port.device_shape))
+        for port in inputs
+    ]
 
 
 def _configured(draft: Draft) -> Iterator[tuple[Tensor, InputConfig]]:

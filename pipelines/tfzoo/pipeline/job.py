@@ -18,6 +18,7 @@ from tfzoo.records.manifest import Manifest
 from tfzoo.records.plain import Json
 from tfzoo.sources.download.addresses import public
 from tfzoo.storage import folder_name, real_path
+from tfzoo.targets import registry as targets
 
 if TYPE_CHECKING:
     from tfzoo.compose.composer import Composed
@@ -100,6 +101,7 @@ def plan(composed: "Composed", variant: str | None = None) -> Job:
     config.cache = str(real_path(config.cache or paths.user_cache()))
     image = asdict(config.model.image) if config.model.image else {}
     config.model.processing_options = processing.settled(config.model.processing_options | image)
+    config = targets.find(config.target.name).completed(config)
     return Job(config, model, composed.target, composed.notes)
 
 

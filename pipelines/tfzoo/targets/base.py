@@ -109,6 +109,10 @@ class Target(ABC):
     def __init__(self, name: str) -> None:
         self.name = name
 
+    def completed(self, config: Config) -> Config:
+        """Returns the config with the defaults that it needs under `model`."""
+        return config
+
     def check(self, config: Config) -> None:  # noqa: B027
         """Raises an error, before any stage runs, for settings that it cannot meet."""
 

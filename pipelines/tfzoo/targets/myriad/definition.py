@@ -40,6 +40,12 @@ class MyriadTarget(Target):
         "whose latency is the CPU's too.",
     )
 
+    def completed(self, config: Config) -> Config:
+        model = config.model
+        if not MyriadOptions.of(config.target).camera or model.detector or model.batch_size:
+            return config
+        return replace(config, model=replace(model, batch_size=1))  # a camera gives one frame
+
     def trim(self, frozen: FrozenModel, config: Config) -> FrozenModel:
         from tfzoo.targets.openvino.decoding import after_decoding
 
