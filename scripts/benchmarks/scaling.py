@@ -28,6 +28,27 @@ def write_checkpoint(layers: str, channels: str, prefix: str) -> None:
         save(session, Path(prefix))
 
 
+def write_rates(count: str, prefix: str) -> None:
+    """Writes a training graph in which each layer's dropout rate is a placeholder."""
+    from scripts.samples.tf1 import kernel, legacy_graph, save, v1
+
+    with legacy_graph(), v1.Session() as session:
+        x = v1.placeholder("float32", [None, 8], "x")
+        for index in range(int(count)):
+            rate = v1.placeholder("float32", [], f"rate_{index}")
+            x = v1.nn.dropout(x @ kernel(f"kernel_{index}", [8, 8]), rate=rate)
+        v1.train.GradientDescentOptimizer(0.1).minimize(v1.reduce_mean(x))
+        session.run(v1.global_variables_initializer())
+        save(session, Path(prefix))
+
+
+def _inspect(rates: int, work: Workspace) -> process.Run:
+    prefix = work.folder("scaling", f"{rates}_rates") / "model"
+    if not prefix.with_name("checkpoint").exists():
+        process.call(write_rates, rates, prefix)
+    return process.tfzoo("inspect", str(prefix))
+
+
 def _convert(size: tuple[int, int], target: list[str], work: Workspace) -> process.Run:
     prefix = work.folder("scaling", "{}x{}".format(*size)) / "model"
     if not prefix.with_name("checkpoint").exists():
@@ -46,10 +67,13 @@ def print_table(work: Workspace) -> None:
         tiny = _convert(_TINY, target, work)
         for what, sizes in _SIZES.items():
             runs = [tiny, *(_convert(size, target, work) for size in sizes)]
-            cells = _growth([run.seconds for run in runs], 2)
-            cells += _growth([run.megabytes for run in runs], 0)
-            name = target[0].removeprefix("target=")
-            print(f"| {what} | `{name}` |", " | ".join(cells), "|", flush=True)
+            _print_row(what, target[0].removeprefix("target="), runs)
+    _print_row("rate placeholders", "inspect", [_inspect(rates, work) for rates in (1, 15, 150)])
+
+
+def _print_row(what: str, name: str, runs: list[process.Run]) -> None:
+    cells = _growth([run.seconds for run in runs], 2) + _growth([run.megabytes for run in runs], 0)
+    print(f"| {what} | `{name}` |", " | ".join(cells), "|", flush=True)
 
 
 def _growth(figures: list[float], digits: int) -> list[str]:

@@ -95,6 +95,40 @@ def readout_that_starts_on_a_fed_state():
     return [stacked]
 
 
+def odds_of_a_clipped_probability():
+    chance = tf.sigmoid(mlp(fed("x", 8), "net", 1))
+    clipped = tf.raw_ops.ClipByValue(t=chance, clip_value_min=1e-7, clip_value_max=1 - 1e-7)
+    logit = tf.math.log(clipped / (1 - clipped))
+    minimise(tf.nn.sigmoid_cross_entropy_with_logits(fed("y", 1), logit))
+    return [chance]
+
+
+def dead_layer_in_the_judge():
+    def judge(x):
+        tf.tanh(dense(x, "judge/forgotten", 5))
+        return mlp(x, "judge", 1)
+
+    made = tf.tanh(mlp(fed("z", 2), "generator", 8))
+    fake, real = judge(made), judge(fed("real", 8))
+    minimise(fake - real, "judge")
+    minimise(-fake, "generator")
+    return [made]
+
+
+def dropout_on_the_logits():
+    hidden = dense(fed("x", 8), "trunk", 6)
+    tf.square(hidden)[0]
+    logits = tf.nn.dropout(dense(hidden, "out", 3), 0.5)
+    minimise(cross_entropy(logits))
+    return [logits, tf.nn.softmax(logits)]
+
+
+def unused_twin_of_a_layer_with_no_optimiser():
+    hidden = tf.nn.relu(dense(fed("x", 8), "trunk", 6))
+    dense(hidden, "noisy", 5)
+    return [tf.nn.softmax(dense(tf.nn.relu(dense(hidden, "noisy", 5)), "out", 3))]
+
+
 def decomposition():
     x = fed("x", 8, 8, 3)
     hidden = tf.nn.relu(conv(x))
@@ -110,6 +144,10 @@ PLAIN = [
     style_transfer,
     map_that_the_loss_slices,
     angular_margin,
+    odds_of_a_clipped_probability,
+    dead_layer_in_the_judge,
+    dropout_on_the_logits,
+    unused_twin_of_a_layer_with_no_optimiser,
     readout_that_starts_on_a_fed_state,
     policy_that_draws_its_action,
     solver_after_the_layers,

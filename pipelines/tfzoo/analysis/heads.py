@@ -7,7 +7,7 @@ from enum import IntEnum
 from tfzoo.analysis.endpoints import Ends, Reason
 from tfzoo.analysis.flow import union, within
 from tfzoo.analysis.loss import Split
-from tfzoo.analysis.predictions import ACTIVATIONS, LAYOUT, SLICES, Predictions, is_named
+from tfzoo.analysis.predictions import ACTIVATIONS, CLIPS, LAYOUT, SLICES, Predictions, is_named
 from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.match import skip
 
@@ -73,7 +73,7 @@ def find_heads(split: Split, predictions: Predictions, ends: Ends) -> list[Head]
     heads = [head for head in heads if not _joins_copies(head, heads)]
     meant = [h for h in heads if _is_unread_embedding(predictions, h) or _is_the_mode(h, heads)]
     heads = [head for head in heads if head in meant or not _is_continued(split, head, heads)]
-    return [head for head in heads if head in meant or not _is_dead_end(head, heads)]
+    return [head for head in heads if head in meant or not _is_dead_end(split, head, heads)]
 
 
 def _is_the_mode(head: Head, heads: list[Head]) -> bool:
@@ -89,10 +89,13 @@ def _is_unread_embedding(predictions: Predictions, head: Head) -> bool:
     return head.evidence is Evidence.UNREAD and predictions.normalised.issuperset(nodes)
 
 
-def _is_dead_end(head: Head, heads: list[Head]) -> bool:
-    """Returns whether the head branches off a trained one, and lacks some of its weights."""
+def _is_dead_end(split: Split, head: Head, heads: list[Head]) -> bool:
+    """Returns whether the head branches off a better one, and lacks some of its weights."""
     if head.evidence > Evidence.UNREAD:
         return False
+    fuller = [h for h in heads if h.kernels != head.kernels and within(head.kernels, h.kernels)]
+    if not (split.flow.frozen or head.is_fetched) and any(h.layers & head.layers for h in fuller):
+        return True
     trained = [h for h in heads if h.evidence > Evidence.UNREAD and h.layers & head.layers]
     return bool(trained) and not any(within(other.kernels, head.kernels) for other in trained)
 
@@ -112,12 +115,21 @@ def _joins_copies(head: Head, heads: list[Head]) -> bool:
     return any(not part & parts[0] for part in parts)
 
 
+def _hangs_on(split: Split, head: Head, trained: Head) -> bool:
+    """Returns whether the head adds layers to a trained one, and nothing trains or reads them."""
+    flow = split.flow
+    learning = union(flow.kernel(n) for n in flow.layer_nodes if n in flow.training.differentiated)
+    added = head.kernels & ~trained.kernels
+    return head.evidence <= Evidence.UNREAD and bool(learning and added) and not added & learning
+
+
 def _is_continued(split: Split, head: Head, heads: list[Head]) -> bool:
     later = [other for other in heads if other is not head and within(head.layers, other.layers)]
     if head.evidence <= Evidence.UNREAD:
         # A graph was frozen for each of its ends.
         is_meant = split.flow.frozen or (head.is_fetched and not split.flow.trained)
         return bool(later) and not (is_meant and head.evidence is Evidence.UNREAD)
+    later = [other for other in later if not _hangs_on(split, other, head)]
     if any(other.kernels == head.kernels for other in later):
         return True  # a step of an unrolled loop, whose steps are gathered
     feeds_a_layer = all(tensor.node in split.hidden for tensor in head.predictions)
@@ -131,7 +143,13 @@ class _Gatherer:
     def __init__(self, split: Split, predictions: Predictions) -> None:
         self.flow, self.predictions = split.flow, predictions
         draws = [n for n in self.flow.order if n.op in op_kinds.RANDOM and n not in split.hidden]
-        self.sampled = self.flow.graph.descendants(draws)
+        self.sampled = self.flow.graph.descendants(n for n in draws if not self._is_dropout(n))
+
+    def _is_dropout(self, draw: Node) -> bool:
+        """Returns whether the draw becomes a mask, which inference does without."""
+        masking = {"Floor", "GreaterEqual"}
+        steps = self.flow.graph.descendants([draw], through=lambda n: n.op in _SCALING | masking)
+        return draw.op == "RandomUniform" and any(node.op in masking for node in steps)
 
     def head(self, ends: Ends) -> Head | None:
         if not self.flow.frozen and any(reasons >= _FETCHED for reasons in ends.values()):
@@ -225,7 +243,7 @@ class _Gatherer:
         if Reason.ACTIVATION in reasons and not reasons & _KEPT:
             # It is the whole prediction's, and not one that the prediction scales.
             logits = skip(skip(tensor, LAYOUT).inputs[0], LAYOUT)
-            bare = [skip(each, LAYOUT | {"Minimum", "Maximum"}) for each in predicted]
+            bare = [skip(each, LAYOUT | CLIPS) for each in predicted]
             tempered = logits.inputs[:1] if logits.op in op_kinds.DIVISIONS else ()
             return any(each in bare for each in (tensor, logits, *tempered))
         # A CRF's tags come from the logits and from further weights.

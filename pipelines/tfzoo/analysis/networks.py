@@ -58,7 +58,8 @@ def find_networks(split: Split, heads: list[Head], unsaved: int) -> list[Network
     # A branch that nothing trains was left over, and is no part of the network that it hangs on.
     live = [head for head in heads if within(head.kernels, weights.trained)]
     live_layers = union(head.layers for head in live)
-    dead = [head for head in heads if head not in live and not head.layers & live_layers]
+    left_over = union(h.kernels for h in heads if h not in live and h.layers & live_layers)
+    dead = [head for head in heads if head not in live and not within(head.kernels, left_over)]
     passes = [copies.best_heads(group) for group in _sharing_layers([*live, *dead])]
     networks = [_network(split, group) for group in copies.best_passes(passes)]
     for network in networks:

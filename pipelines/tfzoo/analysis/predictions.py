@@ -13,6 +13,7 @@ from tfzoo.graph.shapes import recorded_shape
 ACTIVATIONS = op_kinds.named("Softmax Sigmoid Tanh")
 LAYOUT = op_kinds.IDENTITIES | op_kinds.RESHAPES | {"Transpose"}
 SLICES = op_kinds.named("Slice StridedSlice Split SplitV Unpack")
+CLIPS = op_kinds.named("Minimum Maximum ClipByValue")
 # A loss applies these to an error or a probability. A convolution here has a fixed filter.
 _PENALTIES = op_kinds.CONVOLUTIONS | op_kinds.named(
     "Log Log1p LogSoftmax Square SquaredDifference Pow Abs"
@@ -23,7 +24,7 @@ _VERDICTS = op_kinds.named(
 )
 # These fit a prediction to a penalty: a margin, a scale, a guard against log(0).
 _ADJUSTMENTS = (
-    op_kinds.ADDS | op_kinds.DIVISIONS | SLICES | op_kinds.named("Mul Minimum Maximum Cast")
+    op_kinds.ADDS | op_kinds.DIVISIONS | SLICES | CLIPS | {"Mul", "Cast"}
 )
 # TensorFlow itself gives these names to identities and reshapes, in lower case and without "_".
 _TENSORFLOWS_NAMES = op_kinds.named(
