@@ -23,9 +23,7 @@ _VERDICTS = op_kinds.named(
     "ArgMax ArgMin TopKV2 Multinomial Round Sign Greater GreaterEqual Less LessEqual Neg"
 )
 # These fit a prediction to a penalty: a margin, a scale, a guard against log(0).
-_ADJUSTMENTS = (
-    op_kinds.ADDS | op_kinds.DIVISIONS | SLICES | CLIPS | {"Mul", "Cast"}
-)
+_ADJUSTMENTS = op_kinds.ADDS | op_kinds.DIVISIONS | SLICES | CLIPS | {"Mul", "Cast"}
 # TensorFlow itself gives these names to identities and reshapes, in lower case and without "_".
 _TENSORFLOWS_NAMES = op_kinds.named(
     "switcht switchf predid controldependency read flatten tensordot loc scale"
