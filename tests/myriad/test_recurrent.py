@@ -1,5 +1,6 @@
 """Recurrent layers run on the device, unrolled or one step at a time."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -83,6 +84,26 @@ def test_a_layer_that_its_author_unrolled_runs_on_the_device(cell, tmp_path):
         return tf.stack(outputs, 1)
 
     assert Net(build, SEQUENCE).check(tmp_path).places == ["device"]
+
+
+def test_rows_that_go_straight_to_the_host_leave_the_turns_in_one_part(tmp_path):
+    def build(x, fractions):
+        rows, _ = dynamic_rnn(lstm, x, lengths_from(fractions))
+        return tf.cumsum(rows, axis=1)
+
+    assert Net(build, SEQUENCE, [2]).check(tmp_path).places.count("device") == 1
+
+
+def test_a_loop_in_a_conditional_that_the_shape_decides_runs_on_the_device(tmp_path):
+    def build(x):
+        def of_one_frame():
+            return recurrent.dense(tf.squeeze(x, 1), recurrent.UNITS, 1)
+
+        return tf.cond(tf.shape(x)[1] < 2, of_one_frame, lambda: dynamic_rnn(lstm, x)[1][1])
+
+    net = Net(build, [2, None, 5], sizes=[SEQUENCE])
+    net.frozen.inputs[0] = replace(net.frozen.inputs[0], shape=SEQUENCE)
+    assert net.check(tmp_path).myriad["device_mac_share"] == 1
 
 
 def test_the_size_chooses_between_unrolling_and_steps(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.shapes import set_input_shape
-from tfzoo.passes import dead_branches
+from tfzoo.passes import dead_branches, static_branches
 from tfzoo.passes.recurrence.assembly import Assembly
 from tfzoo.passes.recurrence.body import Body
 from tfzoo.passes.recurrence.counting import count
@@ -17,6 +17,7 @@ from tfzoo.passes.recurrence.hoisting import split_products
 from tfzoo.passes.recurrence.record import Recurrence, Unliftable
 from tfzoo.passes.recurrence.statics import Shapes, settle
 from tfzoo.ports import Input
+from tfzoo.records.fix import Fix
 
 _AFTER_THE_ROWS = op_kinds.IDENTITIES | op_kinds.named("Transpose Mul")
 
@@ -32,6 +33,7 @@ class Padding:
 @dataclass
 class Lifted:
     graph: Graph  # it has placeholders for what the recurrences give
+    branches: Fix  # the conditionals that the inputs' shapes decided
     recurrences: list[Recurrence] = field(default_factory=list)
     declined: dict[str, str] = field(default_factory=dict)  # the reason, by the loop's name
     skips_padding: list[str] = field(default_factory=list)  # the backward loops that now do so
@@ -49,7 +51,7 @@ def lift_loops(
         inputs, ends = [*inputs, padding.count], [*ends, padding.count.placeholder]
     for port in inputs:
         set_input_shape(graph[port.placeholder], port.shape)
-    lifted = Lifted(graph)
+    lifted = Lifted(graph, branches=static_branches.fold(graph, list(map(graph.tensor, ends))))
     while True:
         roots = list(map(graph.tensor, ends))
         roots += [t for r in lifted.recurrences for t in (*r.outer_inputs, *r.outer_outputs)]

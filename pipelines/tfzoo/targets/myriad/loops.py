@@ -78,6 +78,7 @@ def _layers(recurrence: Recurrence) -> list[Node]:
 
 def _fixes(lifted: Lifted, unrolled: list[Recurrence], stepped: list[Recurrence]) -> list[Fix]:
     fixes = [
+        lifted.branches,
         Fix.exact("unrolled_loops", [each.name for each in unrolled], "Laid out turn by turn."),
         Fix.exact("stepped_loops", [each.name for each in stepped], "One step is called in turn."),
         Fix.exact("window_states", lifted.skips_padding, "Started at the last real frame."),

@@ -25,6 +25,7 @@ _SMALLEST_SHARE = 0.01  # of the device's MACs; a smaller part is not worth its 
 _EPILOGUE = {
     *support.ACTIVATIONS | support.POOLS | support.REDUCTIONS,
     *("Add", "Concat", "Maximum", "Minimum", "Multiply", "Reshape", "Subtract", "Transpose"),
+    "Select",  # or its condition, which a recurrent layer's next turn needs, would have to leave
 }
 
 
@@ -150,7 +151,9 @@ class _Layout:
         """Box decoding and its like: cheap, better in float32, and many tensors to send back."""
         before_host: set[Node] = set()
         for node in reversed(self.nodes):
-            host_work = node not in self.device and not wants_host(node)
+            # A reversal only reorders a recurrent layer's rows, which come back best as one tensor.
+            is_exempt = wants_host(node) or kind(node) == "ReverseSequence"
+            host_work = node not in self.device and not is_exempt
             if host_work or not before_host.isdisjoint(self.users[node]):
                 before_host.add(node)
         ordered = [node for node in self.nodes if node in self.device]
