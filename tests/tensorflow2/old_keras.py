@@ -121,6 +121,16 @@ def attention():
     return Model(given, layers.GlobalAveragePooling1D()(hidden)), [numbers(2, 5, 4)]
 
 
+def rare_layers():
+    given = layers.Input((8, 6, 2))
+    cropped = layers.SpatialDropout2D(0.5)(layers.RandomCrop(4, 4)(given))
+    rows = layers.ThresholdedReLU(0.1)(layers.Reshape((4, 8))(cropped))
+    rows, *state = layers.Bidirectional(layers.LSTM(2, return_sequences=True, return_state=True))(rows)
+    rows = layers.Bidirectional(layers.LSTM(2, return_sequences=True))(rows, initial_state=state)
+    cells = [layers.LSTMCell(3), layers.GRUCell(3), layers.GRUCell(3)]
+    return Model(given, layers.RNN(cells)(rows)), [numbers(2, 8, 6, 2)]
+
+
 def save(build, folder):
     keras.backend.clear_session()
     model, inputs = build()
@@ -157,7 +167,7 @@ def randomise(weight):
 def main():
     builds = [convolutional, recurrent, encoder_decoder, masked, always_training, nested]
     builds += [tensorflow_ops] if RELEASE >= (2, 4) or keras.__version__.endswith("-tf") else []
-    builds += [attention] if RELEASE >= (2, 6) else []
+    builds += [attention, rare_layers] if RELEASE >= (2, 6) else []
     with tempfile.TemporaryDirectory() as folder:
         for build in builds:
             save(build, folder)

@@ -13,7 +13,7 @@ from tfzoo.tf import run_graph
 
 RELEASES = ["keras-2.0.8", "keras-2.2.4", "tensorflow-1.15", "keras-2.15"]
 MODELS = ["convolutional", "recurrent", "encoder_decoder", "masked", "always_training", "nested"]
-NEWER = ["tensorflow_ops", "attention"]
+NEWER = ["tensorflow_ops", "attention", "rare_layers"]
 
 
 def copied(folder, name, to):

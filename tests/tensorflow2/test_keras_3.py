@@ -84,8 +84,16 @@ def test_masked_attention_of_another_release_is_a_doubt(tmp_path):
     masked = layers.Masking()(given)
     model = keras.Model(given, layers.Attention()([masked, masked]))
     assert [each.kind for each in of_release("3.0.5", model, tmp_path / "m").doubts] == [
-        "keras_masks"
+        "keras_release"
     ]
+
+
+@pytest.mark.parametrize("suffix", [".keras", ".h5"])
+def test_a_sequential_that_was_built_by_its_first_batch_takes_any(tmp_path, suffix):
+    model = keras.Sequential([layers.SpatialDropout1D(0.5), layers.Dense(2)])
+    model(np.zeros((32, 3, 2)))
+    model.save(tmp_path / f"model{suffix}")
+    assert read(tmp_path).inputs[0].shape == [-1, 3, 2]
 
 
 class Doubled(layers.Layer):

@@ -28,6 +28,13 @@ def test_a_convolutional_model(tmp_path, target):
     assert converted(keras_3.convolutional, tmp_path, target)["doubts"] == []
 
 
+def test_a_trainable_result_says_that_its_loops_have_no_gradient(tmp_path):
+    keras_3.lstm().save(tmp_path / "model.keras")
+    settings = ["target.variables=true", "verify.enabled=false"]
+    result = convert(tmp_path / "model.keras", tmp_path, "saved_model", *settings, outputs=[])
+    assert any("no gradient through the loop" in note for note in result.manifest["notes"])
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("target", TARGETS[:-1])
 @pytest.mark.parametrize("build", [keras_3.lstm, keras_3.gru])

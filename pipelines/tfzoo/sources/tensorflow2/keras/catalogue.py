@@ -21,8 +21,9 @@ RENAMED = {
     "BatchNormalizationV1": "BatchNormalization",
     "BatchNormalizationV2": "BatchNormalization",
     "ThresholdedReLU": "ReLU",
-    "RandomHeight": "Identity",
-    "RandomWidth": "Identity",
+    # These act only in training, and their arguments differ between releases.
+    **dict.fromkeys(("RandomHeight", "RandomWidth", "AlphaDropout"), "Identity"),
+    **dict.fromkeys(("SpatialDropout1D", "SpatialDropout2D", "SpatialDropout3D"), "Identity"),
 }
 # These take code, or read other files.
 _UNSAFE = ("Lambda", "TFSMLayer", "TorchModuleWrapper", "JaxLayer", "FlaxLayer", "FeatureSpace")

@@ -28,6 +28,11 @@ _CUDNN = {"activation": "tanh", "recurrent_activation": "sigmoid"}
 def make_layer(described: Json, source: Description, make_inner: Callable[[Json], Any]) -> Any:
     kind, major = described["class_name"], source.release[0]
     config = {key: plain(value) for key, value in described["config"].items()}
+    if catalogue.RENAMED.get(kind) == "Identity":
+        return keras.layers.Identity(name=safe_name(config["name"]))
+    if major < 3 and kind == "RandomCrop":  # to predict, it took the middle and resized that
+        size, name = (config["height"], config["width"]), safe_name(config["name"])
+        return keras.layers.Resizing(*size, crop_to_aspect_ratio=True, name=name)
     if major < 3:
         config = _upgraded(kind, config)
     if "name" in config:
@@ -80,8 +85,6 @@ def _is_function(value: Json) -> bool:
 
 def _upgraded(kind: str, config: Json) -> Json:
     """Returns Keras 3's arguments for those of a Keras 2 layer."""
-    if catalogue.RENAMED.get(kind) == "Identity":
-        return {"name": config["name"]}
     for key in ("time_major", "causal"):
         if config.get(key):
             raise TfzooError(

@@ -42,7 +42,7 @@ def read_keras(graph: Path, weights_file: str | None, config: ModelConfig) -> Co
     if source.version == keras.__version__:
         return contents
     rebuilt = f"the rebuilding of Keras {source.version}'s layers with Keras {keras.__version__}"
-    return replace(contents, doubts=_mask_doubts(source), unverified=[rebuilt])
+    return replace(contents, doubts=_release_doubts(source), unverified=[rebuilt])
 
 
 def _loaded(source: Description, file: Path, config: ModelConfig) -> tuple[Any, list[str]]:
@@ -88,18 +88,25 @@ def _renamed(source: Description) -> dict[str, str]:
     return {safe_name(name): name for own in names for name in (own, f"{own}_input")}
 
 
-def _mask_doubts(source: Description) -> list[Doubt]:
-    """Each release had its own way of handing masks to attention layers."""
+def _release_doubts(source: Description) -> list[Doubt]:
+    """Returns the doubts about what changed between releases, and is not restored."""
     described = list(audit.dicts_in(source.model))
     kinds = [each.get("class_name") for each in described]
     has_masks = "Masking" in kinds or any(each.get("mask_zero") for each in described)
-    if not has_masks or not any(kind in _ATTENTION for kind in kinds):
-        return []
-    text = (
-        "The model has masks and attention layers. The result treats masked steps as the installed "
-        f"Keras does, and Keras {source.version} may have differed."
-    )
-    return [Doubt("keras_masks", text, "Convert a SavedModel from the Keras that made the model.")]
+    changed = {
+        "attention over masked steps": has_masks and any(kind in _ATTENTION for kind in kinds),
+        "a RandomCrop layer": source.release >= (3,) and "RandomCrop" in kinds,
+    }
+    return [
+        Doubt(
+            "keras_release",
+            f"The model has {what}. The result computes that as Keras {keras.__version__} does, "
+            f"and Keras {source.version} may have differed.",
+            "Convert a SavedModel from the Keras that made the model.",
+        )
+        for what, is_there in changed.items()
+        if is_there
+    ]
 
 
 @contextmanager

@@ -71,6 +71,10 @@ def _traced(model: Any) -> Any:
         return list(keras.tree.flatten(model(given, training=False)))
 
     specs = [tf.TensorSpec(each.shape, each.dtype) for each in model.inputs]
+    is_stateful = any(getattr(layer, "stateful", False) for layer in _layers_in(model))
+    if isinstance(model, keras.Sequential) and not is_stateful:
+        # It keeps the size of the first batch that it was called with, but takes any.
+        specs = [tf.TensorSpec([None, *each.shape[1:]], each.dtype) for each in specs]
     return tf.function(predict, autograph=False).get_concrete_function(*specs).graph
 
 

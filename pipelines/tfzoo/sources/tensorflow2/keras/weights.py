@@ -12,7 +12,7 @@ from tfzoo.sources.tensorflow2.keras import catalogue
 from tfzoo.sources.tensorflow2.keras.stored import Stored
 from tfzoo.sources.tensorflow2.keras.wiring import Part
 
-_LISTS_OF_LAYERS = ("layers", "_layer_checkpoint_dependencies")
+_LISTS_OF_LAYERS = ("layers", "_layer_checkpoint_dependencies", "cells")
 # Keras stores a layer's inner layers in the order of their attributes' names. This is their own.
 _INNER_ORDER = ("forward", "query", "key", "value")
 _CONVOLUTIONS = ("Conv1D", "Conv2D", "Conv3D", "Conv2DTranspose", "ConvLSTM2D")
@@ -95,6 +95,8 @@ def _load_by_place(model: Part, stored: Stored, path: str) -> None:
             part, place = part.parts[0], f"{place}layer/"
         if part.kind in catalogue.MODELS:
             _load_by_place(part, stored, place)
+        elif part.kind == "RNN" and part.parts[0].kind == "StackedRNNCells":
+            _load_by_place(part.parts[0], stored, f"{place}cell/")
         elif _variables(part):
             keys.sort(key=lambda key: _inner_order(key.removeprefix(place)))
             _assign(part, [stored.arrays[key] for key in keys])

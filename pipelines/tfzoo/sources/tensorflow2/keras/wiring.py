@@ -148,7 +148,7 @@ class _Connections:
             )
             result = part.layer.on(*args, **kwargs)
         else:
-            kwargs = {key: value for key, value in kwargs.items() if key != "training"}
+            kwargs = {k: v for k, v in kwargs.items() if k != "training" and v is not None}
             result = _called(part.layer, args, kwargs)
         self._results[name, number] = tf.nest.flatten(result)
         return True
