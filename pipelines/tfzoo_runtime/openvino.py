@@ -153,7 +153,9 @@ def _read(path: Path) -> Any:
     try:
         model = _core().read_model(str(path))
     except RuntimeError as error:
-        message = f"{path} cannot be read: {reason_of(error)} Convert the model again."
+        is_old = ov.get_version().startswith("2022")
+        cure = "OpenVINO 2022 needs target=ir_myriad." if is_old else "Convert the model again."
+        message = f"{path} cannot be read: {reason_of(error)} {cure}"
         raise TfzooError(message) from error
     if not any(port.get_element_type() == ov.Type.f16 for port in model.inputs):
         return model
