@@ -232,3 +232,18 @@ def spares_padding(words, rate):
 
 worded("word dropout that spares padding", lambda w: spares_padding(w, 0.2))
 worded("word dropout that spares padding, fed", lambda w: spares_padding(w, scalar("r")))
+
+
+@idiom("stochastic depth: dense residuals with batch norms", **WHOLE)
+def _(training):
+    def normalised(x, name):
+        moving = normalisations.variables(x, name)
+        return normalisations.in_place(x @ weight(f"{name}/kernel", (6, 6)), moving, training)
+
+    blocks = [hidden()]
+    for name in ("lower", "upper"):
+        shortcut = sum(normalised(x, f"{name}_{index}") for index, x in enumerate(blocks))
+        block = normalised(blocks[-1], name)
+        sides = (lambda s=shortcut: s), (lambda s=shortcut, b=block: b + s)
+        blocks.append(tf.nn.relu(tf.cond(coin(0.2), *sides) if training else sides[1]()))
+    return blocks[-1]

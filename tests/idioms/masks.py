@@ -250,3 +250,9 @@ layer_idiom(
     lambda h: tf.nn.softmax(h - 1e9 * ones_where(uniform(h) < scalar("r"))),
     tf.nn.softmax,
 )
+
+
+@idiom(doubt="noise", guessed_right=False)
+def exploration_noise_that_builds_up(training):
+    drift = weight("drift", [6], trainable=False)
+    return hidden() + (v1.assign(drift, 0.9 * drift + tf.random.normal([6]) / 5) if training else 0)

@@ -400,3 +400,32 @@ def _(training):
         return in_place(h, fresh, False)
     sides = (lambda mode=mode: in_place(h, fresh, mode) for mode in (True, False))
     return tf.cond(scalar("training", tf.bool), *sides)
+
+
+@idiom("batch norm: conditioned on another input")
+def _(training):
+    h, style = hidden(), dense(data("steps")[:, 0], "style")
+    statistics = moving = variables(h)
+    if training:
+        statistics = tf.nn.moments(h, [0])
+        list(map(by_blending, moving, statistics))
+    return tf.nn.batch_normalization(h, *statistics, style, 1 + style, 1e-3)
+
+
+def over_towers(x):
+    mean = tf.add_n([tf.reduce_mean(half, AXES) for half in tf.split(x, 2)]) / 2
+    squares = tf.add_n([tf.reduce_mean(tf.square(half), AXES) for half in tf.split(x, 2)]) / 2
+    return mean, squares - tf.square(mean)
+
+
+norm("synchronised between towers", by_blending, moments=over_towers)
+
+
+@idiom("batch norm: the mean is set from outside", doubt="batch_norm", guessed_right=False)
+def _(training):
+    h = hidden()
+    statistics = moving = variables(h)
+    if training:
+        statistics = tf.nn.moments(h, [0])
+        by_blending(moving[1], statistics[1])
+    return normalised(h, *statistics)

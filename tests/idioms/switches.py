@@ -169,3 +169,20 @@ def choice_of_activation(training):
 @idiom("default: a hidden layer", doubt="default")
 def _(training):
     return dense(v1.placeholder_with_default(hidden(), (None, 6), "latent"), "last")
+
+
+@idiom(feeds={"flag:0": False}, doubt="randomness")
+def inference_samples_where_training_reads_the_truth(training):
+    h, table = hidden(), weight("table", (6, 6))
+    if not training:
+        return tf.gather(table, tf.argmax(h, 1))
+    sampled = tf.random.categorical(h * 1e6, 1, tf.int32)[:, 0]
+    truth = tf.minimum(data("words")[:, 0], 5)
+    return tf.gather(table, tf.cond(flag(), lambda: truth, lambda: sampled))
+
+
+@idiom(doubt="flag", cure={"constants": [{"tensor": "gate", "value": 1}]}, guessed_right=False)
+def gate_that_a_script_sets(training):
+    h, gate = hidden(), v1.get_variable("gate", initializer=float(not training), trainable=False)
+    v1.assign(gate, scalar("new"))
+    return h + gate * dense(h, "block")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.core.twins import frozen, legacy_graph, result_of, save, v1
+from tests.corpus import SHARED
 from tests.idioms import choices, masks, normalisations, switches  # noqa: F401
 from tests.idioms.suite import DATA, SUITE
 
@@ -46,3 +47,18 @@ def test_it_is_right_or_doubted(tmp_path, name, style):
 
 def test_whatever_is_guessed_wrong_is_doubted():
     assert all(idiom.doubt for idiom in SUITE.values() if not idiom.guessed_right)
+
+
+def test_three_in_four_need_no_doubt():
+    assert sum(not idiom.doubt for idiom in SUITE.values()) >= 0.75 * len(SUITE)
+
+
+@pytest.mark.parametrize(
+    "folder", sorted(SHARED.glob("faults/idioms/*")), ids=lambda folder: folder.name
+)
+def test_an_idiom_saved_by_tensorflow_1_equals_its_twin(folder):
+    model, given = frozen(folder / "m"), np.load(folder / "inputs.npz")
+    result = result_of(model, {port.tensor: given[port.tensor] for port in model.inputs})
+    np.testing.assert_allclose(result, np.load(folder / "expected.npz")["y:0"], atol=1e-5)
+    unscaled = folder.name == "stochastic_depth_cond"
+    assert [doubt.kind for doubt in model.doubts] == ["drop_scaling"] * unscaled

@@ -20,9 +20,10 @@ _ELEMENTWISE = (
     | op_kinds.DIVISIONS
     | op_kinds.SELECTS
     | op_kinds.named("Mul Sub Neg Abs Cast Sqrt Rsqrt Square Pow Reciprocal Maximum Minimum Relu")
-    | {"SquaredDifference", "BiasAdd"}
+    | {"SquaredDifference", "BiasAdd", "AddN"}
 )
 _REDUCTIONS = ("Mean", "Sum", "Max", "Min")
+_CENTRING = op_kinds.CARRIERS | op_kinds.named("SquaredDifference Square Pow Sub Abs Cast")
 _SQUARES = ("SquaredDifference", "Square", "Pow")
 _INVERSIONS = ("Rsqrt", "Reciprocal", "Inv", "Pow")
 
@@ -107,6 +108,10 @@ class Summaries:
                     found[operand.node] = None
                     pending.append(operand.node)
         return [node for node in found if node.op in _REDUCTIONS]
+
+    def data_behind(self, tensor: Tensor) -> set[Tensor]:
+        """Returns the tensors of which this is a statistic, before any centring or squaring."""
+        return {skip(node.inputs[0], _CENTRING) for node in self.reductions_behind(tensor)}
 
     def sums_up_batch(self, tensor: Tensor) -> bool:
         """Returns whether the tensor is a statistic that is taken over samples."""

@@ -48,8 +48,10 @@ def use_moving_statistics(draft: Draft, report: Report) -> None:
                 report.declined(statistic.node, f"{moving.variable.name} was never updated")
         settled = {moving.variable for moving in usable.values()}
         report.fixed(_switch(draft, path, usable), "batch statistics replaced by the moving ones")
-        if tracking.guesses and mode == "auto":
-            report.doubt("batch_norm", tracking.guesses[0], _CURE)
+        normalised = {data for statistic in usable for data in tracking.data[statistic]}
+        guesses = [*tracking.guesses, *_means_left(draft, normalised)]
+        if guesses and mode == "auto":
+            report.doubt("batch_norm", guesses[0], _CURE)
     kept = batch_statistics(draft.graph, draft.path())
     _report_kept(draft, report, kept)
     if kept and mode == "auto":
@@ -106,6 +108,17 @@ def _require_whole(draft: Draft, switched: set[Node]) -> None:
                 "be switched. Give an inference graph as model.graph, or keep batch statistics "
                 "with model.batch_norm=batch."
             )
+
+
+def _means_left(draft: Draft, normalised: set[Tensor]) -> list[str]:
+    """Returns a sentence on each batch mean of data whose other statistics were switched."""
+    return [
+        f"{node.name} is still the batch's mean, while another statistic of its data is moving."
+        for node in (draft.path() if normalised else ())
+        if node.op == "Mean"
+        and skip(node.inputs[0], op_kinds.CARRIERS | {"Cast"}) in normalised
+        and reduces_batch(node)
+    ]
 
 
 def _report_kept(draft: Draft, report: Report, kept: list[Node]) -> None:

@@ -43,6 +43,7 @@ class Tracking:
 
     moving: dict[Tensor, Moving] = field(default_factory=dict)
     guesses: list[str] = field(default_factory=list)
+    data: dict[Tensor, set[Tensor]] = field(default_factory=dict)  # what each is a statistic of
 
 
 def find(draft: Draft, path: list[Node]) -> Tracking:
@@ -52,9 +53,7 @@ def find(draft: Draft, path: list[Node]) -> Tracking:
     unbiased = _unbiased(updates)
     recordings = [
         (update, statistic, blend_of(update, statistic, draft.interpreter()))
-        for update in updates
-        if (statistic := recorded_by(update, lambda tensor: tensor.node in summaries.signal))
-        and summaries.normalises(statistic)
+        for update, statistic in _normalising(summaries, updates).items()
     ]
     counters = _counters(draft, updates) if recordings else {}
     found = Tracking()
@@ -79,8 +78,30 @@ def find(draft: Draft, path: list[Node]) -> Tracking:
         if in_training_mode(node) and node.out(1) not in found.moving:
             beside = map(Moving, _beside(graph, node))
             found.moving.update(zip((node.out(1), node.out(2)), beside, strict=False))
+    found.data = {statistic: summaries.data_behind(statistic) for statistic in found.moving}
     found.guesses += _unexplained(summaries, updates, members, found)
     return found
+
+
+def _normalising(summaries: Summaries, updates: list[Node]) -> dict[Node, Tensor]:
+    """Returns the statistic that each update records, of those that serve a normalisation.
+
+    A mean belongs with the variance of the same data, however it is then taken from that data.
+    """
+    recorded = {
+        update: statistic
+        for update in updates
+        if (statistic := recorded_by(update, lambda tensor: tensor.node in summaries.signal))
+        and statistic in summaries
+    }
+    proven = set(filter(summaries.normalises, recorded.values()))
+    normalised = {data for statistic in proven for data in summaries.data_behind(statistic)}
+    return {
+        update: statistic
+        for update, statistic in recorded.items()
+        if statistic in proven
+        or (_is_plain_mean(statistic) and normalised & summaries.data_behind(statistic))
+    }
 
 
 def _average_of_copy(draft: Draft, copy: Moving) -> Moving:
@@ -103,16 +124,19 @@ def _unexplained(
         variable = variable_behind(update.inputs[0])
         if not tracked or not variable or variable in members or tracked in found.moving:
             continue
-        source = skip(tracked, _PASSING).node
-        is_plain_mean = source.op == "Mean" and not is_variance(source)
         is_figure = math.prod(recorded_shape(variable.out()) or ()) == 1
-        is_for_a_chart = is_figure or (is_plain_mean and _scope(variable) not in scopes)
+        is_for_a_chart = is_figure or (_is_plain_mean(tracked) and _scope(variable) not in scopes)
         if not (is_for_a_chart or summaries.normalises(tracked)):
             sentences.append(
                 f"{variable.name} tracks {tracked}, and may stand for it at inference. The result "
                 "still computes it from the batch."
             )
     return sentences
+
+
+def _is_plain_mean(statistic: Tensor) -> bool:
+    source = skip(statistic, _PASSING).node
+    return source.op == "Mean" and not is_variance(source)
 
 
 def _scope(node: Node) -> str:
@@ -144,17 +168,12 @@ def _is_of_batches(
     reductions = summaries.reductions_behind(statistic)
     if not reductions or any(map(reduces_batch, reductions)) or draft.config.batch_norm == "moving":
         return True
-    regrouped = all(_is_regrouped(node) for node in reductions)
+    regrouped = all(t.op in ("Reshape", "Transpose") for t in summaries.data_behind(statistic))
     guesses.append(
         f"{statistic} is tracked, but is not taken over the first axis. It was "
         + ("read as a batch's, and replaced." if regrouped else "read as one sample's, and kept.")
     )
     return regrouped
-
-
-def _is_regrouped(reduction: Node) -> bool:
-    centring = op_kinds.CARRIERS | {"SquaredDifference", "Square", "Sub", "Abs", "Cast"}
-    return skip(reduction.inputs[0], centring).op in ("Reshape", "Transpose")
 
 
 def _counters(draft: Draft, updates: list[Node]) -> dict[Node, Blend]:

@@ -81,6 +81,8 @@ def _other_purpose(draft: Draft, place: Place, end: Node, clean: Tensor) -> str 
     trainable = collection_variables(draft.meta_graph, "trainable_variables")
     if any(node.name in trainable for node in makers):
         return "its size was learnt, so it may be part of the model"
+    if any(reader.op in op_kinds.ASSIGNMENTS for _, reader in place.randomness.read_tensors(end)):
+        return "it builds up in a variable, whose saved value still holds some"
     if any(node.op == "Log" and place.randomness.sources(node.out()) for node in makers):
         return "it relaxes a discrete choice, which inference may make in another way"
     added = place.outcomes(end) - place.trial(clean)

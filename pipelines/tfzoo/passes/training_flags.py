@@ -52,6 +52,8 @@ class _Trial:
     batch_norms: int
     layers: int
     normal_draws: int
+    samplers: int
+    fed: set[str]  # the placeholders and readers
     functions: Counter[str]  # how often it applies each activation or pooling
     stored: set[str]  # the variables, and the constants that are large enough to be kernels
     kernels: set[str]  # those of them that layers multiply by
@@ -77,7 +79,6 @@ def pin_flags(draft: Draft, report: Report) -> Draft:
     report.fixed(pinned, ", ".join(described))
     if described:
         report.chose(f"Pinned {', '.join(described)}.")
-    _doubt_saved_switches(draft, report)
     has_switch = any(flag.node not in fed for flag in flags)
     return replace(
         draft,
@@ -102,19 +103,6 @@ def _doubt_untrained(draft: Draft, report: Report, flag: Flag) -> None:
             f"{flag.node.out()} was left at its value for training, as the moving statistics that "
             "it selects were never updated. Its authors may have run with them all the same.",
             "Set model.batch_norm to batch, or to moving.",
-        )
-
-
-def _doubt_saved_switches(draft: Draft, report: Report) -> None:
-    """Doubts the saved value of a variable that is true or false, as a script may set it anew."""
-    path = draft.graph.ancestors(draft.outputs, stop=reads_data)
-    switches = [node for node in path if node.op in op_kinds.VARIABLES and _is_bool(node.out())]
-    if switches and not draft.config.family:
-        report.doubt(
-            "flag",
-            f"The switch {listing(node.name for node in switches)} keeps its saved value. It does "
-            "not look like a training flag, but its authors may set it before inference.",
-            "Pin it in model.constants.",
         )
 
 
@@ -188,6 +176,8 @@ def _as_flag(draft: Draft, outputs: Sequence[Tensor], node: Node, off: Any, on: 
         low, high, off, on = high, low, on, off
     if low.layers < high.layers and not isinstance(off, bool):
         return None  # a length or a count, which switches off layers as well
+    if low.samplers < high.samplers and low.fed > high.fed:
+        return None  # inference samples where training reads the truth
     if not isinstance(off, bool) and _has_further_modes(draft, outputs, node, low, high):
         return None
     only_low, only_high = low.stored - high.stored, high.stored - low.stored
@@ -285,6 +275,8 @@ def _try(draft: Draft, outputs: Sequence[Tensor], flag: Node, value: Any) -> _Tr
         layers=len(layers),
         functions=Counter(node.op for node in path if node.op in _FUNCTIONS),
         normal_draws=sum(source.op in op_kinds.NORMAL_RANDOM for source in sources),
+        samplers=sum(source.op == "Multinomial" for source in sources),
+        fed={node.name for node in path if node.op in op_kinds.SOURCES},
         stored={n.name for n in path if n.op in op_kinds.VARIABLES or _is_kernel(n)},
         kernels={node.name for node in operands if _is_kernel(node)},
     )
