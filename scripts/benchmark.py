@@ -15,7 +15,10 @@ from scripts.benchmarks import (
     correctness,
     data_memory,
     emulator,
+    int8,
     latency,
+    portable,
+    recurrent,
     scaling,
     speed,
 )
@@ -23,7 +26,19 @@ from scripts.benchmarks.workspace import CHECKED, Workspace
 from tests.corpus import CORPUS
 
 # Those of memory are first: a child's peak memory starts at this process's, which the others raise.
-TABLES = ("scaling", "data", "speed", "latency", "call", "emulator", "correctness")
+TABLES = (
+    "scaling",
+    "data",
+    "recurrent",
+    "speed",
+    "latency",
+    "call",
+    "emulator",
+    "onnx",
+    "portable",
+    "int8",
+    "correctness",
+)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -45,7 +60,7 @@ def parse_arguments() -> argparse.Namespace:
         help="keeps the peers' models and all verdicts for the next run (%(default)s)",
     )
     arguments = parser.parse_args()
-    if not CHECKED and set(arguments.tables) - {"scaling", "data", "call"}:
+    if not CHECKED and set(arguments.tables) - {"scaling", "data", "recurrent", "call"}:
         parser.error(f"{CORPUS} is absent. Set TFZOO_SHARED to the folder that holds corpus/.")
     return arguments
 
@@ -66,8 +81,16 @@ def main() -> None:
             call_cost.print_table()
         elif table == "emulator":
             emulator.print_table(work)
+        elif table == "onnx":
+            portable.print_conversion_table(work)
+        elif table == "portable":
+            portable.print_latency_table(work)
+        elif table == "int8":
+            int8.print_table(work)
         elif table == "data":
             data_memory.print_table(work)
+        elif table == "recurrent":
+            recurrent.print_table(work)
         elif table == "scaling":
             scaling.print_table(work)
         else:

@@ -9,7 +9,7 @@ from scripts.benchmarks.workspace import CHECKED, Workspace
 from tests.corpus import Case, assert_matches
 from tfzoo.targets.model_optimizer import tool
 
-TARGETS = ("frozen_pb", "ir", "ir_myriad")
+TARGETS = ("frozen_pb", "ir", "ir_myriad", "onnx", "tflite")
 # A peer stands after the one whose result it takes.
 TOOLS = {
     **{target: f"tfzoo `{target}`" for target in TARGETS},

@@ -17,13 +17,18 @@ _ROUNDS, _ROUND_SECONDS = 5, 0.1
 
 
 def time_models(name: str, root: str, *rivals: str) -> None:
-    """Prints each model's median in milliseconds. They take turns, so that a drift hits all."""
+    """Prints each model's median in milliseconds."""
     case, work = Case(name), Workspace(Path(root))
     models = {}
     for peer in rivals:
         theirs = _LOADERS[peer](case.folder, work.folder(peer, name))
         models[peer] = theirs, peers.feeds_of(case.folder) if peer == "freeze" else case.inputs()
         models[_PAIRS[peer]] = tfzoo.load(work.folder("timed", _PAIRS[peer])), case.inputs()
+    print(json.dumps(medians(models)))
+
+
+def medians(models: dict[str, tuple[peers.Runner, peers.Arrays]]) -> dict[str, float]:
+    """Returns each model's milliseconds on its feeds. They take turns, so that a drift hits all."""
     for model, feeds in models.values():
         model(feeds)
     times: dict[str, list[float]] = {label: [] for label in models}
@@ -33,7 +38,7 @@ def time_models(name: str, root: str, *rivals: str) -> None:
             while (start := time.perf_counter()) < end:
                 model(feeds)
                 times[label].append(time.perf_counter() - start)
-    print(json.dumps({label: 1000 * statistics.median(each) for label, each in times.items()}))
+    return {label: 1000 * statistics.median(each) for label, each in times.items()}
 
 
 def measure(case: Case, work: Workspace) -> dict[str, float]:

@@ -1,9 +1,10 @@
-"""The usual freeze and `ovc`, as their users call them. Nothing here imports tfzoo.
+"""The usual freeze and converters, as their users call them. Nothing here imports tfzoo.
 
 `case` is a folder of the corpus, and `folder` takes the result.
 """
 
 import json
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +15,7 @@ import numpy as np
 Arrays = dict[str, np.ndarray]
 Runner = Callable[[Arrays], Arrays]
 FROZEN, TRIMMED, IR = "frozen.pb", "trimmed.pb", "model.xml"
+ONNX, TFLITE = "model.onnx", "model.tflite"
 
 
 def spec_of(case: str | Path) -> dict[str, Any]:
@@ -101,5 +103,68 @@ def load_ir(case: str | Path, folder: str | Path) -> Runner:
     def run(feeds: Arrays) -> Arrays:
         results = compiled(feeds)
         return {name: results[name] for name in outputs}
+
+    return run
+
+
+def tf2onnx(case: str | Path, frozen: str | Path, folder: str | Path) -> None:
+    import tensorflow.compat.v1 as tf
+    from tf2onnx.convert import from_graph_def
+
+    from_graph_def(
+        tf.GraphDef.FromString(Path(frozen).read_bytes()),
+        input_names=[port["tensor"] for port in spec_of(case)["inputs"]],
+        output_names=spec_of(case)["outputs"],
+        opset=17,
+        output_path=str(Path(folder, ONNX)),
+    )
+
+
+def load_onnx(case: str | Path, folder: str | Path) -> Runner:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    # Otherwise its threads would go on spinning while the other model takes its turn.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    session = onnxruntime.InferenceSession(Path(folder, ONNX), options, ["CPUExecutionProvider"])
+    taken, outputs = [port.name for port in session.get_inputs()], spec_of(case)["outputs"]
+
+    def run(feeds: Arrays) -> Arrays:
+        values = session.run(outputs, {name: feeds[name] for name in taken})
+        return dict(zip(outputs, values, strict=True))
+
+    return run
+
+
+def tflite_converter(case: str | Path, frozen: str | Path, folder: str | Path) -> None:
+    """By default it allows built-in ops only."""
+    import tensorflow.compat.v1 as tf
+
+    spec = spec_of(case)
+    inputs = [port["tensor"].removesuffix(":0") for port in spec["inputs"]]
+    outputs = [name.removesuffix(":0") for name in spec["outputs"]]
+    converter = tf.lite.TFLiteConverter.from_frozen_graph(str(frozen), inputs, outputs)
+    Path(folder, TFLITE).write_bytes(converter.convert())
+
+
+def load_tflite(case: str | Path, folder: str | Path) -> Runner:
+    from ai_edge_litert.interpreter import Interpreter
+
+    interpreter, spec = Interpreter(str(Path(folder, TFLITE)), num_threads=1), spec_of(case)
+    places = [port["index"] for port in interpreter.get_input_details()]
+    inputs = dict(zip((port["tensor"] for port in spec["inputs"]), places, strict=True))
+    for port, place in zip(spec["inputs"], places, strict=True):
+        interpreter.resize_tensor_input(place, port["shape"])
+    interpreter.allocate_tensors()
+    places = [port["index"] for port in interpreter.get_output_details()]
+    outputs = dict(zip(spec["outputs"], places, strict=True))
+
+    def run(feeds: Arrays) -> Arrays:
+        for name, place in inputs.items():
+            interpreter.set_tensor(place, feeds[name])
+        interpreter.invoke()
+        return {name: interpreter.get_tensor(place) for name, place in outputs.items()}
 
     return run

@@ -71,7 +71,6 @@ def _start_up(case: Case, work: Workspace, scratch: Path) -> Iterator[Row]:
 def print_table(case: Case, work: Workspace, latencies: dict[str, float]) -> None:
     for toolchain in (tool.TOOLCHAIN, COMPILER):
         toolchain.set_up()  # which is not to be timed
-    print("| What | tfzoo | Peer | Its time | Ratio | Goal |\n|---|--:|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory(dir=work.root) as scratch:
         rows = [
             *_conversion(case, work, Path(scratch)),
@@ -79,6 +78,11 @@ def print_table(case: Case, work: Workspace, latencies: dict[str, float]) -> Non
             Row("Latency of `ir`", latencies["ir"], "TensorFlow", latencies["freeze"], 1, "ms"),
             *_start_up(case, work, Path(scratch)),
         ]
+    print_rows(rows)
+
+
+def print_rows(rows: list[Row]) -> None:
+    print("| What | tfzoo | Peer | Its time | Ratio | Goal |\n|---|--:|---|--:|--:|--:|")
     for row in rows:
         ratio = row.theirs / row.ours
         goal = f"{row.goal:g}" + ("" if ratio >= row.goal else ", missed")

@@ -22,7 +22,7 @@ class Workspace:
         path = case.checkpoint(self.folder("checkpoints"))
         return str(path) if case.spec["prefix"] else f"{path}/"
 
-    def settings(self, case: Case) -> list[str]:
+    def settings(self, case: Case, checkpoint: Path | None = None) -> list[str]:
         """For tfzoo: a detector's family and input shape, AVOD's family, or the case's tensors."""
         family, model = case.spec["family"], case.model()
         if family:
@@ -32,6 +32,6 @@ class Workspace:
         return [
             f"--config-dir={self.folder('conf')}",
             f"model={case.name}",
-            f"checkpoint={self.prefix(case)}",
+            f"checkpoint={checkpoint or self.prefix(case)}",
             "benchmark.enabled=false",
         ]

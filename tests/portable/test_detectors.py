@@ -8,7 +8,14 @@ import tfzoo
 from scripts.samples.detectors.ends import Style
 from tests.detection.helpers import IMAGE, assert_same, picture
 from tests.portable.helpers import onnx_ops, tflite_ops, v1, verdict
+from tfzoo.cli import main
+from tfzoo.graph import Graph
+from tfzoo.graph.builder import Builder
 from tfzoo.ov import ov
+from tfzoo.paths import ZOO
+from tfzoo.targets.portable.suppression import Candidates, suppressed
+from tfzoo.tasks.detection.suppression import Settings
+from tfzoo.tf import run_graph
 
 WIDE = "model.detector.size=[90,140]"
 STATIC = "target.static_shapes=true"
@@ -90,3 +97,38 @@ def test_a_saved_model_without_loops_has_known_shapes(convert):
     assert all(each.shape.is_fully_defined() for each in signature.structured_outputs.values())
     with pytest.raises(tfzoo.TfzooError, match="Leave one of them out"):
         convert("ssd", "saved_model", STATIC, "target.variables=true")
+
+
+@slow
+def test_a_rebuild_makes_them_when_asked_and_they_predict(tmp_path):
+    places = [f"out={tmp_path}/zoo", f"cache={tmp_path}/cache", "benchmark.enabled=false"]
+    assert main(["rebuild", "model=ssd", "target=onnx,tflite", *places]) == 0
+    report, data = (tmp_path / "zoo" / "report.html").read_text(), ZOO / "ssd" / "data"
+    for target in ("onnx", "tflite"):
+        folder = tmp_path / "zoo" / "ssd" / target
+        assert f"ssd/{target}" in report
+        assert tfzoo.evaluate(folder, data).result > 0.7
+        image, drawn = sorted(data.rglob("*.[jp][pn]g"))[0], tmp_path / f"{target}.png"
+        assert main(["predict", str(folder), str(image), "--out", str(drawn)]) == 0
+        assert drawn.is_file()
+
+
+@pytest.mark.parametrize("threshold", [-9.0, 0.0, 3.2])  # the last leaves the list short
+@pytest.mark.parametrize("clip_first", [False, True])
+def test_ruling_boxes_out_early_leaves_the_list_the_same(threshold, clip_first):
+    rng, number, classes = np.random.default_rng(0), 200, 24
+    corners = rng.uniform(-0.5, 1.1, (1, number, 1, 2))
+    boxes = np.concatenate([corners, corners + rng.uniform(0.1, 0.5, corners.shape)], -1)
+    scores = rng.normal(size=(1, number, classes)) + np.linspace(-2, 0.5, classes)
+    settings = Settings(0.4, threshold, 30, 40, window=(1.0, 1.0), clip_first=clip_first)
+
+    def detections(class_by_class):
+        add = Builder(Graph(), "suppression")
+        given = Candidates(add.tensor(boxes), add.tensor(scores), number, classes, True)
+        made = suppressed(add, given, None, settings, class_by_class)
+        assert len(add.graph.of_op("CombinedNonMaxSuppression")) == (0 if class_by_class else 2)
+        return run_graph(add.graph, list(map(str, made.values())), {}).values()
+
+    for quick, thorough in zip(detections(False), detections(True), strict=True):
+        assert thorough.any()
+        np.testing.assert_array_equal(quick, thorough)

@@ -134,6 +134,15 @@ def test_onnx_takes_and_gives_text_as_bytes(convert_graph):
     assert found["known:1"].tolist() == [0, 1, 1, 0]
 
 
+def test_two_constant_factors_become_one(convert_graph):
+    def build():
+        x = v1.placeholder(tf.float32, [1, 4], "x") - 0.5
+        return [tf.nn.relu(x) + weights(1, 4) * (x - abs(x)) * 0.5]
+
+    result = convert_graph(build, "onnx")
+    assert (verdict(result), onnx_ops(result)["Mul"]) == ("passed", 1)
+
+
 def recurrent(steps):
     def build():
         x = v1.placeholder(tf.float32, [steps, 1, 4], "x")

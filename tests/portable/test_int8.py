@@ -9,9 +9,11 @@ import numpy as np
 import onnx
 import pytest
 from ai_edge_litert.interpreter import Interpreter
+from PIL import Image
 
 import tfzoo
-from tests.portable.helpers import onnx_ops, tflite_ops, v1, verdict, weights
+from tests.portable.helpers import onnx_ops, small_network, tflite_ops, v1, verdict, weights
+from tfzoo import limits
 from tfzoo.ov import ov
 from tfzoo.paths import ZOO
 from tfzoo.targets import base
@@ -19,6 +21,7 @@ from tfzoo.targets.int8 import split
 from tfzoo.targets.int8.search import by_sensitivity
 from tfzoo.tasks.scoring.confident import SameConfidentBoxes
 from tfzoo.tf import tf
+from tfzoo_runtime.parity import check_parity
 from tfzoo_runtime.pictures.objects import Detection, Detections
 
 INT8 = "target.precision=int8"
@@ -265,3 +268,32 @@ def test_nncf_loads_without_its_telemetry():
         "print(json.dumps([sender, [m for m in sys.modules if 'openvino_telemetry' in m]]))"
     )
     assert json.loads(subprocess.check_output([sys.executable, "-c", program])) == ["MagicMock", []]
+
+
+def write_pictures(folder, count=40):
+    """Smooth pictures, each of another size."""
+    folder.mkdir()
+    for number in range(count):
+        coarse = np.random.default_rng(number).integers(0, 256, (4, 4, 3), np.uint8)
+        Image.fromarray(coarse).resize((16 + number, 20)).save(folder / f"{number}.png")
+    return f"model.data={folder}"
+
+
+@pytest.mark.parametrize(
+    ("target", "setting"),
+    [("ir", "strict=false"), ("tflite", "strict=false"), ("onnx", "target.layout=nchw")],
+)
+def test_pictures_of_any_size_calibrate(convert_graph, tmp_path, target, setting):
+    result = convert_graph(small_network, target, INT8, write_pictures(tmp_path / "data"), setting)
+    assert (verdict(result), result.manifest["quantisation"]["float_layers"]) == ("passed", [])
+    assert tfzoo.load(result)(np.ones((2, 8, 6, 3)))["y:0"].shape == (2, 4, 3, 32)
+    assert check_parity(result.folder, runs=1).verdict == "passed"
+
+
+def test_onnx_with_its_weights_beside_it_is_quantised(int8, monkeypatch):
+    monkeypatch.setattr(limits, "GRAPH_FILE_BYTES", 550_000)
+    result = int8(network(), "onnx")
+    section = result.manifest["quantisation"]
+    assert (result.folder / "model.onnx.data").is_file()
+    assert (verdict(result), section["layers"]) == ("passed", 3)
+    assert section["size_share"] < 0.4

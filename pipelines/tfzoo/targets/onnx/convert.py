@@ -45,10 +45,28 @@ def to_onnx(
         for node in list(_nodes(graph)):
             if node.type == "Resize" and len(node.input) == 3:
                 _resize_by_size(node)
-        model = optimizer.optimize_graph(graph, catch_errors=False).make_model("Made by tfzoo")
+        with _without_copying_weights(graph):
+            graph = optimizer.optimize_graph(graph, catch_errors=False)
+        model = graph.make_model("Made by tfzoo")
     # An input that was cut out of the graph swaps names with whatever is left of its source.
     _rename(model.graph, {name: own for own, name in names.items()} | names)
     return model
+
+
+@contextmanager
+def _without_copying_weights(graph: Any) -> Iterator[None]:
+    """After each of its dozens of passes, tf2onnx would copy every constant into its protobuf."""
+
+    def update_other_nodes() -> None:
+        for node in graph.get_nodes():
+            if not node.is_const():
+                node.update_proto()
+
+    graph.update_proto = update_other_nodes
+    try:
+        yield
+    finally:
+        del graph.update_proto
 
 
 def _resize_by_size(node: Any) -> None:

@@ -71,8 +71,13 @@ def _preprocessed(add: Builder, image: Tensor, steps: Preprocessing, has_the_siz
         x = add("Pad", x, [[0, 0], [0, rows], [0, columns], [0, 0]])
         offset = offset + steps.padding * steps.gain
     if not np.allclose(steps.gain, 1):
-        x = add("Mul", x, steps.gain)
-    return add("AddV2", x, offset) if offset.any() else x
+        x = add("Mul", x, _by_channel(steps.gain))
+    return add("AddV2", x, _by_channel(offset)) if offset.any() else x
+
+
+def _by_channel(values: np.ndarray) -> np.ndarray:
+    """Returns one number where all channels share it, which runtimes apply many times as fast."""
+    return values.ravel()[0] if np.ptp(values) == 0 else values
 
 
 def _named(graph: Graph, name: str, own_name: str) -> Tensor:

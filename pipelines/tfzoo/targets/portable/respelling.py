@@ -1,7 +1,9 @@
 """Rewrites what the converters of both ONNX and TFLite lack or misread."""
 
-from tfzoo.graph import op_kinds
+from tfzoo.graph import Graph, op_kinds
+from tfzoo.graph.builder import Builder
 from tfzoo.graph.lowering import lower, narrow_floats
+from tfzoo.graph.match import Op, matches_at
 from tfzoo.passes import static_branches
 from tfzoo.passes.recurrence.lifting import lift_loops
 from tfzoo.passes.recurrence.unrolling import unroll
@@ -10,15 +12,37 @@ from tfzoo.targets.portable import crops, rounding
 from tfzoo.targets.portable.prepared import Prepared
 
 _MOST_UNROLLED_NODES = 50_000  # a converter takes minutes over more
+_TWO_FACTORS = Op("Mul", Op("Mul", "x", "first", name="inner"), "second")
 
 
 def use_plain_ops(prepared: Prepared) -> None:
     graph = prepared.graph
     prepared.fixes += [lower(graph), narrow_floats(graph)]
     prepared.fixes += [crops.spell_out(graph), rounding.simplify(graph)]
+    prepared.fixes.append(_merge_factors(graph))
     if graph.of_op(op_kinds.SWITCHES):
         prepared.fixes.append(static_branches.fold(graph, prepared.ends))
     prepared.prune()
+
+
+def _merge_factors(graph: Graph) -> Fix:
+    """Multiplies once where two constants follow each other, as in a PReLU written by hand."""
+    merged = []
+    conditional = graph.descendants(graph.of_op(op_kinds.CONTROL_FLOW))
+    for node in graph.of_op("Mul"):
+        if node in conditional or node.out().dtype != "float32":
+            continue
+        for found in matches_at(node, _TWO_FACTORS):
+            factors = [found[name] for name in ("first", "second")]
+            is_only_reader = len(graph.consumers(found["inner"].node)) == 1
+            if is_only_reader and all(factor.op == "Const" for factor in factors):
+                first, second = (factor.node.value for factor in factors)
+                if 1 in (first.size, second.size):
+                    product = Builder(graph, node.name).tensor(first * second)
+                    graph.connect(node, inputs=[found["x"], product])
+                    merged.append(node.name)
+                    break
+    return Fix.exact("merged_factors", merged, "Two constant factors became one.")
 
 
 def unroll_loops(prepared: Prepared) -> None:

@@ -1,5 +1,6 @@
 """Builds a round of suppression from TensorFlow's ops, with no loop and results of a fixed size."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from tfzoo.graph.builder import Builder
 from tfzoo.tasks.detection.suppression import ABSENT, Settings
 
 _MOST_SPREAD_SCORES = 2**24  # with more, `_with_shared_boxes` would take too much memory
+_MANY_CLASSES = 20
 
 
 class Candidates(NamedTuple):
@@ -42,12 +44,34 @@ def suppressed(
         scores = add.where(real, scores, ABSENT)
     if settings.clip_first:
         boxes = _clipped(add, boxes, settings)
-        if settings.drop_empty:
-            scores = add.where(_has_area(add, boxes), scores, ABSENT)
+        scores = _scores_of_kept(add, boxes, scores, settings)
     too_many = not given.share_boxes and given.number * given.classes**2 > _MOST_SPREAD_SCORES
     one_by_one = class_by_class or too_many or settings.soft_sigma
     select = _class_by_class if one_by_one else _all_classes_at_once
-    return _ranked(add, select(add, given._replace(boxes=boxes, scores=scores), settings), settings)
+    given = given._replace(boxes=boxes, scores=scores)
+    if not one_by_one and given.share_boxes and given.classes >= _MANY_CLASSES:
+        given = _without_hopeless(add, given, settings)
+    return _ranked(add, select(add, given, settings), settings)
+
+
+def _without_hopeless(add: Builder, given: Candidates, settings: Settings) -> Candidates:
+    """Drops the candidates that score too little to reach the final list, which stays the same.
+
+    Suppression is slow where each of many classes keeps many boxes. A first, quick one keeps only
+    each class's best few. Those survive in any case, so the list ends no lower than among them.
+    """
+    few = 2 * -(-settings.total // given.classes)
+    if few >= settings.per_class:
+        return given
+    sure = _all_classes_at_once(add, given, replace(settings, per_class=few))
+    scores = _scores_of_kept(add, _clipped(add, sure.boxes, settings), sure.scores, settings)
+    floor = add("Min", add("TopKV2", scores, settings.total, sorted=True), [0])
+    has_hope = add("GreaterEqual", given.scores, floor)
+    return given._replace(scores=add.where(has_hope, given.scores, ABSENT))
+
+
+def _scores_of_kept(add: Builder, boxes: Tensor, scores: Tensor, settings: Settings) -> Tensor:
+    return add.where(_has_area(add, boxes), scores, ABSENT) if settings.drop_empty else scores
 
 
 def _clipped(add: Builder, boxes: Tensor, settings: Settings) -> Tensor:
@@ -128,9 +152,8 @@ def _class_by_class(add: Builder, given: Candidates, settings: Settings) -> _Row
 
 def _ranked(add: Builder, rows: _Rows, settings: Settings) -> dict[str, Tensor]:
     total = settings.total
-    boxes, scores = _clipped(add, rows.boxes, settings), rows.scores
-    if settings.drop_empty:
-        scores = add.where(_has_area(add, boxes), scores, ABSENT)
+    boxes = _clipped(add, rows.boxes, settings)
+    scores = _scores_of_kept(add, boxes, rows.scores, settings)
     if settings.relative:
         boxes = add("RealDiv", boxes, settings.limits)
     best = add("TopKV2", scores, total, sorted=True).node
