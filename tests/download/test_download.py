@@ -260,7 +260,7 @@ def test_a_malformed_checksum_is_refused_before_any_request(server, get, text):
     assert server.requests == []
 
 
-@pytest.mark.parametrize("checksum", [None, SHA256])
+@pytest.mark.parametrize("checksum", [None, SHA256], ids=["without", "with"])
 def test_a_finished_download_outlasts_a_failure_to_unpack(server, get, checksum, monkeypatch):
     def full(*arguments):
         raise OSError(errno.ENOSPC, "No space left on device")
