@@ -125,7 +125,9 @@ def rare_layers():
     given = layers.Input((8, 6, 2))
     cropped = layers.SpatialDropout2D(0.5)(layers.RandomCrop(4, 4)(given))
     rows = layers.ThresholdedReLU(0.1)(layers.Reshape((4, 8))(cropped))
-    rows, *state = layers.Bidirectional(layers.LSTM(2, return_sequences=True, return_state=True))(rows)
+    rows, *state = layers.Bidirectional(layers.LSTM(2, return_sequences=True, return_state=True))(
+        rows
+    )
     rows = layers.Bidirectional(layers.LSTM(2, return_sequences=True))(rows, initial_state=state)
     cells = [layers.LSTMCell(3), layers.GRUCell(3), layers.GRUCell(3)]
     return Model(given, layers.RNN(cells)(rows)), [numbers(2, 8, 6, 2)]

@@ -65,10 +65,9 @@ class _Search:
         self.split, self.flow, self.predictions = split, split.flow, predictions
         flow, graph = self.flow, self.flow.graph
         passing = op_kinds.CARRIERS | op_kinds.MERGES
-        self.updates = graph.descendants(
-            filter(writes_variable, flow.order), through=lambda node: node.op in passing
-        )
-        self.before_layers = flow.upstream(filter(is_dense, flow.layer_nodes))
+        writers = [node for node in flow.order if writes_variable(node)]
+        self.updates = graph.descendants(writers, through=lambda node: node.op in passing)
+        self.before_layers = flow.upstream(node for node in flow.layer_nodes if is_dense(node))
         learning = [*flow.training.differentiated, *flow.hand_updates]
         self.learning = set(graph.ancestors(learning, controls=False, stop=_stops_gradient))
 

@@ -32,7 +32,8 @@ class Split:
             for layer in flow.layer_nodes
             if layer not in self.judges.nodes and not flow.kernel(layer) & self.judges.kernels
         ]
-        meetings = list(self._meetings(flow.upstream(filter(is_dense, flow.layer_nodes))))
+        dense_layers = [layer for layer in flow.layer_nodes if is_dense(layer)]
+        meetings = list(self._meetings(flow.upstream(dense_layers)))
         self.labels = self._labels(own or flow.layer_nodes, meetings)
         unlabelled = [n for n in flow.layer_nodes if not flow.data(n.out()) & self.labels]
         self.layers = [layer for layer in unlabelled if layer not in self.judges.nodes]

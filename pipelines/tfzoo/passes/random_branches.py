@@ -20,11 +20,11 @@ class _Block(NamedTuple):
     """The result of the layers that a coin may skip is this input of the `reader`."""
 
     reader: Node
-    index: int
+    place: int
 
     @property
     def result(self) -> Tensor:
-        return self.reader.inputs[self.index]
+        return self.reader.inputs[self.place]
 
 
 @Pass.define("random_branches", Phase.INFERENCE, exact=False)
@@ -115,7 +115,7 @@ def _weigh(draft: Draft, numbers: Numbers, block: _Block, survival: float) -> bo
     rescaled = math.isclose(gain * survival, 1, rel_tol=random_places.TOLERANCE)
     share = survival if rescaled else random_places.share_kept(draft, survival)
     weighed = random_places.scaled(draft.graph, block.reader, block.result, share)
-    draft.graph.set_input(block.reader, block.index, weighed)
+    draft.graph.set_input(block.reader, block.place, weighed)
     return rescaled
 
 

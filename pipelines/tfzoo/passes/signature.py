@@ -27,7 +27,7 @@ def tensors(draft: Draft, side: Literal["inputs", "outputs"]) -> dict[str, str]:
     """Returns the tensor of each name. The default signature comes last, and wins."""
     signatures = draft.meta_graph.signature_def
     keys = sorted((key for key in signatures if not key.startswith("__")), reverse=True)
-    found = {}
+    found: dict[str, str] = {}
     for key in sorted(keys, key=lambda key: key == _DEFAULT):
         for name, info in sorted(getattr(signatures[key], side).items()):
             if info.name:  # a sparse tensor has none

@@ -144,7 +144,7 @@ def find(draft: Draft, outputs: Sequence[Tensor]) -> list[Flag]:
     members = set(path)
     candidates = {node: pairs for node in path if (pairs := _values_to_try(draft, node, members))}
     rates = Rates(draft, path, list(candidates), draft.variables.read)
-    flags = []
+    flags: list[Flag] = []
     for node, pairs in candidates.items():
         # A trial of the whole graph is slow, and a graph may have a rate for each layer.
         if not node.out().dtype.is_float or rates.steers_branch(node):

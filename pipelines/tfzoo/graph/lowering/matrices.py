@@ -9,8 +9,8 @@ from tfzoo.graph.node import Node
 
 def _has_values(operands: tuple[Term, ...], *usual: int) -> bool:
     """Returns whether the operands that later versions of an op added leave its meaning alone."""
-    values = (evaluate(each.tensor) for each in operands)
-    return all(np.array_equal(value, wanted) for value, wanted in zip(values, usual, strict=False))
+    pairs = zip((evaluate(each.tensor) for each in operands), usual, strict=False)
+    return all(value is not None and np.array_equal(value, wanted) for value, wanted in pairs)
 
 
 def _on_diagonal(rows: Term, columns: Term) -> Term:
@@ -44,7 +44,7 @@ def _with_diagonal(node: Node, matrices: Term, diagonal: Term, *options: Term) -
 
 
 def _diagonal_tensor(node: Node, diagonal: Term) -> list[Term]:
-    (matrix,) = _diagonal_matrix(node, diagonal.reshape(-1)) or ()
+    (matrix,) = _diagonal_matrix(node, diagonal.reshape(-1)) or []
     return [matrix.op("Reshape", diagonal.shape.joined(diagonal.shape))]
 
 

@@ -59,7 +59,7 @@ class Assembly:
         if self._count.is_exact:
             return self._in_place(rows, self._count.indices[number], array.size)
         if running is not None and array.size == turns:
-            mask = add.reshape(add.cast(running, rows.dtype.numpy), -1, *[1] * len(shape))
+            mask = add.reshape(add.cast(running, rows.dtype.numpy.type), -1, *[1] * len(shape))
             return add("Mul", rows, mask)
         if running is not None:
             taken = add("Sum", add.cast(running, np.int32), 0)

@@ -48,7 +48,8 @@ def fit(frozen: FrozenModel, config: Config, converted: Converted) -> Window | N
     if not (exact := _fitted(frozen, config, converted, window)):
         for count in converted.model.get_parameters()[len(converted.inputs) :]:
             for target in count.output(0).get_target_inputs():
-                target.replace_source_output(constant(np.int32([window.frames])).output(0))
+                frames = constant(np.array([window.frames], np.int32))
+                target.replace_source_output(frames.output(0))
             converted.model.remove_parameter(count)
     return exact
 

@@ -50,10 +50,11 @@ def to_openvino(
 
     The repairs that were needed are appended to `fixes`.
     """
+    failures: tuple[type[Exception], ...] = (refusals.Unconverted, *_openvino_errors())
     try:
         try:
             model, repairs = _convert(graph, inputs, outputs, fold_branches=False)
-        except (refusals.Unconverted, *_openvino_errors()):
+        except failures:
             # The side of a conditional that these shapes never take may not fit them.
             if not any(map(is_branch, graph)):
                 raise

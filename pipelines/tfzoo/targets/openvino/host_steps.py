@@ -126,8 +126,8 @@ def _up_to(searches: Sequence[Node], frozen: FrozenModel) -> FrozenModel:
         graph.prune([*fed, *(graph.tensor(port.tensor) for port in outputs)])
         return graph
 
-    graphs = {"graph": shortened(frozen.graph), "reference": shortened(frozen.reference)}
-    return replace(frozen, **graphs, outputs=outputs, unresized_reference=None)
+    cut = replace(frozen, graph=shortened(frozen.graph), reference=shortened(frozen.reference))
+    return replace(cut, outputs=outputs, unresized_reference=None)
 
 
 def _results(search: Node) -> dict[Tensor, list[int]]:

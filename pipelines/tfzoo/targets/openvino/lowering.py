@@ -43,7 +43,8 @@ def keep_spectra_on_host(model: Model) -> None:
 
 
 def _keep_with_producers(last: Node, among: dict[Node, int]) -> None:
-    pending, seen = [last], set()
+    pending = [last]
+    seen: set[Node] = set()
     while pending:
         node = keep_on_host(pending.pop())
         producers = {value.get_node() for value in variable_inputs(node)} - seen

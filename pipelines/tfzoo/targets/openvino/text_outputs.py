@@ -32,8 +32,8 @@ class Numbered(NamedTuple):
 
 def computes_text(frozen: FrozenModel) -> bool:
     """Returns whether a model that takes only numbers gives strings, or makes them on its way."""
-    made = (node.out() for node in frozen.graph if node.op != "Const")
-    gives_text = any(each.dtype == _TEXT for each in (*frozen.outputs, *made))
+    makes_text = any(node.out().dtype == _TEXT for node in frozen.graph if node.op != "Const")
+    gives_text = makes_text or any(port.dtype == _TEXT for port in frozen.outputs)
     return gives_text and all(port.dtype != _TEXT for port in frozen.inputs)
 
 

@@ -1,6 +1,7 @@
 """Computes a recording's features as either of OpenSeq2Seq's two back ends does."""
 
 import math
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -12,7 +13,11 @@ from tfzoo.errors import TfzooError
 RATE = 16000
 HOP = 160
 _PSF_FFT_SIZE = 512
-_WINDOWS = {"hanning": np.hanning, "hamming": np.hamming, "none": np.ones}
+_WINDOWS: dict[str, Callable[[int], np.ndarray]] = {
+    "hanning": np.hanning,
+    "hamming": np.hamming,
+    "none": np.ones,
+}
 
 
 class Features(BaseModel, frozen=True):
@@ -20,9 +25,9 @@ class Features(BaseModel, frozen=True):
 
     backend: Literal["psf", "librosa"] = "psf"
     input_type: Literal["spectrogram", "mfcc", "logfbank"] = "spectrogram"
-    sample_freq: int = Field(RATE, ge=1000, le=768000)
-    window_size: float = Field(0.02, ge=0.002, le=1)  # this and the next are in seconds
-    window_stride: float = Field(0.01, ge=0.001, le=1)
+    sample_freq: int = Field(default=RATE, ge=1000, le=768000)
+    window_size: float = Field(default=0.02, ge=0.002, le=1)  # this and the next are in seconds
+    window_stride: float = Field(default=0.01, ge=0.001, le=1)
     pad_to: NonNegativeInt = 8  # only psf pads the audio; for librosa, the graph pads the features
     # Only librosa reads the rest.
     window: Literal["hanning", "hamming", "none"] = "hanning"

@@ -65,7 +65,7 @@ def plain(value: Json) -> Any:
         return [plain(item) for item in value]
     if not isinstance(value, dict):
         return value
-    kind, config = value.get("class_name"), value.get("config")
+    kind, config = value.get("class_name"), value.get("config", {})
     if kind == "__tuple__":
         return tuple(plain(value["items"] if "items" in value else config["value"]))
     if kind == "__slice__":

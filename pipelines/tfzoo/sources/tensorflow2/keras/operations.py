@@ -10,7 +10,7 @@ from tfzoo.sources.tensorflow2.keras.stored import Json
 from tfzoo_runtime.tf import tf
 
 
-class Applied(keras.layers.Layer):  # type: ignore[name-defined]
+class Applied(keras.layers.Layer):
     """A function as a layer. Of its arguments, Keras gets to see only the tensors."""
 
     def __init__(self, function: Callable[..., Any], name: str) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tfzoo.graph import Graph, Tensor, op_kinds
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.node import RECORDED_SHAPES
 from tfzoo.tasks.detection.errors import NotUnderstood
@@ -54,7 +54,7 @@ def _anchors(add: Builder, stage: Stage) -> Tensor:
     graph = add.graph
     later = graph.descendants(graph.consumers(stage.encodings))
     twins = {stage.encodings: add("ZerosLike", stage.encodings)}
-    copies = {}
+    copies: dict[Node, Node] = {}
 
     def twin(tensor: Tensor) -> Tensor:
         copied = copies.get(tensor.node)
