@@ -87,8 +87,8 @@ def test_the_graph_has_no_default_and_names_its_oldest_release(tmp_path):
     for node in protos.GraphDef.FromString(graph_file(result).read_bytes()).node:
         defaults = signature_of(node.op).defaults
         assert not [name for name, attr in node.attr.items() if defaults.get(name) == attr]
-    assert result.manifest["tensorflow"]["oldest_release"] == "1.13"
-    assert result.manifest["tensorflow"]["newer_features"] == {"LeakyRelu": "1.13"}
+    assert result.manifest["compatibility"]["oldest_release"] == "1.13"
+    assert result.manifest["compatibility"]["newer_features"] == {"LeakyRelu": "1.13"}
     (in_openvino,) = compile_for_few_calls(ov.Core().read_model(graph_file(result)))([X])
     np.testing.assert_allclose(in_openvino, tfzoo.load(result)(X)["y:0"], atol=1e-5)
 

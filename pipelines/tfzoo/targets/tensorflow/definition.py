@@ -47,7 +47,7 @@ class FrozenGraphTarget(_TensorFlowTarget):
     runs_with = "tensorflow"
     options = _FrozenGraphKeys
     section = Section(
-        key="tensorflow",
+        key="compatibility",
         title="Loads in",
         indexed=("oldest_release",),
         highlight=_oldest_release,

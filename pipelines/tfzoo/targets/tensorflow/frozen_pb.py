@@ -47,7 +47,7 @@ def write(frozen: FrozenModel, wanted: str | None, folder: Path) -> Artifact:
         {"file": _FILE, "outputs": frozen.output_names},
         frozen.inputs,
         fixes=[respelled] if respelled.nodes else [],
-        sections={"tensorflow": asdict(needed)},
+        sections={"compatibility": asdict(needed)},
     )
 
 
