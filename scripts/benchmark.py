@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -69,32 +70,23 @@ def main() -> None:
     arguments = parse_arguments()
     work = Workspace(arguments.work.resolve())
     latencies = cache(lambda case: latency.measure(case, work))
+    printers: dict[str, Callable[[], None]] = {
+        "scaling": lambda: scaling.print_table(work),
+        "data": lambda: data_memory.print_table(work),
+        "recurrent": lambda: recurrent.print_table(work),
+        "speed": lambda: speed.print_table(work, latencies),
+        "latency": lambda: latency.print_table((case.name, latencies(case)) for case in CHECKED),
+        "call": call_cost.print_table,
+        "emulator": lambda: emulator.print_table(work),
+        "onnx": lambda: portable.print_conversion_table(work),
+        "portable": lambda: portable.print_latency_table(work),
+        "int8": lambda: int8.print_table(work),
+        "correctness": lambda: correctness.print_table(work, arguments.tools),
+    }
     print(f"{cpuinfo.get_cpu_info()['brand_raw']}, {os.cpu_count()} cores")
     for table in sorted(arguments.tables, key=TABLES.index):
         print(f"\n## {table.capitalize()}\n", flush=True)
-        if table == "speed":
-            case = next(case for case in CHECKED if case.name == speed.CASE)
-            speed.print_table(case, work, latencies(case))
-        elif table == "latency":
-            latency.print_table((case.name, latencies(case)) for case in CHECKED)
-        elif table == "call":
-            call_cost.print_table()
-        elif table == "emulator":
-            emulator.print_table(work)
-        elif table == "onnx":
-            portable.print_conversion_table(work)
-        elif table == "portable":
-            portable.print_latency_table(work)
-        elif table == "int8":
-            int8.print_table(work)
-        elif table == "data":
-            data_memory.print_table(work)
-        elif table == "recurrent":
-            recurrent.print_table(work)
-        elif table == "scaling":
-            scaling.print_table(work)
-        else:
-            correctness.print_table(work, arguments.tools)
+        printers[table]()
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scripts.benchmarks import model_optimizer, peers, process
-from scripts.benchmarks.workspace import Workspace
+from scripts.benchmarks.workspace import CHECKED, Workspace
 from tests.corpus import Case
 from tfzoo.targets.model_optimizer import tool
 from tfzoo.targets.myriad.compiler import COMPILER
@@ -68,7 +68,9 @@ def _start_up(case: Case, work: Workspace, scratch: Path) -> Iterator[Row]:
     yield Row("`inspect`", ours, "`import_meta_graph`", theirs, 1)
 
 
-def print_table(case: Case, work: Workspace, latencies: dict[str, float]) -> None:
+def print_table(work: Workspace, latencies_of: Callable[[Case], dict[str, float]]) -> None:
+    case = next(case for case in CHECKED if case.name == CASE)
+    latencies = latencies_of(case)
     for toolchain in (tool.TOOLCHAIN, COMPILER):
         toolchain.set_up()  # which is not to be timed
     with tempfile.TemporaryDirectory(dir=work.root) as scratch:

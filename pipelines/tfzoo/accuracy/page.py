@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jinja2
 import numpy as np
 from PIL import Image
 
@@ -15,6 +14,7 @@ from tfzoo import storage
 from tfzoo.records.accuracy import Accuracy
 from tfzoo.records.labels import ClassLabel, Labels, Objects, StreetObjects, Transcript
 from tfzoo.tasks.base import Rendering, Task
+from tfzoo.templates import environment_for
 
 _LARGEST_SIDE = 480
 _LONGEST_TEXT = 600
@@ -38,13 +38,7 @@ class _Panel(NamedTuple):
 
 
 def write(file: Path, accuracy: Accuracy, worst: Sequence[Outcome], task: Task[Any, Any]) -> None:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = environment_for(Path(__file__).parent, html=True)
     page = environment.get_template("page.html.jinja").render(
         accuracy=accuracy,
         has_source=worst[0].source_value is not None,

@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import quote
 
-import jinja2
-
 from tfzoo import console
 from tfzoo.fleet.rebuild import cards
 from tfzoo.fleet.rebuild.records import CellRecord, Figures, Index, Scoring, Timing
@@ -14,6 +12,7 @@ from tfzoo.records.accuracy import PAGE
 from tfzoo.records.doubt import Doubt
 from tfzoo.targets import registry as targets
 from tfzoo.targets.base import Highlight
+from tfzoo.templates import environment_for
 
 _CHART_WIDTH, _CHART_HEIGHT, _CHART_MARGIN = 160, 36, 4
 
@@ -38,13 +37,7 @@ class _ChartPoint(NamedTuple):
 
 def render(index: Index, folder: str = "ZOO") -> str:
     """Returns the page. Its `tfzoo pull` lines name the zoo's URL, or else this folder."""
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = environment_for(Path(__file__).parent, html=True)
     environment.filters.update(
         size=console.size,
         latency_chart=_latency_chart,
