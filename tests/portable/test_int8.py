@@ -120,6 +120,7 @@ def test_what_calibrates_does_not_judge(int8):
     labels = np.zeros(80, int)
     labels[split.calibrating(80, 30)] = 99  # to score one of these would be an error
     settings = "target.calibration_samples=30", "benchmark.enabled=true", "benchmark.runs=1"
+    settings += ("benchmark.max_drop=0.1",)  # the labels are arbitrary, so near-ties set the top-1
     manifest = int8(network(), "onnx", *settings, samples=samples, labels=labels).manifest
     assert manifest["quantisation"]["checks"][0]["samples"] == manifest["accuracy"]["samples"] == 50
     assert manifest["benchmark"]["precision"] == "int8"

@@ -72,6 +72,8 @@ class IrQuantiser(Quantiser):
         settings = nncf.AdvancedQuantizationParameters(
             disable_bias_correction=True,  # it would be wrong for a layer that goes back to float
             activations_range_estimator_params=estimators.MINMAX,  # its default cuts peaks off
+            # Without VNNI, an x86 CPU overflows on weights of 8 full bits.
+            overflow_fix=nncf.OverflowFix.ENABLE,
             backend_params={"compress_weights": False},
         )
         with explained("NNCF"), redirect_stdout(io.StringIO()):

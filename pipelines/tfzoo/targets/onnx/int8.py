@@ -62,6 +62,7 @@ class OnnxQuantiser(Quantiser):
                 op_types_to_quantize=[*_LAYERS, *_JOINTS],
                 nodes_to_quantize=sorted(self.network.with_joints(layers)),
                 per_channel=True,
+                reduce_range=True,  # without VNNI, an x86 CPU overflows on weights of 8 full bits
                 use_external_data_format=self._path.with_name(WEIGHTS_FILE).exists(),
                 extra_options={"TensorQuantOverrides": self._overrides},
                 calibration_cache_path=self._path.with_name("ranges.json"),
