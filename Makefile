@@ -16,11 +16,11 @@ demo: $(READY)
 	$(BIN)/python run.py model=avod target=ir_myriad
 
 test: $(READY)
-	$(BIN)/python -m pytest -n 2
+	$(BIN)/python -m pytest -n 2 --dist worksteal
 
 # Every test, and so every corpus case on every target.
 test-all: $(READY)
-	$(BIN)/python -m pytest -n 2 -m ""
+	$(BIN)/python -m pytest -n 2 --dist worksteal -m ""
 
 lint: $(READY)
 	$(BIN)/ruff check .

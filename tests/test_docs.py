@@ -11,6 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("zoo/*/*.md"))]
+QUICK = ("README.md", "docs/python.md", "docs/zoo.md")
 BLOCK = re.compile(r"(<!-- not run -->\s*)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 NAMED_FILE = re.compile(r"# (\S+\.yaml)\n")
 
@@ -48,7 +49,15 @@ def shell(tmp_path_factory):
     """
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if steps_of(page)], ids=name_of)
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, marks=() if name_of(page) in QUICK else pytest.mark.slow)
+        for page in PAGES
+        if steps_of(page)
+    ],
+    ids=name_of,
+)
 def test_a_page_runs(page, shell, tmp_path):
     (tmp_path / "zoo").symlink_to(ROOT / "zoo")
     search = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

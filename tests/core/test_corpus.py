@@ -37,7 +37,9 @@ def convert(checkpoint_of, tmp_path_factory):
     return run
 
 
-@pytest.mark.parametrize("target", ["frozen_pb", "saved_model"])
+@pytest.mark.parametrize(
+    "target", ["frozen_pb", pytest.param("saved_model", marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize("name", NAMES)
 def test_it_matches(convert, name, target):
     case = Case(name)

@@ -126,7 +126,7 @@ def test_graph_structure(tmp_path):
     assert outcomes == {True, False}
 
 
-@pytest.mark.parametrize("functional", [False, True])
+@pytest.mark.parametrize("functional", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_graph_wiring(tmp_path, functional):
     """These edits keep each node's form, so that many get past the first check."""
     prefix = save(tmp_path, training_graph, resources=functional, functional=functional)

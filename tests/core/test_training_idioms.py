@@ -38,7 +38,9 @@ def test_idiom_matches_its_twin(tmp_path, idiom, style):
     assert [port.tensor for port in model.inputs] == ["x:0"]
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize(
+    "seed", [*range(8), *(pytest.param(n, marks=pytest.mark.slow) for n in range(8, 24))]
+)
 def test_random_stack_of_idioms_matches_its_twin(tmp_path, seed):
     rng = np.random.default_rng(seed)
     names = rng.choice(list(idioms.ALL), rng.integers(2, 7))

@@ -118,6 +118,7 @@ def test_another_programs_index_is_not_overwritten(tmp_path):
         index.check(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_rebuild_redoes_what_changed_and_keeps_what_broke(tmp_path):
     for weight, name in enumerate(("my_same", "my_drifts", "my_breaks"), 1):
         write_model(tmp_path, name, weight)

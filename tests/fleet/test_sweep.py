@@ -57,6 +57,7 @@ def test_a_job_is_stopped_at_its_time_limit(tmp_path):
     assert "time limit of 1 s" in manifest_in(tmp_path / "out" / "hangs" / "frozen_pb")["error"]
 
 
+@pytest.mark.slow
 def test_a_lost_worker_of_the_launcher_costs_only_its_job(tmp_path):
     for name in ("deserter", "a", "b"):
         write_model(tmp_path, name)
@@ -66,6 +67,7 @@ def test_a_lost_worker_of_the_launcher_costs_only_its_job(tmp_path):
     assert "deserter (frozen_pb): The launcher lost this job" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_benchmark_beside_other_jobs_is_marked(tmp_path):
     for name in ("a", "b"):
         write_model(tmp_path, name, weight=ord(name))
@@ -76,6 +78,7 @@ def test_a_benchmark_beside_other_jobs_is_marked(tmp_path):
     assert "measured beside other jobs" in done.stdout
 
 
+@pytest.mark.slow
 def test_four_runs_at_once_share_one_cache(tmp_path):
     write_model(tmp_path, "a")
     words = [*tiny.COMMAND, "--config-dir", "conf", "model=a", "cache=cache", *QUICK]

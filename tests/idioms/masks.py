@@ -252,7 +252,8 @@ layer_idiom(
 )
 
 
-@idiom(doubt="noise", guessed_right=False)
+# A resource variable's assignment has no result to show the draw as noise, so it stays random.
+@idiom(doubt="noise", doubt_with_resources="randomness", guessed_right=False)
 def exploration_noise_that_builds_up(training):
     drift = weight("drift", [6], trainable=False)
     return hidden() + (v1.assign(drift, 0.9 * drift + tf.random.normal([6]) / 5) if training else 0)

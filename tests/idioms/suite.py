@@ -19,6 +19,7 @@ class Idiom:
     build: Callable
     feeds: dict = field(default_factory=dict)  # what its author feeds at inference, besides data
     doubt: str = ""  # the kind that it raises, where its checkpoint does not settle it
+    doubt_with_resources: str = ""  # where resource variables make that another kind
     cure: dict = field(default_factory=dict)  # the `model` settings that then make it right
     guessed_right: bool = True  # whether it equals its twin without the cure
 

@@ -36,7 +36,8 @@ def test_it_is_right_or_doubted(tmp_path, name, style):
     prefix, expected = save(tmp_path, lambda: idiom.build(True), **style), twins_result(idiom)
     assert np.ptp(expected) > 0
     model = frozen(prefix)
-    assert [doubt.kind for doubt in model.doubts] == ([idiom.doubt] if idiom.doubt else [])
+    kind = (style and idiom.doubt_with_resources) or idiom.doubt
+    assert [doubt.kind for doubt in model.doubts] == ([kind] if kind else [])
     assert equals(model, idiom, expected) == idiom.guessed_right
     if idiom.cure:
         cured = frozen(prefix, **idiom.cure)
