@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 import tfzoo
-from tests.core.twins import conv, convert, image, save, tf
+from tests.core.twins import conv, convert, frozen, image, save, tf
 from tests.myriad.models import needs_toolchain
 from tests.runtime import test_emulated_results as emulated
 from tfzoo.errors import VerificationError
 from tfzoo.passes import order
 from tfzoo.passes.base import Pass, Phase
 from tfzoo.targets.myriad import blobs, faults
+from tfzoo.verification.departure import first_departure
 
 
 def network():
@@ -64,6 +65,11 @@ def test_the_evidence_shows_the_fault_again(change_op, tmp_path):
     np.testing.assert_array_equal(tfzoo.load(evidence / "result")(inputs)["y:0"], result["y:0"])
     assert (source["trunk:0"] == 0).any()
     assert (result["trunk:0"] > 0).all()
+
+
+def test_a_node_of_several_outputs_may_be_no_place_to_cut(tmp_path):
+    model = frozen(save(tmp_path, lambda: tf.add_n(tf.unstack(conv(image(), "only"), axis=3))))
+    assert first_departure(model, model.output_names, lambda tensor: None, 0.001, 60) is None
 
 
 def test_without_time_to_search_the_evidence_is_still_kept(change_op, tmp_path):

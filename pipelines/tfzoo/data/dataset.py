@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -44,9 +45,16 @@ class Dataset(ABC):
 
         Made-up samples are all alike, so one is enough. Of too few real ones, it takes the last.
         """
-        if self.size is None:
-            numbers: Sequence[int] = [CHECKED]
-        else:
-            numbers = spread(range(CHECKED, self.size), most) or [self.size - 1]
-        for number in numbers:
+        for number in self._calibrating(most):
             yield self.sample(number, inputs)
+
+    def spare_numbers(self, count: int) -> list[int]:
+        """Returns up to so many samples' numbers that neither verify nor calibrate as a rule."""
+        taken = set(self._calibrating(MOST_CALIBRATED))
+        later = range(CHECKED, self.size or CHECKED + len(taken) + count)
+        return list(islice((number for number in later if number not in taken), count))
+
+    def _calibrating(self, most: int) -> Sequence[int]:
+        if self.size is None:
+            return [CHECKED]
+        return spread(range(CHECKED, self.size), most) or [self.size - 1]

@@ -12,8 +12,8 @@ from tfzoo.graph import op_kinds
 from tfzoo.records.verification import OutputCheck, Verification
 from tfzoo.tasks import registry as tasks
 from tfzoo.tasks.compare import FLOAT16_TOLERANCE, FLOAT32_TOLERANCE
-from tfzoo.verification import verdicts
-from tfzoo.verification.reference import run_at_source_batch
+from tfzoo.verification import near_ties, verdicts
+from tfzoo.verification.reference import Arrays, run_at_source_batch
 from tfzoo.verification.runs import run_both
 from tfzoo_runtime.model import EMULATOR
 from tfzoo_runtime.reference import Reference
@@ -32,6 +32,14 @@ def verify(
     runs = run_both(frozen, dataset, folder, device)
     random = _random_outputs(frozen)
     unverified = [*frozen.unverified, *(f"{name}, which is random" for name in random)]
+    comparison = tasks.for_model(config.model).compare
+
+    def judge(expected: Arrays, actual: Arrays) -> list[OutputCheck]:
+        return verdicts.compare_pairs([(expected, actual)], comparison, tolerance, random)
+
+    if retried := near_ties.without_a_swapped_sample(runs, judge, frozen, dataset, folder):
+        runs = retried
+        unverified.append(near_ties.SET_ASIDE)
 
     pairs = [pair for got in runs.actual.values() for pair in zip(runs.expected, got, strict=True)]
     if frozen.unresized_reference is not None:
@@ -39,7 +47,7 @@ def verify(
             pairs.append(run_at_source_batch(frozen, runs.samples[0], runs.actual[device][0]))
         except TfzooError as reason:
             unverified.append(f"the change of batch size ({reason})")
-    checks = verdicts.compare_pairs(pairs, tasks.for_model(config.model).compare, tolerance, random)
+    checks = verdicts.compare_pairs(pairs, comparison, tolerance, random)
     checks = [verdicts.unless_constant(c, runs.expected, runs.actual[device]) for c in checks]
 
     verdict = verdicts.overall(checks)

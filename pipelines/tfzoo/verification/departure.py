@@ -32,7 +32,7 @@ def first_departure(
     while suspects and time.monotonic() < deadline:
         middle = suspects.pop(len(suspects) // 2)
         if (error := trial(middle)) is None:
-            del comparable[middle.node]
+            comparable.pop(middle.node, None)  # another of its outputs may have been tried
             continue
         errors[middle] = error
         earlier = set(graph.ancestors([middle]))

@@ -21,6 +21,7 @@ from tfzoo.graph.provenance import counterpart
 from tfzoo.ports import Port
 from tfzoo.records.verification import Departure, Verification
 from tfzoo.tasks import compare
+from tfzoo.tasks import registry as tasks
 from tfzoo.verification.departure import first_departure
 from tfzoo.verification.reference import Arrays
 from tfzoo.verification.runs import Runs, run_both
@@ -41,7 +42,12 @@ def investigate(
 ) -> Verification:
     """Returns the report with its `departure` and `evidence`. The result leaves `folder`."""
     dataset = open_dataset(frozen, config)
-    sample, expected, actual, _ = _worst_run(run_both(frozen, dataset, folder, device))
+
+    def fails(expected: Arrays, actual: Arrays) -> bool:
+        checks = tasks.for_model(config.model).compare(expected, actual, failed.tolerance)
+        return any(check.verdict == "failed" for check in checks)
+
+    sample, expected, actual, _ = _worst_run(run_both(frozen, dataset, folder, device), fails)
     tried: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 
     def trial(tensor: Tensor) -> float | None:
@@ -126,14 +132,19 @@ def _cut_at(frozen: FrozenModel, tensor: Tensor) -> FrozenModel:
     )
 
 
-def _worst_run(runs: Runs) -> tuple[Arrays, Arrays, Arrays, float]:
-    """Returns the sample on which the two sides differ most, their outputs, and that error."""
+def _worst_run(
+    runs: Runs, fails: Callable[[Arrays, Arrays], bool] = lambda expected, actual: False
+) -> tuple[Arrays, Arrays, Arrays, float]:
+    """Returns the sample on which the two sides differ most, their outputs, and that error.
+
+    One that `fails` comes first, since boxes that only swap places also make a large error.
+    """
     each_run = (
         (sample, expected, actual, _largest_error(expected, actual))
         for results in runs.actual.values()
         for sample, expected, actual in zip(runs.samples, runs.expected, results, strict=True)
     )
-    return max(each_run, key=lambda run: run[-1])
+    return max(each_run, key=lambda run: (fails(run[1], run[2]), run[3]))
 
 
 def _largest_error(expected: Arrays, actual: Arrays) -> float:

@@ -17,6 +17,7 @@ class OutputCheck:
     verdict: Verdict
     error: float | None  # as a share of the reference's largest absolute value
     detail: str = ""
+    swapped: bool = False  # it failed only by picks that a single near-tie could have changed
 
 
 def overall(checks: list[OutputCheck]) -> Verdict:

@@ -18,6 +18,7 @@ from tfzoo_runtime.overlap import iou
 
 _BEST = 20  # this many of each side's best boxes are looked for on the other
 _SHARE = 0.85  # of those must be found
+_UNSWAPPED = 0.25  # of those must be found, for the others to pass as one chain of swaps
 _SAME_BOX = 0.9  # the overlap from which two boxes count as one
 _RIVAL_BOX = 0.3  # overlap enough for suppression to have chosen between the two
 _MASK_FACTOR = 5  # a mask may be off by this many times the tolerance
@@ -57,8 +58,22 @@ def compare(expected: Outputs, actual: Outputs, tolerance: float) -> list[Output
         return [*checks, OutputCheck(title, "inconclusive", None, "is NaN in the source")]
     for image in range(len(expected[names[0]])):
         wanted, got = (_found(side, names, image) for side in (expected, actual))
-        checks.append(OutputCheck(title, *_judge(wanted, got, tolerance)))
+        verdict, error, detail = _judge(wanted, got, tolerance)
+        swapped = verdict == "failed" and _has_only_swaps(wanted, got, tolerance)
+        checks.append(OutputCheck(title, verdict, error, detail, swapped))
     return checks
+
+
+def _has_only_swaps(wanted: _Found, got: _Found, tolerance: float) -> bool:
+    """Returns whether some of each side's best boxes match, and all others have a close rival."""
+    for ours, theirs in ((wanted, got), (got, wanted)):
+        count = min(_BEST, len(ours.scores))
+        if not count or not len(theirs.scores):
+            return False
+        gaps, swaps = _matches(ours, theirs, count, tolerance, _MASK_FACTOR * tolerance)
+        if not swaps or len(gaps) < _UNSWAPPED * count or len(gaps) + swaps < count:
+            return False
+    return True
 
 
 def _found(outputs: Outputs, names: list[str], image: int) -> _Found:
