@@ -1,5 +1,6 @@
 """A Keras file reaches every target, and there predicts what Keras does."""
 
+import keras
 import numpy as np
 import pytest
 
@@ -45,3 +46,14 @@ def test_a_recurrent_model(tmp_path, build, target):
 @pytest.mark.parametrize("build", [keras_3.lstm, pytest.param(keras_3.gru, marks=pytest.mark.slow)])
 def test_recurrent_layers_go_to_the_device(tmp_path, build):
     assert converted(build, tmp_path, "ir_myriad")["myriad"]["device_mac_share"] > 0.9
+
+
+def test_onnx_takes_masked_sequences_of_any_batch_and_length(tmp_path):
+    words = keras.Input((None,), dtype="int32", name="x")
+    embedded = keras.layers.Embedding(20, 4, mask_zero=True)(words)
+    last = keras.layers.Bidirectional(keras.layers.GRU(4), name="y")(embedded)
+    model = keras_3.randomised(keras.Model(words, last))
+    model.save(tmp_path / "model.keras")
+    result = convert(tmp_path / "model.keras", tmp_path, "onnx", outputs=[])
+    given = np.int32([[3, 7, 1, 9, 0], [5, 2, 0, 0, 0], [4, 4, 8, 1, 6]])
+    np.testing.assert_allclose(tfzoo.load(result.folder)(given)["y:0"], model(given), atol=1e-5)

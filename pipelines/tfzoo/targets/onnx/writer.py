@@ -13,7 +13,7 @@ from tfzoo.graph import Graph, Node
 from tfzoo.graph.serialise import large_constants
 from tfzoo.graph.shapes import infer_shapes
 from tfzoo.targets.base import Artifact
-from tfzoo.targets.onnx import shields
+from tfzoo.targets.onnx import lists, shields
 from tfzoo.targets.onnx.convert import ChannelsFirst, to_onnx
 from tfzoo.targets.onnx.options import OPSETS, OnnxOptions
 from tfzoo.targets.portable import respelling
@@ -34,6 +34,8 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         )
     prepared = prepare(frozen, config)
     respelling.use_plain_ops(prepared)
+    prepared.fixes.append(lists.replace_lists(prepared.graph))
+    prepared.prune()
     turned = ChannelsFirst([], [])
     if options.layout == "nchw":
         turned = _images(prepared, with_outputs=config.model.detector is None)

@@ -10,6 +10,7 @@ from tfzoo.passes.recurrence.unrolling import unroll
 from tfzoo.records.fix import Fix
 from tfzoo.targets.portable import crops, rounding
 from tfzoo.targets.portable.prepared import Prepared
+from tfzoo.targets.portable.shapes import with_one_sample
 
 _MOST_UNROLLED_NODES = 50_000  # a converter takes minutes over more
 _TWO_FACTORS = Op("Mul", Op("Mul", "x", "first", name="inner"), "second")
@@ -49,7 +50,10 @@ def unroll_loops(prepared: Prepared) -> None:
     """Lays out the turns of the recurrent layers, if each has a bound."""
     if not prepared.graph.of_op("LoopCond"):
         return
-    lifted = lift_loops(prepared.graph, prepared.inputs, prepared.outputs)
+    inputs = prepared.inputs
+    lifted = lift_loops(prepared.graph, inputs, prepared.outputs)
+    if lifted.declined and (single := with_one_sample(inputs)) != inputs:
+        inputs, lifted = single, lift_loops(prepared.graph, single, prepared.outputs)
     loops = lifted.recurrences
     if not loops or not all(loop.turns for loop in loops):
         return
@@ -59,7 +63,11 @@ def unroll_loops(prepared: Prepared) -> None:
         unroll(lifted.graph, loop)
     for node in [node for node in lifted.graph if "@" in node.name]:  # TensorFlow refuses that sign
         lifted.graph.rename(node, node.name.replace("@", "/turn_"))
-    prepared.graph = lifted.graph
+    if inputs != prepared.inputs:
+        prepared.notes.append(
+            "A loop is unrolled for fixed sizes, so the result takes a batch of 1."
+        )
+    prepared.graph, prepared.inputs = lifted.graph, inputs
     names = [loop.name for loop in loops]
     prepared.fixes.append(Fix.exact("unrolled_loops", names, "Laid out turn by turn."))
     prepared.prune()

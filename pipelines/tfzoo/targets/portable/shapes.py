@@ -24,12 +24,17 @@ def inputs_for(frozen: FrozenModel, config: Config) -> list[Input]:
     return _static_inputs(frozen.inputs) if is_static else frozen.inputs
 
 
+def with_one_sample(inputs: list[Input]) -> list[Input]:
+    """Returns the inputs with an open batch as 1."""
+    # Beside an input with a fixed number of rows, an open first axis may be no batch.
+    if any(port.shape[0] not in (-1, 1) for port in inputs if port.shape):
+        return inputs
+    return [replace(port, shape=port.shape and [1, *port.shape[1:]]) for port in inputs]
+
+
 def _static_inputs(inputs: Sequence[Input]) -> list[Input]:
     """Returns the inputs at their `device_shape`, and with an open batch as 1."""
-    fixed = [replace(port, shape=port.device_shape or port.shape) for port in inputs]
-    # Beside an input with a fixed number of rows, an open first axis may be no batch.
-    if all(port.shape[0] in (-1, 1) for port in fixed if port.shape):
-        fixed = [replace(port, shape=port.shape and [1, *port.shape[1:]]) for port in fixed]
+    fixed = with_one_sample([replace(p, shape=p.device_shape or p.shape) for p in inputs])
     if still_open := [f"{p.tensor} {p.shape or 'of unknown rank'}" for p in fixed if is_open(p)]:
         raise TfzooError(
             f"target.static_shapes needs every size, and {listing(still_open)} leaves some open. "
