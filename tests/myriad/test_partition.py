@@ -109,6 +109,12 @@ def test_scalars_work_inside_a_part_and_do_not_cross_its_border(tmp_path):
     assert all(port["shape"] for port in part["inputs"] + part["outputs"])
 
 
+@pytest.mark.parametrize(("batch", "warns"), [(64, False), (4096, True)])
+def test_a_huge_batch_gets_its_cure_before_the_compiler_starts(tmp_path, capsys, batch, warns):
+    Net(lambda x: x @ weights(8, 8), [batch, 8]).write(tmp_path)
+    assert ("model.batch_size=1" in capsys.readouterr().out) == warns
+
+
 def test_an_open_batch_becomes_one(tmp_path):
     built = Net(conv, [None, *SHAPE[1:]], sizes=[SHAPE]).check(tmp_path)
     assert built.written.inputs[0].shape == SHAPE

@@ -77,6 +77,10 @@ def blend_of(update: Node, statistic: Tensor | None, interpreter: Interpreter) -
             return old
         if tensor == statistic:
             return new
+        is_assigned = any(node.op in op_kinds.ASSIGNMENTS for node in tensor.node.controls)
+        if tensor.op == "ReadVariableOp" and is_assigned:  # so it is not the saved value
+            guessed.append(tensor)
+            return np.full(3, _ANY_NUMBER)
         if tensor.op in _PASSING | {"Mean"}:
             return value(tensor.inputs[0])
         if tensor.op in _ARITHMETIC:

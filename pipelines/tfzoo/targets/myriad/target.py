@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tfzoo import console
 from tfzoo.config.schema import Config
 from tfzoo.errors import TfzooError, did_you_mean, listing
 from tfzoo.frozen import FrozenModel
@@ -37,6 +38,8 @@ from tfzoo.verification.check import tolerance_for
 from tfzoo_runtime.model import EMULATOR
 from tfzoo_runtime.window import FRAME_COUNT
 
+_HUGE_BATCH = 512
+
 
 def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     target = MyriadOptions.of(config.target)
@@ -47,6 +50,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         converted = with_frames(converted, find_pictures(frozen, config), target.image)
     sequence = window.fit(frozen, config, converted)
     model, inputs = converted.model, converted.inputs
+    _warn_of_a_huge_batch(inputs)
     fixes = converted.fixes + _adapt_layers(model, frozen.output_names)
     _check_patterns(model, target.host)
     placement = placement_of(model, target.host)
@@ -89,6 +93,17 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         verify_on=EMULATOR if compiled else None,
         provisional=planner.compiler.left_unfinished,
     )
+
+
+def _warn_of_a_huge_batch(inputs: list[Input]) -> None:
+    """Says it at once, since the compiler may then work for many minutes."""
+    batch, *others = {port.shape[0] for port in inputs if port.shape} or {1}
+    is_table = any(len(port.shape or ()) > 1 for port in inputs)
+    if batch >= _HUGE_BATCH and is_table and not others:
+        console.say(
+            f"The model takes {batch} samples at once, so the compiler may need very long. "
+            "If one at a time will do, stop and add model.batch_size=1."
+        )
 
 
 def _adapt_layers(model: Model, outputs: list[str]) -> list[Fix]:
