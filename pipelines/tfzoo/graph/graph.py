@@ -1,6 +1,6 @@
 """The editable graph. An edit only rewires; `prune` tidies up afterwards."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +39,7 @@ class Graph:
         self.functions = functions or {}
         self._suffixes: dict[str, int] = {}
         self._edits = Edits([], {}, {})
+        self.walks: dict[Hashable, list[Node]] = {}  # remembered until the next change of a link
 
     def __iter__(self) -> Iterator[Node]:
         """Iterates over a snapshot of the nodes, so that a loop may edit the graph."""
@@ -104,6 +105,7 @@ class Graph:
         controls: Iterable[Node] | None = None,
     ) -> None:
         """Replaces the node's data inputs, its control inputs, or both."""
+        self.walks.clear()
         before = node.parents
         if inputs is not None:
             node.inputs = tuple(inputs)

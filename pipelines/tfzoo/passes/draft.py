@@ -29,7 +29,10 @@ class Draft:
 
     def path(self, *, controls: bool = False) -> list[Node]:
         """Returns the nodes that the outputs need, from the inputs on, producers first."""
-        return self.graph.ancestors(self.outputs, controls=controls, stop=reads_data)
+        walks, key = self.graph.walks, (*self.outputs, controls)
+        if key not in walks:  # most passes change nothing, and each asks for it
+            walks[key] = self.graph.ancestors(self.outputs, controls=controls, stop=reads_data)
+        return list(walks[key])
 
     def interpreter(self) -> Interpreter:
         """Returns an interpreter that takes each variable for its saved value."""
