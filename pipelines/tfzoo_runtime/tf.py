@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,8 +17,25 @@ from tfzoo_runtime.op_safety import has_harmless_state, touches_outside_world
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # oneDNN announces itself before logging is set up, and varies the order of sums.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+_KERAS_PART = "keras.src.optimizers"
 
-import tensorflow as tf
+
+@contextmanager
+def _without_keras() -> Iterator[None]:
+    """TensorFlow would load Keras at once, for seconds. `tf.keras` still loads it on first use."""
+    modules: dict[str, Any] = sys.modules
+    if "keras" in modules:
+        yield
+        return
+    modules[_KERAS_PART] = None  # makes its import fail, and TensorFlow goes on without it
+    try:
+        yield
+    finally:
+        del modules[_KERAS_PART]
+
+
+with _without_keras():
+    import tensorflow as tf
 
 tf.get_logger().setLevel("ERROR")
 
