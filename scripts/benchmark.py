@@ -4,7 +4,6 @@ import argparse
 import os
 import sys
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # for `scripts` and `tests`
@@ -69,13 +68,12 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     work = Workspace(arguments.work.resolve())
-    latencies = cache(lambda case: latency.measure(case, work))
     printers: dict[str, Callable[[], None]] = {
         "scaling": lambda: scaling.print_table(work),
         "data": lambda: data_memory.print_table(work),
         "recurrent": lambda: recurrent.print_table(work),
-        "speed": lambda: speed.print_table(work, latencies),
-        "latency": lambda: latency.print_table((case.name, latencies(case)) for case in CHECKED),
+        "speed": lambda: speed.print_table(work),
+        "latency": lambda: latency.print_table((c.name, latency.measure(c, work)) for c in CHECKED),
         "call": call_cost.print_table,
         "emulator": lambda: emulator.print_table(work),
         "onnx": lambda: portable.print_conversion_table(work),

@@ -104,7 +104,7 @@ def _cells(case: Case, target: str, work: Workspace) -> list[str]:
         settings = *work.settings(case), "verify.enabled=false"
         tfzoo.convert(*settings, target=target, out=ours, cache=work.folder("cache"))
     their_ms, our_ms = _latencies(case, route, theirs, ours)
-    return [f"{their_ms:.3g}", f"{our_ms:.3g}", f"{their_ms / our_ms:.2f}"]
+    return [*(f"{float(f'{ms:.3g}'):g}" for ms in (their_ms, our_ms)), f"{their_ms / our_ms:.2f}"]
 
 
 def _latencies(case: Case, route: Route, *folders: Path) -> list[float]:

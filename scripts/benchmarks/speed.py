@@ -68,18 +68,12 @@ def _start_up(case: Case, work: Workspace, scratch: Path) -> Iterator[Row]:
     yield Row("`inspect`", ours, "`import_meta_graph`", theirs, 1)
 
 
-def print_table(work: Workspace, latencies_of: Callable[[Case], dict[str, float]]) -> None:
+def print_table(work: Workspace) -> None:
     case = next(case for case in CHECKED if case.name == CASE)
-    latencies = latencies_of(case)
     for toolchain in (tool.TOOLCHAIN, COMPILER):
         toolchain.set_up()  # which is not to be timed
     with tempfile.TemporaryDirectory(dir=work.root) as scratch:
-        rows = [
-            *_conversion(case, work, Path(scratch)),
-            Row("Latency of `ir`", latencies["ir"], "`ovc`'s IR", latencies["ovc"], 3.5, "ms"),
-            Row("Latency of `ir`", latencies["ir"], "TensorFlow", latencies["freeze"], 1, "ms"),
-            *_start_up(case, work, Path(scratch)),
-        ]
+        rows = [*_conversion(case, work, Path(scratch)), *_start_up(case, work, Path(scratch))]
     print_rows(rows)
 
 
