@@ -14,6 +14,7 @@ from tfzoo.targets.openvino.nodes import (
     integers,
     is_static,
     kind,
+    shape,
     size,
 )
 
@@ -52,7 +53,7 @@ def static_macs(node: Node) -> int:
     if not terms or not is_static(node):
         return 0
     return sum(
-        math.prod(math.prod(list(value.get_shape())[axes]) for value, axes in term)
+        math.prod(math.prod(shape(value)[axes]) for value, axes in term)
         for term in terms
     )
 

@@ -35,7 +35,9 @@ def apply(model: Model) -> list[Fix]:
     # Squeezes first: they give the others the ranks that they need.
     squeezes = _name_squeezed_axes(model)
     slices = rewrite(model, {"StridedSlice": _add_axes_afterwards})
-    padded = rewrite(model, dict.fromkeys(_WINDOWED, _keep_same_padding))
+    # The search for a Pad would follow a long chain of residual sums from each of its layers.
+    has_pads = any(kind(node) == "Pad" for node in walk(model))
+    padded = rewrite(model, dict.fromkeys(_WINDOWED, _keep_same_padding)) if has_pads else []
     responses = rewrite(model, {"LRN": _spell_out_lrn})
     rewrite(model, {"Multiply": _align_factor})
     return [

@@ -57,11 +57,12 @@ def is_static(node: Node) -> bool:
 
 
 def shape(value: Value) -> list[int]:
-    return list(value.get_shape())
+    sizes = value.get_shape()
+    return [sizes[axis] for axis in range(len(sizes))]  # iterating ends in a slow C++ exception
 
 
 def size(value: Value) -> int:
-    return math.prod(value.get_shape())
+    return math.prod(shape(value))
 
 
 def is_float(value: Value) -> bool:
