@@ -54,6 +54,8 @@ def unroll_loops(prepared: Prepared) -> None:
     lifted = lift_loops(prepared.graph, inputs, prepared.outputs)
     if lifted.declined and (single := with_one_sample(inputs)) != inputs:
         inputs, lifted = single, lift_loops(prepared.graph, single, prepared.outputs)
+        if any(loop.turns == 1 for loop in lifted.recurrences):
+            return  # the open axis was the sequence's length, and no batch
     loops = lifted.recurrences
     if not loops or not all(loop.turns for loop in loops):
         return
