@@ -52,10 +52,7 @@ def static_macs(node: Node) -> int:
     terms = _terms(node)
     if not terms or not is_static(node):
         return 0
-    return sum(
-        math.prod(math.prod(shape(value)[axes]) for value, axes in term)
-        for term in terms
-    )
+    return sum(math.prod(math.prod(shape(value)[axes]) for value, axes in term) for term in terms)
 
 
 def add_counter(model: Model) -> Value:
