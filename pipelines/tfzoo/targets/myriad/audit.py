@@ -9,7 +9,16 @@ from tfzoo.targets.myriad.extract import value_name
 from tfzoo.targets.myriad.partition import Part
 from tfzoo.targets.myriad.probe import Probe
 from tfzoo.targets.myriad.rounding import rounding_runner
-from tfzoo.targets.openvino.nodes import Model, Node, Value, is_float, kind, variable_inputs, walk
+from tfzoo.targets.openvino.nodes import (
+    Model,
+    Node,
+    Value,
+    is_float,
+    kind,
+    shape,
+    variable_inputs,
+    walk,
+)
 from tfzoo_runtime.blob import Blob, Emulator, Trace
 from tfzoo_runtime.chain import on_first_slices
 from tfzoo_runtime.emulated import blob_runner
@@ -80,7 +89,7 @@ class Audit:
         )
         made = dict(zip(outputs, run(self._in_float32(part.inputs)), strict=True))
         for value, seen in zip(_into_selection(part), trace.before_selection, strict=False):
-            made[value] = seen.reshape(list(value.get_shape()))
+            made[value] = seen.reshape(shape(value))
         return Finding(self._error(made, whole or part), trace)
 
     def of_rounding(self, part: Part) -> Finding:

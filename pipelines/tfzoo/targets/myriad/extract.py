@@ -50,7 +50,7 @@ def name_outputs(model: Model, outputs: list[str]) -> None:
     for result, tensor in zip(model.get_results(), outputs, strict=True):
         value = result.input_value(0)
         if is_constant(value):
-            copy = keep_on_host(ops.reshape(value, integers(list(value.get_shape())), False))
+            copy = keep_on_host(ops.reshape(value, integers(shape(value)), False))
             result.input(0).replace_source_output(copy.output(0))
         producer = result.input_value(0).get_node()
         keeps_name = kind(producer) in ("DetectionOutput", "Parameter")

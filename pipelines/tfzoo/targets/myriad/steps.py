@@ -9,7 +9,15 @@ from tfzoo.ov import ops, ov
 from tfzoo.targets.myriad.loops import turns_of
 from tfzoo.targets.myriad.partition import Part
 from tfzoo.targets.myriad.probe import Probe
-from tfzoo.targets.openvino.nodes import Model, Node, Value, integers, is_constant, keep_on_host
+from tfzoo.targets.openvino.nodes import (
+    Model,
+    Node,
+    Value,
+    integers,
+    is_constant,
+    keep_on_host,
+    shape,
+)
 from tfzoo_runtime.openvino import compile_for_few_calls
 from tfzoo_runtime.turns import Turns
 
@@ -46,7 +54,7 @@ def give_constants_a_layer(model: Model) -> None:
     for loop, turns in stepped_loops(model).items():
         for target in loop.inputs()[2 if turns.count else 1 :]:
             if is_constant(value := target.get_source_output()):
-                copy = keep_on_host(ops.reshape(value, integers(list(value.get_shape())), False))
+                copy = keep_on_host(ops.reshape(value, integers(shape(value)), False))
                 copy.set_friendly_name(f"{loop.get_friendly_name()}/start")
                 target.replace_source_output(copy.output(0))
 

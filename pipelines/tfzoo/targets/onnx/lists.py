@@ -50,9 +50,8 @@ def _write_as_array(graph: Graph, made: Node, carriers: set[Node], users: list[N
     handle.node.set(T=DType("resource"), is_constant=True)
     # The array's flow, a float, takes the list's place on the way round the loop.
     graph.set_input(enter, 0, array.out(1))
-    for node in carriers | graph.descendants([write], through=lambda n: n.op in _CARRIERS) - {
-        write
-    }:
+    after_write = graph.descendants([write], through=lambda node: node.op in _CARRIERS) - {write}
+    for node in carriers | after_write:
         node.set(T=np.float32)
     flow, index, row = write.inputs
     graph.become(write, "TensorArrayWriteV3", [handle, index, row, flow], T=dtype)
