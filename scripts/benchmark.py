@@ -23,7 +23,7 @@ from scripts.benchmarks import (
     speed,
 )
 from scripts.benchmarks.workspace import CHECKED, Workspace
-from tests.corpus import CORPUS
+from tests.support.corpus import CORPUS
 
 # Those of memory are first: a child's peak memory starts at this process's, which the others raise.
 TABLES = (

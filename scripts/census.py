@@ -15,12 +15,12 @@ from pathlib import Path
 
 from tfzoo.analysis.choice import settle_outputs
 from tfzoo.config.model import ModelConfig
-from tfzoo.errors import TfzooError, listing
 from tfzoo.graph import Graph, Tensor, op_kinds
 from tfzoo.graph.match import skip
 from tfzoo.passes.draft import Draft
 from tfzoo.pipeline.stages.restore import restore
 from tfzoo.sources.checkpoint.locate import Source
+from tfzoo_runtime.errors import TfzooError, listing
 
 RIGHT, DOUBTED, STOPPED, FLAGGED, SILENT = VERDICTS = (
     "right",

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.corpus import Case
+from tests.support.corpus import Case
 
 
 @pytest.fixture(scope="session")

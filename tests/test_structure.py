@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tfzoo import paths
+from tfzoo.storage import paths
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "pipelines" / "tfzoo"
 
 
-@pytest.mark.parametrize("part", ["sources", "graph", "passes", "pipeline", "evaluate"])
+@pytest.mark.parametrize("part", ["sources", "graph", "passes", "pipeline", "checking"])
 def test_the_pipeline_knows_no_family_by_name(part):
     files = (paths.CONF / "model").glob("*.yaml")
     families = {yaml.safe_load(path.read_text()).get("family") for path in files} - {None}

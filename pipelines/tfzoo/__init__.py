@@ -1,17 +1,17 @@
-"""Turn TensorFlow 1 checkpoints into verified, deployable models."""
+"""Turn TensorFlow and Keras checkpoints into verified, deployable models."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tfzoo.errors import TfzooError
-from tfzoo.version import __version__
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.version import __version__
 
 if TYPE_CHECKING:
-    from tfzoo.api import convert, inspect
-    from tfzoo.evaluation import evaluate
-    from tfzoo.fleet.zoo.pull import pull
-    from tfzoo.fleet.zoo.restore import restore
-    from tfzoo.prediction import predict
+    from tfzoo.api.conversion import convert, inspect
+    from tfzoo.api.evaluation import evaluate
+    from tfzoo.api.prediction import predict
+    from tfzoo.zoo.fetching.pull import pull
+    from tfzoo.zoo.fetching.restore import restore
     from tfzoo_runtime import load
 
 __all__ = [
@@ -28,13 +28,13 @@ __all__ = [
 
 # Resolved on first use, so that `load` does not bring in Hydra, nor `--help` NumPy.
 _HOMES = {
-    "convert": "tfzoo.api",
-    "inspect": "tfzoo.api",
+    "convert": "tfzoo.api.conversion",
+    "inspect": "tfzoo.api.conversion",
     "load": "tfzoo_runtime",
-    "predict": "tfzoo.prediction",
-    "evaluate": "tfzoo.evaluation",
-    "pull": "tfzoo.fleet.zoo.pull",
-    "restore": "tfzoo.fleet.zoo.restore",
+    "predict": "tfzoo.api.prediction",
+    "evaluate": "tfzoo.api.evaluation",
+    "pull": "tfzoo.zoo.fetching.pull",
+    "restore": "tfzoo.zoo.fetching.restore",
 }
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import tfzoo
 from scripts.benchmarks import model_optimizer, peers, process
 from scripts.benchmarks.workspace import CHECKED, Workspace
-from tests.corpus import Case, assert_matches
+from tests.support.corpus import Case, assert_matches
 from tfzoo.targets.model_optimizer import tool
 
 TARGETS = ("frozen_pb", "ir", "ir_myriad", "onnx", "tflite")
@@ -22,8 +22,8 @@ _VERDICT = "verdict.json"
 
 def is_right(case: Case, actual: peers.Arrays, fp16: bool) -> bool:
     # These load TensorFlow, which would count in the peak memory of every child.
-    from tests.detection.helpers import assert_found_again
-    from tests.families.samples import share_of_rows_within
+    from tests.detector.helpers import assert_found_again
+    from tests.support.samples import share_of_rows_within
 
     expected, tolerance = case.expected(), 0.02 if fp16 else 0.002
     try:

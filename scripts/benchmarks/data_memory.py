@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from scripts.benchmarks import process
 from scripts.benchmarks.workspace import Workspace
-from tfzoo.paths import ZOO
+from tfzoo.storage.paths import ZOO
 
 _SCENES = 8  # in the detectors' data
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import tfzoo
 from scripts.benchmarks import process
 from scripts.benchmarks.workspace import Workspace
-from tests.corpus import Case
+from tests.support.corpus import Case
 from tfzoo_runtime.blob.summary import summarise
 from tfzoo_runtime.emulated import open_emulator
 

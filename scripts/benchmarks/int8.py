@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 
 import tfzoo
 from scripts.benchmarks.workspace import Workspace
-from tests.corpus import SHARED, Case
+from tests.support.corpus import SHARED, Case
 
 TARGETS = ("ir", "onnx", "tflite")
 CLASSIFIER, DETECTOR = "mnist_cnn_plain", "od_ssdlite_pedestrian_frozen"

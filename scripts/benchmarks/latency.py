@@ -9,7 +9,7 @@ from pathlib import Path
 import tfzoo
 from scripts.benchmarks import correctness, peers, process
 from scripts.benchmarks.workspace import Workspace
-from tests.corpus import Case
+from tests.support.corpus import Case
 
 _PAIRS = {"ovc": "ir", "freeze": "frozen_pb"}
 _LOADERS = {"ovc": peers.load_ir, "freeze": peers.load_frozen}

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import tfzoo
 from scripts.benchmarks import correctness, latency, peers, process, speed
 from scripts.benchmarks.workspace import CHECKED, Workspace
-from tests.corpus import Case
+from tests.support.corpus import Case
 
 _REPEATS = 3
 # tf2onnx takes minutes on each of the others, which are built alike.

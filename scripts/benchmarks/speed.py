@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from scripts.benchmarks import model_optimizer, peers, process
 from scripts.benchmarks.workspace import CHECKED, Workspace
-from tests.corpus import Case
+from tests.support.corpus import Case
 from tfzoo.targets.model_optimizer import tool
 from tfzoo.targets.myriad.compiler import COMPILER
 

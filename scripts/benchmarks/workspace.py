@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.corpus import CASES, Case
+from tests.support.corpus import CASES, Case
 
 CHECKED = [case for case in CASES if (case.folder / "expected.npz").exists()]
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from scripts.samples.tf1 import Tensor, batch_norm, dropout, kernel, legacy_graph, save, v1, vector
-from tfzoo.paths import ZOO
+from tfzoo.storage.paths import ZOO
 from tfzoo.tasks.kitti.encode import DEPTH, HIGH, LOW, WIDTH, encode_frame
 from tfzoo.tasks.kitti.street import make_street
 from tfzoo.tf import tf

@@ -16,7 +16,7 @@ from scipy.io import wavfile
 from scripts.samples.detectors.networks import CLASSES
 from scripts.samples.detectors.training import SIZE, Scene, make_scene
 from scripts.samples.openseq2seq import tones
-from tfzoo.paths import ZOO
+from tfzoo.storage.paths import ZOO
 from tfzoo.tasks.kitti.frame import FOLDERS
 from tfzoo.tasks.kitti.labels import Detection, label_line
 from tfzoo.tasks.kitti.street import make_street

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.io import wavfile
 
 from scripts.samples.tf1 import Tensor, batch_norm, dropout, kernel, legacy_graph, save, v1, vector
-from tfzoo.paths import ZOO
+from tfzoo.storage.paths import ZOO
 from tfzoo.tasks.speech.features import HOP, RATE, mel
 from tfzoo.tf import tf
 

@@ -7,7 +7,7 @@ rotate the colour channels, one each way.
 from dataclasses import dataclass
 
 from scripts.samples.tf1 import Tensor, kernel, legacy_graph, save, v1, vector
-from tfzoo.paths import ZOO
+from tfzoo.storage.paths import ZOO
 from tfzoo.tf import tf
 
 STEPS = 400

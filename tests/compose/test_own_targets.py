@@ -4,8 +4,8 @@ import pytest
 
 from tfzoo import TfzooError
 from tfzoo.compose.composer import Composer
-from tfzoo.fleet.rebuild import selection
-from tfzoo.fleet.sweep.cells import plan_cells
+from tfzoo.zoo.rebuild import selection
+from tfzoo.zoo.sweep.cells import plan_cells
 
 SETTINGS = "shaves: 4, image: {layout: interleaved}, verify: {tolerance: 0.5}, gate.drift: true"
 

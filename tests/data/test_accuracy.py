@@ -9,14 +9,14 @@ import pytest
 from PIL import Image
 
 import tfzoo
-from tests.corpus import SHARED, Case
 from tests.data.conftest import COLOURS, plain_pictures
+from tests.support.corpus import SHARED, Case
 from tfzoo import TfzooError
 from tfzoo.cli import main
 from tfzoo.compose.composer import Composer
 from tfzoo.config.data import DataConfig
-from tfzoo.paths import ZOO
-from tfzoo.stored import StoredResult
+from tfzoo.data.stored_result import StoredResult
+from tfzoo.storage.paths import ZOO
 from tfzoo.tf import tf
 
 NAMED = ["model.image.scale=255", f"model.processing_options.classes=[{','.join(COLOURS)}]"]

@@ -10,7 +10,7 @@ import pytest
 from tfzoo import TfzooError
 from tfzoo.config.data import DataConfig
 from tfzoo.data.collection import Collection
-from tfzoo.paths import ZOO
+from tfzoo.storage.paths import ZOO
 from tfzoo.tf import tf
 
 TASKS = {"ssd": "detection", "mask_rcnn": "detection", "openseq2seq": "speech", "avod": "kitti"}

@@ -10,10 +10,10 @@ import pytest
 from PIL import Image
 
 import tfzoo
-from tests.families import samples
-from tests.pipeline.tiny import COMMAND
+from tests.support import samples
+from tests.support.tiny import COMMAND
 from tfzoo.cli import main
-from tfzoo.paths import ZOO
+from tfzoo.storage.paths import ZOO
 from tfzoo.tf import tf
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.myriad.models import Net
+from tests.support.graphs import Net
 from tfzoo.config.schema import Config, VerifyConfig
 from tfzoo.data.choice import open_dataset
 

@@ -48,7 +48,7 @@ def test_no_module_outside_the_targets_holds_the_name_of_one():
     assert not {path: named for path, named in found.items() if named}
 
 
-@pytest.mark.parametrize("part", ["cli", "compose", "config", "fleet", "pipeline"])
+@pytest.mark.parametrize("part", ["cli", "compose", "config", "zoo", "pipeline"])
 def test_not_even_the_messages_and_templates_above_the_targets_name_one(part):
     # `ir` is too short to search for, and `saved_model` is also a name that checkpoints have.
     named = re.compile(r"myriad|frozen_pb|target=(ir|saved_model)", re.IGNORECASE)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import tfzoo
-from tests.pipeline import tiny
+from tests.support import tiny
 from tfzoo import cli
 from tfzoo.compose import catalogue
 from tfzoo.compose.composer import Composer

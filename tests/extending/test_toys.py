@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.pipeline import tiny
+from tests.support import tiny
 
 ROOT = Path(__file__).parents[2]
 PIECE = re.compile(r"```\w+\n# (\S+?)(?:, in (\w+))?\n(.*?)```", re.DOTALL)

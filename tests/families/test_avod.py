@@ -6,7 +6,7 @@ import pytest
 import tfzoo
 from scripts.samples import avod
 from scripts.samples.tf1 import legacy_graph, save, v1
-from tests.families import samples
+from tests.support import samples
 from tfzoo.tasks.kitti import task as kitti
 from tfzoo.tasks.kitti.encode import encode_frame
 from tfzoo.tasks.kitti.street import make_street

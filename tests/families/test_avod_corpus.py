@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import tfzoo
-from tests.corpus import Case
-from tests.families import samples
+from tests.support import samples
+from tests.support.corpus import Case
 from tfzoo.graph import op_kinds
 from tfzoo.tasks.kitti.encode import _from_above, _from_camera
 from tfzoo.tasks.kitti.frame import Frame

@@ -4,7 +4,7 @@ import pytest
 import tfzoo
 from scripts.samples import openseq2seq
 from scripts.samples.tf1 import legacy_graph, save, v1
-from tests.families import samples
+from tests.support import samples
 from tfzoo.tf import tf
 
 LOGITS = "ForwardPass/fully_connected_ctc_decoder/logits:0"

@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 
-from tests.core import twins
-from tests.core.twins import v1, weight
-from tests.corpus import SHARED, Case, assert_matches
-from tests.families import samples
+from tests.support import samples, twins
+from tests.support.corpus import SHARED, Case, assert_matches
+from tests.support.twins import v1, weight
 from tfzoo import load
 from tfzoo.tf import tf
 

@@ -4,7 +4,7 @@ import pytest
 import tfzoo
 from scripts.samples import ugatit
 from scripts.samples.tf1 import legacy_graph, save, v1
-from tests.families import samples
+from tests.support import samples
 from tfzoo.tf import tf
 
 IMAGE = np.random.default_rng(0).uniform(-1, 1, (1, 32, 32, 3)).astype(np.float32)

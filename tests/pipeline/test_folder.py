@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
-from tests.pipeline.tiny import contents, manifest_in
+from tests.support.tiny import contents, manifest_in
 from tfzoo import TfzooError
-from tfzoo.cache import Cache
 from tfzoo.pipeline.folder import ResultFolder
 from tfzoo.records.manifest import FileRecord, Manifest
+from tfzoo.storage.cache import Cache
 
 OLD = {"model.pb": b"old", "variables/gone": b"old"}
 NEW = {"model.pb": b"new", "parts/added": b"new"}

@@ -1,10 +1,10 @@
 import pytest
 
-from tests.pipeline.tiny import write_graph
-from tfzoo.cache import Cache
+from tests.support.tiny import write_graph
 from tfzoo.compose.composer import Composer
 from tfzoo.pipeline.keys import cache_keys
 from tfzoo.sources.checkpoint.locate import locate
+from tfzoo.storage.cache import Cache
 
 
 @pytest.mark.parametrize(

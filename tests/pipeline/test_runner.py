@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import tfzoo
-from tests.pipeline import tiny
-from tests.pipeline.tiny import QUICK, command, contents, manifest_in, write_graph
+from tests.support import tiny
+from tests.support.tiny import QUICK, command, contents, manifest_in, write_graph
 from tfzoo import cli
 from tfzoo.pipeline.job import name_of
 
@@ -131,7 +131,7 @@ def test_a_full_disk_is_explained(convert, tmp_path, monkeypatch):
 
     good = contents(convert().folder)
     write_graph(tmp_path / "source" / "net.pbtxt", weight=3.0)
-    monkeypatch.setattr("tfzoo.frozen.FrozenModel.save", full)
+    monkeypatch.setattr("tfzoo.passes.frozen.FrozenModel.save", full)
     with pytest.raises(tfzoo.TfzooError, match=r"No space left on device\. Free some space"):
         convert()
     assert good.items() <= contents(tmp_path / "out").items()

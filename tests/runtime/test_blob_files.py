@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import tfzoo
-from tests.myriad.models import Net, assert_close, conv, needs_toolchain, weights
+from tests.support.graphs import Net, assert_close, conv, needs_toolchain, weights
 from tfzoo import TfzooError, cli
 from tfzoo.tf import tf
 from tfzoo_runtime.blob import Blob, BlobError, Emulator

@@ -8,8 +8,8 @@ import pytest
 
 import tfzoo
 from scripts.samples.tf1 import legacy_graph
-from tests.corpus import SHARED, Case, assert_matches
-from tests.myriad.models import conv, needs_toolchain, weights
+from tests.support.corpus import SHARED, Case, assert_matches
+from tests.support.graphs import conv, needs_toolchain, weights
 from tfzoo import TfzooError, cli
 from tfzoo.targets import toolchain
 from tfzoo.tf import tf

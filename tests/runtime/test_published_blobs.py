@@ -6,7 +6,7 @@ import skimage.data
 from PIL import Image
 
 import tfzoo
-from tests.corpus import SHARED
+from tests.support.corpus import SHARED
 
 FACE = (170, 65, 280, 175)
 

@@ -11,13 +11,13 @@ from tfzoo.analysis.loss import DECODERS
 from tfzoo.analysis.networks import Network, Objection
 from tfzoo.analysis.survey import Survey
 from tfzoo.config.model import InputConfig
-from tfzoo.errors import TfzooError, listing
 from tfzoo.graph import Tensor
 from tfzoo.graph.shapes import recorded_shape
 from tfzoo.passes import names
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 from tfzoo.records.doubt import Doubt
+from tfzoo_runtime.errors import TfzooError, listing
 
 _KIND = "outputs"
 _NAME_THEM = "Name the outputs in model.outputs; `tfzoo inspect` lists the candidates."

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Node, op_kinds
 from tfzoo.graph.contexts import Contexts
+from tfzoo.passes.frozen import FrozenModel
 
 
 def multiply_accumulates(frozen: FrozenModel, feeds: dict[str, np.ndarray]) -> int:

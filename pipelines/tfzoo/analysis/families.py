@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import yaml
 
-from tfzoo.paths import CONF
+from tfzoo.storage.paths import CONF
 
 
 def fitting_family(names: Iterable[str]) -> str | None:

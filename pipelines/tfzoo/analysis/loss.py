@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tfzoo.analysis.discriminators import Judges
 from tfzoo.analysis.flow import LOOKUPS, LOSS_OP, Flow, is_dense, reduces_to_a_number, union
-from tfzoo.analysis.judges import Judges
 from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.shapes import recorded_shape
 

@@ -6,11 +6,11 @@ from fnmatch import fnmatchcase
 
 from tfzoo.analysis.survey import Survey
 from tfzoo.analysis.training import writes_variable
-from tfzoo.errors import TfzooError
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.shapes import Shape, infer_shapes, recorded_shape
 from tfzoo.graph.signatures import signature_of
 from tfzoo.records.inspection import ListedTensor
+from tfzoo_runtime.errors import TfzooError
 
 INPUT, MODEL, UNUSED, LOSS, CONSTANT, TRAINING = ROLES = (
     "input",

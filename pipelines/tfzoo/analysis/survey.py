@@ -11,7 +11,7 @@ from tfzoo.analysis.networks import Network, find_networks
 from tfzoo.analysis.predictions import Predictions, is_named
 from tfzoo.graph import Tensor, op_kinds
 from tfzoo.passes.draft import Draft
-from tfzoo.ports import split_name
+from tfzoo_runtime.ports import split_name
 
 _TRAINING_COLLECTIONS = ("summaries", "losses", "update_ops", "train_op", "regularization_losses")
 _MOST_IN_A_COLLECTION = 8

@@ -7,12 +7,12 @@ from dataclasses import asdict
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from tfzoo import console
 from tfzoo.cli import completion
 from tfzoo.cli.arguments import Parser
-from tfzoo.errors import TfzooError, debugging, did_you_mean
+from tfzoo.display import console
 from tfzoo.targets import registry as targets
-from tfzoo.version import __version__
+from tfzoo_runtime.errors import TfzooError, debugging, did_you_mean
+from tfzoo_runtime.version import __version__
 
 if TYPE_CHECKING:
     from tfzoo.compose.composer import Composer
@@ -36,7 +36,7 @@ _EXAMPLES = {
 }
 _DESCRIPTION = "\n".join(
     [
-        "Turn a TensorFlow 1 checkpoint into a verified result:",
+        "Turn a TensorFlow or Keras checkpoint into a verified result:",
         f"{', '.join(target.title for target in targets.TARGETS)}.\n",
         *(f"  tfzoo {words:<48}{meaning}" for words, meaning in _EXAMPLES.items()),
     ]
@@ -132,7 +132,7 @@ def _print_config(composer: "Composer", overrides: list[str]) -> int:
 
 
 def _sweep(composer: "Composer", overrides: list[str]) -> int:
-    from tfzoo.fleet.sweep import run, table
+    from tfzoo.zoo.sweep import run, table
 
     cells = run.sweep(composer, overrides)
     table.show(cells)

@@ -1,8 +1,8 @@
 """`tfzoo cache` shows what the cache holds, and prunes it."""
 
-from tfzoo import console
 from tfzoo.cli.arguments import Parser
-from tfzoo.errors import TfzooError
+from tfzoo.display import console
+from tfzoo_runtime.errors import TfzooError
 
 
 def main(argv: list[str]) -> int:
@@ -18,8 +18,8 @@ def main(argv: list[str]) -> int:
         elif word not in ("show", "prune"):
             raise TfzooError(f"tfzoo cache takes show, prune and cache=DIR, not '{word}'.")
 
-    from tfzoo.cache import Cache
-    from tfzoo.cache_upkeep import entry_sizes, prune
+    from tfzoo.storage.cache import Cache
+    from tfzoo.storage.cache_upkeep import entry_sizes, prune
 
     cache = Cache(folder)
     if "prune" in arguments.words:

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from tfzoo import console, storage
 from tfzoo.cli import options
 from tfzoo.cli.arguments import Parser
-from tfzoo.errors import TfzooError, listing
+from tfzoo.display import console
 from tfzoo.records.accuracy import Accuracy
 from tfzoo.records.manifest import MANIFEST, Manifest
+from tfzoo.storage.files import to_json
+from tfzoo_runtime.errors import TfzooError, listing
 
 _EPILOG = f"""\
 DATA is a folder of images or recordings, class folders, a stacked .npz file, TFRecords,
@@ -39,7 +40,7 @@ def main(argv: list[str]) -> int:
     for name in settings.keys() & _FLAGS:
         parser.error(f"{name}= is no processing option")
 
-    from tfzoo.evaluation import evaluate
+    from tfzoo.api.evaluation import evaluate
 
     accuracy = evaluate(
         args.folder,
@@ -52,7 +53,7 @@ def main(argv: list[str]) -> int:
     if args.json:
         whole = accuracy.to_json()
         headline = {key: whole[key] for key in _HEADLINE if key in whole}
-        console.say(storage.to_json(headline | {"accuracy": whole}).rstrip())
+        console.say(to_json(headline | {"accuracy": whole}).rstrip())
     else:
         _show(accuracy, args.page)
     limit = _limit_of_the_job(args.folder) if args.max_drop is None else args.max_drop

@@ -6,11 +6,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from tfzoo import console, storage
 from tfzoo.cli.arguments import Parser
-from tfzoo.errors import TfzooError, listing
+from tfzoo.display import console
 from tfzoo.records.inspection import Inspection, ListedTensor
 from tfzoo.records.metadata import describe_training
+from tfzoo.storage.files import file_name, write_text
+from tfzoo_runtime.errors import TfzooError, listing
 
 _MOST_ROWS = 12
 
@@ -43,7 +44,7 @@ def main(argv: list[str]) -> int:
         inspect_blob.show(blob, arguments.json)
         return 0
 
-    from tfzoo import inspection
+    from tfzoo.api import inspection
     from tfzoo.pipeline.stages.download import find_source
 
     if arguments.html and not arguments.html.lower().endswith((".html", ".htm")):
@@ -58,7 +59,7 @@ def main(argv: list[str]) -> int:
         _print_tensors(tensors, arguments.tensors, arguments.json)
     if arguments.html is not None:
         found = found or inspection.inspect(source, arguments.network)
-        page = Path(arguments.html or f"{storage.file_name(source.name)}.html").expanduser()
+        page = Path(arguments.html or f"{file_name(source.name)}.html").expanduser()
         _write_page(page, inspection.draw_graph(source, found, arguments.network))
         if not arguments.json:
             console.say(f"\nWrote {page}")
@@ -68,7 +69,7 @@ def main(argv: list[str]) -> int:
 def _write_page(page: Path, text: str) -> None:
     try:
         page.parent.mkdir(parents=True, exist_ok=True)
-        storage.write_text(page, text)
+        write_text(page, text)
     except OSError as error:
         raise TfzooError(
             f"{page} cannot be written: {error.strerror}. Give --html another path."

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from tfzoo import console
+from tfzoo.display import console
 from tfzoo_runtime.blob.summary import summarise
 from tfzoo_runtime.emulated import open_emulator
 

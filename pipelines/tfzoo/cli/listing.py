@@ -1,7 +1,7 @@
 """`tfzoo list` shows the models, targets and launchers."""
 
-from tfzoo import console
 from tfzoo.cli.arguments import Parser
+from tfzoo.display import console
 
 
 def main(argv: list[str]) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tfzoo.cli.arguments import Parser
-from tfzoo.errors import TfzooError
+from tfzoo_runtime.errors import TfzooError
 
 HELP = """\
 KEY=VALUE sets a processing option for this run, as in mean=127.5 scale=127.5 or

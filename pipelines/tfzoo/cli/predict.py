@@ -3,15 +3,16 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tfzoo import console, storage
 from tfzoo.cli import options
 from tfzoo.cli.arguments import Parser
-from tfzoo.errors import TfzooError
+from tfzoo.display import console
 from tfzoo.records.plain import Json
+from tfzoo.storage.files import to_json
 from tfzoo.tasks import registry as tasks
+from tfzoo_runtime.errors import TfzooError
 
 if TYPE_CHECKING:
-    from tfzoo.prediction import Predictor
+    from tfzoo.api.prediction import Predictor
 
 
 def main(argv: list[str]) -> int:
@@ -35,7 +36,7 @@ def main(argv: list[str]) -> int:
     if args.min_score is not None:
         settings["min_score"] = args.min_score
 
-    from tfzoo.prediction import Predictor
+    from tfzoo.api.prediction import Predictor
 
     try:
         predictor = Predictor(args.folder, paths, args.device, settings.pop("task", None), settings)
@@ -75,9 +76,9 @@ def _predict(predictor: "Predictor", result: Path, out: Path | None, prints_json
             for line in task.describe(prediction, paths, one_of_many=len(groups) > 1):
                 console.say(line)
     if json_file and entries:
-        save(storage.to_json(entries), json_file)
+        save(to_json(entries), json_file)
     if prints_json:
-        console.say(storage.to_json(entries).rstrip())
+        console.say(to_json(entries).rstrip())
     elif entries:
         console.say(f"Wrote {json_file}")
     for remark in predictor.remarks():

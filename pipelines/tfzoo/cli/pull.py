@@ -4,12 +4,13 @@ import sys
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING
 
-from tfzoo import console, storage
 from tfzoo.cli.arguments import Parser
+from tfzoo.display import console
 from tfzoo.records.plain import Json
+from tfzoo.storage.files import to_json
 
 if TYPE_CHECKING:
-    from tfzoo.fleet.zoo.offers import Offer
+    from tfzoo.zoo.fetching.offers import Offer
 
 _DESCRIPTION = """\
 Fetch a result from a zoo, which is the out= of `tfzoo rebuild`, as a path or served at a URL.
@@ -35,9 +36,9 @@ def main(argv: list[str]) -> int:
     if arguments.out and not arguments.name:
         flags.error("--out needs the MODEL/TARGET to fetch")
 
-    from tfzoo.cache import Cache
-    from tfzoo.fleet.zoo import offers, pull
-    from tfzoo.fleet.zoo.place import Place
+    from tfzoo.storage.cache import Cache
+    from tfzoo.zoo.fetching import offers, pull
+    from tfzoo.zoo.fetching.place import Place
 
     place = Place(arguments.zoo)
     with redirect_stdout(sys.stderr):  # progress and retries
@@ -49,7 +50,7 @@ def main(argv: list[str]) -> int:
         _list(offers.offers(index), arguments.json)
         return 0
     if arguments.json:
-        console.say(storage.to_json(_as_json(offer) | {"folder": result.folder}).rstrip())
+        console.say(to_json(_as_json(offer) | {"folder": result.folder}).rstrip())
     else:
         size = console.size(result.record.size)
         rows = [("Pulled", offer.pinned_name), ("Result", f"{result.folder} ({size})")]
@@ -63,7 +64,7 @@ def main(argv: list[str]) -> int:
 
 def _list(offered: list["Offer"], as_json: bool) -> None:
     if as_json:
-        console.say(storage.to_json([_as_json(offer) for offer in offered]).rstrip())
+        console.say(to_json([_as_json(offer) for offer in offered]).rstrip())
     elif offered:
         console.table([("result", "version", "date", "size", "accuracy", ""), *map(_row, offered)])
     else:

@@ -1,7 +1,7 @@
 """`tfzoo rebuild` sweeps over the whole zoo, and compares it with the one before."""
 
-from tfzoo import console
 from tfzoo.cli.arguments import Parser
+from tfzoo.display import console
 from tfzoo.targets import registry as targets
 
 _DESCRIPTION = f"""\
@@ -24,8 +24,8 @@ def main(argv: list[str]) -> int:
     arguments = parser.parse_intermixed_args(argv)
 
     from tfzoo.compose.composer import Composer
-    from tfzoo.fleet.rebuild.run import rebuild
-    from tfzoo.fleet.sweep import table
+    from tfzoo.zoo.rebuild.run import rebuild
+    from tfzoo.zoo.sweep import table
 
     done = rebuild(Composer(arguments.config_dir), arguments.words)
     flags = [

@@ -1,7 +1,7 @@
 """`tfzoo restore` makes an earlier version of a zoo's result the current one."""
 
-from tfzoo import console
 from tfzoo.cli.arguments import Parser
+from tfzoo.display import console
 
 _DESCRIPTION = """\
 Make an earlier version of a result the current one again. `tfzoo pull ZOO` lists the versions.
@@ -21,7 +21,7 @@ def parser() -> Parser:
 def main(argv: list[str]) -> int:
     arguments = parser().parse_keys_as_flags(argv, "cache")
 
-    from tfzoo.fleet.zoo.restore import restore
+    from tfzoo.zoo.fetching.restore import restore
 
     result = restore(arguments.zoo, arguments.name, cache=arguments.cache)
     console.say(f"{result.folder} holds version {result.record.version} again.")

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.errors import TfzooError
-from tfzoo.prediction import PREDICTED
+from tfzoo.api.prediction import PREDICTED
 from tfzoo.records.manifest import MANIFEST, Manifest
-from tfzoo.storage import real_path
+from tfzoo.storage.files import real_path
 from tfzoo.tasks.base import Rendering
+from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.model import DESCRIPTION
 
 

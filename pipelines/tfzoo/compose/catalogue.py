@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from tfzoo import paths
 from tfzoo.compose.composer import Composer
-from tfzoo.errors import TfzooError
+from tfzoo.storage import paths
 from tfzoo.targets import registry as targets
+from tfzoo_runtime.errors import TfzooError
 
 
 @dataclass(frozen=True)

@@ -24,9 +24,9 @@ from tfzoo.compose.hydra_internals import Loader
 from tfzoo.compose.schema import JobConfig, with_task_keys
 from tfzoo.config import fields
 from tfzoo.config.schema import Config
-from tfzoo.errors import TfzooError, did_you_mean
-from tfzoo.storage import real_path
+from tfzoo.storage.files import real_path
 from tfzoo.targets import registry as targets
+from tfzoo_runtime.errors import TfzooError, did_you_mean
 
 _LAUNCHER_EXTRAS = {
     "joblib": "joblib",

@@ -13,8 +13,8 @@ from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from tfzoo import paths
-from tfzoo.errors import TfzooError
+from tfzoo.storage import paths
+from tfzoo_runtime.errors import TfzooError
 
 _SUFFIXES = (".yaml", ".yml")
 # How a user's file that replaces a bundled one, and extends it, refers to that one.

@@ -3,7 +3,7 @@
 import argparse
 from typing import NoReturn
 
-from tfzoo.errors import TfzooError
+from tfzoo_runtime.errors import TfzooError
 
 
 class FlagParser(argparse.ArgumentParser):

@@ -7,7 +7,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 
 from tfzoo.compose.schema import JobConfig, spell_out_deletion
 from tfzoo.config.fields import type_at
-from tfzoo.errors import TfzooError
+from tfzoo_runtime.errors import TfzooError
 
 GROUPS = ("model", "target")
 _WORD = re.compile(r"(?P<sign>~|\+{0,2})(?P<key>[\w./@-]+)(?:=(?P<value>.*))?", re.DOTALL)

@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import Any
 
 from tfzoo.config.schema import Config
-from tfzoo.errors import TfzooError, did_you_mean
+from tfzoo_runtime.errors import TfzooError, did_you_mean
 
 Settings = dict[str, Any]  # unchecked config, as YAML gives it
 # These say where a job works, which a sweep settles for all its targets alike.

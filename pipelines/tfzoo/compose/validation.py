@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 from pydantic_core import CoreSchema, ErrorDetails, SchemaValidator, ValidationError, core_schema
 
 from tfzoo.config import fields
-from tfzoo.errors import TfzooError, did_you_mean
+from tfzoo_runtime.errors import TfzooError, did_you_mean
 
 Schema = TypeVar("Schema")
 

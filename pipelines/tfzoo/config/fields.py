@@ -6,7 +6,7 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
-from tfzoo.errors import TfzooError, nearest
+from tfzoo_runtime.errors import TfzooError, nearest
 
 
 def at_least(least: float, default: Any) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tfzoo.errors import TfzooError
+from tfzoo_runtime.errors import TfzooError
 
 _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "min_score": ("a number", lambda value: _is_number(value)),

@@ -1,8 +1,8 @@
 """The labelled data that comes with a bundled sample."""
 
-from tfzoo import paths
 from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import Config
+from tfzoo.storage import paths
 
 
 def bundled_data(config: Config) -> DataConfig | None:

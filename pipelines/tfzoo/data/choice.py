@@ -1,15 +1,15 @@
 """Which samples a job uses."""
 
-from tfzoo.cache import Cache
 from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import Config
 from tfzoo.data.dataset import Dataset
 from tfzoo.data.decoded import Decoded
-from tfzoo.data.made_up import MadeUp
 from tfzoo.data.npz import NpzFile
 from tfzoo.data.real import RealSamples
+from tfzoo.data.synthetic import MadeUp
 from tfzoo.data.whole_pixels import WholePixels
-from tfzoo.frozen import FrozenModel
+from tfzoo.passes.frozen import FrozenModel
+from tfzoo.storage.cache import Cache
 from tfzoo_runtime.pixels import Pixels
 
 

@@ -5,14 +5,14 @@ from functools import cached_property
 from hashlib import sha256
 from pathlib import Path, PurePath
 
-from tfzoo import console
-from tfzoo.cache import fingerprint
 from tfzoo.config.data import DataConfig
 from tfzoo.data.formats.base import Example, read_text
 from tfzoo.data.formats.recognition import open_format
 from tfzoo.data.spread import spread
-from tfzoo.errors import TfzooError, listing
+from tfzoo.display import console
+from tfzoo.storage.cache import fingerprint
 from tfzoo.tasks import registry as tasks
+from tfzoo_runtime.errors import TfzooError, listing
 
 
 class Collection:

@@ -7,8 +7,8 @@ from itertools import islice
 import numpy as np
 
 from tfzoo.data.spread import spread
-from tfzoo.ports import Input
 from tfzoo.records.doubt import Doubt
+from tfzoo_runtime.ports import Input
 
 Sample = dict[str, np.ndarray]  # a value for each input, keyed by its tensor
 CHECKED = 2  # verification takes the samples before this number

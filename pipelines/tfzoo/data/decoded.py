@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from tfzoo.data.dataset import Dataset, Sample
-from tfzoo.errors import TfzooError
-from tfzoo.frozen import FrozenModel
-from tfzoo.ports import Input, as_input
+from tfzoo.passes.frozen import FrozenModel
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.ports import Input, as_input
 
 
 class Decoded(Dataset):

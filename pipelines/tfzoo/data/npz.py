@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from tfzoo.cache import fingerprint
 from tfzoo.data.dataset import Dataset, Sample
-from tfzoo.data.made_up import MadeUp
-from tfzoo.errors import TfzooError, did_you_mean
-from tfzoo.ports import Input, with_port
+from tfzoo.data.synthetic import MadeUp
+from tfzoo.storage.cache import fingerprint
+from tfzoo_runtime.errors import TfzooError, did_you_mean
+from tfzoo_runtime.ports import Input, with_port
 
 
 class NpzFile(Dataset):

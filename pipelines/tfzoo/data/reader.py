@@ -7,8 +7,8 @@ from typing import Any
 
 from tfzoo.data.collection import Collection
 from tfzoo.data.formats.base import Example
-from tfzoo.errors import TfzooError
 from tfzoo.tasks import registry as tasks
+from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.model import Model
 
 

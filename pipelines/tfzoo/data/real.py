@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import NoReturn
 
-from tfzoo.cache import Cache, fingerprint
 from tfzoo.config.data import DataConfig
 from tfzoo.config.model import ModelConfig
 from tfzoo.data.collection import Collection
 from tfzoo.data.dataset import Dataset, Sample
 from tfzoo.data.reader import Reader, naming
 from tfzoo.data.stand_in import StandIn
-from tfzoo.errors import TfzooError
-from tfzoo.frozen import FrozenModel
-from tfzoo.ports import Input
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.doubt import Doubt
+from tfzoo.storage.cache import Cache, fingerprint
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.ports import Input
 
 
 class _Fed(Exception):

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tfzoo.data.dataset import Sample
-from tfzoo.frozen import FrozenModel
-from tfzoo.ports import Input
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo_runtime.model import Model
+from tfzoo_runtime.ports import Input
 
 
 class StandIn(Model):

@@ -4,9 +4,9 @@ import numpy as np
 
 from tfzoo.config.data import ImageConfig
 from tfzoo.config.model import ModelConfig
-from tfzoo.errors import TfzooError
-from tfzoo.ports import Input
 from tfzoo.records.metadata import ModelMetadata, TrainedOn
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.ports import Input
 
 _WHITE = 255
 _PICTURE_CHANNELS = (1, 3)

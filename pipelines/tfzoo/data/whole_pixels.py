@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from tfzoo.cache import fingerprint
 from tfzoo.data.dataset import Dataset, Sample
-from tfzoo.ports import Input
 from tfzoo.records.doubt import Doubt
+from tfzoo.storage.cache import fingerprint
 from tfzoo_runtime.pixels import Pixels
+from tfzoo_runtime.ports import Input
 
 
 class WholePixels(Dataset):

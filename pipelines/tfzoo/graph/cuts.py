@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from tfzoo.errors import listing
 from tfzoo.graph import op_kinds
 from tfzoo.graph.contexts import Contexts
 from tfzoo.graph.graph import Graph
 from tfzoo.graph.node import Node, Tensor
 from tfzoo.graph.provenance import counterpart
+from tfzoo_runtime.errors import listing
 
 _LAYERS = op_kinds.CONVOLUTIONS | op_kinds.MATRIX_PRODUCTS
 _FLOW_SOURCES = op_kinds.named("TensorArrayV3 TensorArrayScatterV3 TensorArrayWriteV3")

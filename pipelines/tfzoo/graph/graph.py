@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfzoo.errors import TfzooError, did_you_mean
 from tfzoo.graph import op_kinds
 from tfzoo.graph.node import RECORDED_SHAPES, Node, Origin, Tensor
-from tfzoo.ports import split_name
 from tfzoo.sources.checkpoint.tensors import DType
+from tfzoo_runtime.errors import TfzooError, did_you_mean
+from tfzoo_runtime.ports import split_name
 
 Root = Node | Tensor
 

@@ -9,9 +9,9 @@ from google.protobuf.wrappers_pb2 import UInt64Value
 from tfzoo.graph.graph import Graph
 from tfzoo.graph.node import Node
 from tfzoo.graph.validation import damaged_graph
-from tfzoo.ports import split_name
 from tfzoo.sources.checkpoint import protos
 from tfzoo.sources.checkpoint.tensors import fill_shape_proto, to_proto
+from tfzoo_runtime.ports import split_name
 
 ALIGNMENT = 64  # TensorFlow and OpenVINO share memory only when it is aligned so
 _LARGE_BYTES = 16 * 2**20

@@ -10,12 +10,12 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from tfzoo.errors import TfzooError
 from tfzoo.graph import op_kinds
 from tfzoo.graph.graph import CycleError, Graph
 from tfzoo.graph.node import Node
 from tfzoo.graph.signatures import Signature, signature_of
 from tfzoo.sources.checkpoint.tensors import DType
+from tfzoo_runtime.errors import TfzooError
 
 # The field of an AttrValue that holds each type of attribute.
 _FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"}

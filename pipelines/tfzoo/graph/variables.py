@@ -8,16 +8,16 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from tfzoo.config.model import ModelConfig
-from tfzoo.errors import TfzooError
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.match import skip, variable_behind
 from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.updates import averaged
 from tfzoo.graph.validation import damaged_graph
-from tfzoo.ports import split_name
 from tfzoo.sources.checkpoint import protos
 from tfzoo.sources.checkpoint.weights import Entry, Weights
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.ports import split_name
 
 _SHADOW = re.compile(r"(.*)/ExponentialMovingAverage")
 _MASTER = re.compile(r".*?master[-_]copy/(.*)", re.IGNORECASE)

@@ -4,13 +4,13 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from tfzoo.errors import debugging
 from tfzoo.graph.graph import CycleError
 from tfzoo.graph.provenance import trace_edits
 from tfzoo.graph.validation import first_broken_link, first_flaw
 from tfzoo.passes.base import Pass, Report
 from tfzoo.passes.draft import Draft
 from tfzoo.passes.journal import Journal
+from tfzoo_runtime.errors import debugging
 
 
 class BrokenGraph(Exception):

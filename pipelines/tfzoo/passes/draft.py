@@ -8,9 +8,9 @@ from tfzoo.config.model import ModelConfig
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.interpreter import Interpreter
 from tfzoo.graph.variables import Variables
-from tfzoo.ports import Input
 from tfzoo.records.metadata import ModelMetadata
 from tfzoo.sources.checkpoint.locate import Source
+from tfzoo_runtime.ports import Input
 
 
 @dataclass(frozen=True)

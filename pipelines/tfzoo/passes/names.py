@@ -1,11 +1,11 @@
 """Finds the tensor that a config names."""
 
-from tfzoo.errors import TfzooError, did_you_mean
 from tfzoo.graph import Tensor
 from tfzoo.graph.node import RECORDED_SHAPES, Node
 from tfzoo.graph.signatures import signature_of
 from tfzoo.passes.draft import Draft
-from tfzoo.ports import split_name
+from tfzoo_runtime.errors import TfzooError, did_you_mean
+from tfzoo_runtime.ports import split_name
 
 
 def find(draft: Draft, name: str) -> Tensor | None:

@@ -1,49 +1,50 @@
 """The order of the passes."""
 
-from tfzoo.passes import (
+from tfzoo.passes.base import Pass, Phase
+from tfzoo.passes.batch import hidden_batch, input_shapes, length_masks, static_branches
+from tfzoo.passes.reading import (
     assignments,
-    batch_norm,
-    channels_first,
     contrib_ops,
     cudnn_rnn,
     dead_branches,
-    drop_block,
-    dropout,
-    fold_batch_norm,
-    fold_constants,
     functions,
-    gated_coins,
     gradient_paths,
-    half_precision,
-    hidden_batch,
-    input_shapes,
     inputs,
     legacy_ops,
-    length_masks,
     lookup_tables,
-    loop_forms,
     new_weights,
-    noise,
     old_arrays,
     pinned_tensors,
     placeholder_defaults,
+    side_effects,
+    signature,
+    tpu_loop,
+    unsupported_ops,
+    variables,
+)
+from tfzoo.passes.tidying import (
+    channels_first,
+    fold_batch_norm,
+    fold_constants,
+    half_precision,
+    loop_forms,
     placement,
+)
+from tfzoo.passes.training import (
+    batch_norm,
+    drop_block,
+    dropout,
+    gated_draws,
+    noise,
     quantisation,
     random_branches,
     random_choices,
     sampling,
     saved_switches,
-    side_effects,
-    signature,
     sparse_dropout,
-    static_branches,
     teacher_forcing,
-    tpu_loop,
     training_flags,
-    unsupported_ops,
-    variables,
 )
-from tfzoo.passes.base import Pass, Phase
 
 PASSES: tuple[Pass, ...] = (
     new_weights.put_in,
@@ -53,7 +54,7 @@ PASSES: tuple[Pass, ...] = (
     tpu_loop.lift,
     pinned_tensors.pin_configured,
     inputs.cut_configured,
-    gated_coins.split,
+    gated_draws.split,
     training_flags.pin_flags,
     saved_switches.doubt_values,
     placeholder_defaults.use_defaults,

@@ -10,20 +10,20 @@ from dataclasses import replace
 import numpy as np
 
 from tfzoo.data.dataset import Sample
-from tfzoo.data.made_up import MadeUp
-from tfzoo.data.made_up.solver import Trials
-from tfzoo.data.made_up.sparse import sparse_inputs
-from tfzoo.errors import TfzooError, listing
-from tfzoo.frozen import FrozenModel
+from tfzoo.data.synthetic import MadeUp
+from tfzoo.data.synthetic.solver import Trials
+from tfzoo.data.synthetic.sparse import sparse_inputs
 from tfzoo.graph import Graph, op_kinds
 from tfzoo.graph.shapes import set_input_shape
-from tfzoo.passes import input_shapes
 from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.batch import input_shapes
+from tfzoo.passes.batch.per_sample import BakedBatches
 from tfzoo.passes.conversion import Conversion
 from tfzoo.passes.draft import Draft
-from tfzoo.passes.per_sample import BakedBatches
-from tfzoo.ports import Input, Port
-from tfzoo.tasks.compare import FLOAT32_TOLERANCE, elements
+from tfzoo.passes.frozen import FrozenModel
+from tfzoo_runtime.comparison.values import FLOAT32_TOLERANCE, elements
+from tfzoo_runtime.errors import TfzooError, listing
+from tfzoo_runtime.ports import Input, Port
 
 _MOST_TRIED = 3
 

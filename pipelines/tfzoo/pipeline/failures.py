@@ -3,8 +3,8 @@
 import errno
 import traceback
 
-from tfzoo.errors import TfzooError
 from tfzoo.records.manifest import Failure
+from tfzoo_runtime.errors import TfzooError
 
 _CURES = {
     errno.ENOSPC: "Free some space, or point out= and cache= at another disk.",

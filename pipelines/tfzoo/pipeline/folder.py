@@ -12,11 +12,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from tfzoo import storage
-from tfzoo.cache import Cache
-from tfzoo.errors import TfzooError, listing
 from tfzoo.records.manifest import FAILED, MANIFEST, Manifest
+from tfzoo.storage.cache import Cache
+from tfzoo.storage.files import remove_partial_files
 from tfzoo_runtime.companions import is_guide
+from tfzoo_runtime.errors import TfzooError, listing
 
 
 class ResultFolder:
@@ -213,7 +213,7 @@ class ResultFolder:
             shutil.rmtree(leftover, ignore_errors=True)
         for leftover in (self._inside("partial"), self._inside("ready")):
             shutil.rmtree(leftover, ignore_errors=True)
-        storage.remove_partial_files(self.path)
+        remove_partial_files(self.path)
 
     def _move_file_by_file(self, ready: Path) -> None:
         """Moves a result in: the old manifest goes first and the new one last, so neither lies."""

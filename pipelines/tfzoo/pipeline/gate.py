@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from tfzoo.config.zoo import GateConfig
-from tfzoo.errors import TfzooError
 from tfzoo.records import changes
 from tfzoo.records.manifest import Manifest
+from tfzoo_runtime.errors import TfzooError
 
 NAME = "gate"  # stands for the stage in a failed run's manifest
 

@@ -16,12 +16,12 @@ from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import IO
 
-from tfzoo import console
-from tfzoo.errors import debugging
+from tfzoo.display import console
 from tfzoo.pipeline import runner
 from tfzoo.pipeline.failures import failure_of
 from tfzoo.pipeline.job import Job, Result
 from tfzoo.records.manifest import Failure, Manifest
+from tfzoo_runtime.errors import debugging
 
 _WORKER = (sys.executable, "-P", "-m", "tfzoo.pipeline.isolation")
 

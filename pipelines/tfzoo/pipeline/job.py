@@ -9,16 +9,16 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from tfzoo import paths
 from tfzoo.config import processing
 from tfzoo.config.schema import Config
-from tfzoo.errors import TfzooError
 from tfzoo.pipeline.versions import tool_versions
 from tfzoo.records.manifest import Manifest
 from tfzoo.records.plain import Json
 from tfzoo.sources.download.addresses import public
-from tfzoo.storage import folder_name, real_path
+from tfzoo.storage import paths
+from tfzoo.storage.files import folder_name, real_path
 from tfzoo.targets import registry as targets
+from tfzoo_runtime.errors import TfzooError
 
 if TYPE_CHECKING:
     from tfzoo.compose.composer import Composed

@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfzoo.cache import Cache
 from tfzoo.pipeline.folder import ResultFolder
 from tfzoo.records.manifest import VERSION_DIGITS, Manifest
+from tfzoo.storage.cache import Cache
 
 MARK = "@"
 

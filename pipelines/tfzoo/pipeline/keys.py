@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfzoo.cache import Cache, fingerprint
 from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import Config
 from tfzoo.pipeline.stages.definitions import FREEZE, STAGES, Stage
 from tfzoo.pipeline.versions import code_digest, tool_versions
 from tfzoo.sources.checkpoint.locate import Source
+from tfzoo.storage.cache import Cache, fingerprint
 
 
 def cache_keys(config: Config, source: Source, cache: Cache) -> dict[Stage, str]:

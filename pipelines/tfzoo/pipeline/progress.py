@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from tfzoo import console
+from tfzoo.display import console
 from tfzoo.pipeline.stages.definitions import STAGES, Stage
 from tfzoo.records.manifest import Manifest, StageRecord
 

@@ -8,11 +8,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tfzoo import console
-from tfzoo.cache import PROVISIONAL, Cache, Entry
 from tfzoo.config.schema import Config
 from tfzoo.data.bundled import bundled_data
-from tfzoo.errors import TfzooError, VerificationError, debugging
+from tfzoo.display import console
 from tfzoo.pipeline import gate, kept
 from tfzoo.pipeline.failures import failure_of
 from tfzoo.pipeline.folder import ResultFolder
@@ -28,10 +26,12 @@ from tfzoo.records.converted import Converted
 from tfzoo.records.manifest import MANIFEST, Failure, FileRecord, Manifest
 from tfzoo.records.plain import Json, from_json
 from tfzoo.sources.checkpoint.locate import Source
+from tfzoo.storage.cache import PROVISIONAL, Cache, Entry
 from tfzoo.targets import registry as targets
+from tfzoo_runtime.errors import TfzooError, VerificationError, debugging
 
 if TYPE_CHECKING:
-    from tfzoo.frozen import FrozenModel
+    from tfzoo.passes.frozen import FrozenModel
 
 _LARGE_BYTES = 2**27  # of weights; below that, a collection costs more than it frees
 
@@ -220,7 +220,7 @@ class _CachedStages:
 
 def _open(frozen: Entry, config: Config) -> "FrozenModel":
     """Opens the model from the cache, so that a first run and a later one convert the same."""
-    from tfzoo.frozen import FrozenModel
+    from tfzoo.passes.frozen import FrozenModel
 
     model = FrozenModel.open(frozen.folder)
     if len(model.mapping or ()) > _LARGE_BYTES:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tfzoo import console
+from tfzoo.display import console
 from tfzoo.pipeline.job import Result
 from tfzoo.records.accuracy import PAGE
 from tfzoo.records.fix import Fix

@@ -5,9 +5,9 @@ import platform
 from functools import cache
 from importlib import metadata
 
-from tfzoo import paths
+from tfzoo.storage import paths
 from tfzoo.targets import registry as targets
-from tfzoo.version import __version__
+from tfzoo_runtime.version import __version__
 
 _TOOLS = {
     "tensorflow": ("tensorflow-cpu", "tensorflow"),

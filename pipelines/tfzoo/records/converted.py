@@ -3,10 +3,10 @@
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Required, TypedDict
 
-from tfzoo.ports import Input, Port
 from tfzoo.records.doubt import Doubt
 from tfzoo.records.fix import Fix
 from tfzoo.records.plain import Json, from_json
+from tfzoo_runtime.ports import Input, Port
 
 
 class VerifySection(TypedDict, total=False):

@@ -6,13 +6,13 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from tfzoo import storage
 from tfzoo.records.accuracy import Accuracy
 from tfzoo.records.benchmark import Benchmark
 from tfzoo.records.converted import Converted
 from tfzoo.records.doubt import Doubt
 from tfzoo.records.plain import Json, from_json
 from tfzoo.records.source import SourceRecord
+from tfzoo.storage.files import as_json, read_json, write_json
 from tfzoo_runtime.companions import is_companion
 
 SCHEMA = 1
@@ -126,7 +126,7 @@ class Manifest:
         data = self._own_json() | self.converted.to_json()
         if self.failure is None or self.failure.traceback is None:
             del data["traceback"]
-        return storage.as_json(data)
+        return as_json(data)
 
     def _own_json(self) -> Json:
         """Returns all the keys that the convert stage does not fill."""
@@ -170,10 +170,10 @@ class Manifest:
     def read(cls, file: Path) -> "Manifest | None":
         """Returns None where the file is missing, damaged or another program's."""
         try:
-            manifest = cls.from_json(storage.read_json(file))
+            manifest = cls.from_json(read_json(file))
             return manifest if "tfzoo" in manifest.tools else None
         except (KeyError, TypeError):
             return None
 
     def write(self, file: Path) -> None:
-        storage.write_json(file, self.to_json())
+        write_json(file, self.to_json())

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from tfzoo.config.model import ModelConfig
-from tfzoo.errors import TfzooError
 from tfzoo.sources.checkpoint.files import GRAPH_ASSET
 from tfzoo.sources.checkpoint.graph_file import read_meta_graph
 from tfzoo.sources.checkpoint.keras_files import is_keras_file, is_keras_graph
@@ -11,6 +10,7 @@ from tfzoo.sources.checkpoint.locate import Source
 from tfzoo.sources.checkpoint.weights import OBJECT_GRAPH_KEY, Entry, open_weights
 from tfzoo.sources.tensorflow2 import object_graph, saved_model
 from tfzoo.sources.tensorflow2.contents import Contents
+from tfzoo_runtime.errors import TfzooError
 
 
 def read(source: Source, config: ModelConfig) -> Contents:

@@ -13,18 +13,18 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from tfzoo.config.target import TargetConfig
-from tfzoo.errors import TfzooError
+from tfzoo_runtime.errors import TfzooError
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from tfzoo.config.schema import Config
-    from tfzoo.frozen import FrozenModel
-    from tfzoo.ports import Input
+    from tfzoo.passes.frozen import FrozenModel
     from tfzoo.records.converted import Converted
     from tfzoo.records.doubt import Doubt
     from tfzoo.records.fix import Fix
     from tfzoo_runtime.model import Description
+    from tfzoo_runtime.ports import Input
 
 Precision = Literal["float32", "float16"]
 # In an option's metadata: the error that setting it on another target gives, in place of a note.

@@ -16,8 +16,9 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock
 
-from tfzoo import console, paths
-from tfzoo.errors import TfzooError
+from tfzoo.display import console
+from tfzoo.storage import paths
+from tfzoo_runtime.errors import TfzooError
 
 _CONDA_PACKAGES = ("python=3.8", "libusb", "pip")
 _FINISHED = "tfzoo-finished"  # written last: conda environments cannot be moved into place

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 import numpy as np
 from PIL import Image
 
-from tfzoo.errors import TfzooError
-from tfzoo.ports import Input
 from tfzoo.records.doubt import Doubt
-from tfzoo.tasks.compare import OutputCheck, Outputs, elements
+from tfzoo_runtime.comparison.values import OutputCheck, Outputs, elements
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.ports import Input
 
 if TYPE_CHECKING:
     from tfzoo.passes.base import Pass

@@ -9,18 +9,18 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tfzoo.errors import TfzooError
 from tfzoo.records import labels
+from tfzoo_runtime.errors import TfzooError
 
 if TYPE_CHECKING:
     import numpy as np
 
     from tfzoo.config.model import ModelConfig
     from tfzoo.passes.base import Pass
-    from tfzoo.ports import Input
     from tfzoo.tasks.base import Arrays, Options, Score, Task
-    from tfzoo.tasks.compare import OutputCheck, Outputs
     from tfzoo_runtime import Model
+    from tfzoo_runtime.comparison.values import OutputCheck, Outputs
+    from tfzoo_runtime.ports import Input
 
 BY_ELEMENT = "elements"  # the comparison of each value with the one in its place
 PICTURE_SUFFIXES = (
@@ -102,7 +102,7 @@ TASKS = (
         "KITTI labels, printed and drawn",
         comparison="rows",
         reads=(".bin",),
-        scoring="streets",
+        scoring="kitti",
         labels=labels.StreetObjects,
     ),
     Entry(

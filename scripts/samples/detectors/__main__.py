@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from scripts.samples.detectors.files import SAMPLE_STYLES, write_export, write_training
-from tfzoo.paths import ZOO
+from tfzoo.storage.paths import ZOO
 
 STEPS = {"ssd": 2000, "faster_rcnn": 1500, "mask_rcnn": 1500}
 

@@ -8,9 +8,9 @@ from PIL import Image, ImageDraw
 from scripts.samples.detectors import networks
 from scripts.samples.detectors.ends import BOX_SCALES
 from scripts.samples.tf1 import Tensor, v1
-from tfzoo.overlap import iou
 from tfzoo.tasks.detection.boxes import from_centres
 from tfzoo.tf import tf
+from tfzoo_runtime.overlap import iou
 
 SIZE, BATCH, SAMPLED = 96, 8, 8
 _OVERLAP = 0.45

@@ -10,7 +10,6 @@ from tfzoo.analysis.input_statistics.channels import Channel, Tracer
 from tfzoo.analysis.input_statistics.first_layers import first_layers
 from tfzoo.analysis.input_statistics.fit import Moments, fit
 from tfzoo.analysis.input_statistics.recipes import fitting_recipe
-from tfzoo.errors import TfzooError
 from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.shapes import fed_shape
 from tfzoo.passes.base import Phase
@@ -18,6 +17,7 @@ from tfzoo.passes.conversion import Conversion
 from tfzoo.passes.draft import Draft
 from tfzoo.passes.order import passes_of
 from tfzoo.records.metadata import TrainedOn
+from tfzoo_runtime.errors import TfzooError
 
 _PICTURE_CHANNELS = (1, 3)
 _PIXEL_GAINS = (1 / 300, 1 / 30)  # from a division by 255 to one by a data set's deviation

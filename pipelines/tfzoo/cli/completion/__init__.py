@@ -6,8 +6,8 @@ import sys
 from collections.abc import Collection
 from pathlib import Path
 
-from tfzoo import console
-from tfzoo.errors import TfzooError
+from tfzoo.display import console
+from tfzoo_runtime.errors import TfzooError
 
 FLAGS = ("-sc", "--shell-completion")
 _UNINSTALL = {

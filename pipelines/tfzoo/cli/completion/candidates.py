@@ -10,7 +10,7 @@ from tfzoo.compose.composer import Composer
 from tfzoo.compose.overrides import GROUPS
 from tfzoo.compose.schema import JobConfig
 from tfzoo.config import fields
-from tfzoo.errors import TfzooError
+from tfzoo_runtime.errors import TfzooError
 
 _FILE_GROUPS = (*GROUPS, "hydra/launcher")
 _CONFIG_DIR_FLAGS = ("--config-dir", "-cd")
@@ -81,7 +81,7 @@ def _values(key: str, composer: Composer) -> Collection[str]:
 
 def _results_in(zoo: str) -> Iterator[str]:
     """Yields the results of a zoo on this machine. A key press starts no download."""
-    from tfzoo.fleet.zoo.pull import pull
+    from tfzoo.zoo.fetching.pull import pull
 
     if (folder := Path(zoo).expanduser()).is_dir():
         yield from (offer.name if offer.current else offer.pinned_name for offer in pull(folder))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tfzoo.errors import TfzooError, listing
 from tfzoo.records.labels import Labels
+from tfzoo_runtime.errors import TfzooError, listing
 
 if TYPE_CHECKING:
     import numpy as np

@@ -13,8 +13,8 @@ from typing import Any
 import ijson
 
 from tfzoo.data.formats.base import Example, Format, find_named
-from tfzoo.errors import TfzooError
 from tfzoo.records.labels import LabelledObject, Objects
+from tfzoo_runtime.errors import TfzooError
 
 
 def _entries(file: Path, section: str) -> Iterator[Any]:

@@ -7,13 +7,13 @@ from pathlib import Path
 from tfzoo.data.formats.base import Format
 from tfzoo.data.formats.coco import Coco, is_coco
 from tfzoo.data.formats.folder import Folder, files_under
+from tfzoo.data.formats.kitti import CLOUDS, Streets
 from tfzoo.data.formats.stacked import StackedArrays
-from tfzoo.data.formats.streets import CLOUDS, Streets
 from tfzoo.data.formats.tfrecords import TfRecords, is_tfrecord
 from tfzoo.data.formats.transcripts import Transcripts
 from tfzoo.data.formats.voc import Voc
-from tfzoo.errors import TfzooError, listing
 from tfzoo.tasks.registry import PICTURE_SUFFIXES, RECORDING_SUFFIXES
+from tfzoo_runtime.errors import TfzooError, listing
 
 _TABLES = (".csv", ".tsv")
 

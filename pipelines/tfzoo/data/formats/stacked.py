@@ -11,8 +11,8 @@ from tokenize import TokenError
 from typing import TYPE_CHECKING
 
 from tfzoo.data.formats.base import Example, Format
-from tfzoo.errors import TfzooError
 from tfzoo.records.labels import ClassLabel, Labels, PixelLabels
+from tfzoo_runtime.errors import TfzooError
 
 if TYPE_CHECKING:
     import numpy as np

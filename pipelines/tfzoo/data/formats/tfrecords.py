@@ -11,8 +11,8 @@ from typing import Any
 import google_crc32c
 
 from tfzoo.data.formats.base import Example, Format
-from tfzoo.errors import TfzooError, listing
 from tfzoo.records.labels import ClassLabel, LabelledObject, Labels, Objects
+from tfzoo_runtime.errors import TfzooError, listing
 
 _HEADER = struct.Struct("<QI")  # the record's length, and that length's checksum
 _FOOTER = struct.Struct("<I")  # the record's checksum

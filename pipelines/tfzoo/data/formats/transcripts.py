@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tfzoo.data.formats.base import Example, Format, find_named
-from tfzoo.errors import TfzooError
 from tfzoo.records.labels import Transcript
+from tfzoo_runtime.errors import TfzooError
 
 _FILE, _TEXT = "wav_filename", "transcript"
 

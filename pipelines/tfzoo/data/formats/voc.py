@@ -7,8 +7,8 @@ from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
 
 from tfzoo.data.formats.base import Example, Format, left_out
-from tfzoo.errors import TfzooError
 from tfzoo.records.labels import LabelledObject, Objects
+from tfzoo_runtime.errors import TfzooError
 
 _FLAGS = {"": False, "0": False, "false": False, "unspecified": False, "1": True, "true": True}
 

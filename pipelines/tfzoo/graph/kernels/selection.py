@@ -10,7 +10,7 @@ import numpy as np
 from tfzoo.graph import op_kinds
 from tfzoo.graph.kernels.arithmetic import Function
 from tfzoo.graph.node import Node
-from tfzoo.overlap import suppress
+from tfzoo_runtime.overlap import suppress
 
 
 def _suppression(node: Node, boxes: np.ndarray, scores: np.ndarray, *limits: Any) -> list[Any]:

@@ -5,7 +5,6 @@ A target calls `lower` with the ops that its converter lacks.
 
 from collections.abc import Collection
 
-from tfzoo.errors import listing
 from tfzoo.graph.graph import Graph
 from tfzoo.graph.lowering.audio import AUDIO
 from tfzoo.graph.lowering.beams import BEAMS
@@ -21,6 +20,7 @@ from tfzoo.graph.lowering.segments import SEGMENTS
 from tfzoo.graph.lowering.sparse import SPARSE
 from tfzoo.graph.lowering.warps import WARPS
 from tfzoo.records.fix import Fix
+from tfzoo_runtime.errors import listing
 
 __all__ = ["RULES", "lower", "narrow_floats"]
 

@@ -12,14 +12,14 @@ from tfzoo.data.bundled import bundled_data
 from tfzoo.data.choice import open_dataset
 from tfzoo.data.collection import Collection
 from tfzoo.data.dataset import Sample
-from tfzoo.errors import TfzooError
-from tfzoo.frozen import FrozenModel
+from tfzoo.data.stored_result import StoredResult, truest_device
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.accuracy import Accuracy
 from tfzoo.records.benchmark import Measurements
-from tfzoo.stored import StoredResult, truest_device
 from tfzoo.targets import registry as targets
 from tfzoo_runtime import Model
 from tfzoo_runtime.companions import is_companion
+from tfzoo_runtime.errors import TfzooError
 
 _FEWEST_RUNS = 3
 
@@ -68,8 +68,8 @@ def score(frozen: FrozenModel, config: Config, folder: Path, page: Path) -> Accu
     bundled = bundled_data(config)
     if (data := bundled or DataConfig.of(config.model.data)) is None:
         return None
-    from tfzoo.accuracy.measure import NothingToScore, measure
-    from tfzoo.accuracy.source import source_of
+    from tfzoo.checking.accuracy.measure import NothingToScore, measure
+    from tfzoo.checking.accuracy.source import source_of
 
     collection = Collection(data, config.model.processing)
     collection.leave_out(targets.find(config.target.name).fitted_to(config, len(collection)))

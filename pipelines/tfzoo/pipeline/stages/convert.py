@@ -6,14 +6,14 @@ from typing import cast
 
 from tfzoo.config.schema import Config
 from tfzoo.data.stand_in import StandIn
-from tfzoo.errors import TfzooError, VerificationError
-from tfzoo.frozen import FrozenModel
-from tfzoo.guides import write_guides
+from tfzoo.passes.frozen import FrozenModel
+from tfzoo.pipeline.guides import write_guides
 from tfzoo.records.converted import Converted, VerifySection
 from tfzoo.records.verification import Verification
 from tfzoo.targets import registry as targets
 from tfzoo.targets.base import Artifact, Target
 from tfzoo.tasks import registry as tasks
+from tfzoo_runtime.errors import TfzooError, VerificationError
 from tfzoo_runtime.model import write_description
 
 
@@ -40,7 +40,7 @@ def convert(frozen: FrozenModel, config: Config, folder: Path) -> Converted:
         report = _verify(target, frozen, config, folder, artifact.verify_on)
         record.verify = cast(VerifySection, asdict(report))
         if report.verdict == "failed":
-            from tfzoo.verification.evidence import explain
+            from tfzoo.checking.evidence import explain
 
             raise VerificationError(explain(report), record.to_json())
     record = target.finish(frozen, config, folder, record)
@@ -75,8 +75,8 @@ def _preparation(frozen: FrozenModel, artifact: Artifact, config: Config) -> str
 def _verify(
     target: Target, frozen: FrozenModel, config: Config, folder: Path, device: str | None
 ) -> Verification:
-    from tfzoo.verification.check import verify
-    from tfzoo.verification.evidence import investigate
+    from tfzoo.checking.check import verify
+    from tfzoo.checking.evidence import investigate
 
     def write_cut(cut: FrozenModel, scratch: Path) -> str | None:
         return _write(target, cut, target.for_inner_tensors(config), scratch).verify_on

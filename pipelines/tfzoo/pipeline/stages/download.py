@@ -9,11 +9,8 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tfzoo import paths
-from tfzoo.cache import Cache
 from tfzoo.config.schema import Config
 from tfzoo.config.source import SourceConfig
-from tfzoo.errors import TfzooError, listing
 from tfzoo.records.doubt import Doubt
 from tfzoo.records.source import SourceFile, SourceRecord
 from tfzoo.sources.checkpoint.locate import Source, locate
@@ -22,6 +19,9 @@ from tfzoo.sources.checkpoint.steps import step_of
 from tfzoo.sources.download import archives, checksums
 from tfzoo.sources.download.addresses import local_path, public
 from tfzoo.sources.download.fetch import fetch, unpacked
+from tfzoo.storage import paths
+from tfzoo.storage.cache import Cache
+from tfzoo_runtime.errors import TfzooError, listing
 
 
 @dataclass

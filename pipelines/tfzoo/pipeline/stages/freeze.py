@@ -4,16 +4,16 @@ from dataclasses import replace
 
 from tfzoo.analysis import input_statistics
 from tfzoo.analysis.parameters import frozen_weights
-from tfzoo.frozen import FrozenModel
 from tfzoo.graph import op_kinds
 from tfzoo.graph.shapes import infer_shapes, recorded_shape
-from tfzoo.passes import input_shapes
 from tfzoo.passes.base import Phase
+from tfzoo.passes.batch import input_shapes
 from tfzoo.passes.conversion import Conversion
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.passes.order import passes_of
 from tfzoo.pipeline import built_in_batch
-from tfzoo.ports import Port
 from tfzoo.tasks import registry as tasks
+from tfzoo_runtime.ports import Port
 
 
 def freeze(conversion: Conversion) -> FrozenModel:

@@ -4,7 +4,7 @@ import mmap
 import re
 from pathlib import Path
 
-from tfzoo.errors import TfzooError
+from tfzoo_runtime.errors import TfzooError
 
 GRAPH_ASSET = "trainable_graph.meta"  # a copy of the graph, in a SavedModel's assets
 FOOTER_BYTES = 48

@@ -6,10 +6,10 @@ from typing import Any
 from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 
-from tfzoo import limits
-from tfzoo.errors import TfzooError
+from tfzoo.sources import limits
 from tfzoo.sources.checkpoint import protos
 from tfzoo.sources.checkpoint.files import damaged, is_meta, require_content
+from tfzoo_runtime.errors import TfzooError
 
 
 def read_meta_graph(path: Path) -> Any:

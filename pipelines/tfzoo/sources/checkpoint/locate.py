@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from tfzoo import limits, storage
-from tfzoo.errors import TfzooError, did_you_mean
 from tfzoo.records.doubt import Doubt
 from tfzoo.records.manifest import MANIFEST, Manifest
+from tfzoo.sources import limits
 from tfzoo.sources.checkpoint import keras_files, steps
 from tfzoo.sources.checkpoint.files import has_variables, head, is_meta, is_table
 from tfzoo.sources.checkpoint.prefixes import (
@@ -21,6 +20,8 @@ from tfzoo.sources.checkpoint.prefixes import (
     stem_of,
     weight_files,
 )
+from tfzoo.storage.files import real_path
+from tfzoo_runtime.errors import TfzooError, did_you_mean
 
 _GRAPH_SUFFIXES = (".pb", ".pbtxt")
 _SAVED_MODELS = ("saved_model.pb", "saved_model.pbtxt")
@@ -73,7 +74,7 @@ class Source:
 
 def locate(path: Path, graph: Path | None = None) -> Source:
     """Returns the model at a prefix, a file or a folder. `graph` replaces the model's own."""
-    storage.real_path(path)  # names a loop of links
+    real_path(path)  # names a loop of links
     path = path.absolute()
     if path.is_dir():
         source = _in_folder(path)
@@ -158,7 +159,7 @@ def _search(folder: Path, look: Callable[[Path], Source | None]) -> Source | Non
             if child.is_dir() and not child.name.startswith((".", "__MACOSX"))
         )
         # A link, such as `latest`, is no second model.
-        level = list({storage.real_path(child): child for child in children}.values())
+        level = list({real_path(child): child for child in children}.values())
     return None
 
 

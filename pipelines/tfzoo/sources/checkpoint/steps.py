@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from tfzoo.errors import TfzooError, listing
 from tfzoo.records.doubt import Doubt
 from tfzoo.sources.checkpoint.prefixes import is_whole, prefix_of, stem_of
+from tfzoo_runtime.errors import TfzooError, listing
 
 STATE_FILE = "checkpoint"
 _LAST_NUMBER = re.compile(r"(.*?)(\d+)(\D*)")

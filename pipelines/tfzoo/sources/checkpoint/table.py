@@ -7,7 +7,7 @@ import cramjam
 import google_crc32c
 import numpy as np
 
-from tfzoo import limits
+from tfzoo.sources import limits
 from tfzoo.sources.checkpoint.files import FOOTER_BYTES, damaged, is_table, require_content
 
 _SNAPPY = 1

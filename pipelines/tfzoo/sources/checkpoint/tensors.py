@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo import limits
-from tfzoo.errors import TfzooError
+from tfzoo.sources import limits
 from tfzoo.sources.checkpoint import protos
+from tfzoo_runtime.errors import TfzooError
 
 _NAMES = {
     1: "float32", 2: "float64", 3: "int32", 4: "uint8", 5: "int16", 6: "int8", 7: "string",

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from tfzoo.errors import TfzooError
 from tfzoo.sources.checkpoint import protos, table
 from tfzoo.sources.checkpoint.files import damaged, require_content
 from tfzoo.sources.checkpoint.prefixes import v1_shards
 from tfzoo.sources.checkpoint.tensors import DType, checked_size, listed_values, shape_from_proto
+from tfzoo_runtime.errors import TfzooError
 
 OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
 WEIGHTS, SLOTS, SHADOWS, COUNTERS = ROLES = ("weights", "optimiser_slots", "shadows", "counters")

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tfzoo.errors import TfzooError
+from tfzoo_runtime.errors import TfzooError
 
 
 def local_path(address: str) -> Path | None:

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from tfzoo import console
-from tfzoo.errors import TfzooError
+from tfzoo.display import console
 from tfzoo.sources.download.large_zips import true_members
+from tfzoo_runtime.errors import TfzooError
 
 MAX_MEMBERS = 100_000
 _SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz")

@@ -4,7 +4,7 @@ import hashlib
 import re
 from pathlib import Path
 
-from tfzoo.errors import TfzooError
+from tfzoo_runtime.errors import TfzooError
 
 _ALGORITHMS = {40: "sha1", 64: "sha256", 96: "sha384"}
 

@@ -4,14 +4,15 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from tfzoo import console, storage
-from tfzoo.cache import Cache, Entry
 from tfzoo.config.schema import Config
-from tfzoo.errors import TfzooError
+from tfzoo.display import console
 from tfzoo.sources.checkpoint.files import head
 from tfzoo.sources.checkpoint.locate import locate
 from tfzoo.sources.download import archives, checksums
 from tfzoo.sources.download.addresses import local_path, public
+from tfzoo.storage.cache import Cache, Entry
+from tfzoo.storage.files import file_name, read_json, write_json
+from tfzoo_runtime.errors import TfzooError
 
 _LONGEST_MESSAGE = 4096  # bytes; a text of up to this size is taken for the server's own words
 
@@ -82,7 +83,7 @@ class _Attempt:
         if stand_in := _stand_in(partial.file):
             shutil.rmtree(partial.folder)
             raise TfzooError(f"The server sent {stand_in} instead.")
-        file = self.kept / "files" / (storage.file_name(name) or "download")
+        file = self.kept / "files" / (file_name(name) or "download")
         shutil.rmtree(self.kept, ignore_errors=True)
         file.parent.mkdir(parents=True)
         partial.file.rename(file)
@@ -101,7 +102,7 @@ class _Attempt:
 
     def _accept(self, file: Path, into: Path) -> dict[str, Any]:
         found = checksums.of(file)
-        pinned = storage.read_json(self.pin).get("checksum", found)
+        pinned = read_json(self.pin).get("checksum", found)
         if self.checksum:
             same_kind = self.checksum.startswith("sha256:")
             checksums.require(
@@ -121,7 +122,7 @@ class _Attempt:
             file.rename(into / file.name)
         if not self.checksum:
             self.pin.parent.mkdir(exist_ok=True)
-            storage.write_json(self.pin, record)
+            write_json(self.pin, record)
             console.say(
                 f"No checksum was given for {file.name}. Found, and kept from now on: {found}"
             )

@@ -13,9 +13,10 @@ import requests
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
-from tfzoo import console, storage
 from tfzoo.config.source import DownloadConfig
-from tfzoo.errors import TfzooError
+from tfzoo.display import console
+from tfzoo.storage.files import read_json, write_json
+from tfzoo_runtime.errors import TfzooError
 
 _CHUNK = 1 << 16
 _MAX_PAGES = 3  # confirmation forms in a row
@@ -49,12 +50,12 @@ class Partial:
 
     @property
     def known(self) -> dict:
-        return storage.read_json(self.folder / "known.json")
+        return read_json(self.folder / "known.json")
 
     def restart(self, **known: object) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         self.file.write_bytes(b"")
-        storage.write_json(self.folder / "known.json", known)
+        write_json(self.folder / "known.json", known)
 
 
 def transfer(url: str, partial: Partial, settings: DownloadConfig) -> str:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from tfzoo.ports import split_name, with_port
+from tfzoo_runtime.ports import split_name, with_port
 
 SERVING = "serving_default"
 _FORMER_NAMES = "former_names"  # a signature, so that `load` takes these too

@@ -12,7 +12,6 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from tfzoo.errors import TfzooError, listing
 from tfzoo.sources.checkpoint import protos
 from tfzoo.sources.checkpoint.tensors import DType, shape_from_proto
 from tfzoo.sources.checkpoint.weights import (
@@ -23,6 +22,7 @@ from tfzoo.sources.checkpoint.weights import (
     Entry,
     Weights,
 )
+from tfzoo_runtime.errors import TfzooError, listing
 
 _VALUE = "/.ATTRIBUTES/VARIABLE_VALUE"
 _OF_OPTIMISER = re.compile(r"\.OPTIMIZER_SLOT|(^|/)(\w*optimizer\w*|opt)/", re.IGNORECASE)

@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 
 from tfzoo.config.model import ModelConfig
-from tfzoo.errors import TfzooError, did_you_mean, listing
-from tfzoo.ports import split_name
 from tfzoo.records.doubt import Doubt
 from tfzoo.sources.checkpoint.files import damaged
 from tfzoo.sources.checkpoint.locate import Source
@@ -22,6 +20,8 @@ from tfzoo.sources.tensorflow2.contents import Contents, NamedWeights, list_trai
 from tfzoo.sources.tensorflow2.naming import SERVING, Namer
 from tfzoo.sources.tensorflow2.restoring import Restorer
 from tfzoo.sources.tensorflow2.unsigned import sign_functions
+from tfzoo_runtime.errors import TfzooError, did_you_mean, listing
+from tfzoo_runtime.ports import split_name
 
 _LIKELY_SIGNATURES = (SERVING, "default", "serve", "predict", "infer", "__call__")
 _INITIALISER = "__saved_model_init_op"

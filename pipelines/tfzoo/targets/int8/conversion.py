@@ -9,23 +9,23 @@ from pathlib import Path
 
 import numpy as np
 
-from tfzoo.cache import Cache
 from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import Config
 from tfzoo.data.collection import Collection
 from tfzoo.data.dataset import Sample
 from tfzoo.data.real import RealSamples
 from tfzoo.data.spread import spread
-from tfzoo.errors import TfzooError, VerificationError
-from tfzoo.frozen import FrozenModel
 from tfzoo.graph.fake_quant import FAKE_QUANTS
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.converted import Converted
+from tfzoo.storage.cache import Cache
 from tfzoo.targets.int8 import report, split
 from tfzoo.targets.int8.judge import Judge
 from tfzoo.targets.int8.options import PrecisionOptions
 from tfzoo.targets.int8.quantiser import FloatResult, Quantiser
 from tfzoo.targets.int8.search import Search
 from tfzoo_runtime.companions import REFERENCE
+from tfzoo_runtime.errors import TfzooError, VerificationError
 from tfzoo_runtime.model import DESCRIPTION, Model
 from tfzoo_runtime.reference import Reference
 

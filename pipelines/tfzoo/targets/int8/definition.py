@@ -7,16 +7,16 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfzoo.config.data import DataConfig
-from tfzoo.errors import TfzooError
 from tfzoo.targets.base import Highlight, Section, Target
 from tfzoo.targets.int8 import split
 from tfzoo.targets.int8.options import PrecisionOptions
+from tfzoo_runtime.errors import TfzooError
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from tfzoo.config.schema import Config
-    from tfzoo.frozen import FrozenModel
+    from tfzoo.passes.frozen import FrozenModel
     from tfzoo.records.converted import Converted
     from tfzoo.targets.int8.quantiser import FloatResult, Quantiser
 

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfzoo import console
 from tfzoo.data.collection import Collection
 from tfzoo.data.dataset import Sample
 from tfzoo.data.formats.base import Example
 from tfzoo.data.reader import Reader, naming
 from tfzoo.data.real import RealSamples
-from tfzoo.errors import TfzooError
+from tfzoo.display import console
 from tfzoo.tasks.base import Score
+from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.model import Model
 
 LABELLED_LIMIT = 0.01

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from tfzoo.data.dataset import Sample
-from tfzoo.errors import TfzooError
 from tfzoo.targets.int8.network import Network
+from tfzoo_runtime.errors import TfzooError
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import cast
 
-from tfzoo import console
+from tfzoo.checking.check import fingerprint_of
 from tfzoo.data.dataset import Sample
-from tfzoo.errors import listing
+from tfzoo.display import console
 from tfzoo.graph import Graph, Node, op_kinds
 from tfzoo.records.converted import Converted, VerifySection
 from tfzoo.records.doubt import Doubt
@@ -17,8 +17,8 @@ from tfzoo.targets.int8.judge import Check
 from tfzoo.targets.int8.network import Step
 from tfzoo.targets.int8.quantiser import Quantiser
 from tfzoo.targets.int8.search import Candidate
-from tfzoo.verification.check import fingerprint_of
 from tfzoo_runtime.companions import is_companion
+from tfzoo_runtime.errors import listing
 from tfzoo_runtime.model import DESCRIPTION, Model
 
 _LAYERS = op_kinds.CONVOLUTIONS | op_kinds.MATRIX_PRODUCTS

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from tfzoo import console
-from tfzoo.errors import TfzooError
+from tfzoo.display import console
 from tfzoo.targets.int8.judge import Check, Judge
 from tfzoo.targets.int8.quantiser import Quantiser
+from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.model import DESCRIPTION, Model
 
 _FIRST_GROUPS = 8

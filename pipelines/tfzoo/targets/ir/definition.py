@@ -5,18 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tfzoo.errors import TfzooError
 from tfzoo.targets.base import Artifact, Extra
 from tfzoo.targets.int8.definition import QuantisableTarget
 from tfzoo.targets.int8.options import PrecisionOptions
 from tfzoo.targets.openvino.options import OpenVinoOptions, as_plain_graph
 from tfzoo.targets.portable.options import ShapeOptions
+from tfzoo_runtime.errors import TfzooError
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from tfzoo.config.schema import Config
-    from tfzoo.frozen import FrozenModel
+    from tfzoo.passes.frozen import FrozenModel
     from tfzoo.targets.int8.quantiser import FloatResult, Quantiser
 
 

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from tfzoo.data.dataset import Sample
-from tfzoo.ov import ov
 from tfzoo.targets.int8.network import Network, Role, Step
 from tfzoo.targets.int8.quantiser import FloatResult, Quantiser, explained
 from tfzoo.targets.ir.writer import FILE
 from tfzoo.targets.openvino import source
 from tfzoo.targets.openvino.nodes import CONVOLUTIONS, Model, Node, is_float, kind
+from tfzoo_runtime.ov import ov
 
 _ROUNDING = "FakeQuantize"
 _LAYERS = {*CONVOLUTIONS, "MatMul"}

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tfzoo.config.schema import Config
-from tfzoo.frozen import FrozenModel
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets.base import Artifact
 from tfzoo.targets.openvino import source
 from tfzoo.targets.portable.options import ShapeOptions

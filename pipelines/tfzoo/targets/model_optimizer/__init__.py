@@ -6,11 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from tfzoo.config.schema import Config
-from tfzoo.errors import TfzooError
-from tfzoo.frozen import FrozenModel
 from tfzoo.graph.serialise import to_graph_def
-from tfzoo.ov import ov
-from tfzoo.ports import Input
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.fix import Fix
 from tfzoo.targets.base import Artifact
 from tfzoo.targets.model_optimizer import hosts, tool
@@ -20,6 +17,9 @@ from tfzoo.targets.openvino.source import Converted, save
 from tfzoo.targets.toolchain import platform_has_toolchain
 from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo.tasks.detection.structure import Structure, one_image, read_structure
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.ov import ov
+from tfzoo_runtime.ports import Input
 
 _DEVICE_PART = "device_0"
 

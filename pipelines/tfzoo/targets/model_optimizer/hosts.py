@@ -4,8 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from tfzoo.errors import TfzooError
-from tfzoo.ov import ops, ov
 from tfzoo.targets.openvino.detector import selection
 from tfzoo.targets.openvino.detector.image import PLANAR, fitted
 from tfzoo.targets.openvino.nodes import (
@@ -22,6 +20,8 @@ from tfzoo.targets.openvino.nodes import (
 from tfzoo.targets.openvino.options import ImageConfig
 from tfzoo.tasks.detection.preprocessing import Preprocessing
 from tfzoo.tasks.detection.suppression import Settings
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.ov import ops, ov
 
 
 def before(network: Model, image: list[int], steps: Preprocessing, form: ImageConfig) -> Model:

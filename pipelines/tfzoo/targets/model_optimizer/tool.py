@@ -5,9 +5,9 @@ import re
 import subprocess
 from pathlib import Path
 
-from tfzoo.errors import TfzooError
 from tfzoo.graph import Graph
 from tfzoo.targets.toolchain import Toolchain
+from tfzoo_runtime.errors import TfzooError
 
 # Without its own list of dependencies it has no telemetry package, and so sends nothing.
 TOOLCHAIN = Toolchain(

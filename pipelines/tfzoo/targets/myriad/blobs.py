@@ -5,9 +5,7 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tfzoo import console
-from tfzoo.errors import TfzooError
-from tfzoo.ov import ov
+from tfzoo.display import console
 from tfzoo.targets.myriad import dense, faults
 from tfzoo.targets.myriad.audit import Audit, Finding, before_selection
 from tfzoo.targets.myriad.compiler import Compiled, Compiler, OutOfTime, Refusal
@@ -17,6 +15,8 @@ from tfzoo.targets.myriad.precautions import Precautions, safe_forms
 from tfzoo.targets.openvino.nodes import Model, Node, is_float, kind, rewrite, shape
 from tfzoo.targets.openvino.source import save
 from tfzoo_runtime.blob import BlobError
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.ov import ov
 
 _MOST_TIME_OUTS = 12  # each costs the whole time limit
 _MOST_BLAMED = 24  # each costs a search through the part

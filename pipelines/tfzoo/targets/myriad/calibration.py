@@ -14,15 +14,15 @@ from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset
 from tfzoo.data.dataset import Sample
 from tfzoo.data.value_ranges import is_known
-from tfzoo.errors import listing
-from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Graph
-from tfzoo.ports import Input
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.doubt import Doubt
 from tfzoo.targets.myriad.partition import Part
 from tfzoo.targets.myriad.ranges import Measurement, Peaks, highest
 from tfzoo.targets.myriad.rescale import can_rescale, overflow
 from tfzoo.tasks import registry as tasks
+from tfzoo_runtime.errors import listing
+from tfzoo_runtime.ports import Input
 
 # Besides 0 to 1: either sign, pixels, and pixels less their mean.
 _USUAL_RANGES = ((-1.0, 1.0), (0.0, 255.0), (-128.0, 128.0))

@@ -7,7 +7,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tfzoo.ov import ops
 from tfzoo.targets.openvino.nodes import (
     Node,
     Rule,
@@ -20,6 +19,7 @@ from tfzoo.targets.openvino.nodes import (
     reshaped,
     shape,
 )
+from tfzoo_runtime.ov import ops
 
 # Takes the input's share of every gate and the states, and returns the next states.
 _Cell = Callable[[Value, list[Value]], list[Value]]

@@ -4,7 +4,6 @@ The compiler would unroll it into a 2-D one for each slice and tap, and take min
 layer. Here the slices are stacked along the height, and the taps in depth along the channels.
 """
 
-from tfzoo.ov import ops
 from tfzoo.targets.openvino.nodes import (
     Node,
     Value,
@@ -15,6 +14,7 @@ from tfzoo.targets.openvino.nodes import (
     shape,
     sliced,
 )
+from tfzoo_runtime.ov import ops
 
 
 def as_2d(node: Node) -> Value | None:

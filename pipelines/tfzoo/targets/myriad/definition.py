@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from tfzoo.config.schema import Config
-    from tfzoo.frozen import FrozenModel
+    from tfzoo.passes.frozen import FrozenModel
     from tfzoo.records.converted import Converted
     from tfzoo_runtime.model import Description
 

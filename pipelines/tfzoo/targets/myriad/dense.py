@@ -3,7 +3,6 @@
 The compiler may unroll it into one layer for each row, and then takes minutes.
 """
 
-from tfzoo.ov import ops
 from tfzoo.targets.openvino.nodes import (
     Node,
     Value,
@@ -13,6 +12,7 @@ from tfzoo.targets.openvino.nodes import (
     reshaped,
     size,
 )
+from tfzoo_runtime.ov import ops
 
 _MANY_ROWS = 16
 

@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 
-from tfzoo.ov import ops, ov
 from tfzoo.targets.myriad import batching
 from tfzoo.targets.myriad.partition import Part
 from tfzoo.targets.openvino.nodes import (
@@ -21,6 +20,7 @@ from tfzoo.targets.openvino.nodes import (
     kind,
     shape,
 )
+from tfzoo_runtime.ov import ops, ov
 
 FP16_MAX = float(np.finfo(np.float16).max)
 _FP16_SMALLEST = float(np.finfo(np.float16).smallest_subnormal)

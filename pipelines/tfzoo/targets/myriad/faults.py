@@ -5,7 +5,6 @@ docs/myriad.md has the table of these faults. Every rewrite here is exact.
 
 import numpy as np
 
-from tfzoo.ov import ops
 from tfzoo.records.fix import Fix
 from tfzoo.targets.myriad import pools, resize
 from tfzoo.targets.myriad.extract import rounded
@@ -19,6 +18,7 @@ from tfzoo.targets.openvino.nodes import (
     shape,
     variable_inputs,
 )
+from tfzoo_runtime.ov import ops
 
 _LEAST_MERGED_SLOPE = 2.0**-8
 _LEAST_ADDEND = 1.01e-5

@@ -4,13 +4,13 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from tfzoo.errors import TfzooError
 from tfzoo.records.fix import Fix
 from tfzoo.targets.myriad.audit import Finding
 from tfzoo.targets.myriad.extract import FP16_MAX, name_uniquely, value_name
 from tfzoo.targets.myriad.partition import Part, Placement
 from tfzoo.targets.myriad.rescale import Rescaler, overflow
 from tfzoo.targets.openvino.nodes import Value
+from tfzoo_runtime.errors import TfzooError
 
 _WORRYING_ERROR = 0.02
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tfzoo.ov import ops, ov
 from tfzoo.targets.openvino.nodes import Node, Rule, Value, as_value, floats, integers
+from tfzoo_runtime.ov import ops, ov
 
 
 def _attention(node: Node) -> Node:

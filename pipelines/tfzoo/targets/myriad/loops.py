@@ -10,20 +10,20 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from tfzoo.config.schema import Config
-from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Tensor, op_kinds
 from tfzoo.graph.shapes import recorded_shape
-from tfzoo.ov import ops, ov
-from tfzoo.passes.recurrence.lifting import Lifted, Padding, lift_loops
-from tfzoo.passes.recurrence.record import Recurrence
-from tfzoo.passes.recurrence.unrolling import unroll
-from tfzoo.ports import Input, Port
+from tfzoo.lowering.recurrence.lifting import Lifted, Padding, lift_loops
+from tfzoo.lowering.recurrence.record import Recurrence
+from tfzoo.lowering.recurrence.unrolling import unroll
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.fix import Fix
 from tfzoo.targets.myriad.options import MyriadOptions
 from tfzoo.targets.myriad.window import fixed_window
 from tfzoo.targets.openvino import source
 from tfzoo.targets.openvino.convert import Converted, to_openvino
 from tfzoo.targets.openvino.nodes import Model, Node, Value, constant, integers, shape
+from tfzoo_runtime.ov import ops, ov
+from tfzoo_runtime.ports import Input, Port
 from tfzoo_runtime.turns import Turns
 from tfzoo_runtime.window import FRAME_COUNT
 

@@ -4,7 +4,6 @@ import itertools
 
 import numpy as np
 
-from tfzoo.ov import ops, ov
 from tfzoo.targets.myriad import cells, fused
 from tfzoo.targets.openvino.nodes import (
     Model,
@@ -26,6 +25,7 @@ from tfzoo.targets.openvino.nodes import (
     shape,
     walk,
 )
+from tfzoo_runtime.ov import ops, ov
 
 DEVICE_OPSET = 7
 HOST_OPSET = 10

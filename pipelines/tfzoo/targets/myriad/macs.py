@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from tfzoo.ov import ops
 from tfzoo.targets.openvino.nodes import (
     Model,
     Node,
@@ -17,6 +16,7 @@ from tfzoo.targets.openvino.nodes import (
     shape,
     size,
 )
+from tfzoo_runtime.ov import ops
 
 _RECURRENT_WEIGHTS = {
     "GRUCell": (2, 3),

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.ov import ops
 from tfzoo.targets.openvino.nodes import (
     Node,
     Value,
@@ -15,6 +14,7 @@ from tfzoo.targets.openvino.nodes import (
     reshaped,
     shape,
 )
+from tfzoo_runtime.ov import ops
 
 
 def as_four_axes(node: Node) -> Value | None:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tfzoo.ov import ops
 from tfzoo.targets.openvino.model_repairs import pads_before, prevent_fusion
 from tfzoo.targets.openvino.nodes import (
     Node,
@@ -17,6 +16,7 @@ from tfzoo.targets.openvino.nodes import (
     reshaped,
     shape,
 )
+from tfzoo_runtime.ov import ops
 
 
 @dataclass(frozen=True)

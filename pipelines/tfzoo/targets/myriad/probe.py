@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tfzoo.ov import ops, ov
 from tfzoo.targets.openvino.nodes import Model, Node, Value
 from tfzoo_runtime.openvino import compile_for_few_calls
+from tfzoo_runtime.ov import ops, ov
 
 
 class Probe:

@@ -9,16 +9,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from tfzoo.checking.reference import run_reference
 from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset
-from tfzoo.errors import TfzooError, listing
-from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Graph, Node
 from tfzoo.graph.fake_quant import FAKE_QUANTS, Levels, levels_of
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.fix import Fix
 from tfzoo.tasks import registry as tasks
-from tfzoo.tasks.compare import FLOAT16_TOLERANCE
-from tfzoo.verification.reference import run_reference
+from tfzoo_runtime.comparison.values import FLOAT16_TOLERANCE
+from tfzoo_runtime.errors import TfzooError, listing
 
 _FEWEST_BITS = 8  # with fewer, the steps are part of what the model computes
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tfzoo.ov import ops
 from tfzoo.targets.myriad.macs import add_counter
 from tfzoo.targets.myriad.partition import Part
 from tfzoo.targets.myriad.probe import Probe
@@ -19,6 +18,7 @@ from tfzoo.targets.openvino.nodes import (
     kind,
     shape,
 )
+from tfzoo_runtime.ov import ops
 
 # Their values are among their input's, so the input's peak bounds theirs and saves a measurement.
 _BOUNDED_BY_INPUT = {"MaxPool", "Relu", "Reshape", "Transpose"}

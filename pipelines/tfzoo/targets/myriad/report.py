@@ -3,9 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from tfzoo import console
-from tfzoo.errors import TfzooError, listing
-from tfzoo.ports import Input
+from tfzoo.display import console
 from tfzoo.records.plain import Json
 from tfzoo.targets.myriad import memory
 from tfzoo.targets.myriad.blobs import Mend, describe_error, u8_inputs
@@ -18,6 +16,8 @@ from tfzoo.targets.myriad.plan import OnDevice, Plan
 from tfzoo.targets.myriad.shapes import open_inputs
 from tfzoo.targets.openvino.nodes import Node, Value, bodies, kind, shape
 from tfzoo_runtime.blob.file import read_header
+from tfzoo_runtime.errors import TfzooError, listing
+from tfzoo_runtime.ports import Input
 
 _MOST_NOTES = 3
 

@@ -8,7 +8,6 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from tfzoo.ov import ops
 from tfzoo.targets.myriad import support
 from tfzoo.targets.myriad.extract import FP16_MAX
 from tfzoo.targets.myriad.partition import Part, Placement
@@ -23,6 +22,7 @@ from tfzoo.targets.openvino.nodes import (
     keep_on_host,
     kind,
 )
+from tfzoo_runtime.ov import ops
 
 # Other inputs will peak elsewhere, so act well before FP16's limits of 2**-14 and 2**16.
 _LOW, _HIGH = 2.0**-9, 2.0**12

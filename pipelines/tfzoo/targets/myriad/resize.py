@@ -8,7 +8,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tfzoo.ov import ops
 from tfzoo.targets.openvino.nodes import (
     Node,
     Value,
@@ -19,6 +18,7 @@ from tfzoo.targets.openvino.nodes import (
     shape,
     wants_host,
 )
+from tfzoo_runtime.ov import ops
 
 _PLAIN_NEAREST = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
 _ROUNDINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {

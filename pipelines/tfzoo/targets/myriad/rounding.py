@@ -1,12 +1,12 @@
 """Imitates FP16 on the CPU where there is no blob to run: weights and all results are rounded."""
 
-from tfzoo.ov import ops
 from tfzoo.targets.myriad import support
 from tfzoo.targets.myriad.extract import extract, rounded
 from tfzoo.targets.myriad.partition import Part
 from tfzoo.targets.openvino.nodes import Model, Value, floats, is_float, kind
 from tfzoo_runtime.chain import PartRunner
 from tfzoo_runtime.openvino import compile_for_cpu
+from tfzoo_runtime.ov import ops
 
 _EXACT = support.MOVES | {"Concat", "MaxPool", "Negative", "Pad", "Relu", "Result"}
 

@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from tfzoo.config.schema import Config
-from tfzoo.frozen import FrozenModel
-from tfzoo.passes.recurrence.frame import loops_with_layers
-from tfzoo.ports import Input
+from tfzoo.lowering.recurrence.frame import loops_with_layers
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets.myriad import loops
 from tfzoo.targets.myriad.macs import multiplies
 from tfzoo.targets.myriad.options import MyriadOptions
 from tfzoo.targets.openvino import source
 from tfzoo.targets.openvino.nodes import is_static
+from tfzoo_runtime.ports import Input
 
 
 def build_static(frozen: FrozenModel, config: Config) -> source.Converted:

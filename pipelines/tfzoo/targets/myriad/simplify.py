@@ -8,7 +8,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tfzoo.ov import ops
 from tfzoo.targets.myriad import conv3d, padding
 from tfzoo.targets.myriad.support import ARITHMETIC, REDUCTIONS
 from tfzoo.targets.openvino.nodes import (
@@ -34,6 +33,7 @@ from tfzoo.targets.openvino.nodes import (
     sliced,
     wants_host,
 )
+from tfzoo_runtime.ov import ops
 
 
 def simplify(model: Model) -> None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from tfzoo.data.spread import spread
-from tfzoo.ov import ops, ov
 from tfzoo.targets.myriad.loops import turns_of
 from tfzoo.targets.myriad.partition import Part
 from tfzoo.targets.myriad.probe import Probe
@@ -19,6 +18,7 @@ from tfzoo.targets.openvino.nodes import (
     shape,
 )
 from tfzoo_runtime.openvino import compile_for_few_calls
+from tfzoo_runtime.ov import ops, ov
 from tfzoo_runtime.turns import Turns
 
 Feeds = list[np.ndarray]  # in the order of a model's parameters

@@ -1,6 +1,5 @@
 """What a Myriad X can run, as far as is known before its compiler has its say."""
 
-from tfzoo.ov import ov
 from tfzoo.targets.myriad.lower import DEVICE_OPSET
 from tfzoo.targets.openvino.nodes import (
     CONVOLUTIONS,
@@ -14,6 +13,7 @@ from tfzoo.targets.openvino.nodes import (
     size,
     wants_host,
 )
+from tfzoo_runtime.ov import ov
 
 POOLS = {"AvgPool", "MaxPool"}
 REDUCTIONS = {"ReduceMax", "ReduceMean", "ReduceMin", "ReduceSum"}

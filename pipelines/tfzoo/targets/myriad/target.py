@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tfzoo import console
+from tfzoo.checking.check import tolerance_for
 from tfzoo.config.schema import Config
-from tfzoo.errors import TfzooError, did_you_mean, listing
-from tfzoo.frozen import FrozenModel
-from tfzoo.ports import Input
+from tfzoo.display import console
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.fix import Fix
 from tfzoo.targets import model_optimizer
 from tfzoo.targets.base import Artifact
@@ -34,8 +33,9 @@ from tfzoo.targets.myriad.plan import Planner, is_named, placement_of
 from tfzoo.targets.myriad.shapes import build_static
 from tfzoo.targets.myriad.simplify import simplify
 from tfzoo.targets.openvino.nodes import Model, fold_constants, walk
-from tfzoo.verification.check import tolerance_for
+from tfzoo_runtime.errors import TfzooError, did_you_mean, listing
 from tfzoo_runtime.model import EMULATOR
+from tfzoo_runtime.ports import Input
 from tfzoo_runtime.window import FRAME_COUNT
 
 _HUGE_BATCH = 512

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from tfzoo import templates
 from tfzoo.config.schema import Config
+from tfzoo.display import templates
 from tfzoo.records.converted import Converted
 from tfzoo.targets.base import Usage
 from tfzoo.targets.myriad.camera import archive

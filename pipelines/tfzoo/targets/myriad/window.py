@@ -10,16 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from tfzoo.config.schema import Config
-from tfzoo.data.made_up import MadeUp
-from tfzoo.errors import TfzooError
-from tfzoo.frozen import FrozenModel
-from tfzoo.ov import ops
-from tfzoo.ports import Input
+from tfzoo.data.synthetic import MadeUp
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.fix import Fix
 from tfzoo.targets.openvino.convert import to_openvino
 from tfzoo.targets.openvino.nodes import Model, Node, constant, is_static, kind, shape
 from tfzoo.targets.openvino.source import Converted
+from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.openvino import compile_for_cpu
+from tfzoo_runtime.ov import ops
+from tfzoo_runtime.ports import Input
 from tfzoo_runtime.window import FRAME_COUNT, Arrays, Window
 
 _TOLERANCE = 1e-4

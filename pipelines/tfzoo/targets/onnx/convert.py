@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnx
 
-from tfzoo.errors import TfzooError, listing
 from tfzoo.graph import Node
 from tfzoo.targets.portable.prepared import Prepared
 from tfzoo.tf import imported, tf
+from tfzoo_runtime.errors import TfzooError, listing
 
 _CURE = "Cut the graph there with model.inputs or model.outputs, or use target=ir."
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from tfzoo.config.schema import Config
-    from tfzoo.frozen import FrozenModel
+    from tfzoo.passes.frozen import FrozenModel
     from tfzoo.targets.int8.quantiser import FloatResult, Quantiser
 
 

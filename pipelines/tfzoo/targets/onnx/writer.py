@@ -5,19 +5,19 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from tfzoo import limits
 from tfzoo.config.schema import Config
-from tfzoo.errors import TfzooError
-from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Graph, Node
 from tfzoo.graph.serialise import large_constants
 from tfzoo.graph.shapes import infer_shapes
+from tfzoo.passes.frozen import FrozenModel
+from tfzoo.sources import limits
 from tfzoo.targets.base import Artifact
 from tfzoo.targets.onnx import lists, shields
 from tfzoo.targets.onnx.convert import ChannelsFirst, to_onnx
 from tfzoo.targets.onnx.options import OPSETS, OnnxOptions
 from tfzoo.targets.portable import respelling
 from tfzoo.targets.portable.prepared import Prepared, prepare
+from tfzoo_runtime.errors import TfzooError
 
 FILE = "model.onnx"
 WEIGHTS_FILE = f"{FILE}.data"

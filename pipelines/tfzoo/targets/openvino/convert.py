@@ -9,12 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.errors import TfzooError, listing
 from tfzoo.graph import Graph, Tensor, shape_attr
 from tfzoo.graph.contexts import is_branch
 from tfzoo.graph.serialise import large_constants, to_graph_def
-from tfzoo.ov import ops, ov
-from tfzoo.ports import Input
 from tfzoo.records.fix import Fix
 from tfzoo.targets.openvino import (
     dilation,
@@ -25,6 +22,9 @@ from tfzoo.targets.openvino import (
     refusals,
 )
 from tfzoo.targets.openvino.nodes import Model, Node, constant, kind, walk
+from tfzoo_runtime.errors import TfzooError, listing
+from tfzoo_runtime.ov import ops, ov
+from tfzoo_runtime.ports import Input
 
 _SHARED_BYTES = 1 << 18  # a larger constant goes round the protobuf
 _HUGE_BYTES = 1 << 27  # a larger one also goes round the optimiser, which would copy it

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from tfzoo.errors import TfzooError, listing
-from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Graph, Node, Tensor, op_kinds, shape_attr
 from tfzoo.graph.cuts import Cuts
 from tfzoo.graph.shapes import infer_shapes
-from tfzoo.ports import Input, split_name
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.doubt import Doubt
 from tfzoo.records.fix import Fix
+from tfzoo_runtime.errors import TfzooError, listing
+from tfzoo_runtime.ports import Input, split_name
 
 # Feature columns hash numbers too, by way of their text.
 _HASHES = op_kinds.named(

@@ -8,17 +8,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Graph, Node, Tensor, op_kinds, shape_attr
 from tfzoo.graph.contexts import Contexts
 from tfzoo.graph.trial import ELEMENTWISE
-from tfzoo.ports import Input, Port
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.fix import Fix
 from tfzoo.targets.base import Artifact
 from tfzoo.targets.openvino import refusals, source, text_outputs
 from tfzoo.targets.openvino.convert import to_openvino
 from tfzoo.targets.openvino.nodes import Model
 from tfzoo_runtime import host_steps
+from tfzoo_runtime.ports import Input, Port
 
 _SEARCH = "CTCBeamSearchDecoder"
 _KEEPS_SHAPE = ELEMENTWISE | op_kinds.IDENTITIES | {"Softmax", "LogSoftmax", "Sigmoid", "Tanh"}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tfzoo.graph import Graph, Tensor
 from tfzoo.graph.lowering import lower, narrow_floats
 from tfzoo.graph.lowering.complex_numbers import split_constants
-from tfzoo.passes import static_branches
+from tfzoo.passes.batch import static_branches
 from tfzoo.records.fix import Fix
 from tfzoo.targets.openvino.branches import branches_with_loops, outline_branches
 from tfzoo.targets.openvino.nodes import Model, Node, keep_on_host, kind, variable_inputs

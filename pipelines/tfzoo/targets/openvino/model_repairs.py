@@ -4,7 +4,6 @@ import functools
 
 import numpy as np
 
-from tfzoo.ov import ops
 from tfzoo.records.fix import Fix
 from tfzoo.targets.openvino.nodes import (
     Model,
@@ -22,6 +21,7 @@ from tfzoo.targets.openvino.nodes import (
     shape,
     walk,
 )
+from tfzoo_runtime.ov import ops
 
 _WINDOWED = ("AvgPool", "Convolution", "GroupConvolution")
 # The optimiser may move or remove these, which would bring a Pad and a window together.

@@ -6,8 +6,8 @@ kernels go in as parameters, and a layer is recognised by its kernel.
 
 from tfzoo.graph import Graph
 from tfzoo.graph.match import skip
-from tfzoo.ports import Input
 from tfzoo.targets.openvino.nodes import Model, Node, consumers, kind, variable_inputs
+from tfzoo_runtime.ports import Input
 
 _WEIGHTED = ("Conv2D", "Conv2DBackpropInput", "Conv3D", "DepthwiseConv2dNative", "MatMul")
 

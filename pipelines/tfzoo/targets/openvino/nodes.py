@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tfzoo.ov import ops, ov
+from tfzoo_runtime.ov import ops, ov
 
 Model: TypeAlias = Any
 Node: TypeAlias = Any

@@ -5,8 +5,8 @@ from typing import Literal
 
 from tfzoo.config.schema import Config
 from tfzoo.config.target import TargetConfig
-from tfzoo.errors import TfzooError
 from tfzoo.targets.base import ERROR_ELSEWHERE
+from tfzoo_runtime.errors import TfzooError
 
 _MO_ELSEWHERE = (
     "target.engine=mo is for a detector family with target=ir or target=ir_myriad. "

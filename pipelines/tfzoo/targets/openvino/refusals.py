@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from tfzoo.errors import TfzooError, listing
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.cuts import Cuts
 from tfzoo.graph.provenance import source_tensors
-from tfzoo.ports import Input, split_name
+from tfzoo_runtime.errors import TfzooError, listing
 from tfzoo_runtime.openvino import reason_of
+from tfzoo_runtime.ports import Input, split_name
 
 _OTHER_TARGETS = "use target=frozen_pb or target=saved_model, which TensorFlow runs"
 

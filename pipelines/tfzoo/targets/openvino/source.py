@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from tfzoo.config.schema import Config
-from tfzoo.errors import TfzooError
-from tfzoo.frozen import FrozenModel
-from tfzoo.ov import ov
-from tfzoo.ports import Input
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.fix import Fix
 from tfzoo.targets.openvino.convert import Converted, to_openvino
 from tfzoo.targets.openvino.nodes import Model
 from tfzoo.targets.openvino.options import OpenVinoOptions, check_form
+from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.openvino import reason_of
+from tfzoo_runtime.ov import ov
+from tfzoo_runtime.ports import Input
 
 
 def build(

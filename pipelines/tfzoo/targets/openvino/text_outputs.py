@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfzoo.frozen import FrozenModel
 from tfzoo.graph import DType, Graph, Node, Tensor, op_kinds
 from tfzoo.graph.signatures import signature_of
+from tfzoo.passes.frozen import FrozenModel
 
 _TEXT, _NUMBER = DType("string"), DType("int32")
 # These only move strings about, or measure their tensor.

@@ -5,11 +5,11 @@ import numpy as np
 from tfzoo.graph import Graph, Tensor, shape_attr
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.shapes import infer_shapes
-from tfzoo.ports import split_name
 from tfzoo.targets.portable import suppression
 from tfzoo.tasks.detection.description import Candidates, Detector
 from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo.tasks.detection.preprocessing import Preprocessing
+from tfzoo_runtime.ports import split_name
 
 
 def loop_free(detector: Detector, class_by_class: bool) -> Graph:

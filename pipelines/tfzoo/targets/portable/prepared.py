@@ -4,11 +4,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tfzoo.config.schema import Config
-from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Graph, Tensor
 from tfzoo.graph.node import Origin
 from tfzoo.graph.shapes import infer_shapes, set_input_shape
-from tfzoo.ports import Input
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.fix import Fix
 from tfzoo.targets.base import Artifact
 from tfzoo.targets.portable import reports
@@ -17,6 +16,7 @@ from tfzoo.targets.portable.options import ShapeOptions
 from tfzoo.targets.portable.shapes import fold_known_shapes, inputs_for, is_open, with_known_ranks
 from tfzoo.tasks.detection.description import describe
 from tfzoo.tasks.detection.errors import NotUnderstood
+from tfzoo_runtime.ports import Input
 
 
 @dataclass

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tfzoo.errors import TfzooError, listing
-from tfzoo.ports import Input, split_name
 from tfzoo.records.fix import Fix
 from tfzoo.tasks.detection.description import Detector, Round
 from tfzoo.tasks.detection.errors import NotUnderstood
+from tfzoo_runtime.errors import TfzooError, listing
+from tfzoo_runtime.ports import Input, split_name
 
 
 def preprocessing_fix(detector: Detector, more: str = "") -> Fix:

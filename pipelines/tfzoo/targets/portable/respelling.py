@@ -4,9 +4,9 @@ from tfzoo.graph import Graph, op_kinds
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.lowering import lower, narrow_floats
 from tfzoo.graph.match import Op, matches_at
-from tfzoo.passes import static_branches
-from tfzoo.passes.recurrence.lifting import lift_loops
-from tfzoo.passes.recurrence.unrolling import unroll
+from tfzoo.lowering.recurrence.lifting import lift_loops
+from tfzoo.lowering.recurrence.unrolling import unroll
+from tfzoo.passes.batch import static_branches
 from tfzoo.records.fix import Fix
 from tfzoo.targets.portable import crops, rounding
 from tfzoo.targets.portable.prepared import Prepared

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Graph, Node
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.fake_quant import FAKE_QUANTS, Levels, levels_of
 from tfzoo.graph.interpreter import evaluate
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.fix import Fix
 
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset
-from tfzoo.errors import TfzooError, listing
-from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.interpreter import Interpreter, Traced
 from tfzoo.graph.shapes import infer_shapes
-from tfzoo.ports import Input, Port
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets.portable.options import ShapeOptions
+from tfzoo_runtime.errors import TfzooError, listing
+from tfzoo_runtime.ports import Input, Port
 
 _MOST_FOLDED_BYTES = 2**20
 

@@ -6,16 +6,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from tfzoo.errors import TfzooError
 from tfzoo.targets.base import Artifact, Highlight, Section, Target
 from tfzoo.targets.portable.options import ShapeOptions
 from tfzoo.targets.tensorflow.options import FrozenGraphOptions, SavedModelOptions
+from tfzoo_runtime.errors import TfzooError
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from tfzoo.config.schema import Config
-    from tfzoo.frozen import FrozenModel
+    from tfzoo.passes.frozen import FrozenModel
 
 
 @dataclass

@@ -3,13 +3,14 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from tfzoo import console, limits
-from tfzoo.errors import TfzooError
-from tfzoo.frozen import FrozenModel
+from tfzoo.display import console
 from tfzoo.graph.serialise import constant_as_graph_def, large_constants
-from tfzoo.ports import split_name
+from tfzoo.passes.frozen import FrozenModel
+from tfzoo.sources import limits
 from tfzoo.targets.base import Artifact
 from tfzoo.targets.tensorflow import old_spellings, releases, shared_weights
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.ports import split_name
 
 _FILE = "frozen_model.pb"
 _NODE_BYTES = 1024  # ample for a node's name, inputs and attributes

@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from tfzoo.errors import listing
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.lowering.rewrite import apply_rules
@@ -13,6 +12,7 @@ from tfzoo.graph.match import skip
 from tfzoo.graph.shapes import Shape, infer_shapes
 from tfzoo.records.fix import Fix
 from tfzoo.targets.tensorflow.releases import DEEP_SOFTMAX, OLDEST, order, release_of
+from tfzoo_runtime.errors import listing
 
 # The first release to write each GraphDef version, newest first.
 _WRITERS = {134: "1.15", 38: "1.14", 27: "1.12"}

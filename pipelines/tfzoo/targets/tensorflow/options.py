@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tfzoo.config.target import TargetConfig
-from tfzoo.errors import TfzooError
+from tfzoo_runtime.errors import TfzooError
 
 
 @dataclass

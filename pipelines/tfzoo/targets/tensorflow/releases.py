@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from tfzoo.errors import TfzooError, listing
 from tfzoo.graph import attributes
 from tfzoo.graph.signatures import signature_of
 from tfzoo.sources.checkpoint import protos
+from tfzoo_runtime.errors import TfzooError, listing
 
 OLDEST = "1.5"
 DEEP_SOFTMAX = "Softmax of other than two axes"  # the op is old, but its kernel refused these

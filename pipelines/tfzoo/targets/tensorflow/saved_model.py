@@ -11,14 +11,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Graph, Node, shape_attr
 from tfzoo.graph.serialise import large_constants
-from tfzoo.ports import Port
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets.base import Artifact
 from tfzoo.targets.tensorflow.options import SavedModelOptions
 from tfzoo.targets.tensorflow.trainable import SIGNATURE, Training, assets, prepare
 from tfzoo.tf import imported, tf
+from tfzoo_runtime.ports import Port
 
 
 def write(frozen: FrozenModel, options: SavedModelOptions, folder: Path) -> Artifact:

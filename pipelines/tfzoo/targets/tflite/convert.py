@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from ai_edge_litert import schema_py_generated as schema
 
-from tfzoo.errors import TfzooError, listing
 from tfzoo.targets.portable.prepared import Prepared
 from tfzoo.tasks.detection.training.lite import POSTPROCESS
 from tfzoo.tf import current_graph_def, tf
+from tfzoo_runtime.errors import TfzooError, listing
 
 _CURE = (
     "Give every size in model.inputs, cut the graph with model.inputs or model.outputs, "

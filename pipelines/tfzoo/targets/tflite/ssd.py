@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Tensor
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.interpreter import Interpreter, Traced
-from tfzoo.ports import Input
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.fix import Fix
 from tfzoo.targets.portable import reports
 from tfzoo.targets.portable.detector import with_preprocessing
@@ -20,6 +19,7 @@ from tfzoo.tasks.detection.suppression import Settings
 from tfzoo.tasks.detection.training.lite import POSTPROCESS
 from tfzoo.tasks.detection.training.processing import decode
 from tfzoo_runtime.detection_op import DetectionList
+from tfzoo_runtime.ports import Input
 
 _TINY = 1e-12  # stands for the size of an empty box, whose logarithm is taken
 

@@ -3,10 +3,10 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from tfzoo import console, limits
 from tfzoo.config.schema import Config
-from tfzoo.errors import TfzooError
-from tfzoo.frozen import FrozenModel
+from tfzoo.display import console
+from tfzoo.passes.frozen import FrozenModel
+from tfzoo.sources import limits
 from tfzoo.targets.base import Artifact
 from tfzoo.targets.portable import respelling
 from tfzoo.targets.portable.prepared import Prepared, prepare
@@ -17,6 +17,7 @@ from tfzoo.targets.tflite.options import TfliteOptions
 from tfzoo.targets.tflite.ssd import with_detection_op
 from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo_runtime.detection_op import DetectionList
+from tfzoo_runtime.errors import TfzooError
 
 FILE = "model.tflite"
 

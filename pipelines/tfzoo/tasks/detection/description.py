@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tfzoo.graph import Graph
-from tfzoo.ports import Input
 from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo.tasks.detection.heads import Heads, read_heads
 from tfzoo.tasks.detection.network import Network, static_network
@@ -16,6 +15,7 @@ from tfzoo.tasks.detection.preprocessing import Preprocessing
 from tfzoo.tasks.detection.structure import Structure, one_image, read_structure
 from tfzoo.tasks.detection.suppression import Settings, Suppression
 from tfzoo_runtime.detection_outputs import OutputRoles, output_roles
+from tfzoo_runtime.ports import Input
 
 _ANY_SIZE = ([-1, -1, -1, 3], [1, -1, -1, 3])
 

@@ -1,6 +1,6 @@
 """The one way in which reading a detector's structure declines."""
 
-from tfzoo.errors import TfzooError
+from tfzoo_runtime.errors import TfzooError
 
 
 class NotUnderstood(TfzooError):

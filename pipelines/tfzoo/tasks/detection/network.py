@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.interpreter import Missing, unknown
-from tfzoo.ports import Input
 from tfzoo.tasks.detection.structure import Structure, placeholder_like
+from tfzoo_runtime.ports import Input
 
 
 class Network(NamedTuple):

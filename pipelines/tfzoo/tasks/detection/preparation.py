@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from tfzoo.config.detector import DetectorConfig
-from tfzoo.errors import TfzooError
 from tfzoo.graph import Graph, Tensor, op_kinds, shape_attr
 from tfzoo.graph.interpreter import evaluate, unknown
 from tfzoo.graph.shapes import recorded_shape
-from tfzoo.passes import names, signature
+from tfzoo.passes import names
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
+from tfzoo.passes.reading import signature
 from tfzoo.tasks.detection import training
 from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo.tasks.detection.loops import straighten
@@ -19,6 +19,7 @@ from tfzoo.tasks.detection.preprocessing import resize_of
 from tfzoo.tasks.detection.side_files import pipeline_without_paths, read_labels
 from tfzoo.tasks.detection.suppression import score_thresholds
 from tfzoo.tasks.detection.tracer import Tracer
+from tfzoo_runtime.errors import TfzooError
 
 _SQUARE = (1, 1024, 1024, 3)  # shows what size a resizer makes of a square
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-from tfzoo.ports import Input
+from tfzoo_runtime.ports import Input
 
 
 def make_pictures(inputs: Sequence[Input], rng: np.random.Generator) -> dict[str, np.ndarray]:

@@ -7,12 +7,12 @@ import numpy as np
 
 from tfzoo.graph import Graph, Tensor, shape_attr
 from tfzoo.graph.interpreter import Traced, unknown
-from tfzoo.ports import Input
 from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo.tasks.detection.loops import straighten
 from tfzoo.tasks.detection.preprocessing import Preprocessing, read_preprocessing
 from tfzoo.tasks.detection.suppression import Suppression, first_suppression
 from tfzoo.tasks.detection.tracer import Tracer
+from tfzoo_runtime.ports import Input
 
 
 @dataclass(frozen=True)

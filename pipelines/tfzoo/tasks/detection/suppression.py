@@ -12,11 +12,11 @@ import numpy as np
 
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.match import skip
-from tfzoo.overlap import area, suppress
 from tfzoo.tasks.detection import boxes as box_math
 from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo.tasks.detection.loops import is_batch_entry, is_batch_exit
 from tfzoo.tasks.detection.tracer import Tracer
+from tfzoo_runtime.overlap import area, suppress
 
 _FAR = 1e6  # a coordinate outside any window
 _SMALL = 2**-6  # the side of a box inside any window

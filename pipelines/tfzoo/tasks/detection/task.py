@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from tfzoo.errors import TfzooError
-from tfzoo.ports import Input
 from tfzoo.tasks.base import Arrays, Options, Prediction, Rendering
-from tfzoo.tasks.compare import OutputCheck, Outputs
 from tfzoo.tasks.detection.scenes import make_pictures
 from tfzoo.tasks.pictures.task import Picture, PictureTask
 from tfzoo_runtime.comparison import detections as comparison
+from tfzoo_runtime.comparison.values import OutputCheck, Outputs
 from tfzoo_runtime.detection_outputs import missing_roles
+from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.pictures.class_names import class_names
 from tfzoo_runtime.pictures.objects import MIN_SCORE, Detections, detections_in, draw
+from tfzoo_runtime.ports import Input
 
 if TYPE_CHECKING:
     from tfzoo.passes.base import Pass

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from google.protobuf.text_format import ParseError, Tokenizer
 
-from tfzoo.errors import TfzooError
 from tfzoo.sources.checkpoint.files import head
+from tfzoo_runtime.errors import TfzooError
 
 T = TypeVar("T")
 _BRACKETS = {"{": "}", "<": ">"}

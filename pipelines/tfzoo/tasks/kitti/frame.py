@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tfzoo.errors import TfzooError
+from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.pictures.files import read_image
 
 FOLDERS = {"image_2": ".png", "velodyne": ".bin", "calib": ".txt", "planes": ".txt"}

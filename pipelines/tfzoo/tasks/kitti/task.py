@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tfzoo.errors import TfzooError
-from tfzoo.ports import Input, Port
 from tfzoo.tasks.base import Arrays, Options, Prediction, Rendering, Task
-from tfzoo.tasks.compare import OutputCheck, Outputs, rows
 from tfzoo.tasks.kitti.boxes import face
 from tfzoo.tasks.kitti.encode import encode_frame
 from tfzoo.tasks.kitti.frame import Frame, frame_files, read_frame
 from tfzoo.tasks.kitti.labels import Detection, draw, label_line, pixels_high
 from tfzoo.tasks.kitti.street import make_street
-from tfzoo.tasks.roles import role_of
+from tfzoo_runtime.comparison.values import OutputCheck, Outputs, rows
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.ports import Input, Port
+from tfzoo_runtime.roles import role_of
 
 if TYPE_CHECKING:
     from tfzoo_runtime import Model

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from tfzoo.errors import TfzooError, listing
-from tfzoo.ports import Input, with_port
 from tfzoo.tasks.base import Arrays
 from tfzoo.tasks.pictures.feeding import fed_ports, takes_a_picture
+from tfzoo_runtime.errors import TfzooError, listing
 from tfzoo_runtime.pictures.layout import Layout, as_picture
+from tfzoo_runtime.ports import Input, with_port
 
 if TYPE_CHECKING:
     from tfzoo_runtime import Model

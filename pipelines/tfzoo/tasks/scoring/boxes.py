@@ -13,12 +13,12 @@ from pycocotools import mask as run_lengths
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval, Params
 
-from tfzoo.errors import TfzooError, did_you_mean
 from tfzoo.records.labels import LabelledObject, Objects
 from tfzoo.records.plain import Json
 from tfzoo.tasks.base import Score
 from tfzoo.tasks.scoring.names import ClassNumbers
 from tfzoo.tasks.scoring.ranking import Ranking, share_amiss
+from tfzoo_runtime.errors import TfzooError, did_you_mean
 from tfzoo_runtime.pictures.class_names import class_names
 from tfzoo_runtime.pictures.objects import Detection, Detections
 

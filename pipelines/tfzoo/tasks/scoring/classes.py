@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from tfzoo.errors import TfzooError, did_you_mean, listing
 from tfzoo.records.doubt import Doubt
 from tfzoo.records.labels import ClassLabel
 from tfzoo.tasks.base import Score
 from tfzoo.tasks.classification import TOP, Classes
 from tfzoo.tasks.scoring.names import ClassNumbers
+from tfzoo_runtime.errors import TfzooError, did_you_mean, listing
 from tfzoo_runtime.pictures.class_names import class_names
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tfzoo.overlap import iou
 from tfzoo.tasks.base import Score
+from tfzoo_runtime.overlap import iou
 from tfzoo_runtime.pictures.objects import Detection, Detections
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 
-from tfzoo.errors import TfzooError, listing
+from tfzoo_runtime.errors import TfzooError, listing
 
 
 class ClassNumbers:

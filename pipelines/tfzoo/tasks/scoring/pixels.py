@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tfzoo.errors import TfzooError
 from tfzoo.records.labels import PixelLabels
 from tfzoo.tasks.base import Score
 from tfzoo.tasks.segmentation import Mask
+from tfzoo_runtime.errors import TfzooError
 
 if TYPE_CHECKING:
     from tfzoo_runtime import Model

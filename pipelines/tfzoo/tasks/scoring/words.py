@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import jiwer
 
-from tfzoo.errors import listing
 from tfzoo.records.labels import Transcript
 from tfzoo.tasks.base import Score
 from tfzoo.tasks.speech.options import ENGLISH
+from tfzoo_runtime.errors import listing
 
 if TYPE_CHECKING:
     from tfzoo_runtime import Model

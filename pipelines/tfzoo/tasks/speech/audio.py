@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tfzoo.errors import TfzooError
+from tfzoo_runtime.errors import TfzooError
 
 _FULL_SCALE = 2**15
 _RATES = range(1000, 768001)

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from tfzoo.errors import TfzooError, listing
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 from tfzoo.tasks.speech import options, training_config
 from tfzoo.tasks.speech.feeding import Ports, measure_stride, speech_ports
+from tfzoo_runtime.errors import TfzooError, listing
 
 _KEY = "model.processing_options"
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from tfzoo.errors import TfzooError
+from tfzoo_runtime.errors import TfzooError
 
 RATE = 16000
 HOP = 160

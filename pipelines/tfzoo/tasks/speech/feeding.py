@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfzoo.ports import Port
 from tfzoo.tasks.base import Arrays
+from tfzoo_runtime.ports import Port
 
 _TRIAL_FRAMES = (96, 192)  # multiples of the usual strides, and of what graphs pad to
 

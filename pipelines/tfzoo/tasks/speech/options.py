@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from tfzoo.errors import TfzooError, did_you_mean
 from tfzoo.tasks.speech.features import KINDS, Features
+from tfzoo_runtime.errors import TfzooError, did_you_mean
 
 ENGLISH = " abcdefghijklmnopqrstuvwxyz'"
 NAMES = ("features", "config", "alphabet", "stride", "num_audio_features", *Features.model_fields)

@@ -8,7 +8,6 @@ import re
 from dataclasses import replace
 
 from tfzoo.config.model import InputConfig
-from tfzoo.errors import listing
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.match import skip
@@ -16,6 +15,7 @@ from tfzoo.graph.shapes import fed_shape, recorded_shape
 from tfzoo.passes import names
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft, reads_data
+from tfzoo_runtime.errors import listing
 
 _FAMILY = "openseq2seq"
 _CTC_DECODER = "fully_connected_ctc_decoder/"

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from tfzoo.errors import TfzooError
+from tfzoo_runtime.errors import TfzooError
 
 UNKNOWN = object()  # stands for each value that only running the file would give
 _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {

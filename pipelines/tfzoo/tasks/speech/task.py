@@ -10,12 +10,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tfzoo.errors import TfzooError
-from tfzoo.ports import Input
 from tfzoo.tasks.base import Arrays, Options, Prediction, Task
 from tfzoo.tasks.speech.audio import read_audio
 from tfzoo.tasks.speech.feeding import Ports, measure_stride, speech_ports
 from tfzoo.tasks.speech.options import MEL_BANDS, NAMES, Settings, settle
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.ports import Input
 
 if TYPE_CHECKING:
     from tfzoo.passes.base import Pass

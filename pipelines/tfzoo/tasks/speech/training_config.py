@@ -4,10 +4,10 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from tfzoo.errors import TfzooError, listing
 from tfzoo.sources.checkpoint.locate import Source
 from tfzoo.tasks.speech.features import Features
 from tfzoo.tasks.speech.python_config import UNKNOWN, read_assignments
+from tfzoo_runtime.errors import TfzooError, listing
 
 _KEY = "model.processing_options"
 _WANTED = ("num_audio_features", *Features.model_fields)

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from tfzoo.errors import TfzooError, listing
 from tfzoo.sources.tensorflow2.keras import catalogue
 from tfzoo.sources.tensorflow2.keras.stored import Description, Json
+from tfzoo_runtime.errors import TfzooError, listing
 
 _ONLY_FOR_TRAINING = re.compile(r".*_(initializer|regularizer|constraint)|compile_config")
 _HALF_PRECISION = ("mixed_float16", "mixed_bfloat16", "float16", "bfloat16")

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.errors import TfzooError
 from tfzoo.sources.tensorflow2.keras import catalogue, older_releases
 from tfzoo.sources.tensorflow2.keras.catalogue import keras
 from tfzoo.sources.tensorflow2.keras.stored import Description, Json
+from tfzoo_runtime.errors import TfzooError
 
 _INNER_LAYERS = ("layer", "backward_layer", "cell", "cells")
 # Keras 3 takes none of these, and at inference they decide nothing.

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from tfzoo.config.model import ModelConfig
-from tfzoo.errors import TfzooError, debugging
 from tfzoo.records.doubt import Doubt
 from tfzoo.sources.checkpoint.files import head
 from tfzoo.sources.checkpoint.keras_files import HDF5_MAGIC
@@ -20,6 +19,7 @@ from tfzoo.sources.tensorflow2.keras.catalogue import keras
 from tfzoo.sources.tensorflow2.keras.layers import safe_name
 from tfzoo.sources.tensorflow2.keras.stored import Description, read_description, read_weights
 from tfzoo.sources.tensorflow2.keras.tracing import trace
+from tfzoo_runtime.errors import TfzooError, debugging
 
 _ATTENTION = ("Attention", "AdditiveAttention", "MultiHeadAttention")
 

@@ -14,12 +14,12 @@ from typing import Any, TypeAlias
 import h5py
 import numpy as np
 
-from tfzoo import limits
-from tfzoo.errors import TfzooError
+from tfzoo.sources import limits
 from tfzoo.sources.checkpoint.files import damaged, head, require_content
 from tfzoo.sources.checkpoint.keras_files import HDF5_MAGIC
 from tfzoo.sources.checkpoint.tensors import DType, checked_size
 from tfzoo.sources.checkpoint.weights import COUNTERS, SLOTS, WEIGHTS, Entry
+from tfzoo_runtime.errors import TfzooError
 
 Json: TypeAlias = Any
 _DAMAGE = (OSError, KeyError, ValueError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error)

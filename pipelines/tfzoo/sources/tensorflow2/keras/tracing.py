@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.ports import with_port
 from tfzoo.sources.checkpoint import protos
 from tfzoo.sources.checkpoint.tensors import DType, fill_shape_proto, to_proto
 from tfzoo.sources.checkpoint.weights import COUNTERS, WEIGHTS, Entry
@@ -14,6 +13,7 @@ from tfzoo.sources.tensorflow2.contents import Contents, NamedWeights, list_trai
 from tfzoo.sources.tensorflow2.keras.catalogue import keras
 from tfzoo.sources.tensorflow2.keras.plain_ops import use_plain_ops
 from tfzoo.sources.tensorflow2.naming import Namer
+from tfzoo_runtime.ports import with_port
 from tfzoo_runtime.tf import tf
 
 

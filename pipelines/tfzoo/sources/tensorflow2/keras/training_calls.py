@@ -8,11 +8,11 @@ from functools import partial
 from typing import Any
 
 from tfzoo.config.model import ModelConfig
-from tfzoo.errors import TfzooError, listing
 from tfzoo.sources.tensorflow2.keras.audit import dicts_in
 from tfzoo.sources.tensorflow2.keras.catalogue import keras
 from tfzoo.sources.tensorflow2.keras.stored import Description
 from tfzoo.sources.tensorflow2.keras.wiring import Part
+from tfzoo_runtime.errors import TfzooError, listing
 from tfzoo_runtime.tf import tf
 
 

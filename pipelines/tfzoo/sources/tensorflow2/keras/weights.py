@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.errors import TfzooError
 from tfzoo.sources.tensorflow2.keras import catalogue
 from tfzoo.sources.tensorflow2.keras.stored import Stored
 from tfzoo.sources.tensorflow2.keras.wiring import Part
+from tfzoo_runtime.errors import TfzooError
 
 _LISTS_OF_LAYERS = ("layers", "_layer_checkpoint_dependencies", "cells")
 # Keras stores a layer's inner layers in the order of their attributes' names. This is their own.

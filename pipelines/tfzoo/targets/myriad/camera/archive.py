@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from tfzoo.ov import ov
 from tfzoo.records.plain import Json
 from tfzoo.targets.myriad.report import BlobPort, DevicePart
 from tfzoo.targets.openvino.nodes import kind
 from tfzoo.targets.openvino.options import ImageConfig
 from tfzoo_runtime.companions import ARCHIVE
 from tfzoo_runtime.model import Description
+from tfzoo_runtime.ov import ov
 from tfzoo_runtime.pictures.class_names import class_names, name_of
 from tfzoo_runtime.pictures.classes import is_one_row
 from tfzoo_runtime.pictures.objects import MIN_SCORE

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from tfzoo.ov import ops, ov
 from tfzoo.records.fix import Fix
 from tfzoo.targets.myriad.camera.inputs import Picture
 from tfzoo.targets.openvino.convert import Converted
@@ -22,6 +21,7 @@ from tfzoo.targets.openvino.nodes import (
     shape,
 )
 from tfzoo.targets.openvino.options import ImageConfig
+from tfzoo_runtime.ov import ops, ov
 from tfzoo_runtime.pixels import WHITE
 
 _BLOB_INPUT = "frame"

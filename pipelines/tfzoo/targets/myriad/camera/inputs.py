@@ -7,17 +7,17 @@ import numpy as np
 from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset
 from tfzoo.data.value_ranges import is_known
-from tfzoo.errors import TfzooError, listing
-from tfzoo.frozen import FrozenModel
-from tfzoo.ports import Input
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.doubt import Doubt
 from tfzoo.records.metadata import TrainedOn, describe_training
 from tfzoo.targets.myriad.options import MyriadOptions
 from tfzoo.targets.openvino.options import ImageConfig, check_form
 from tfzoo.tasks import registry as tasks
+from tfzoo_runtime.errors import TfzooError, listing
 from tfzoo_runtime.pictures.feeding import Scaling
 from tfzoo_runtime.pictures.layout import Layout
 from tfzoo_runtime.pixels import WHITE, Pixels
+from tfzoo_runtime.ports import Input
 
 _PHOTO_MEAN, _PHOTO_DEVIATION = 115.0, 62.0  # of an everyday photograph's pixels
 _UNSCALED_DEVIATIONS = (35, 100)  # values that vary this much are pixels, at most less a mean

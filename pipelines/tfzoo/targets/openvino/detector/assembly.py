@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from tfzoo.ov import ops, ov
 from tfzoo.records.fix import Fix
 from tfzoo.targets.openvino.convert import to_openvino
 from tfzoo.targets.openvino.detector import selection
@@ -21,6 +20,7 @@ from tfzoo.targets.openvino.nodes import (
 from tfzoo.targets.openvino.options import ImageConfig
 from tfzoo.tasks.detection.description import Detector, Round
 from tfzoo.tasks.detection.heads import Heads
+from tfzoo_runtime.ov import ops, ov
 
 
 def assemble(detector: Detector, form: ImageConfig, fixes: list[Fix], static: bool) -> Model:

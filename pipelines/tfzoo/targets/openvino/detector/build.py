@@ -1,8 +1,6 @@
 """Converts a detector: without its loops where they are understood, else as it stands."""
 
-from tfzoo.errors import TfzooError
-from tfzoo.frozen import FrozenModel
-from tfzoo.ports import Input
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.fix import Fix
 from tfzoo.targets.openvino.convert import Converted, to_openvino
 from tfzoo.targets.openvino.detector import reports
@@ -11,6 +9,8 @@ from tfzoo.targets.openvino.options import ImageConfig, check_form
 from tfzoo.targets.portable.reports import kept_as_it_is, no_static_detector, notes_on_size
 from tfzoo.tasks.detection.description import Detector, describe
 from tfzoo.tasks.detection.errors import NotUnderstood
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.ports import Input
 
 
 def build_detector(

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tfzoo.ov import ops, ov
 from tfzoo.targets.openvino.nodes import Node, create, floats, integers, keep_on_host
 from tfzoo.targets.openvino.options import ImageConfig
 from tfzoo.tasks.detection.preprocessing import Preprocessing
+from tfzoo_runtime.ov import ops, ov
 
 PLANAR = [0, 3, 1, 2]
 INTERLEAVED = [0, 2, 3, 1]

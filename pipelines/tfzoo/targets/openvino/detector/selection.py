@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfzoo.errors import TfzooError
-from tfzoo.ov import ops, ov
 from tfzoo.targets.openvino.nodes import Node, Value, create, floats, integers, reshaped, shape
 from tfzoo.tasks.detection.heads import Heads
 from tfzoo.tasks.detection.suppression import ABSENT, Settings
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.ov import ops, ov
 
 STATIC_CANDIDATES = 20  # of a class's best boxes, so many are looked at for each that it may keep
 _SPARE_ROWS = 4  # a table has this many for each result, where some of its boxes may be dropped

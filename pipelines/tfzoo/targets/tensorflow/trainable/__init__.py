@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from tfzoo.errors import listing
-from tfzoo.frozen import FrozenModel
 from tfzoo.graph import Graph, op_kinds
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets.tensorflow.trainable import gradients, heads
 from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo.tasks.detection.stages import read_stages
+from tfzoo_runtime.errors import listing
 
 SIGNATURE = "training"
 

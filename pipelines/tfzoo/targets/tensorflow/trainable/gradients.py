@@ -10,7 +10,7 @@ import numpy as np
 
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
-from tfzoo.passes.recurrence.arrays import is_array_op
+from tfzoo.lowering.recurrence.arrays import is_array_op
 from tfzoo.tasks.detection.stages import Stage
 
 _FINITE = 1e9  # an infinite box would turn the zero that is added into NaN

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from tfzoo.config.detector import DetectorConfig
-from tfzoo.errors import TfzooError
 from tfzoo.graph import Tensor, op_kinds, shape_attr
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.shapes import recorded_shape
@@ -17,6 +16,7 @@ from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo.tasks.detection.side_files import pipeline_files, read_pipeline
 from tfzoo.tasks.detection.textproto import Message
 from tfzoo.tasks.detection.training import detectors, fields, layers, lite, pipeline, processing
+from tfzoo_runtime.errors import TfzooError
 
 IMAGE = "image_tensor"
 # Exporters from about this TensorFlow release on clip boxes after suppression, not before it.

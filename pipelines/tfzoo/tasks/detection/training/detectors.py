@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tfzoo.errors import TfzooError
 from tfzoo.graph import Tensor
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.interpreter import unknown
@@ -13,6 +12,7 @@ from tfzoo.tasks.detection.textproto import Message
 from tfzoo.tasks.detection.tracer import Tracer
 from tfzoo.tasks.detection.training import layers, pipeline, processing
 from tfzoo.tasks.detection.training.anchors import make_anchors
+from tfzoo_runtime.errors import TfzooError
 
 _FASTER_RCNN_SCALES = np.array([10.0, 10.0, 5.0, 5.0])
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tfzoo.config.detector import DetectorConfig
-from tfzoo.errors import TfzooError
 from tfzoo.tasks.detection.suppression import Settings
 from tfzoo.tasks.detection.textproto import Message
+from tfzoo_runtime.errors import TfzooError
 
 Size = tuple[int, int]
 

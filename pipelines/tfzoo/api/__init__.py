@@ -1,0 +1,1 @@
+"""The work behind `tfzoo.convert`, `inspect`, `evaluate` and `predict`."""

@@ -1,0 +1,79 @@
+"""`tfzoo.evaluate` scores a stored result."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from tfzoo.checking.accuracy.measure import measure
+from tfzoo.config.data import DataConfig
+from tfzoo.config.schema import BenchmarkConfig
+from tfzoo.data.collection import Collection
+from tfzoo.data.stored_result import StoredResult, truest_device
+from tfzoo.pipeline.keys import frozen_entry
+from tfzoo.records.accuracy import Accuracy
+from tfzoo.records.manifest import MANIFEST, Manifest
+from tfzoo.storage.cache import Cache
+from tfzoo.tasks import registry as tasks
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.model import Model
+
+Place = str | os.PathLike[str]
+
+
+def evaluate(
+    folder: Place,
+    data: Place | Mapping[str, Any],
+    *,
+    device: str | None = None,
+    source: bool = True,
+    page: Place | None = None,
+    task: str | None = None,
+    **options: Any,
+) -> Accuracy:
+    """Returns a result's accuracy on the data, which is a path or a mapping like `model.data`.
+
+    The source is scored too while the cache holds it, unless `source` is false. Compiled blobs are
+    emulated unless `device` names another. `page` is a file for the samples that differ most.
+    Further keywords are processing options.
+    """
+    path, described = Path(folder).expanduser(), _described(data)
+    page_file = _writable(Path(page).expanduser()) if page else None
+    result = StoredResult(path, device or truest_device(path), task)
+    collection = Collection(described, result.processing)
+    result.set_options(options, tasks.for_labels(collection[0].labels, result))
+    # One who gives a limit has said how many samples are worth the wait.
+    seconds = None if described.limit else BenchmarkConfig.emulated_seconds
+    return measure(collection, result, _source(result) if source else None, seconds, page_file)
+
+
+def _described(data: Place | Mapping[str, Any]) -> DataConfig:
+    given: Mapping[str, Any] = data if isinstance(data, Mapping) else {"path": data}
+    keys = [field.name for field in fields(DataConfig)]
+    if unknown := given.keys() - keys:
+        raise TfzooError(f"The data has no key '{min(unknown)}'. It takes {', '.join(keys)}.")
+    paths = {k: str(Path(v).expanduser()) for k, v in given.items() if v and k != "limit"}
+    return DataConfig(paths.get("path"), paths.get("root"), paths.get("split"), given.get("limit"))
+
+
+def _writable(page: Path) -> Path:
+    """Returns the path, once it is sure that a long run will not end at it, or cost a file."""
+    if page.suffix.lower() not in (".html", ".htm") or page.is_dir():
+        raise TfzooError(f"The page {page} must be a file that ends in .html.")
+    page.parent.mkdir(parents=True, exist_ok=True)
+    return page
+
+
+def _source(result: StoredResult) -> Model | None:
+    """Returns the source, if the cache that the result came through still holds it."""
+    manifest = Manifest.read(result.folder / MANIFEST)
+    if not (manifest and manifest.frozen_key):
+        return None
+    entry = Cache(manifest.config.get("cache")).find(*frozen_entry(manifest.frozen_key))
+    if entry is None:
+        return None
+    from tfzoo.checking.accuracy.source import source_of
+    from tfzoo.passes.frozen import FrozenModel
+
+    return source_of(result, FrozenModel.open(entry.folder))

@@ -1,0 +1,1 @@
+"""Passes that make a frozen graph fit a back end."""

@@ -1,0 +1,106 @@
+"""The TensorArrays and TensorLists through which a loop reads and writes its sequences."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
+from tfzoo.graph.builder import Builder
+from tfzoo.graph.interpreter import evaluate
+from tfzoo.graph.match import skip
+from tfzoo.lowering.recurrence.frame import Frame, carrier_of, following, initial
+from tfzoo.lowering.recurrence.record import Unliftable
+
+_ROLES = {
+    **dict.fromkeys(("TensorArrayRead", "TensorListGetItem", "TensorArrayGather"), "pick"),
+    **dict.fromkeys(("TensorArrayWrite", "TensorListSetItem"), "write"),
+    **dict.fromkeys(("TensorArraySize", "TensorListLength"), "count"),
+    **dict.fromkeys(("TensorArrayPack", "TensorListStack"), "stack"),
+    **dict.fromkeys(("TensorArrayScatter", "TensorArrayUnpack", "TensorListFromTensor"), "fill"),
+    **dict.fromkeys(("TensorArray", "TensorListReserve"), "create"),
+}
+
+
+def is_array_op(node: Node) -> bool:
+    return node.op.startswith(("TensorArray", "TensorList"))
+
+
+def role(node: Node) -> str | None:
+    """Returns what the op does to an array. The index of a pick or a write is its second input."""
+    return _ROLES.get(node.op.removesuffix("V2").removesuffix("V3"))
+
+
+def _contents(node: Node) -> Tensor:
+    """Returns the input that stands for the array's contents: a list, or an array's flow."""
+    return node.inputs[0 if node.op.startswith("TensorList") else -1]
+
+
+def picked_from(frame: Frame, pick: Node) -> Tensor:
+    """Returns the outer tensor whose rows fill the array that a node of the loop reads."""
+    array = frame.outside(_contents(pick))
+    filler = skip(array).node if array else None
+    if filler is None or role(filler) != "fill":
+        raise Unliftable(f"{pick} reads an array that is not made from one tensor")
+    if filler.op.startswith("TensorArrayScatter") and not _counts_up(evaluate(filler.inputs[1])):
+        raise Unliftable("the length of its sequence is open")
+    return filler.inputs[0 if filler.op.startswith("TensorList") else -2]
+
+
+def _counts_up(values: np.ndarray | None) -> bool:
+    return values is not None and np.array_equal(values, np.arange(values.size))
+
+
+@dataclass(frozen=True)
+class Written:
+    """An array to which each turn writes one row."""
+
+    index: Tensor
+    row: Tensor
+    size: int | None  # None where the array grows, or the data decide its size
+    outer_size: Tensor | None  # None where it grows
+    readers: list[Node]  # after the loop
+
+
+def written_by(graph: Graph, frame: Frame, variable: Node) -> Written | None:
+    """Returns the array that this variable of the loop stands for, or None for a plain one."""
+    creator = skip(initial(variable)).node
+    if not is_array_op(creator) or frame.outside(variable.out()):
+        return None
+    write = skip(following(variable)).node
+    is_plain = role(write) == "write" and carrier_of(_contents(write)) is variable
+    if role(creator) != "create" or not is_plain:
+        raise Unliftable(f"it does not write {creator.name} once in each turn")
+    exits = [frame.exits[variable]] if variable in frame.exits else []
+    carriers = graph.descendants(exits, through=lambda node: node.op in op_kinds.IDENTITIES)
+    readers = [node for node in graph if node not in carriers and _reads_any(node, carriers)]
+    if strange := [node for node in readers if role(node) not in ("pick", "count", "stack")]:
+        raise Unliftable(f"{strange[0]} uses one of its arrays")
+    outer_size = None if creator.attr("dynamic_size") else creator.inputs[-1]
+    size = evaluate(outer_size) if outer_size else None
+    row = write.inputs[2]
+    return Written(write.inputs[1], row, None if size is None else int(size), outer_size, readers)
+
+
+def _reads_any(node: Node, producers: set[Node]) -> bool:
+    return any(tensor.node in producers for tensor in node.inputs)
+
+
+def replace_readers(add: Builder, array: Written, rows: Tensor) -> None:
+    """Makes all that reads the array after the loop read this tensor of its rows."""
+    for node in array.readers:
+        if role(node) == "count":
+            value = add.gather(add("Shape", rows), 0)
+        elif role(node) == "stack" or _takes_all(node, array):
+            value = rows
+        else:
+            value = add.gather(rows, node.inputs[1])
+        add.graph.become_identity(node, value)
+
+
+def _takes_all(pick: Node, array: Written) -> bool:
+    """Returns whether it is a `stack()`, which gathers the indices from 0 up to the size."""
+    indices = skip(pick.inputs[1])
+    if indices.op != "Range":
+        return False
+    first, limit, step = indices.inputs
+    return skip(limit).node in array.readers and (evaluate(first), evaluate(step)) == (0, 1)

@@ -1,0 +1,28 @@
+"""Lays a recurrence's turns out one after the other, in the graph that it was lifted from."""
+
+from tfzoo.graph import Graph
+from tfzoo.graph.builder import Builder
+from tfzoo.lowering.recurrence.body import copy_subgraph
+from tfzoo.lowering.recurrence.record import Recurrence
+
+
+def unroll(graph: Graph, recurrence: Recurrence) -> None:
+    """Its number of turns has to be known. All turns share the step's constants."""
+    add, turns = Builder(graph, recurrence.name), recurrence.turns or 0
+    splits = {
+        feed.inner: add("Split", 0, feed.outer, T=feed.outer.dtype, num_split=turns).node
+        for feed in recurrence.sliced
+    }
+    given = {feed.inner: feed.outer for feed in recurrence.fixed}
+    currents = [state.current for state in recurrence.states]
+    values = [state.initial for state in recurrence.states]
+    rows = []
+    for turn in range(turns):
+        given |= {inner: split.out(turn) for inner, split in splits.items()}
+        given |= dict(zip(currents, values, strict=True))
+        made = copy_subgraph(recurrence.step, recurrence.step_outputs, graph, given, f"@{turn}")
+        values = made[: len(currents)]
+        rows.append(made[len(currents) :])
+    stacked = [add.concat(list(each), 0) for each in zip(*rows, strict=True)]
+    for stand_in, value in zip(recurrence.outer_outputs, values + stacked, strict=True):
+        graph.become_identity(stand_in.node, value)

@@ -1,0 +1,1 @@
+"""Passes that settle batch sizes and the inputs' shapes."""

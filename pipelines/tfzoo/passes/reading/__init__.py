@@ -1,0 +1,1 @@
+"""Passes that turn a saved graph into a plain one, with its inputs and weights settled."""

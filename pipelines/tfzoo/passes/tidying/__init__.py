@@ -1,0 +1,1 @@
+"""Passes that simplify a frozen graph and leave its numbers alone."""

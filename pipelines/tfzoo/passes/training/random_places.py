@@ -1,0 +1,179 @@
+"""The places where randomness meets the model's data, and what the passes that end it share."""
+
+import re
+from collections.abc import Collection, Iterator
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+import numpy as np
+
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
+from tfzoo.graph.builder import Builder
+from tfzoo.graph.randomness import Meeting, Randomness
+from tfzoo.graph.shapes import recorded_shape
+from tfzoo.graph.trial import LINEAR, Trial
+from tfzoo.passes.base import Report
+from tfzoo.passes.draft import Draft
+from tfzoo_runtime.errors import listing
+from tfzoo_runtime.ports import split_name
+
+TOLERANCE = 2e-3  # a float16 graph rounds 1 / keep this coarsely
+_PRENET = re.compile("pre_?net", re.IGNORECASE)
+_LONGEST_IDIOM = 4  # in ops after the meeting
+
+
+def names_source(pattern: str, source: Node) -> bool:
+    """Returns whether an entry of `model.keep_random` is the op's name, or a scope around it."""
+    name = split_name(pattern)[0].rstrip("/")
+    return fnmatchcase(source.name, name) or fnmatchcase(source.name, f"{name}/*")
+
+
+def is_kept(draft: Draft, sources: Collection[Node]) -> bool:
+    patterns = draft.config.keep_random or ()
+    return any(names_source(pattern, source) for pattern in patterns for source in sources)
+
+
+def keep_setting(source: Node) -> str:
+    scope = source.name.removesuffix(f"/{source.op}").removesuffix("/random_uniform")
+    return f"'model.keep_random=[{scope.removesuffix('/random_normal')}]'"
+
+
+class Place:
+    """A meeting, with the nodes at which its idiom may end and a run of all of them."""
+
+    def __init__(self, randomness: Randomness, meeting: Meeting) -> None:
+        self.randomness, self.meeting = randomness, meeting
+        self.node, self.sources = meeting.node, sorted(meeting.sources, key=lambda n: n.name)
+        self.cases = randomness.cases(meeting.sources)
+
+    @cached_property
+    def drawn_values(self) -> np.ndarray:
+        return self.randomness.values(self.meeting.drawn, self.cases)
+
+    @cached_property
+    def ends(self) -> list[Node]:
+        is_arithmetic = self.node.op in LINEAR | op_kinds.SELECTS
+        return self.ends_through(LINEAR) if is_arithmetic else []
+
+    @cached_property
+    def trial(self) -> Trial:
+        return self.randomness.trial(self.cases, self.ends)
+
+    def ends_through(self, ops: Collection[str]) -> list[Node]:
+        """Returns the meeting's node and those that follow it by these ops, the nearest first."""
+        found, latest = [self.node], [self.node]
+        for _ in range(_LONGEST_IDIOM):
+            readers = (r for node in latest for _, r in self.randomness.read_tensors(node))
+            latest = [r for r in dict.fromkeys(readers) if r.op in ops and r not in found]
+            found += latest
+        return found
+
+    def outcomes(self, end: Node) -> np.ndarray:
+        """Returns what the node gives, with one row for each case."""
+        return self.cases.rows(self.trial(end.out()))
+
+    def tensor_like(self, end: Node, value: np.ndarray) -> Tensor | None:
+        """Returns a tensor that has this value in the trial, and can stand in for the node."""
+        tensor = self.trial.tensor_equal_to(value, end.out(), TOLERANCE)
+        return tensor if tensor and not _is_broadcast(tensor, end.out()) else None
+
+    def expected_tensor(self, end: Node) -> Tensor | None:
+        """Returns the tensor that the node equals on average, if there is one."""
+        return self.tensor_like(end, self.cases.mean(self.outcomes(end)))
+
+
+class Places:
+    """Yields each place that the outputs still need, and rewrites it."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft, path = draft, draft.path()
+        self._path = path if any(node.op in op_kinds.RANDOM for node in path) else []
+        self._outputs = {output.node for output in draft.outputs}
+        self.randomness = Randomness.of(self._path, draft.interpreter())
+
+    def __iter__(self) -> Iterator[Place]:
+        for node in self._path:
+            meeting = self.randomness.meeting(node)
+            if meeting and not is_kept(self._draft, meeting.sources):
+                yield Place(self.randomness, meeting)
+
+    def replace(self, end: Node, tensor: Tensor) -> None:
+        former = [operand.node for operand in end.inputs]
+        self._draft.graph.become_identity(end, tensor)
+        members = self.randomness.members
+        members.update(self._draft.graph.ancestors([tensor], stop=members.__contains__))
+        while former:  # what only the idiom read is no longer needed
+            node = former.pop()
+            if node in members and node not in self._outputs and members.isdisjoint(node.readers):
+                members.remove(node)
+                former += [operand.node for operand in node.inputs]
+
+    def scale(self, place: Place, factor: float) -> None:
+        """Makes a product with a drawn tensor a product with this number."""
+        (data,) = place.meeting.others
+        self.replace(place.node, scaled(self._draft.graph, place.node, data, factor))
+
+
+def scaled(graph: Graph, reader: Node, tensor: Tensor, factor: float) -> Tensor:
+    if factor == 1:
+        return tensor
+    add = Builder(graph, f"{reader.name}/mean", beside=tensor)
+    return add("Mul", tensor, add.constant(np.asarray(factor, tensor.dtype.numpy)))
+
+
+def hold(graph: Graph, source: Node, value: float) -> None:
+    """Makes a random op give this value throughout."""
+    shape, dtype = source.inputs[0], source.out().dtype
+    filling = graph.constant(f"{source.name}/held", value, dtype.numpy, beside=shape)
+    graph.become(source, "Fill", [shape, filling], T=dtype, index_type=shape.dtype)
+
+
+def share_kept(draft: Draft, chance: float) -> float:
+    """Returns the factor for what training keeps with this chance, and does not rescale."""
+    return 1.0 if draft.config.drop_scaling == "none" else chance
+
+
+def doubt_scaling(draft: Draft, report: Report, nodes: list[Node], what: str) -> None:
+    if nodes and draft.config.drop_scaling == "auto":
+        report.doubt(
+            "drop_scaling",
+            f"Training drops {what} at {listing(node.name for node in nodes)} without rescaling. "
+            "The result multiplies by the share that is kept, but some authors leave that out.",
+            "Set model.drop_scaling to mean, or to none for no factor.",
+        )
+
+
+def doubt_choice(report: Report, conditions: list[Tensor]) -> None:
+    if conditions:
+        report.doubt(
+            "random_choice",
+            f"{listing(dict.fromkeys(map(str, conditions)))} chooses between two tensors at "
+            "random, as teacher forcing and exploration do. The result always takes the one that "
+            "the model computes.",
+            "Pin it in model.constants, or keep the choice random with model.keep_random.",
+        )
+
+
+def doubt_removal(draft: Draft, report: Report, sources: list[Node], what: str) -> None:
+    """Doubts the removal of randomness that its authors may run at inference too."""
+    if draft.config.family or draft.config.keep_random is not None:
+        return
+    why = "runs in the graph's mode for inference too"
+    if not draft.has_inference_mode:
+        # Only its name tells a prenet from other layers. The name raises a doubt and no more.
+        sources = [source for source in sources if _PRENET.search(source.name)]
+        why = "is in a prenet, where Tacotron 2 keeps it at inference"
+    if sources:
+        report.doubt(
+            "always_random",
+            f"The {what} of {listing(dict.fromkeys(node.name for node in sources))} {why}. It was "
+            "removed, but its authors may have meant it to stay.",
+            f"Keep it with {keep_setting(sources[0])}, or confirm with 'model.keep_random=[]'.",
+        )
+
+
+def _is_broadcast(tensor: Tensor, result: Tensor) -> bool:
+    small, large = recorded_shape(tensor), recorded_shape(result)
+    if small is None or large is None:
+        return False
+    return len(small) != len(large) or any(a == 1 < b for a, b in zip(small, large, strict=True))

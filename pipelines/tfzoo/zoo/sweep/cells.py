@@ -1,0 +1,80 @@
+"""A sweep's jobs, each with a folder of its own."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfzoo.compose.composer import Composer
+from tfzoo.compose.overrides import GROUPS, key_of, value_of
+from tfzoo.pipeline.job import Job, name_of, plan
+from tfzoo.records.manifest import Failure, Manifest
+from tfzoo.storage.cache import fingerprint
+from tfzoo.storage.files import folder_name
+from tfzoo.targets import registry as targets
+from tfzoo_runtime.errors import TfzooError
+
+_LONGEST_VARIANT = 100  # characters of a folder's name
+
+
+@dataclass
+class Cell:
+    """One job of a sweep, with its outcome once it has run."""
+
+    model: str
+    target: str  # with the values of any other swept keys
+    job: Job | None  # None where the config does not compose
+    manifest: Manifest
+
+    @property
+    def ok(self) -> bool:
+        return self.manifest.ok
+
+
+def plan_cells(
+    composer: Composer, words: Sequence[str], wanted: Callable[[Sequence[str]], bool] | None = None
+) -> list[Cell]:
+    """Returns a cell for each distinct job, named so that no two share a folder.
+
+    `wanted` is given a job's words, and tells whether to take it.
+    """
+    jobs = list(dict.fromkeys(map(tuple, filter(wanted, composer.expand(words)))))
+    words_by_key = zip(*jobs, strict=True)
+    swept = {key_of(column[0]) for column in words_by_key if len(set(column)) > 1}
+    cells = [_cell(composer, job, swept) for job in jobs]
+
+    def place(cell: Cell) -> str:  # some file systems ignore case
+        return str(cell.job.out if cell.job else Path(cell.model, cell.target)).lower()
+
+    shared = Counter(map(place, cells))
+    return [
+        _cell(composer, job, swept, unique=True) if shared[place(cell)] > 1 else cell
+        for job, cell in zip(jobs, cells, strict=True)
+    ]
+
+
+def _cell(composer: Composer, words: Sequence[str], swept: set[str], unique: bool = False) -> Cell:
+    values = {key_of(word): value_of(word) for word in words}
+    variant = _variant(values, swept, unique)
+    try:
+        job = plan(composer.compose(words), variant)
+    except TfzooError as error:
+        model = values.get("model") or name_of(values.get("checkpoint", "/"))
+        target = values.get("target", targets.DEFAULT)
+        manifest = Manifest(model, target, failure=Failure(str(error)))
+        return Cell(model, target + variant, None, manifest)
+    return Cell(job.model, job.target + variant, job, Manifest(job.model, job.target))
+
+
+def _variant(values: dict[str, str], swept: set[str], unique: bool) -> str:
+    """Returns the end of a cell's name, such as `-shaves-4`. If `unique`, it ends in a hash."""
+    chosen = [(key, value) for key, value in values.items() if key in swept]
+    variant = ""
+    for key, value in chosen:
+        if key == "checkpoint":  # without a model file, it names the model instead
+            variant += f"-{name_of(value)}" if "model" in values else ""
+        elif key not in (*GROUPS, "out"):
+            variant += f"-{key.rpartition('.')[2]}-{folder_name(value)}"
+    if unique or len(variant) > _LONGEST_VARIANT:
+        return f"{variant[:_LONGEST_VARIANT]}-{fingerprint(chosen)[:8]}"
+    return variant
