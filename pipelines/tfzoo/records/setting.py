@@ -1,0 +1,42 @@
+"""Writes a `key=value` word that the command line reads back as the same value."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from pathlib import PurePath
+
+_PLAIN_TEXT = re.compile(r"[A-Za-z_/][\w/:.-]*", re.ASCII)
+_KEYWORDS = ("true", "false", "null", "inf", "nan")
+
+
+def setting(key: str, value: object) -> str:
+    """Returns the word in Hydra's grammar. A dataclass gives the fields that are not defaults."""
+    return f"{key}={_written(value)}"
+
+
+def _written(value: object) -> str:
+    if hasattr(value, "tolist"):  # an array or a scalar of NumPy's
+        value = value.tolist()
+    if is_dataclass(value):
+        given = ((field, getattr(value, field.name)) for field in fields(value))
+        value = {field.name: item for field, item in given if item is not field.default}
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f"{key}:{_written(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(map(_written, value)) + "]"
+    if isinstance(value, bytes):
+        return _text(value.decode(errors="replace"))
+    if isinstance(value, str | PurePath):
+        return _text(str(value))
+    return repr(value) if isinstance(value, float) else json.dumps(value)
+
+
+def _text(text: str) -> str:
+    if _PLAIN_TEXT.fullmatch(text) and text.lower() not in _KEYWORDS:
+        return text
+    # OmegaConf reads `${` as an interpolation, and Hydra reads `"` as the text's end. Both take
+    # backslashes literally, except directly before those.
+    text = re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+    text = re.sub(r'(\\*)("|\Z)', lambda found: found[1] * 2 + (found[2] and '\\"'), text)
+    return f'"{text}"'
