@@ -6,11 +6,11 @@ import numpy as np
 
 from scripts.benchmarks.peers import IR, Arrays, Runner, output_nodes, spec_of
 from tfzoo.config.schema import Config
+from tfzoo.detector.reading.suppression import Settings
 from tfzoo.graph.serialise import from_graph_def
 from tfzoo.sources.checkpoint.graph_file import read_meta_graph
 from tfzoo.targets.model_optimizer import hosts, tool
 from tfzoo.targets.myriad.compiler import Compiler
-from tfzoo.tasks.detection.suppression import Settings
 from tfzoo_runtime.openvino import compile_for_cpu
 from tfzoo_runtime.ov import ov
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tfzoo.tasks.detection.boxes import from_centres
+from tfzoo.detector.boxes import from_centres
 from tfzoo_runtime.comparison.detections import compare
 
 BOXES, SCORES, CLASSES = "detection_boxes:0", "detection_scores:0", "detection_classes:0"

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from tests.support.corpus import CASES
-from tfzoo.tasks.detection import training
-from tfzoo.tasks.detection.textproto import read_message
-from tfzoo.tasks.detection.training import pipeline
-from tfzoo.tasks.detection.training.anchors import make_anchors
-from tfzoo.tasks.detection.training.fields import PIPELINE, audit
+from tfzoo.detector import training
+from tfzoo.detector.textproto import read_message
+from tfzoo.detector.training import pipeline
+from tfzoo.detector.training.anchors import make_anchors
+from tfzoo.detector.training.fields import PIPELINE, audit
 from tfzoo_runtime.errors import TfzooError
 
 CONFIGS = [file for case in CASES for file in case.folder.glob("pipeline.config")]

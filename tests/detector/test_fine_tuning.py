@@ -6,7 +6,7 @@ import pytest
 import tfzoo
 from scripts.samples.detectors.ends import BOX_SCALES, Style
 from tests.detector.helpers import IMAGE, assert_found_again, assert_same, picture, sample
-from tfzoo.tasks.detection.boxes import decode
+from tfzoo.detector.boxes import decode
 from tfzoo.tf import tf
 
 TWO = {IMAGE: np.concatenate([picture(seed=seed)[IMAGE] for seed in (5, 6)])}

@@ -5,10 +5,10 @@ import pytest
 from tests.detector.test_training import SSD
 from tfzoo.compose.composer import Composer
 from tfzoo.config.detector import DetectorConfig
+from tfzoo.detector.side_files import pipeline_without_paths, read_labels
+from tfzoo.detector.textproto import Message, read_message
 from tfzoo.sources.checkpoint.locate import Source
 from tfzoo.storage.paths import CONF
-from tfzoo.tasks.detection.side_files import pipeline_without_paths, read_labels
-from tfzoo.tasks.detection.textproto import Message, read_message
 from tfzoo_runtime.errors import TfzooError
 
 LABELS = "item { id: 1 name: 'cat' }\nitem: {\n name: '/m/1' id: 3 display_name: \"caf\u00e9\" }\n"

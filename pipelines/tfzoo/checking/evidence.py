@@ -129,6 +129,7 @@ def _cut_at(frozen: FrozenModel, tensor: Tensor) -> FrozenModel:
         outputs=[Port(f"{_CUT}:0", str(tensor.dtype))],
         variables={name: kind for name, kind in frozen.variables.items() if name in reference},
         unresized_reference=None,
+        detector=None,
     )
 
 

@@ -8,6 +8,7 @@ from tfzoo.config.model import ModelConfig
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.interpreter import Interpreter
 from tfzoo.graph.variables import Variables
+from tfzoo.records.detector import DetectorDescription
 from tfzoo.records.metadata import ModelMetadata
 from tfzoo.sources.checkpoint.locate import Source
 from tfzoo_runtime.ports import Input
@@ -25,6 +26,7 @@ class Draft:
     outputs: Sequence[Tensor] = ()
     inputs: Sequence[Input] = ()
     metadata: ModelMetadata = field(default_factory=ModelMetadata)
+    detector: DetectorDescription | None = None
     has_inference_mode: bool = False  # the source has a training flag, a fed rate or a signature
 
     def path(self, *, controls: bool = False) -> list[Node]:

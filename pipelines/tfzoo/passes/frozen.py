@@ -11,6 +11,7 @@ from tfzoo.config.schema import Config
 from tfzoo.graph import Graph
 from tfzoo.graph.node import Origin
 from tfzoo.graph.serialise import ALIGNMENT, from_graph_def, large_constants, to_graph_def
+from tfzoo.records.detector import DetectorDescription
 from tfzoo.records.doubt import Doubt
 from tfzoo.records.fix import Declined, Fix
 from tfzoo.records.metadata import ModelMetadata
@@ -35,6 +36,7 @@ class FrozenModel:
     doubts: list[Doubt] = field(default_factory=list)
     unverified: list[str] = field(default_factory=list)
     metadata: ModelMetadata = field(default_factory=ModelMetadata)
+    detector: DetectorDescription | None = None
     variables: dict[str, bool] = field(default_factory=dict)  # in `reference`; True if trainable
     parameters: int = 0
     # `reference` at the source's own batch size, where that changed.
@@ -121,4 +123,5 @@ class FrozenModel:
         fields["doubts"] = [Doubt(**doubt) for doubt in fields["doubts"]]
         fields["declined"] = [Declined(**entry) for entry in fields["declined"]]
         fields["metadata"] = ModelMetadata(**fields["metadata"])
+        fields["detector"] = fields["detector"] and DetectorDescription(**fields["detector"])
         return cls(**fields)

@@ -36,7 +36,7 @@ def find(draft: Draft, report: Report) -> Draft | None:
     opened = [port for port in draft.inputs if (declared[port.tensor] or [])[:1] == [-1]]
     is_changed = any(_changes_batch(declared[port.tensor], port) for port in draft.inputs)
     asked = {port.shape[0] for port in opened if port.shape} - {-1}
-    if is_changed or not opened or draft.config.detector:
+    if is_changed or not opened or draft.detector:
         return None
     if len(asked) > 1 or sparse_inputs(graph, draft.inputs):  # the first axes are no batch
         return None

@@ -28,7 +28,6 @@ class ModelMetadata:
     """What the source told about the model. `model.json` keeps it under the key `facts`."""
 
     labels: dict[str, str] = field(default_factory=dict)  # class names, by their number
-    pipeline_config: str = ""  # the text of a detector's training config, without its paths
     unused_inputs: list[str] = field(default_factory=list)  # configured, but read by no output
     state: list[State] = field(default_factory=list)
     defaults: dict[str, Any] = field(default_factory=dict)  # by input: fed unless the caller does

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from scripts.samples.detectors import networks
 from scripts.samples.detectors.ends import BOX_SCALES
 from scripts.samples.tf1 import Tensor, v1
-from tfzoo.tasks.detection.boxes import from_centres
+from tfzoo.detector.boxes import from_centres
 from tfzoo.tf import tf
 from tfzoo_runtime.overlap import iou
 

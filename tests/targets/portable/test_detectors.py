@@ -9,11 +9,11 @@ from scripts.samples.detectors.ends import Style
 from tests.detector.helpers import IMAGE, assert_same, picture
 from tests.targets.portable.helpers import onnx_ops, tflite_ops, v1, verdict
 from tfzoo.cli import main
+from tfzoo.detector.reading.suppression import Settings
+from tfzoo.detector.tensorflow.selection import Candidates, suppressed
 from tfzoo.graph import Graph
 from tfzoo.graph.builder import Builder
 from tfzoo.storage.paths import ZOO
-from tfzoo.targets.portable.suppression import Candidates, suppressed
-from tfzoo.tasks.detection.suppression import Settings
 from tfzoo.tf import run_graph
 from tfzoo_runtime.ov import ov
 

@@ -31,7 +31,7 @@ def fold_unfitting(draft: Draft, report: Report) -> None:
         for port in draft.inputs
         if _settles_a_size(port.shape, graph[port.placeholder].attr("shape"))
     }
-    if not sized or draft.config.detector is not None or not _decided_by_shapes(graph):
+    if not sized or draft.detector or not _decided_by_shapes(graph):
         return
     probe = graph.copy()
     for name, shape in sized.items():

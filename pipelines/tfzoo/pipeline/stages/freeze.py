@@ -59,6 +59,7 @@ def freeze(conversion: Conversion) -> FrozenModel:
         doubts=journal.doubts,
         unverified=journal.unverified,
         metadata=draft.metadata,
+        detector=draft.detector,
         variables={node.name: trainable for node, trainable in weights.items()},
         parameters=parameters,
         unresized_reference=journal.unresized_reference,

@@ -65,7 +65,7 @@ def quantise(
         max_drop, rounds = config.benchmark.max_drop, bool(frozen.reference.of_op(FAKE_QUANTS))
         judge = Judge(model, collection, feeds, calibrating, held_out, max_drop, rounds)
         runtime = json.loads((original / DESCRIPTION).read_text(encoding="utf-8"))["runtime"]
-        is_detector = config.model.detector is not None
+        is_detector = frozen.detector is not None
         quantiser = open_quantiser(
             FloatResult(original, runtime, is_detector, len(calibrating), samples)
         )

@@ -51,7 +51,7 @@ class IrTarget(QuantisableTarget):
     def trim(self, frozen: FrozenModel, config: Config) -> FrozenModel:
         from tfzoo.targets.openvino.decoding import after_decoding
 
-        return after_decoding(frozen) if config.model.detector is None else frozen
+        return frozen if frozen.detector else after_decoding(frozen)
 
     def for_inner_tensors(self, config: Config) -> Config:
         return as_plain_graph(config)

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from tfzoo.config.schema import Config
+from tfzoo.detector.reports import notes_on_open_sizes
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets.base import Artifact
 from tfzoo.targets.openvino import source
 from tfzoo.targets.portable.options import ShapeOptions
-from tfzoo.targets.portable.reports import notes_on_open_sizes
 from tfzoo.targets.portable.shapes import inputs_for
 
 FILE = "model.xml"

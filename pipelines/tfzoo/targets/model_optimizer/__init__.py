@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from tfzoo.config.schema import Config
+from tfzoo.detector.errors import NotUnderstood
+from tfzoo.detector.reading.structure import Structure, one_image, read_structure
 from tfzoo.graph.serialise import to_graph_def
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.fix import Fix
@@ -15,8 +17,6 @@ from tfzoo.targets.openvino.nodes import Model
 from tfzoo.targets.openvino.options import OpenVinoOptions, check_form
 from tfzoo.targets.openvino.source import Converted, save
 from tfzoo.targets.toolchain import platform_has_toolchain
-from tfzoo.tasks.detection.errors import NotUnderstood
-from tfzoo.tasks.detection.structure import Structure, one_image, read_structure
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.ov import ov
 from tfzoo_runtime.ports import Input
@@ -86,12 +86,12 @@ def _run(frozen: FrozenModel, config: Config, folder: Path, for_device: bool) ->
 
 
 def _check(frozen: FrozenModel, config: Config) -> None:
-    target, detector = OpenVinoOptions.of(config.target), config.model.detector
+    target, detector = OpenVinoOptions.of(config.target), frozen.detector
     if detector is None or target.name not in ("ir", "ir_myriad"):
         problem = "is for a detector family with target=ir or target=ir_myriad"
     elif not platform_has_toolchain():
         problem = "runs on x86-64 Linux only"
-    elif not frozen.metadata.pipeline_config:
+    elif not detector.pipeline_config:
         problem = "needs the export's pipeline.config: name it in model.detector.pipeline_config"
     elif detector.score_threshold is not None:
         problem = "reads the score threshold from pipeline.config, not from model.detector"
@@ -114,7 +114,8 @@ def _optimise(frozen: FrozenModel, config: Config, structure: Structure, folder:
     with tempfile.TemporaryDirectory(prefix="tfzoo-") as scratch:
         graph, pipeline = Path(scratch, "graph.pb"), Path(scratch, "pipeline.config")
         graph.write_bytes(to_graph_def(frozen.reference).SerializeToString())
-        pipeline.write_text(frozen.metadata.pipeline_config, "utf-8")
+        assert frozen.detector is not None
+        pipeline.write_text(frozen.detector.pipeline_config, "utf-8")
         options = {
             "input_model": graph,
             "transformations_config": transformations,

@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from tfzoo.detector.reading.preprocessing import Preprocessing
+from tfzoo.detector.reading.suppression import Settings
 from tfzoo.targets.openvino.detector import selection
 from tfzoo.targets.openvino.detector.image import PLANAR, fitted
 from tfzoo.targets.openvino.nodes import (
@@ -18,8 +20,6 @@ from tfzoo.targets.openvino.nodes import (
     shape,
 )
 from tfzoo.targets.openvino.options import ImageConfig
-from tfzoo.tasks.detection.preprocessing import Preprocessing
-from tfzoo.tasks.detection.suppression import Settings
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.ov import ops, ov
 

@@ -49,14 +49,14 @@ class MyriadTarget(Target):
     def trim(self, frozen: FrozenModel, config: Config) -> FrozenModel:
         from tfzoo.targets.openvino.decoding import after_decoding
 
-        return after_decoding(frozen) if config.model.detector is None else frozen
+        return frozen if frozen.detector else after_decoding(frozen)
 
     def adapt(self, frozen: FrozenModel, config: Config) -> FrozenModel:
         from tfzoo.targets.myriad.camera.inputs import for_camera, wants_frames
         from tfzoo.targets.myriad.quantisation import without_rounding
 
         return without_rounding(
-            for_camera(frozen, config) if wants_frames(config) else frozen, config
+            for_camera(frozen, config) if wants_frames(frozen, config) else frozen, config
         )
 
     def write_usage(self, model: Description, config: Config, record: Converted) -> Usage:

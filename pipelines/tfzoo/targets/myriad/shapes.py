@@ -27,7 +27,7 @@ def build_static(frozen: FrozenModel, config: Config) -> source.Converted:
 
 
 def _has_loops_for_device(frozen: FrozenModel, config: Config) -> bool:
-    if config.model.detector is not None or MyriadOptions.of(config.target).loops == "host":
+    if frozen.detector or MyriadOptions.of(config.target).loops == "host":
         return False
     graph = frozen.graph
     return bool(loops_with_layers(graph, list(map(graph.tensor, frozen.output_names))))

@@ -46,7 +46,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     device_options(target)  # refuses impossible ones before any work
     build = model_optimizer.build if target.uses_model_optimizer else build_static
     converted = build(frozen, config)
-    if wants_frames(config):
+    if wants_frames(frozen, config):
         converted = with_frames(converted, find_pictures(frozen, config), target.image)
     sequence = window.fit(frozen, config, converted)
     model, inputs = converted.model, converted.inputs
@@ -78,7 +78,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     notes = _notes(model, frozen.inputs, inputs) + converted.notes
     if target.compile and not compiled:
         notes.append(_no_blob(compile_commands(section.parts, recipe)))
-    if target.camera and config.model.detector is None:
+    if target.camera and not frozen.detector:
         notes += report.camera_notes(section, target.image.dtype)
     for each in plans:
         fixes += each.fixes

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from tfzoo.targets.base import Artifact, Extra
 from tfzoo.targets.int8.definition import QuantisableTarget
 from tfzoo.targets.onnx.options import OnnxOptions
-from tfzoo.targets.portable.options import without_detector
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -23,9 +22,6 @@ class OnnxTarget(QuantisableTarget):
     options = OnnxOptions
     extra = Extra("onnx", ("tf2onnx", "onnx", "onnxruntime"))
     rebuilt_by_default = False
-
-    def for_inner_tensors(self, config: Config) -> Config:
-        return without_detector(config)
 
     def write(self, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         from tfzoo.targets.onnx.writer import write

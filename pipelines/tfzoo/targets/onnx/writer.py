@@ -38,7 +38,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     prepared.prune()
     turned = ChannelsFirst([], [])
     if options.layout == "nchw":
-        turned = _images(prepared, with_outputs=config.model.detector is None)
+        turned = _images(prepared, with_outputs=not frozen.detector)
     external = _too_large_for_one_file(prepared.graph)
     model = to_onnx(prepared, options.opset, turned, external)
     shields.add(model.graph)

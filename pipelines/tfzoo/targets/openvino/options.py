@@ -56,6 +56,6 @@ def check_form(form: ImageConfig, for_device: bool) -> None:
 
 
 def as_plain_graph(config: Config) -> Config:
-    """Returns the config without its treatment of detectors, which needs a whole one."""
+    """Returns the config without the settings that need a whole detector."""
     target = replace(OpenVinoOptions.of(config.target), engine="tfzoo", image=ImageConfig())
-    return replace(config, model=replace(config.model, detector=None), target=target)
+    return replace(config, target=target)

@@ -19,7 +19,7 @@ def build(
 ) -> Converted:
     """Returns the frozen model in OpenVINO's ops, for these shapes of its inputs."""
     form = OpenVinoOptions.of(config.target).image
-    if config.model.detector is not None:
+    if frozen.detector:
         from tfzoo.targets.openvino.detector.build import build_detector
 
         return build_detector(frozen, inputs, form, for_device, static)

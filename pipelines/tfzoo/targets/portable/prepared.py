@@ -4,18 +4,18 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tfzoo.config.schema import Config
+from tfzoo.detector import reports
+from tfzoo.detector.description import describe
+from tfzoo.detector.errors import NotUnderstood
+from tfzoo.detector.tensorflow.assembly import loop_free
 from tfzoo.graph import Graph, Tensor
 from tfzoo.graph.node import Origin
 from tfzoo.graph.shapes import infer_shapes, set_input_shape
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.fix import Fix
 from tfzoo.targets.base import Artifact
-from tfzoo.targets.portable import reports
-from tfzoo.targets.portable.detector import loop_free
 from tfzoo.targets.portable.options import ShapeOptions
 from tfzoo.targets.portable.shapes import fold_known_shapes, inputs_for, is_open, with_known_ranks
-from tfzoo.tasks.detection.description import describe
-from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo_runtime.ports import Input
 
 
@@ -47,7 +47,7 @@ def prepare(frozen: FrozenModel, config: Config, *, class_by_class: bool = False
     `class_by_class` is for a runtime whose suppression op takes a single class.
     """
     inputs, notes = with_known_ranks(frozen, config, inputs_for(frozen, config)), []
-    if config.model.detector is not None:
+    if frozen.detector:
         try:
             return _detector(frozen, inputs, class_by_class)
         except NotUnderstood as reason:

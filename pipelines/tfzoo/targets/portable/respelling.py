@@ -1,5 +1,6 @@
 """Rewrites what the converters of both ONNX and TFLite lack or misread."""
 
+from tfzoo.detector.tensorflow import crops
 from tfzoo.graph import Graph, op_kinds
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.lowering import lower, narrow_floats
@@ -8,7 +9,7 @@ from tfzoo.lowering.recurrence.lifting import lift_loops
 from tfzoo.lowering.recurrence.unrolling import unroll
 from tfzoo.passes.batch import static_branches
 from tfzoo.records.fix import Fix
-from tfzoo.targets.portable import crops, rounding
+from tfzoo.targets.portable import rounding
 from tfzoo.targets.portable.prepared import Prepared
 from tfzoo.targets.portable.shapes import with_one_sample
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from ai_edge_litert import schema_py_generated as schema
 
+from tfzoo.detector.training.lite import POSTPROCESS
 from tfzoo.targets.portable.prepared import Prepared
-from tfzoo.tasks.detection.training.lite import POSTPROCESS
 from tfzoo.tf import current_graph_def, tf
 from tfzoo_runtime.errors import TfzooError, listing
 

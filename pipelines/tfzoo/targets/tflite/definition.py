@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from tfzoo.targets.base import Artifact, Extra
 from tfzoo.targets.int8.definition import QuantisableTarget
-from tfzoo.targets.portable.options import without_detector
 from tfzoo.targets.tflite.options import TfliteOptions
 
 if TYPE_CHECKING:
@@ -23,9 +22,6 @@ class TfliteTarget(QuantisableTarget):
     options = TfliteOptions
     extra = Extra("tflite", ("ai_edge_litert",))
     rebuilt_by_default = False
-
-    def for_inner_tensors(self, config: Config) -> Config:
-        return without_detector(config)
 
     def write(self, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         from tfzoo.targets.tflite.writer import write

@@ -4,20 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tfzoo.detector import reports
+from tfzoo.detector.description import Detector, Round, describe
+from tfzoo.detector.errors import NotUnderstood
+from tfzoo.detector.reading.heads import Heads
+from tfzoo.detector.reading.suppression import Settings
+from tfzoo.detector.tensorflow.assembly import with_preprocessing
+from tfzoo.detector.training.lite import POSTPROCESS
+from tfzoo.detector.training.processing import decode
 from tfzoo.graph import Tensor
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.interpreter import Interpreter, Traced
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.fix import Fix
-from tfzoo.targets.portable import reports
-from tfzoo.targets.portable.detector import with_preprocessing
 from tfzoo.targets.portable.prepared import Prepared
-from tfzoo.tasks.detection.description import Detector, Round, describe
-from tfzoo.tasks.detection.errors import NotUnderstood
-from tfzoo.tasks.detection.heads import Heads
-from tfzoo.tasks.detection.suppression import Settings
-from tfzoo.tasks.detection.training.lite import POSTPROCESS
-from tfzoo.tasks.detection.training.processing import decode
 from tfzoo_runtime.detection_op import DetectionList
 from tfzoo_runtime.ports import Input
 

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from tfzoo.config.schema import Config
+from tfzoo.detector.errors import NotUnderstood
 from tfzoo.display import console
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.sources import limits
@@ -15,7 +16,6 @@ from tfzoo.targets.tflite import lowering
 from tfzoo.targets.tflite.convert import to_tflite
 from tfzoo.targets.tflite.options import TfliteOptions
 from tfzoo.targets.tflite.ssd import with_detection_op
-from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo_runtime.detection_op import DetectionList
 from tfzoo_runtime.errors import TfzooError
 
@@ -47,7 +47,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
 
 def _prepared(frozen: FrozenModel, config: Config) -> tuple[Prepared, DetectionList | None]:
     notes = []
-    if config.model.detector is not None and TfliteOptions.of(config.target).detection_op:
+    if frozen.detector and TfliteOptions.of(config.target).detection_op:
         try:
             return with_detection_op(frozen, inputs_for(frozen, config))
         except NotUnderstood as reason:

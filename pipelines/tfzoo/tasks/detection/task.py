@@ -30,7 +30,7 @@ class DetectionTask(PictureTask[Detections]):
     usual_range = (0, 255)
 
     def passes(self) -> Sequence["Pass"]:
-        from tfzoo.tasks.detection.preparation import prepare  # predicting needs no graph tools
+        from tfzoo.detector.preparation import prepare  # predicting needs no graph tools
 
         return [prepare]
 

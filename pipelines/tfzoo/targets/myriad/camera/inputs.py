@@ -35,10 +35,10 @@ class Picture:
     guess: str | None  # what the mean and the scale were guessed from
 
 
-def wants_frames(config: Config) -> bool:
+def wants_frames(frozen: FrozenModel, config: Config) -> bool:
     """Returns whether to adapt the model's pictures. A detector's own builder adapts its."""
     target = MyriadOptions.of(config.target)
-    return config.model.detector is None and (target.camera or target.image != ImageConfig())
+    return not frozen.detector and (target.camera or target.image != ImageConfig())
 
 
 def for_camera(frozen: FrozenModel, config: Config) -> FrozenModel:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from tfzoo.detector.description import Detector, Round
+from tfzoo.detector.reading.heads import Heads
 from tfzoo.records.fix import Fix
 from tfzoo.targets.openvino.convert import to_openvino
 from tfzoo.targets.openvino.detector import selection
@@ -18,8 +20,6 @@ from tfzoo.targets.openvino.nodes import (
     kind,
 )
 from tfzoo.targets.openvino.options import ImageConfig
-from tfzoo.tasks.detection.description import Detector, Round
-from tfzoo.tasks.detection.heads import Heads
 from tfzoo_runtime.ov import ops, ov
 
 

@@ -1,14 +1,14 @@
 """Converts a detector: without its loops where they are understood, else as it stands."""
 
+from tfzoo.detector.description import Detector, describe
+from tfzoo.detector.errors import NotUnderstood
+from tfzoo.detector.reports import kept_as_it_is, no_static_detector, notes_on_size
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.fix import Fix
 from tfzoo.targets.openvino.convert import Converted, to_openvino
 from tfzoo.targets.openvino.detector import reports
 from tfzoo.targets.openvino.detector.assembly import assemble
 from tfzoo.targets.openvino.options import ImageConfig, check_form
-from tfzoo.targets.portable.reports import kept_as_it_is, no_static_detector, notes_on_size
-from tfzoo.tasks.detection.description import Detector, describe
-from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.ports import Input
 

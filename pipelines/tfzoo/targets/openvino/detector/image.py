@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from tfzoo.detector.reading.preprocessing import Preprocessing
 from tfzoo.targets.openvino.nodes import Node, create, floats, integers, keep_on_host
 from tfzoo.targets.openvino.options import ImageConfig
-from tfzoo.tasks.detection.preprocessing import Preprocessing
 from tfzoo_runtime.ov import ops, ov
 
 PLANAR = [0, 3, 1, 2]

@@ -1,12 +1,12 @@
 """The manifest's entries for what replaced a detector's pre- and post-processing."""
 
+from tfzoo.detector import reports
+from tfzoo.detector.description import Detector, Round
+from tfzoo.detector.reading.heads import Heads
+from tfzoo.detector.reading.suppression import Settings
 from tfzoo.records.fix import Fix
 from tfzoo.targets.openvino.detector.selection import STATIC_CANDIDATES, candidates_per_class
 from tfzoo.targets.openvino.options import ImageConfig
-from tfzoo.targets.portable import reports
-from tfzoo.tasks.detection.description import Detector, Round
-from tfzoo.tasks.detection.heads import Heads
-from tfzoo.tasks.detection.suppression import Settings
 
 
 def replacements(detector: Detector, form: ImageConfig | None, static: bool) -> list[Fix]:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tfzoo.detector.reading.heads import Heads
+from tfzoo.detector.reading.suppression import ABSENT, Settings
 from tfzoo.targets.openvino.nodes import Node, Value, create, floats, integers, reshaped, shape
-from tfzoo.tasks.detection.heads import Heads
-from tfzoo.tasks.detection.suppression import ABSENT, Settings
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.ov import ops, ov
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from tfzoo.detector.errors import NotUnderstood
+from tfzoo.detector.reading.stages import read_stages
 from tfzoo.graph import Graph, op_kinds
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets.tensorflow.trainable import gradients, heads
-from tfzoo.tasks.detection.errors import NotUnderstood
-from tfzoo.tasks.detection.stages import read_stages
 from tfzoo_runtime.errors import listing
 
 SIGNATURE = "training"

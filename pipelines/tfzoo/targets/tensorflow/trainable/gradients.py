@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tfzoo.detector.reading.stages import Stage
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
 from tfzoo.lowering.recurrence.arrays import is_array_op
-from tfzoo.tasks.detection.stages import Stage
 
 _FINITE = 1e9  # an infinite box would turn the zero that is added into NaN
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from tfzoo.detector.errors import NotUnderstood
+from tfzoo.detector.reading.stages import Stage, Stages, logits_of
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.node import RECORDED_SHAPES
-from tfzoo.tasks.detection.errors import NotUnderstood
-from tfzoo.tasks.detection.stages import Stage, Stages, logits_of
 from tfzoo_runtime.detection_outputs import output_roles
 
 

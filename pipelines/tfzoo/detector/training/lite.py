@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from tfzoo.detector.boxes import from_centres
+from tfzoo.detector.reading.suppression import Settings
+from tfzoo.detector.training import processing
 from tfzoo.graph import Node
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.interpreter import evaluate
-from tfzoo.tasks.detection.boxes import from_centres
-from tfzoo.tasks.detection.suppression import Settings
-from tfzoo.tasks.detection.training import processing
 from tfzoo_runtime.errors import TfzooError
 
 POSTPROCESS = "TFLite_Detection_PostProcess"

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from tfzoo.detector.reading.structure import Structure, placeholder_like
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.interpreter import Missing, unknown
-from tfzoo.tasks.detection.structure import Structure, placeholder_like
 from tfzoo_runtime.ports import Input
 
 

@@ -5,6 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from tfzoo.config.detector import DetectorConfig
+from tfzoo.detector import training
+from tfzoo.detector.errors import NotUnderstood
+from tfzoo.detector.reading.loops import straighten
+from tfzoo.detector.reading.preprocessing import resize_of
+from tfzoo.detector.reading.suppression import score_thresholds
+from tfzoo.detector.reading.tracer import Tracer
+from tfzoo.detector.side_files import pipeline_without_paths, read_labels
 from tfzoo.graph import Graph, Tensor, op_kinds, shape_attr
 from tfzoo.graph.interpreter import evaluate, unknown
 from tfzoo.graph.shapes import recorded_shape
@@ -12,13 +19,7 @@ from tfzoo.passes import names
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 from tfzoo.passes.reading import signature
-from tfzoo.tasks.detection import training
-from tfzoo.tasks.detection.errors import NotUnderstood
-from tfzoo.tasks.detection.loops import straighten
-from tfzoo.tasks.detection.preprocessing import resize_of
-from tfzoo.tasks.detection.side_files import pipeline_without_paths, read_labels
-from tfzoo.tasks.detection.suppression import score_thresholds
-from tfzoo.tasks.detection.tracer import Tracer
+from tfzoo.records.detector import DetectorDescription
 from tfzoo_runtime.errors import TfzooError
 
 _SQUARE = (1, 1024, 1024, 3)  # shows what size a resizer makes of a square
@@ -55,7 +56,8 @@ def prepare(draft: Draft, report: Report) -> Draft:
     for note in label_notes:
         report.note(note)
     text = pipeline_without_paths(draft.source, config)
-    return replace(draft, metadata=replace(draft.metadata, labels=labels, pipeline_config=text))
+    detector = DetectorDescription(text, config.score_threshold)
+    return replace(draft, metadata=replace(draft.metadata, labels=labels), detector=detector)
 
 
 def _check(config: DetectorConfig) -> None:

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from tfzoo.config.detector import DetectorConfig
+from tfzoo.detector.textproto import Message, is_utf16, read_message
 from tfzoo.sources.checkpoint.files import head
 from tfzoo.sources.checkpoint.locate import Source
 from tfzoo.storage import paths
-from tfzoo.tasks.detection.textproto import Message, is_utf16, read_message
 from tfzoo_runtime.errors import TfzooError, listing
 
 _PATH = re.compile(r"""#.*|\w*(path|checkpoint|dir)\s*:\s*(["']).*?\2""")

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tfzoo.detector.reading.suppression import Settings
+from tfzoo.detector.reading.tracer import Tracer
+from tfzoo.detector.textproto import Message
+from tfzoo.detector.training import layers, pipeline, processing
+from tfzoo.detector.training.anchors import make_anchors
 from tfzoo.graph import Tensor
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.interpreter import unknown
-from tfzoo.tasks.detection.suppression import Settings
-from tfzoo.tasks.detection.textproto import Message
-from tfzoo.tasks.detection.tracer import Tracer
-from tfzoo.tasks.detection.training import layers, pipeline, processing
-from tfzoo.tasks.detection.training.anchors import make_anchors
 from tfzoo_runtime.errors import TfzooError
 
 _FASTER_RCNN_SCALES = np.array([10.0, 10.0, 5.0, 5.0])

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tfzoo.detector.reading.heads import encodings_before
+from tfzoo.detector.reading.structure import one_image, read_structure
+from tfzoo.detector.reading.suppression import Settings, Suppression
+from tfzoo.detector.reading.tracer import Tracer
 from tfzoo.graph import Graph, Tensor, op_kinds
 from tfzoo.graph.match import skip
-from tfzoo.tasks.detection.heads import encodings_before
-from tfzoo.tasks.detection.structure import one_image, read_structure
-from tfzoo.tasks.detection.suppression import Settings, Suppression
-from tfzoo.tasks.detection.tracer import Tracer
 from tfzoo_runtime.ports import Input
 
 _MOVES = op_kinds.IDENTITIES | op_kinds.RESHAPES | {"Slice", "StridedSlice", "Cast"}

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tfzoo.config.detector import DetectorConfig
-from tfzoo.tasks.detection.suppression import Settings
-from tfzoo.tasks.detection.textproto import Message
+from tfzoo.detector.reading.suppression import Settings
+from tfzoo.detector.textproto import Message
 from tfzoo_runtime.errors import TfzooError
 
 Size = tuple[int, int]

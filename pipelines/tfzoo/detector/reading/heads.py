@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tfzoo.detector.boxes import decode
+from tfzoo.detector.errors import NotUnderstood
+from tfzoo.detector.reading.suppression import Suppression
+from tfzoo.detector.reading.tracer import Tracer
 from tfzoo.graph import Tensor, op_kinds
 from tfzoo.graph.match import skip
-from tfzoo.tasks.detection.boxes import decode
-from tfzoo.tasks.detection.errors import NotUnderstood
-from tfzoo.tasks.detection.suppression import Suppression
-from tfzoo.tasks.detection.tracer import Tracer
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from tfzoo.detector.training.pipeline import unsupported
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.match import skip, variable_behind
 from tfzoo.graph.shapes import forget_recorded_shapes
-from tfzoo.tasks.detection.training.pipeline import unsupported
 
 _WEIGHTED = op_kinds.named("Conv2D DepthwiseConv2dNative MatMul")
 _PLAIN = op_kinds.IDENTITIES | {"Cast"}

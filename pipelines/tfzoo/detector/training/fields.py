@@ -8,8 +8,8 @@ nested in one cannot matter either, and is not read.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from tfzoo.tasks.detection.textproto import Message
-from tfzoo.tasks.detection.training.pipeline import unsupported
+from tfzoo.detector.textproto import Message
+from tfzoo.detector.training.pipeline import unsupported
 from tfzoo_runtime.errors import TfzooError, did_you_mean
 
 

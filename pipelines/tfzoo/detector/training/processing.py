@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tfzoo.detector.reading.suppression import ABSENT, Settings
+from tfzoo.detector.training.pipeline import Normalisation, Resizing, ScoreFunction
 from tfzoo.graph import Tensor, op_kinds
 from tfzoo.graph.builder import Builder
-from tfzoo.tasks.detection.suppression import ABSENT, Settings
-from tfzoo.tasks.detection.training.pipeline import Normalisation, Resizing, ScoreFunction
 
 
 class Detections(NamedTuple):

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.tasks.detection.boxes import from_centres
-from tfzoo.tasks.detection.textproto import Message
-from tfzoo.tasks.detection.training.pipeline import Resizing, Size, one_of
+from tfzoo.detector.boxes import from_centres
+from tfzoo.detector.textproto import Message
+from tfzoo.detector.training.pipeline import Resizing, Size, one_of
 
 
 def make_anchors(generator: Message, grids: list[Size], resizing: Resizing) -> list[np.ndarray]:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from tfzoo.detector.description import Detector, Round
+from tfzoo.detector.errors import NotUnderstood
 from tfzoo.records.fix import Fix
-from tfzoo.tasks.detection.description import Detector, Round
-from tfzoo.tasks.detection.errors import NotUnderstood
 from tfzoo_runtime.errors import TfzooError, listing
 from tfzoo_runtime.ports import Input, split_name
 

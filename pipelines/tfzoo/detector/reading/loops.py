@@ -4,9 +4,9 @@
 gathers the results. With one turn that is `Pack(body(Unpack(argument)))`.
 """
 
+from tfzoo.detector.errors import NotUnderstood
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.match import skip
-from tfzoo.tasks.detection.errors import NotUnderstood
 
 _FILLS = op_kinds.named("TensorArrayScatterV3 TensorListFromTensor")
 _READS = op_kinds.named("TensorArrayReadV3 TensorListGetItem")

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from tfzoo.detector.errors import NotUnderstood
 from tfzoo.graph import Graph, Node, Tensor
 from tfzoo.graph.interpreter import Interpreter, Missing, Traced
-from tfzoo.tasks.detection.errors import NotUnderstood
 
 
 class Tracer(Interpreter):

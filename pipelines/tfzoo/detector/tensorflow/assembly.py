@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from tfzoo.detector.description import Candidates, Detector
+from tfzoo.detector.errors import NotUnderstood
+from tfzoo.detector.reading.preprocessing import Preprocessing
+from tfzoo.detector.tensorflow import selection
 from tfzoo.graph import Graph, Tensor, shape_attr
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.shapes import infer_shapes
-from tfzoo.targets.portable import suppression
-from tfzoo.tasks.detection.description import Candidates, Detector
-from tfzoo.tasks.detection.errors import NotUnderstood
-from tfzoo.tasks.detection.preprocessing import Preprocessing
 from tfzoo_runtime.ports import split_name
 
 
@@ -23,7 +23,7 @@ def loop_free(detector: Detector, class_by_class: bool) -> Graph:
         if (shape := shapes[reads.boxes]) is None or -1 in shape:
             raise NotUnderstood(f"the shape of {reads.boxes} could not be worked out")
         _, number, box_sets, _ = shape
-        candidates = suppression.Candidates(
+        candidates = selection.Candidates(
             graph.tensor(reads.boxes),
             graph.tensor(reads.scores),
             number,
@@ -31,7 +31,7 @@ def loop_free(detector: Detector, class_by_class: bool) -> Graph:
             box_sets == 1,
         )
         valid = graph.tensor(reads.valid) if reads.valid else None
-        made = suppression.suppressed(add, candidates, valid, each.settings, class_by_class)
+        made = selection.suppressed(add, candidates, valid, each.settings, class_by_class)
         for role, fed in each.feeds.items():
             graph.become_identity(graph.tensor(fed).node, made[role])
     graph.prune([_named(graph, name, own) for name, own in detector.outputs.items()])

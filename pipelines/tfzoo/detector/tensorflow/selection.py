@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tfzoo.detector.reading.suppression import ABSENT, Settings
 from tfzoo.graph import Tensor, op_kinds
 from tfzoo.graph.builder import Builder
-from tfzoo.tasks.detection.suppression import ABSENT, Settings
 
 _MOST_SPREAD_SCORES = 2**24  # with more, `_with_shared_boxes` would take too much memory
 _MANY_CLASSES = 20

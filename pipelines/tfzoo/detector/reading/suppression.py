@@ -10,12 +10,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from tfzoo.detector import boxes as box_math
+from tfzoo.detector.errors import NotUnderstood
+from tfzoo.detector.reading.loops import is_batch_entry, is_batch_exit
+from tfzoo.detector.reading.tracer import Tracer
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.match import skip
-from tfzoo.tasks.detection import boxes as box_math
-from tfzoo.tasks.detection.errors import NotUnderstood
-from tfzoo.tasks.detection.loops import is_batch_entry, is_batch_exit
-from tfzoo.tasks.detection.tracer import Tracer
 from tfzoo_runtime.overlap import area, suppress
 
 _FAR = 1e6  # a coordinate outside any window

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tfzoo.detector.errors import NotUnderstood
+from tfzoo.detector.reading.tracer import Tracer
 from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.interpreter import evaluate
-from tfzoo.tasks.detection.errors import NotUnderstood
-from tfzoo.tasks.detection.tracer import Tracer
 
 _ARITHMETIC = op_kinds.ADDS | op_kinds.DIVISIONS | {"Sub", "Mul"}
 _MOVES = (

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tfzoo.detector.errors import NotUnderstood
+from tfzoo.detector.reading.loops import straighten
+from tfzoo.detector.reading.preprocessing import Preprocessing, read_preprocessing
+from tfzoo.detector.reading.suppression import Suppression, first_suppression
+from tfzoo.detector.reading.tracer import Tracer
 from tfzoo.graph import Graph, Tensor, shape_attr
 from tfzoo.graph.interpreter import Traced, unknown
-from tfzoo.tasks.detection.errors import NotUnderstood
-from tfzoo.tasks.detection.loops import straighten
-from tfzoo.tasks.detection.preprocessing import Preprocessing, read_preprocessing
-from tfzoo.tasks.detection.suppression import Suppression, first_suppression
-from tfzoo.tasks.detection.tracer import Tracer
 from tfzoo_runtime.ports import Input
 
 

@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from tfzoo.config.detector import DetectorConfig
+from tfzoo.detector.errors import NotUnderstood
+from tfzoo.detector.side_files import pipeline_files, read_pipeline
+from tfzoo.detector.textproto import Message
+from tfzoo.detector.training import detectors, fields, layers, lite, pipeline, processing
 from tfzoo.graph import Tensor, op_kinds, shape_attr
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.variables import Variables
 from tfzoo.passes.base import Report
 from tfzoo.passes.draft import Draft
-from tfzoo.tasks.detection.errors import NotUnderstood
-from tfzoo.tasks.detection.side_files import pipeline_files, read_pipeline
-from tfzoo.tasks.detection.textproto import Message
-from tfzoo.tasks.detection.training import detectors, fields, layers, lite, pipeline, processing
 from tfzoo_runtime.errors import TfzooError
 
 IMAGE = "image_tensor"

@@ -1,0 +1,1 @@
+"""Object Detection API models: reading one into a description, and building that anew."""

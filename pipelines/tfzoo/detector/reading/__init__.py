@@ -1,0 +1,1 @@
+"""Measures what a frozen detector does before and after its layers."""

@@ -1,0 +1,1 @@
+"""Builds the parts of a detector from TensorFlow's ops."""
