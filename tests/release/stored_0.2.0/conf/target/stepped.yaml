@@ -1,0 +1,2 @@
+defaults: [ir_myriad, _self_]
+loops: step

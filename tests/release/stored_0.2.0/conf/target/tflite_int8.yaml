@@ -1,0 +1,2 @@
+defaults: [tflite, _self_]
+precision: int8
