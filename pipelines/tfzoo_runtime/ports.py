@@ -23,7 +23,7 @@ class Input(Port):
     placeholder: str = ""  # the Placeholder node that stands for `tensor` in the frozen graph
     device_shape: list[int] | None = None  # for a target that needs static shapes; may keep a -1
     range: list[float] | None = None
-    fill: float | int | bool | str | None = None
+    fill: Any = None
 
 
 def split_name(name: str) -> tuple[str, int]:

@@ -120,7 +120,7 @@ def test_a_target_accepts_the_keys_of_every_other(capsys, target):
         ("inspect", "--graph --json"),
         ("predict", "-o --out --device"),
         ("list", "--config-dir -cd"),
-        ("rebuild", "-m --multirun --config-dir -cd"),
+        ("rebuild", "--config-dir -cd"),
         ("cache", "--days --all"),
     ],
 )
@@ -136,7 +136,7 @@ def test_version(capsys):
     assert capsys.readouterr().out == f"tfzoo {tfzoo.__version__}\n"
 
 
-@pytest.mark.parametrize("flags", ["-cd conf -c job", "--config-dir conf --cfg job --resolve -m"])
+@pytest.mark.parametrize("flags", ["-cd conf -c job", "--config-dir conf --cfg job -m"])
 def test_main_prints_a_config_from_the_command_line(capsys, monkeypatch, flags):
     monkeypatch.setattr("sys.argv", ["tfzoo", "model=tiny", *flags.split()])
     assert main() == 0
@@ -146,7 +146,7 @@ def test_main_prints_a_config_from_the_command_line(capsys, monkeypatch, flags):
 def test_a_run_a_sweep_a_rebuild_and_the_cache(capsys):
     words = ["-cd", "conf", "model=tiny", *QUICK]
     assert "outputs/tiny/frozen_pb" in printed(capsys, *words)
-    for start in (["-m"], ["--multirun"], ["rebuild", "-m"], ["rebuild", "--multirun"]):
+    for start in (["-m"], ["--multirun"], ["rebuild"]):
         assert "1 ok, 0 failed" in printed(capsys, *start, *words, "target=frozen_pb")
     assert Path("outputs/report.html").is_file()
     assert "converted" in printed(capsys, "cache", "show", "cache=cache")

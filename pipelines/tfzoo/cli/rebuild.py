@@ -19,7 +19,6 @@ The gate also has gate.accuracy, gate.doubts and gate.source. `tfzoo pull` fetch
 def main(argv: list[str]) -> int:
     parser = Parser("tfzoo rebuild", _DESCRIPTION)
     parser.add_argument("words", nargs="*", metavar="PATTERN | samples | KEY=VALUE")
-    parser.add_argument("-m", "--multirun", action="store_true", help="implied")
     parser.add_config_dir()
     arguments = parser.parse_intermixed_args(argv)
 

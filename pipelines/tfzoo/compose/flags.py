@@ -19,7 +19,6 @@ class FlagParser(argparse.ArgumentParser):
         )
         self.add_config_dir()
         self.add_argument("-c", "--cfg", choices=["job"], help="print the config, and do not run")
-        self.add_argument("--resolve", action="store_true", help=argparse.SUPPRESS)  # always so
 
     def add_config_dir(self) -> None:
         self.add_argument(

@@ -4,6 +4,7 @@ import json
 import mmap
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any, get_type_hints
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from tfzoo.records.detector import DetectorDescription
 from tfzoo.records.doubt import Doubt
 from tfzoo.records.fix import Declined, Fix
 from tfzoo.records.metadata import ModelMetadata
+from tfzoo.records.plain import from_json
 from tfzoo.sources.checkpoint import protos
 from tfzoo_runtime.ports import Input, Port
 
@@ -100,8 +102,12 @@ class FrozenModel:
 
     @classmethod
     def open(cls, folder: Path) -> "FrozenModel":
-        fields = json.loads((folder / "frozen.json").read_text(encoding="utf-8"))
-        placed, origins = fields.pop("offsets"), fields.pop("origins")
+        stored = json.loads((folder / "frozen.json").read_text(encoding="utf-8"))
+        placed, origins, kinds = stored.pop("offsets"), stored.pop("origins"), get_type_hints(cls)
+        fields: dict[str, Any] = {
+            name: None if value is None else from_json(kinds[name], value)
+            for name, value in stored.items()
+        }
         weights = np.empty(0, np.uint8)
         if any(placed.values()):
             with (folder / "weights.bin").open("rb") as file:
@@ -117,11 +123,4 @@ class FrozenModel:
                 graph[node_name].origin = Origin(tuple(sources), tuple(passes), intermediate)
             graph.take_edits()  # putting the weights back changed nothing
             fields[name] = graph
-        fields["inputs"] = [Input(**port) for port in fields["inputs"]]
-        fields["outputs"] = [Port(**port) for port in fields["outputs"]]
-        fields["fixes"] = [Fix(**fix) for fix in fields["fixes"]]
-        fields["doubts"] = [Doubt(**doubt) for doubt in fields["doubts"]]
-        fields["declined"] = [Declined(**entry) for entry in fields["declined"]]
-        fields["metadata"] = ModelMetadata(**fields["metadata"])
-        fields["detector"] = fields["detector"] and DetectorDescription(**fields["detector"])
         return cls(**fields)

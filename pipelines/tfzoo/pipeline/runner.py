@@ -129,7 +129,7 @@ def _record_figures(job: Job, manifest: Manifest, measured: Entry) -> None:
     manifest.notes.extend(measured.data["notes"])
     if measured.data["accuracy"] is None:
         return
-    accuracy = manifest.accuracy = Accuracy.from_json(measured.data["accuracy"])
+    accuracy = manifest.accuracy = from_json(Accuracy, measured.data["accuracy"])
     manifest.notes.extend(accuracy.notes)
     manifest.doubts.extend([each for each in accuracy.doubts if each not in manifest.doubts])
     max_drop = job.config.benchmark.max_drop

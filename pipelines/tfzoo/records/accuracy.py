@@ -1,9 +1,9 @@
 """The record of how well a result does on real samples."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 
 from tfzoo.records.doubt import Doubt
-from tfzoo.records.plain import Json, from_json
+from tfzoo.records.plain import Json
 
 PAGE = "differences.html"
 _USUAL_MAX_DROP = 0.02
@@ -76,11 +76,3 @@ class Accuracy:
 
     def to_json(self) -> Json:
         return {key: value for key, value in asdict(self).items() if value is not None}
-
-    @classmethod
-    def from_json(cls, data: Json) -> "Accuracy":
-        return replace(
-            from_json(cls, data),
-            figures=[from_json(Figure, figure) for figure in data["figures"]],
-            doubts=[from_json(Doubt, doubt) for doubt in data["doubts"]],
-        )

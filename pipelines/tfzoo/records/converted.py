@@ -1,7 +1,9 @@
 """The record of what the convert stage wrote, and of how that compares with the source."""
 
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Required, TypedDict
+from typing import Any, Required
+
+from typing_extensions import TypedDict
 
 from tfzoo.records.doubt import Doubt
 from tfzoo.records.fix import Fix
@@ -12,6 +14,7 @@ from tfzoo_runtime.ports import Input, Port
 class VerifySection(TypedDict, total=False):
     """The keys of the manifest's `verify` that summaries and rebuilds read. It has more."""
 
+    __pydantic_config__ = {"extra": "allow"}  # type: ignore[misc]  # noqa: RUF012
     verdict: Required[str]
     summary: Required[str]
     error: float | None
@@ -31,7 +34,7 @@ class Converted:
     doubts: list[Doubt] = field(default_factory=list)
     precision: str | None = None
     verify: VerifySection | None = None
-    sections: dict[str, Json] = field(default_factory=dict)  # a target's own, by their key
+    sections: dict[str, Any] = field(default_factory=dict)  # a target's own, by their key
     provisional: bool = False  # another try might do better, so the cache must not keep it
 
     def to_json(self) -> Json:
@@ -47,14 +50,5 @@ class Converted:
     @classmethod
     def from_json(cls, data: Json) -> "Converted":
         own_keys = {each.name for each in fields(cls)}
-        return cls(
-            inputs=[from_json(Input, port) for port in data["inputs"]],
-            outputs=[from_json(Port, port) for port in data["outputs"]],
-            preparation=data.get("preparation"),
-            fixes=[from_json(Fix, fix) for fix in data["fixes"]],
-            notes=data["notes"],
-            doubts=[from_json(Doubt, doubt) for doubt in data.get("doubts", [])],
-            precision=data.get("precision"),
-            verify=data["verify"],
-            sections={key: value for key, value in data.items() if key not in own_keys},
-        )
+        sections = {key: value for key, value in data.items() if key not in own_keys}
+        return from_json(cls, data | {"sections": sections})

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Literal
 
@@ -123,48 +123,23 @@ class Manifest:
         self.status, self.failure, self.files = "failed", failure, []
 
     def to_json(self) -> Json:
-        data = self._own_json() | self.converted.to_json()
-        if self.failure is None or self.failure.traceback is None:
-            del data["traceback"]
-        return as_json(data)
-
-    def _own_json(self) -> Json:
-        """Returns all the keys that the convert stage does not fill."""
-        return {
-            "schema": SCHEMA,
-            "status": self.status,
-            "error": self.error,
-            "failed_stage": self.failed_stage,
-            "traceback": self.failure and self.failure.traceback,
-            "model": self.model,
-            "target": self.target,
-            "sample": self.sample,
-            "created": self.created,
-            "source": self.source and self.source.to_json(),
-            "tools": self.tools,
-            "config": self.config,
-            "stages": [asdict(stage) for stage in self.stages],
-            "files": [asdict(file) for file in self.files],
-            "benchmark": self.benchmark and asdict(self.benchmark),
-            "accuracy": self.accuracy and self.accuracy.to_json(),
-            "frozen_key": self.frozen_key,
-        }
+        """Returns the stored form, in which the keys of `failure` and `converted` are its own."""
+        data = {"schema": SCHEMA, "status": self.status, "error": self.error, **asdict(self)}
+        del data["failure"], data["converted"]
+        if self.failure and self.failure.traceback is not None:
+            data["traceback"] = self.failure.traceback
+        data["sample"] = self.sample
+        data["source"] = self.source and self.source.to_json()
+        data["accuracy"] = self.accuracy and self.accuracy.to_json()
+        return as_json(data | self.converted.to_json())
 
     @classmethod
     def from_json(cls, data: Json) -> "Manifest":
-        manifest = replace(
-            from_json(cls, data),
-            failure=Failure(data["error"], data.get("traceback")) if data["error"] else None,
-            source=data["source"] and SourceRecord.from_json(data["source"]),
-            benchmark=data["benchmark"] and from_json(Benchmark, data["benchmark"]),
-            accuracy=Accuracy.from_json(data["accuracy"]) if data.get("accuracy") else None,
-            stages=[from_json(StageRecord, stage) for stage in data["stages"]],
-            files=[from_json(FileRecord, file) for file in data["files"]],
-        )
-        own_keys = manifest._own_json().keys()
+        own_keys = {"schema", "error", "traceback", "sample", *(each.name for each in fields(cls))}
         rest = {key: value for key, value in data.items() if key not in own_keys}
-        manifest.converted = Converted.from_json(rest)
-        return manifest
+        failure = data["error"] and {"message": data["error"], "traceback": data.get("traceback")}
+        parts = {"failure": failure or None, "converted": Converted.from_json(rest)}
+        return from_json(cls, data | parts)
 
     @classmethod
     def read(cls, file: Path) -> "Manifest | None":
@@ -172,7 +147,7 @@ class Manifest:
         try:
             manifest = cls.from_json(read_json(file))
             return manifest if "tfzoo" in manifest.tools else None
-        except (KeyError, TypeError):
+        except (KeyError, ValueError):
             return None
 
     def write(self, file: Path) -> None:

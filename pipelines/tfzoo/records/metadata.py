@@ -1,7 +1,9 @@
 """What a result carries besides its graph."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, TypedDict
+from typing import Any
+
+from typing_extensions import TypedDict  # before Python 3.12, pydantic reads only this one
 
 _MOST_SHOWN = 4
 

@@ -1,19 +1,22 @@
-"""Reads a flat record back from JSON.
+"""Reads records back from JSON. pydantic loads with the first one, so `--help` does without it."""
 
-pydantic would do it, but importing it would add 0.1 s to every job's worker process.
-"""
-
-from collections.abc import Mapping
-from dataclasses import fields
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
-    from _typeshed import DataclassInstance
+    from pydantic import TypeAdapter
 
-Record = TypeVar("Record", bound="DataclassInstance")
+Record = TypeVar("Record")
 Json = dict[str, Any]  # a JSON object, on its way to or from a file
 
 
-def from_json(kind: type[Record], data: Mapping[str, Any]) -> Record:
-    """Returns the dataclass with these values. Keys that a later release added are left out."""
-    return kind(**{field.name: data[field.name] for field in fields(kind) if field.name in data})
+def from_json(kind: type[Record], data: object) -> Record:
+    """Returns the record, or raises ValueError. Keys that a later release added are left out."""
+    return _adapter(kind).validate_python(data)  # type: ignore[arg-type]
+
+
+@cache
+def _adapter(kind: type) -> "TypeAdapter[Any]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)

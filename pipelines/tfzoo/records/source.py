@@ -1,9 +1,9 @@
 """The record of where a model's checkpoint came from."""
 
 import hashlib
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 
-from tfzoo.records.plain import Json, from_json
+from tfzoo.records.plain import Json
 
 _ONLY_WHERE_KNOWN = ("url", "checksum", "bytes", "graph", "weights", "step")
 
@@ -43,8 +43,3 @@ class SourceRecord:
     def to_json(self) -> Json:
         unknown = [key for key in _ONLY_WHERE_KNOWN if getattr(self, key) is None]
         return {key: value for key, value in asdict(self).items() if key not in unknown}
-
-    @classmethod
-    def from_json(cls, data: Json) -> "SourceRecord":
-        files = [from_json(SourceFile, file) for file in data["files"]]
-        return replace(from_json(cls, data), files=files)

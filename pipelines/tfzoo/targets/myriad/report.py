@@ -1,10 +1,9 @@
 """What the manifest and the summary say about a Myriad result."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from tfzoo.display import console
-from tfzoo.records.plain import Json
 from tfzoo.targets.myriad import memory
 from tfzoo.targets.myriad.blobs import Mend, describe_error, u8_inputs
 from tfzoo.targets.myriad.extract import value_name
@@ -47,13 +46,6 @@ class DevicePart:
     scratch_bytes: int | None
     shaves: int | None
     cmx_slices: int | None
-
-    @classmethod
-    def from_json(cls, data: Json) -> "DevicePart":
-        inputs, outputs = (
-            [BlobPort(**port) for port in data[side]] for side in ("inputs", "outputs")
-        )
-        return replace(cls(**data), inputs=inputs, outputs=outputs)
 
 
 @dataclass(frozen=True)

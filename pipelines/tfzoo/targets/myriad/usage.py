@@ -5,6 +5,7 @@ from pathlib import Path
 from tfzoo.config.schema import Config
 from tfzoo.display import templates
 from tfzoo.records.converted import Converted
+from tfzoo.records.plain import from_json
 from tfzoo.targets.base import Usage
 from tfzoo.targets.myriad.camera import archive
 from tfzoo.targets.myriad.compile_command import compile_commands
@@ -18,7 +19,7 @@ _TEMPLATES = Path(__file__).parent / "templates"
 
 def write_usage(model: Description, config: Config, record: Converted) -> Usage:
     target = MyriadOptions.of(config.target)
-    parts = [DevicePart.from_json(part) for part in record.sections["myriad"]["parts"]]
+    parts = from_json(list[DevicePart], record.sections["myriad"]["parts"])
     alone = single_blob(parts) if target.camera else None
     frame = head = None
     if alone and alone.blob:
