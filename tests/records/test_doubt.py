@@ -10,6 +10,7 @@ import pytest
 from tfzoo.compose.composer import Composer
 from tfzoo.config.model import ConstantConfig
 from tfzoo.records.doubt import Alternative, Doubt
+from tfzoo.records.plain import from_json
 
 TEXTS = [
     "scope/Softmax:0", "010", "1e3", "true", "Null", "", "a b", "a,b", "[x]", "{x: 1}", "it's",
@@ -38,4 +39,6 @@ def test_a_line_of_the_cure_is_pasted_into_a_shell(text):
 
 def test_alternatives_survive_json():
     doubt = Doubt.between("weights", "Which?", [Alternative.of("raw", {"model.weights": "raw"})])
-    assert Doubt(**json.loads(json.dumps(asdict(doubt)))).alternatives == doubt.alternatives
+    assert (
+        from_json(Doubt, json.loads(json.dumps(asdict(doubt)))).alternatives == doubt.alternatives
+    )

@@ -63,8 +63,9 @@ class Config:
     cache: str | None = None
     """The folder for downloads and finished stages, by default the user's cache folder. Toolchains
     always stay in the user's."""
-    strict: bool = False
-    """Fail the job if it has a [doubt](doubts.md)."""
+    strict: bool = True
+    """Stop at a [doubt](doubts.md), and fail a verification that compares nothing. `false` takes
+    the likeliest answer, and records the doubt."""
     offline: bool = False
     """Download no checkpoint, and use only those in the cache."""
     timeout: float | None = at_least(0, default=None)

@@ -37,9 +37,11 @@ def progress(items: Iterable[Any] | None = None, description: str = "", **option
 
 
 def table(rows: Sequence[Sequence[str]]) -> None:
+    """Prints the rows in columns. The last cell may have several lines."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        say("  ".join(map(str.ljust, row, widths)).rstrip())
+    for *cells, last in rows:
+        start = "".join(f"{cell}  " for cell in map(str.ljust, cells, widths))
+        say((start + last.replace("\n", "\n" + " " * len(start))).rstrip())
 
 
 def size(count: float) -> str:

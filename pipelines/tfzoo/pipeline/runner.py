@@ -23,6 +23,7 @@ from tfzoo.pipeline.stages.download import download
 from tfzoo.records.accuracy import PAGE, Accuracy
 from tfzoo.records.benchmark import Benchmark
 from tfzoo.records.converted import Converted
+from tfzoo.records.doubt import Doubt, refuse
 from tfzoo.records.manifest import MANIFEST, Failure, FileRecord, Manifest
 from tfzoo.records.plain import Json, from_json
 from tfzoo.sources.checkpoint.locate import Source
@@ -98,12 +99,13 @@ def _run(job: Job, cache: Cache, manifest: Manifest, observe: Observer) -> None:
     converted = later.converted()
     manifest.add(Converted.from_json(converted.data))
     manifest.frozen_key = keys[stages.FREEZE]
-    _refuse_doubts(job, manifest)
+    later.ask([])  # a cached result may have been made with strict=false
+    _refuse_inconclusive(job, manifest)
     entries = [converted]
     if job.config.benchmark.enabled:
         entries.append(measured := later.benchmark(converted, manifest.created))
         _record_figures(job, manifest, measured)
-        _refuse_doubts(job, manifest)
+        later.ask([])
     manifest.files = [
         FileRecord(path, sha256, (entry.folder / path).stat().st_size)
         for entry in entries
@@ -117,10 +119,14 @@ def _run(job: Job, cache: Cache, manifest: Manifest, observe: Observer) -> None:
     folder.publish(converted.folder, manifest, extras)
 
 
-def _refuse_doubts(job: Job, manifest: Manifest) -> None:
-    if job.config.strict and manifest.doubts:
-        doubts = "\n".join(map(str, manifest.doubts))
-        raise TfzooError(f"strict=true allows no doubt.\n{doubts}")
+def _refuse_inconclusive(job: Job, manifest: Manifest) -> None:
+    verify = manifest.converted.verify
+    if job.config.strict and verify and verify["verdict"] == "inconclusive":
+        manifest.failed_stage = stages.CONVERT.name
+        raise TfzooError(
+            f"Verification is {verify['summary']}. To accept a result that nothing has checked, "
+            "add strict=false."
+        )
 
 
 def _record_figures(job: Job, manifest: Manifest, measured: Entry) -> None:
@@ -131,7 +137,7 @@ def _record_figures(job: Job, manifest: Manifest, measured: Entry) -> None:
         return
     accuracy = manifest.accuracy = from_json(Accuracy, measured.data["accuracy"])
     manifest.notes.extend(accuracy.notes)
-    manifest.doubts.extend([each for each in accuracy.doubts if each not in manifest.doubts])
+    manifest.doubts.extend(accuracy.doubts)
     max_drop = job.config.benchmark.max_drop
     # A bundled sample's data is too little to judge by, unless the user sets a limit.
     is_judged = max_drop is not None or not bundled_data(job.config)
@@ -152,6 +158,16 @@ class _CachedStages:
     keys: dict[Stage, str]
     cache: Cache
     progress: Progress
+
+    def ask(self, doubts: list[Doubt]) -> None:
+        """Adds these to the manifest's doubts, each question once. A strict job stops at any."""
+        recorded = self.progress.manifest.doubts
+        first: dict[tuple[str, str], Doubt] = {}
+        for doubt in (*recorded, *doubts):
+            first.setdefault((doubt.kind, doubt.text), doubt)
+        recorded[:] = first.values()
+        if self.job.config.strict:
+            refuse(recorded)
 
     def frozen(self) -> Entry:
         kind, key = frozen_entry(self.keys[stages.FREEZE])
@@ -191,15 +207,11 @@ class _CachedStages:
 
     def _convert(self, frozen: Entry, into: Path) -> Json:
         with self.progress.running(stages.CONVERT) as outcome:
-            from tfzoo.data.choice import open_dataset
             from tfzoo.pipeline.stages.convert import convert
 
             outcome.detail = self.job.target
             model = _open(frozen, self.job.config)
-            config = model.fitted(self.job.config)
-            doubts = open_dataset(model, config).doubts()
-            record = convert(model, config, into)
-            record.doubts.extend(doubts)
+            record = convert(model, model.fitted(self.job.config), into, self.ask)
         return record.to_json() | {PROVISIONAL: record.provisional}
 
     def _measure(self, folder: Path, now: str, into: Path) -> Json:

@@ -1,10 +1,12 @@
 """A question that the checkpoint leaves open, with the settings that answer it."""
 
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from tfzoo.records.setting import setting
+from tfzoo.records.setting import plain, setting
+from tfzoo_runtime.errors import TfzooError
 
 
 @dataclass(frozen=True)
@@ -12,12 +14,18 @@ class Alternative:
     """One answer to a doubt."""
 
     meaning: str  # a few words, such as "the moving averages"
-    settings: tuple[str, ...]  # `key=value` words, as `tfzoo.convert` takes them
+    values: dict[str, Any]  # by dotted key
+    is_usual: bool = True  # if not, data proves it only by a clear lead over the usual ones
 
     @classmethod
-    def of(cls, meaning: str, values: Mapping[str, object]) -> "Alternative":
+    def of(cls, meaning: str, values: Mapping[str, object], is_usual: bool = True) -> "Alternative":
         """Returns the answer that gives these dotted keys these values."""
-        return cls(meaning, tuple(setting(key, value) for key, value in values.items()))
+        return cls(meaning, {key: plain(value) for key, value in values.items()}, is_usual)
+
+    @property
+    def settings(self) -> tuple[str, ...]:
+        """The `key=value` words, as `tfzoo.convert` takes them."""
+        return tuple(setting(key, value) for key, value in self.values.items())
 
     def __str__(self) -> str:
         return f"{shlex.join(self.settings)}  ({self.meaning})"
@@ -32,15 +40,6 @@ class Doubt:
     cure: str  # names the settings that settle it
     # The first is what `strict=false` takes. The cure holds them all, as text.
     alternatives: tuple[Alternative, ...] = field(default=(), compare=False, repr=False)
-
-    def __post_init__(self) -> None:
-        read = (
-            Alternative(each["meaning"], tuple(each["settings"]))
-            if isinstance(each, dict)
-            else each
-            for each in self.alternatives
-        )
-        object.__setattr__(self, "alternatives", tuple(read))  # JSON gives dicts and lists
 
     @classmethod
     def between(
@@ -57,3 +56,13 @@ class Doubt:
 
     def __str__(self) -> str:
         return f"{self.text} {self.cure}"
+
+
+def refuse(doubts: Sequence[Doubt]) -> None:
+    """Raises an error that asks all the questions, if there are any."""
+    if not doubts:
+        return
+    count = "One question is" if len(doubts) == 1 else f"{len(doubts)} questions are"
+    questions = [f"[{doubt.kind}] {doubt.text}\n{doubt.cure}" for doubt in doubts]
+    closing = "To take the likeliest answers unchecked, add strict=false."
+    raise TfzooError("\n\n".join([f"{count} open, and tfzoo does not guess.", *questions, closing]))

@@ -11,24 +11,33 @@ _KEYWORDS = ("true", "false", "null", "inf", "nan")
 
 
 def setting(key: str, value: object) -> str:
-    """Returns the word in Hydra's grammar. A dataclass gives the fields that are not defaults."""
-    return f"{key}={_written(value)}"
+    """Returns the word in Hydra's grammar."""
+    return f"{key}={_written(plain(value))}"
 
 
-def _written(value: object) -> str:
+def plain(value: object) -> object:
+    """Returns the value as JSON holds it. A dataclass gives the fields that are not defaults."""
     if hasattr(value, "tolist"):  # an array or a scalar of NumPy's
         value = value.tolist()
     if is_dataclass(value):
         given = ((field, getattr(value, field.name)) for field in fields(value))
         value = {field.name: item for field, item in given if item is not field.default}
     if isinstance(value, Mapping):
-        return "{" + ",".join(f"{key}:{_written(item)}" for key, item in value.items()) + "}"
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return "[" + ",".join(map(_written, value)) + "]"
+        return [plain(item) for item in value]
     if isinstance(value, bytes):
-        return _text(value.decode(errors="replace"))
-    if isinstance(value, str | PurePath):
-        return _text(str(value))
+        return value.decode(errors="replace")
+    return str(value) if isinstance(value, PurePath) else value
+
+
+def _written(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{_written(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_written, value)) + "]"
+    if isinstance(value, str):
+        return _text(value)
     return repr(value) if isinstance(value, float) else json.dumps(value)
 
 

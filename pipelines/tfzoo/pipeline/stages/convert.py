@@ -1,14 +1,17 @@
 """Write the target, then check what was written against the source."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import cast
 
 from tfzoo.config.schema import Config
+from tfzoo.data.choice import open_dataset
 from tfzoo.data.stand_in import StandIn
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.pipeline.guides import write_guides
 from tfzoo.records.converted import Converted, VerifySection
+from tfzoo.records.doubt import Doubt
 from tfzoo.records.verification import Verification
 from tfzoo.targets import registry as targets
 from tfzoo.targets.base import Artifact, Target
@@ -17,20 +20,28 @@ from tfzoo_runtime.errors import TfzooError, VerificationError
 from tfzoo_runtime.model import write_description
 
 
-def convert(frozen: FrozenModel, config: Config, folder: Path) -> Converted:
-    """Writes the result into the empty folder, and returns its part of the manifest."""
+def convert(
+    frozen: FrozenModel, config: Config, folder: Path, ask: Callable[[list[Doubt]], None]
+) -> Converted:
+    """Writes the result into the empty folder, and returns its part of the manifest.
+
+    `ask` gets the doubts so far before each slow step, and may stop the job.
+    """
     target = targets.find(config.target.name)
     target.refuse_foreign_keys(config.target)
     target.require_extra()
     frozen = target.adapt(frozen, config)
+    doubts = [*frozen.doubts, *open_dataset(frozen, config).doubts()]
+    ask(doubts)
     artifact = _write(target, frozen, config, folder)
+    ask(artifact.doubts)
     record = Converted(
         inputs=artifact.inputs,
         outputs=frozen.outputs,
         preparation=_preparation(frozen, artifact, config),
         fixes=[*frozen.fixes, *artifact.fixes],
         notes=[*frozen.notes, *artifact.notes],
-        doubts=[*frozen.doubts, *artifact.doubts],
+        doubts=[*doubts, *artifact.doubts],
         precision=target.precision,
         verify={"verdict": "skipped", "summary": "not verified, as verify.enabled is false"},
         sections=artifact.sections,
