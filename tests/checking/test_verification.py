@@ -68,7 +68,7 @@ def test_a_constant_output_fails_even_within_the_tolerance(tmp_path, sabotage):
     "build", [lambda: tf.nn.relu(network() - 99), lambda: tf.where(network() > 99)]
 )
 def test_a_constant_or_empty_source_is_inconclusive(tmp_path, capsys, build):
-    result = convert(save(tmp_path, build), tmp_path)
+    result = convert(save(tmp_path, build), tmp_path, strict=False)
     assert result.manifest["verify"]["verdict"] == "inconclusive"
     assert "inconclusive" in capsys.readouterr().out
 

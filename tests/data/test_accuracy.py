@@ -54,11 +54,11 @@ def test_data_counts_by_content_and_leaves_the_frozen_model_alone(convert, pictu
 
 
 def test_guesses_about_the_data_are_doubts(convert, pictures):
-    result = convert("model.data=val")
+    result = convert("model.data=val", "strict=false")
     assert [doubt["kind"] for doubt in result.manifest["doubts"]] == ["pixel_scale", "class_order"]
     assert result.manifest["accuracy"]["result"] == 0.4  # blue, green, red is the wrong order
-    with pytest.raises(TfzooError, match=r"(?s)strict=true.*taken as sorted"):
-        convert("model.data=val", "model.image.scale=255", "strict=true")
+    with pytest.raises(TfzooError, match=r"(?s)question is open.*class_order"):
+        convert("model.data=val", "model.image.scale=255")
 
 
 def test_a_drop_past_the_limit_fails_the_job(convert, pictures, monkeypatch):

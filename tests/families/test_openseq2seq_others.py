@@ -68,7 +68,7 @@ def convert(prefix, *words):
     [(commands, False), (language_model, False), (translator, True), (synthesiser, True)],
 )
 def test_the_outputs_are_what_the_loss_reads(build, is_forced, tmp_path):
-    manifest = convert(twins.save(tmp_path, build)).manifest
+    manifest = convert(twins.save(tmp_path, build), f"strict={not is_forced}").manifest
     assert [port["tensor"] for port in manifest["outputs"]] == ["ForwardPass/logits:0"]
     assert {port["shape"][0] for port in manifest["inputs"]} == {-1}
     assert manifest["verify"]["verdict"] == "passed"

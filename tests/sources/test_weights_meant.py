@@ -72,7 +72,7 @@ def test_a_result_alone_can_be_converted_again(tmp_path):
 def test_the_checkpoint_file_wins_over_an_older_runs_higher_step(tmp_path, capsys):
     save(tmp_path / "run", network(1), "model.ckpt-1000")
     save(tmp_path / "run", network(2), "model.ckpt-200")
-    result = convert(tmp_path / "run", tmp_path, "frozen_pb", QUICK)
+    result = convert(tmp_path / "run", tmp_path, "frozen_pb", QUICK, strict=False)
     assert_has_weights(result, network(2))
     assert "model.ckpt-200 (step 200)" in capsys.readouterr().out
     source = result.manifest["source"]
@@ -189,7 +189,7 @@ def test_old_and_new_weights_are_never_mixed(tmp_path):
     with pytest.raises(TfzooError, match="folded seems to be made from last/kernel"):
         convert(folder, tmp_path, model={"graph": graph})
     (folder / "model.ckpt.meta").unlink()
-    found = convert(folder, tmp_path, "frozen_pb", QUICK)
+    found = convert(folder, tmp_path, "frozen_pb", QUICK, strict=False)
     assert doubts_of(found) == ["checkpoint"]
     own = load(convert(graph, tmp_path / "own", "frozen_pb", QUICK))
     np.testing.assert_array_equal(load(found)({"x": X})["y:0"], own({"x": X})["y:0"])
@@ -198,7 +198,7 @@ def test_old_and_new_weights_are_never_mixed(tmp_path):
 def test_statistics_that_the_frozen_graph_has_no_place_for_are_a_doubt(tmp_path):
     prefix = save(tmp_path / "run", lambda: network(2)() - weight("norm/moving_mean", [3]))
     graph = write_frozen(tmp_path / "old.pb", network(1))
-    result = convert(prefix, tmp_path, "frozen_pb", QUICK, model={"graph": graph})
+    result = convert(prefix, tmp_path, "frozen_pb", QUICK, model={"graph": graph}, strict=False)
     assert doubts_of(result) == ["checkpoint"]
 
 

@@ -143,12 +143,12 @@ def test_a_changed_source_is_flagged_though_no_output_moved():
 
 
 def test_the_gate_stops_only_a_new_doubt():
-    guessing = "model.image=null"
-    assert rebuild(guessing, "gate.doubts=true") == 1
-    assert rebuild(guessing) == 0
+    guessing = "model.image=null", "strict=false"
+    assert rebuild(*guessing, "gate.doubts=true") == 1
+    assert rebuild(*guessing) == 0
     assert kinds() == ["new_doubt"]
     assert "(a guess)" in manifest_in(RESULT)["preparation"]
-    assert rebuild(guessing, "gate.doubts=true") == 0
+    assert rebuild(*guessing, "gate.doubts=true") == 0
 
 
 def test_the_gate_does_not_pass_what_it_cannot_see():

@@ -178,7 +178,7 @@ def trained_on(mean, deviation):
 )
 def test_a_scaling_that_the_checkpoint_tells_is_a_doubt(convert, tmp_path, build, mean, scale):
     source = Source(tmp_path, build)
-    result = convert(source, "oak", *NO_BLOB)
+    result = convert(source, "oak", "strict=false", *NO_BLOB)
     (doubt,) = manifest_of(result)["doubts"]
     used = tfzoo.load(result).pixels["x:0"]
     assert used.mean == pytest.approx([mean] * 3, abs=1)

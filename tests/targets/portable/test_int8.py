@@ -134,7 +134,7 @@ def test_what_judges_does_not_calibrate(int8):
 
 
 def test_few_samples_are_a_doubt_and_one_is_an_error(int8):
-    result = int8(network(), "onnx", "benchmark.max_drop=0.2", samples=rows(6))
+    result = int8(network(), "onnx", "benchmark.max_drop=0.2", "strict=false", samples=rows(6))
     assert [doubt["kind"] for doubt in result.manifest["doubts"]] == ["int8_samples"]
     with pytest.raises(tfzoo.TfzooError, match="holds one"):
         int8(network(), "onnx", samples=rows(1))
