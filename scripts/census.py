@@ -47,7 +47,7 @@ class Case:
     inputs: list[str] = field(default_factory=list)  # only where the graph has no placeholder
 
 
-def judge(case: Case, graph_file: Path) -> tuple[str, str]:
+def score(case: Case, graph_file: Path) -> tuple[str, str]:
     """Returns the verdict on the choice for this case, and what was chosen."""
     conversion = restore(Source(graph_file, None, graph_file.parent, case.repo), ModelConfig())
     try:
@@ -70,7 +70,7 @@ def is_right(case: Case, draft: Draft) -> bool:
         if not given:
             return False
         found.append(given[0])
-    cuts = {graph.tensor(port.tensor) for port in draft.config.inputs}
+    cuts = {graph.tensor(port.tensor) for port in draft.wanted_inputs}
     if cuts != {graph.tensor(name) for name in case.inputs}:
         return False
     if has_hidden_layer(graph, list(draft.outputs), found):
@@ -119,7 +119,7 @@ def main() -> None:
         if arguments.part not in (None, case.part):
             continue
         with tempfile.TemporaryDirectory() as folder:
-            verdict, chosen = judge(case, check_out(case, arguments.clones, Path(folder)))
+            verdict, chosen = score(case, check_out(case, arguments.clones, Path(folder)))
         counts[case.part][verdict] += 1
         if arguments.all or verdict != RIGHT:
             print(f"{verdict}: {case.repo}: {chosen} (authors: {', '.join(case.outputs)})")

@@ -20,6 +20,10 @@ class VerificationError(TfzooError):
         self.sections = sections or {}
 
 
+class TensorFlowError(TfzooError):
+    """TensorFlow refuses a graph, or the values that it was fed. A trial run catches only this."""
+
+
 def damaged_result(path: os.PathLike[str], why: str) -> TfzooError:
     return TfzooError(
         f"{path} is damaged: {why}. Copy the result again, or convert the model again."

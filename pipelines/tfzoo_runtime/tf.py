@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tfzoo_runtime.compat import cache
-from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.errors import TensorFlowError, TfzooError
 from tfzoo_runtime.op_safety import has_harmless_state, touches_outside_world
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -63,7 +63,7 @@ def explained(doing: str) -> Iterator[None]:
         node = getattr(getattr(error, "node_def", None), "name", "")
         lines = [line for line in text.splitlines() if line.strip() and not line.startswith(" ")]
         cause = next((line for line in lines if not line.startswith(_PREAMBLE)), text)
-        raise TfzooError(
+        raise TensorFlowError(
             f"TensorFlow cannot {doing}{f' at {node}' if node else ''}: {cause[:400].rstrip('. ')}"
             ". Check the shapes and values in model.inputs; `tfzoo inspect` shows the graph's own."
         ) from error

@@ -64,12 +64,12 @@ def test_the_passes_are_listed_phase_by_phase_under_names_of_their_own():
 
 
 def test_the_manual_lists_every_pass_and_fix():
-    source = "".join(p.read_text() for p in (ROOT / "pipelines/tfzoo/passes").glob("*.py"))
+    source = "".join(p.read_text() for p in (ROOT / "pipelines/tfzoo/passes").rglob("*.py"))
     calls = re.findall(r"report\.fixed\(.*?\)\n", source, re.DOTALL)
     renamed = {name for call in calls for name in re.findall(r'name="(\w+)"', call)}
     listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/fixes.md").read_text()))
     assert renamed
-    assert renamed | {each.name for each in order.PASSES} <= listed
+    assert renamed | {each.name for each in order.PASSES if isinstance(each, Pass)} <= listed
 
 
 def test_a_pass_says_why_it_declined(tmp_path, monkeypatch, capsys):
@@ -161,3 +161,14 @@ def test_every_node_is_traced_to_tensors_of_the_source(tmp_path, monkeypatch, fu
         sources = {name.rpartition(":")[0] for name in source_tensors(node.out())}
         assert sources, node
         assert sources <= own, node
+
+
+def test_the_config_stays_as_the_user_gave_it(tmp_path, add_pass):
+    def build():
+        heat = v1.placeholder_with_default(2.0, [], "heat")
+        return tf.exp(network()) * tf.random.normal([3]) / heat
+
+    seen = []
+    add_pass(lambda draft, report: seen.append(draft.config), Phase.TIDYING)
+    assert len(frozen(save(tmp_path, build), sampling="input").inputs) == 3
+    assert seen[0].inputs == []

@@ -64,7 +64,7 @@ def transcript(folder, scratch):
 
 @pytest.mark.parametrize("stride", [1, 2, 3])
 def test_the_stride_is_measured_and_the_window_size_is_used(stride, tmp_path):
-    result = convert(checkpoint(tmp_path, stride), stride=2, **OPTIONS)
+    result = convert(checkpoint(tmp_path, stride), **OPTIONS)
     assert tfzoo.load(result).facts["source_options"] == {"stride": stride}
     assert transcript(result.folder, tmp_path) == "xyzx"
     assert result.manifest["doubts"] == []

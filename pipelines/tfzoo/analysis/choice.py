@@ -54,11 +54,11 @@ class Choice:
 @Pass.define("outputs", Phase.PREPARING, exact=True)
 def settle_outputs(draft: Draft, report: Report) -> Draft:
     """Takes the outputs that the config names or, where it names none, the best ones."""
-    config = draft.config
-    if config.network and config.outputs and not config.family:
+    config, wanted = draft.config, draft.wanted_outputs
+    if config.network and wanted and not config.family:
         raise TfzooError("model.network and model.outputs both choose the outputs. Set only one.")
-    if config.outputs and not config.network:
-        named = [names.require(draft, name, "outputs") for name in config.outputs]
+    if wanted and not config.network:
+        named = [names.require(draft, name, "outputs") for name in wanted]
         return replace(draft, outputs=list(dict.fromkeys(named)))
 
     survey = Survey(draft)
@@ -81,8 +81,8 @@ def settle_outputs(draft: Draft, report: Report) -> Draft:
 
 def with_choice(draft: Draft, choice: Choice, report: Report | None = None) -> Draft:
     """Returns the draft with the chosen outputs, and the inner inputs that they call for."""
-    if choice.cuts and not draft.config.inputs:
-        draft = replace(draft, config=replace(draft.config, inputs=choice.cuts))
+    if choice.cuts and not draft.wanted_inputs:
+        draft = draft.with_inputs(choice.cuts)
         if report:
             report.chose(f"Chose the inputs {listing(cut.tensor for cut in choice.cuts)}.")
     return replace(draft, outputs=choice.outputs)

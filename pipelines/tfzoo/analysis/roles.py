@@ -10,7 +10,7 @@ from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.shapes import Shape, infer_shapes, recorded_shape
 from tfzoo.graph.signatures import signature_of
 from tfzoo.records.inspection import ListedTensor
-from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.errors import TensorFlowError
 
 INPUT, MODEL, UNUSED, LOSS, CONSTANT, TRAINING = ROLES = (
     "input",
@@ -72,7 +72,7 @@ def shapes_of(graph: Graph, tensors: list[Tensor]) -> dict[Tensor, Shape]:
     declaring = op_kinds.PLACEHOLDERS | op_kinds.VARIABLES | {"Const"}
     computed = [tensor for tensor in tensors if tensor.op not in declaring]
     if computed and all(shapes[tensor] is None for tensor in computed):
-        with suppress(TfzooError):  # as for an op that TensorFlow does not know
+        with suppress(TensorFlowError):  # as for an op that TensorFlow does not know
             inferred = infer_shapes(graph.copy(computed))
             shapes.update({tensor: inferred.get(str(tensor)) for tensor in computed})
     return shapes

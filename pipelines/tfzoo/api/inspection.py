@@ -18,9 +18,9 @@ from tfzoo.graph.shapes import fed_shape, recorded_shape
 from tfzoo.passes.base import Phase
 from tfzoo.passes.conversion import Conversion
 from tfzoo.passes.draft import Draft, reads_data
-from tfzoo.passes.order import passes_of
 from tfzoo.passes.reading.unsupported_ops import is_unknown
 from tfzoo.passes.training import training_flags
+from tfzoo.pipeline.phases import run_phase
 from tfzoo.pipeline.stages.restore import restore
 from tfzoo.records.inspection import (
     FlagValue,
@@ -159,7 +159,7 @@ def _networks(survey: Survey, choice: Choice) -> list[FoundNetwork]:
 
 
 def _describe_inference(found: Inspection, draft: Draft, survey: Survey) -> None:
-    cuts = {draft.graph.tensor(port.tensor).node for port in draft.config.inputs}
+    cuts = {draft.graph.tensor(port.tensor).node for port in draft.wanted_inputs}
     needed = set(
         draft.graph.ancestors(
             draft.outputs, controls=False, stop=lambda node: node in cuts or reads_data(node)
@@ -180,7 +180,7 @@ def _describe_inference(found: Inspection, draft: Draft, survey: Survey) -> None
 
 def _foresee_fixes(found: Inspection, conversion: Conversion) -> None:
     try:
-        conversion.run(passes_of(Phase.INFERENCE))
+        run_phase(conversion, Phase.INFERENCE)
     finally:
         found.fixes = [
             ForeseenFix(fix.name, len(fix.nodes), fix.changes_numbers, fix.detail)
@@ -196,7 +196,7 @@ def _foresee_fixes(found: Inspection, conversion: Conversion) -> None:
 
 def _inputs(draft: Draft, survey: Survey, needed: set[Node], flags: set[Node]) -> list[RankedInput]:
     flow = survey.flow
-    cuts = {draft.graph.tensor(port.tensor): port.shape for port in draft.config.inputs}
+    cuts = {draft.graph.tensor(port.tensor): port.shape for port in draft.wanted_inputs}
     computed = needed - {tensor.node for tensor in cuts}
     read = {tensor for node in computed if not reads_data(node) for tensor in node.inputs}
     best = draft.outputs[0] if draft.outputs else None

@@ -79,7 +79,7 @@ def _is_image(name: str) -> bool:
 
 
 def _configured_size(draft: Draft) -> tuple[int, int] | None:
-    for port in draft.config.inputs:
+    for port in draft.wanted_inputs:
         shape = port.device_shape or port.shape or []
         if _is_image(port.tensor) and len(shape) == 4 and min(shape[1:3]) > 0:
             return shape[1], shape[2]
@@ -87,14 +87,14 @@ def _configured_size(draft: Draft) -> tuple[int, int] | None:
 
 
 def _with_image(draft: Draft, **shapes: list[int] | None) -> Draft:
-    inputs = [replace(p, **shapes) if _is_image(p.tensor) else p for p in draft.config.inputs]  # type: ignore[arg-type]
-    return replace(draft, config=replace(draft.config, inputs=inputs))
+    inputs = [replace(p, **shapes) if _is_image(p.tensor) else p for p in draft.wanted_inputs]  # type: ignore[arg-type]
+    return draft.with_inputs(inputs)
 
 
 def _name_image(draft: Draft) -> Draft:
     """Gives the family's name to the `input_tensor` of TensorFlow 2's exporter."""
     graph, signed = draft.graph, signature.tensors(draft, "inputs")
-    if len(set(signed.values())) != 1 or not any(_is_image(p.tensor) for p in draft.config.inputs):
+    if len(set(signed.values())) != 1 or not any(_is_image(p.tensor) for p in draft.wanted_inputs):
         return draft
     old = graph.tensor(next(iter(signed.values())))
     if old.op != "Placeholder" or len(recorded_shape(old) or ()) != 4:

@@ -1,4 +1,6 @@
-"""The order of the passes."""
+"""The order of all passes, from the source's graph to the frozen model."""
+
+from typing import NamedTuple
 
 from tfzoo.passes.base import Pass, Phase
 from tfzoo.passes.batch import hidden_batch, input_shapes, length_masks, static_branches
@@ -46,12 +48,28 @@ from tfzoo.passes.training import (
     training_flags,
 )
 
-PASSES: tuple[Pass, ...] = (
+
+class Slot(NamedTuple):
+    """The place of passes that need a higher layer. `pipeline/phases.py` fills it."""
+
+    name: str
+    phase: Phase
+
+
+TASK_PREPARATION = Slot("task_preparation", Phase.PREPARING)
+OUTPUTS = Slot("outputs", Phase.PREPARING)
+REQUIRED_INPUTS = Slot("required_inputs", Phase.INFERENCE)
+BUILT_IN_BATCH = Slot("built_in_batch", Phase.FREEZING)
+TASK_DESCRIPTION = Slot("task_description", Phase.FREEZING)
+
+PASSES: tuple[Pass | Slot, ...] = (
     new_weights.put_in,
     functions.inline,
     gradient_paths.remove,
     legacy_ops.modernise,
     tpu_loop.lift,
+    TASK_PREPARATION,
+    OUTPUTS,
     pinned_tensors.pin_configured,
     inputs.cut_configured,
     gated_draws.split,
@@ -84,6 +102,7 @@ PASSES: tuple[Pass, ...] = (
     noise.report_remaining,
     contrib_ops.replace_dropped,
     unsupported_ops.refuse,
+    REQUIRED_INPUTS,
     placement.clear,
     old_arrays.modernise,
     variables.freeze,
@@ -92,7 +111,9 @@ PASSES: tuple[Pass, ...] = (
     placement.forget_shapes,
     channels_first.to_channels_last,
     static_branches.fold_unfitting,
+    BUILT_IN_BATCH,
     input_shapes.resize,
+    TASK_DESCRIPTION,
     contrib_ops.replace_adopted,
     fold_constants.fold,
     fold_batch_norm.fold,
@@ -100,5 +121,11 @@ PASSES: tuple[Pass, ...] = (
 )
 
 
-def passes_of(phase: Phase) -> list[Pass]:
+def passes_of(phase: Phase) -> list[Pass | Slot]:
     return [each for each in PASSES if each.phase is phase]
+
+
+def passes_until(last: Pass) -> list[Pass]:
+    """Returns the passes of this one's phase, up to and including it."""
+    passes = [each for each in passes_of(last.phase) if isinstance(each, Pass)]
+    return passes[: passes.index(last) + 1]

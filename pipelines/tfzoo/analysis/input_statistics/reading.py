@@ -12,10 +12,10 @@ from tfzoo.analysis.input_statistics.fit import Moments, fit
 from tfzoo.analysis.input_statistics.recipes import fitting_recipe
 from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.shapes import fed_shape
-from tfzoo.passes.base import Phase
 from tfzoo.passes.conversion import Conversion
 from tfzoo.passes.draft import Draft
-from tfzoo.passes.order import passes_of
+from tfzoo.passes.order import passes_until
+from tfzoo.passes.training import batch_norm
 from tfzoo.records.metadata import TrainedOn
 from tfzoo_runtime.errors import TfzooError
 
@@ -43,11 +43,9 @@ def trained_on(draft: Draft) -> dict[str, TrainedOn]:
 
 def foresee(draft: Draft) -> dict[str, TrainedOn]:
     """Returns the same for any draft with outputs, whose batch norms it switches if need be."""
-    passes = passes_of(Phase.INFERENCE)
-    needed = passes[: [each.name for each in passes].index("batch_norm") + 1]
     conversion = Conversion(draft)
     try:
-        conversion.run([] if draft.inputs else needed)
+        conversion.run([] if draft.inputs else passes_until(batch_norm.use_moving_statistics))
         return trained_on(conversion.draft)
     except TfzooError:  # what stops a conversion is reported by those who foresee its fixes
         return {}

@@ -1,6 +1,7 @@
-"""Gives the inputs their configured shapes, and frees the sizes that its constants spell out."""
+"""Gives the inputs their configured shapes, and frees the sizes that its constants hold."""
 
 import math
+from dataclasses import replace
 
 from tfzoo.graph import Graph, Node, Tensor, op_kinds, shape_attr
 from tfzoo.graph.interpreter import Interpreter
@@ -10,13 +11,13 @@ from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.batch.per_sample import BakedBatches
 from tfzoo.passes.batch.run_time_sizes import Size, dimension, packed
 from tfzoo.passes.draft import Draft
-from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.errors import TensorFlowError, TfzooError
 
 Shapes = dict[str, list[int] | None]
 
 
 @Pass.define("baked_shapes", Phase.FREEZING, exact=True)
-def resize(draft: Draft, report: Report) -> None:
+def resize(draft: Draft, report: Report) -> Draft:
     graph = draft.graph
     changes = {}
     for port in draft.inputs:
@@ -31,7 +32,7 @@ def resize(draft: Draft, report: Report) -> None:
                 changes[port.tensor] = graph[port.placeholder], old, axes
     if not changes:
         _set_shapes(draft)
-        return
+        return draft
 
     only_batch = all(axes == [0] for _, _, axes in changes.values())
     if only_batch and not batch_statistics(graph, graph):
@@ -52,13 +53,14 @@ def resize(draft: Draft, report: Report) -> None:
     described = ", ".join(f"{tensor} from {old}" for tensor, (_, old, _) in changes.items())
     try:
         infer_shapes(graph)
-    except TfzooError as error:
+    except TensorFlowError as error:
         raise TfzooError(
             f"The model does not fit the new shape ({described}), as it has the old sizes built "
             f"in. Keep those. {error}"
         ) from error
     nodes = [*(node for node, _, _ in changes.values()), *freed]
     report.fixed(nodes, f"resized {described}")
+    return replace(draft, is_resized=True)
 
 
 def _set_shapes(draft: Draft) -> None:

@@ -15,6 +15,10 @@ from tfzoo_runtime.errors import TfzooError
 _DEEPEST_CHAIN = 100  # of predicates that are themselves results of conditionals
 
 
+class DeadOutput(TfzooError):
+    """An output lies in a branch that does not run."""
+
+
 @Pass.define("dead_branches", Phase.INFERENCE, exact=True)
 def remove(draft: Draft, report: Report) -> None:
     on_path = set(draft.path(controls=True))
@@ -50,7 +54,7 @@ def fold(
         dead = _dead_nodes(order, taken)
         for output in outputs:
             if _is_dead(output, dead, taken):
-                raise TfzooError(
+                raise DeadOutput(
                     f"The output {output} lies in a branch that does not run with these flags. "
                     "Name the conditional's Merge in model.outputs, or change model.constants."
                 )

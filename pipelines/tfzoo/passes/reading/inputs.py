@@ -100,7 +100,7 @@ def _with_batch(inputs: list[Input], size: int, shaped: set[str]) -> list[Input]
 
 
 def _configured(draft: Draft) -> Iterator[tuple[Tensor, InputConfig]]:
-    for config in draft.config.inputs:
+    for config in (*draft.wanted_inputs, *draft.added_inputs):
         if not config.optional or names.find(draft, config.tensor) is not None:
             yield names.require(draft, config.tensor, "inputs"), config
 

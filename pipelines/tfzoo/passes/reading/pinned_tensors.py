@@ -13,6 +13,10 @@ from tfzoo.passes.draft import Draft, reads_data
 from tfzoo_runtime.errors import TfzooError
 
 
+class UnfittingValue(TfzooError):
+    """A tensor cannot be pinned to this value."""
+
+
 @Pass.define("pinned_tensors", Phase.INFERENCE, exact=False)
 def pin_configured(draft: Draft, report: Report) -> None:
     pinned, described = [], []
@@ -59,7 +63,7 @@ def _as_value(tensor: Tensor, value: Any) -> np.ndarray:
         # Graphs from TensorFlow 1.0 and before may record an unknown shape as a scalar's.
         return np.broadcast_to(array, shape) if shape and min(shape) >= 0 else array
     except ValueError as error:
-        raise TfzooError(
+        raise UnfittingValue(
             f"model.constants: {value!r} does not fit {tensor}, which is {dtype}"
             f"{'' if shape is None else f' of shape {shape}'}. Give a value of that kind."
         ) from error

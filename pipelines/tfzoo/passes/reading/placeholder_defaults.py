@@ -97,11 +97,11 @@ def _as_optional_input(draft: Draft, node: Node, default: np.ndarray) -> Draft:
         set_input_shape(node, [-1, *default.shape[1:]] if default.ndim >= 2 else default.shape)
     if default.size > _MOST_STORED or default.dtype.kind not in "fiub":
         return draft
-    config = draft.config
-    if default.ndim == 0:  # a made-up value may be out of its range
-        config = replace(config, inputs=[*config.inputs, InputConfig(name, fill=default.item())])
+    if default.ndim == 0:  # a synthetic value may be out of its range
+        port = InputConfig(name, fill=default.item())
+        draft = replace(draft, added_inputs=[*draft.added_inputs, port])
     metadata = replace(draft.metadata, defaults={**draft.metadata.defaults, name: default.tolist()})
-    return replace(draft, config=config, metadata=metadata)
+    return replace(draft, metadata=metadata)
 
 
 @Pass.define("input_order", Phase.INFERENCE, exact=True)

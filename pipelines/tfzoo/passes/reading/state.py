@@ -166,19 +166,19 @@ def _feed(graph: Graph, variable: Node, initial: np.ndarray, needed: set[Node]) 
 
 def _with_state(draft: Draft, variable: Node, value: Tensor, initial: np.ndarray) -> Draft:
     output = draft.graph.add("Identity", f"{variable.name}/next", [value], T=value.dtype)
-    config, batch = draft.config, _new_batch(draft, initial)
+    batch = _new_batch(draft, initial)
     if batch is not None:
         port = InputConfig(str(variable.out()), shape=[batch, *initial.shape[1:]])
-        config = replace(config, inputs=[*config.inputs, port])
+        draft = replace(draft, added_inputs=[*draft.added_inputs, port])
         initial = initial[np.arange(abs(batch)) % len(initial)]
     state = State(input=str(variable.out()), output=str(output), initial=initial.tolist())
     metadata = replace(draft.metadata, state=[*draft.metadata.state, state])
-    return replace(draft, outputs=[*draft.outputs, output], config=config, metadata=metadata)
+    return replace(draft, outputs=[*draft.outputs, output], metadata=metadata)
 
 
 def _new_batch(draft: Draft, initial: np.ndarray) -> int | None:
     """Returns the configured batch size, where it replaces one that the state has too."""
-    for port in draft.config.inputs:
+    for port in draft.wanted_inputs:
         tensor = names.find(draft, port.tensor)
         old = (recorded_shape(tensor) or [])[:1] if tensor else []
         if port.shape and old and old == list(initial.shape[:1]) and port.shape[0] != old[0]:

@@ -32,7 +32,7 @@ _CURE = "Set model.batch_norm to batch or to moving, or give an inference graph 
 
 @Pass.define("batch_norm", Phase.INFERENCE, exact=False)
 def use_moving_statistics(draft: Draft, report: Report) -> None:
-    mode = draft.config.batch_norm
+    mode = draft.batch_norm
     settled: set[Node] = set()
     if mode != "batch":
         if renormalised := renormalisation.drop_corrections(draft):
@@ -124,13 +124,13 @@ def _means_left(draft: Draft, normalised: set[Tensor]) -> list[str]:
 def _report_kept(draft: Draft, report: Report, kept: list[Node]) -> None:
     if not kept:
         return
-    if draft.config.batch_norm == "moving":
+    if draft.batch_norm == "moving":
         raise TfzooError(
             f"batch_norm is 'moving', but the graph keeps no moving statistics for "
             f"{listing(node.name for node in kept)}. Set model.batch_norm to auto or batch."
         )
     why = "as configured"
-    if draft.config.batch_norm == "auto":
+    if draft.batch_norm == "auto":
         why = "as their moving ones are absent or were never updated"
     report.fixed(kept, f"left in training mode, {why}", name="batch_statistics_kept", exact=True)
     report.note(

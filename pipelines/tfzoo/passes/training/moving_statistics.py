@@ -166,7 +166,7 @@ def _is_of_batches(
 ) -> bool:
     """Returns whether the statistic is taken over samples, which a reshape may have regrouped."""
     reductions = summaries.reductions_behind(statistic)
-    if not reductions or any(map(reduces_batch, reductions)) or draft.config.batch_norm == "moving":
+    if not reductions or any(map(reduces_batch, reductions)) or draft.batch_norm == "moving":
         return True
     regrouped = all(t.op in ("Reshape", "Transpose") for t in summaries.data_behind(statistic))
     guesses.append(

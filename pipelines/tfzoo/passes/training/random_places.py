@@ -29,7 +29,7 @@ def names_source(pattern: str, source: Node) -> bool:
 
 
 def is_kept(draft: Draft, sources: Collection[Node]) -> bool:
-    patterns = draft.config.keep_random or ()
+    patterns = [*(draft.config.keep_random or ()), *draft.inherent_random]
     return any(names_source(pattern, source) for pattern in patterns for source in sources)
 
 

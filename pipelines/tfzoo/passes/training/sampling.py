@@ -11,7 +11,7 @@ from tfzoo.passes.draft import Draft
 from tfzoo.passes.training import random_places
 from tfzoo_runtime.errors import TfzooError, listing
 
-_USUAL_DRAWS = [-2.0, 2.0]  # for verification's made-up values
+_USUAL_DRAWS = [-2.0, 2.0]  # for verification's synthetic values
 
 
 @Pass.define("sampling", Phase.INFERENCE, exact=False)
@@ -50,4 +50,4 @@ def _as_inputs(draft: Draft, draws: list[Node]) -> Draft:
         draft.graph.become(node, "Placeholder", **attrs)
         draft.graph.connect(node, controls=[])
         configured.append(InputConfig(str(node.out()), range=_USUAL_DRAWS))
-    return replace(draft, config=replace(draft.config, inputs=[*draft.config.inputs, *configured]))
+    return replace(draft, added_inputs=[*draft.added_inputs, *configured])

@@ -21,10 +21,10 @@ from tfzoo.graph.variables import collection_variables
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft, reads_data
 from tfzoo.passes.reading import dead_branches
-from tfzoo.passes.reading.pinned_tensors import is_pinned, pin
+from tfzoo.passes.reading.pinned_tensors import UnfittingValue, is_pinned, pin
 from tfzoo.passes.training.random_places import is_kept
 from tfzoo.passes.training.rates import Rates
-from tfzoo_runtime.errors import TfzooError, listing
+from tfzoo_runtime.errors import listing
 
 _FUNCTIONS = op_kinds.named("Relu Relu6 LeakyRelu Elu Selu Sigmoid Tanh Softmax MaxPool AvgPool")
 _FURTHER_MODES = (2, 3)
@@ -97,7 +97,7 @@ def _doubt_value(report: Report, flag: Flag, value: Any) -> None:
 
 
 def _doubt_untrained(draft: Draft, report: Report, flag: Flag) -> None:
-    if draft.config.batch_norm == "auto" and _untrained(draft, flag):
+    if draft.batch_norm == "auto" and _untrained(draft, flag):
         report.doubt(
             "batch_norm",
             f"{flag.node.out()} was left at its value for training, as the moving statistics that "
@@ -112,7 +112,7 @@ def _is_bool(tensor: Tensor) -> bool:
 
 def value_for_inference(draft: Draft, flag: Flag) -> Any:
     """Returns the flag's value, which is that of training where batch statistics are to stay."""
-    wanted = draft.config.batch_norm
+    wanted = draft.batch_norm
     keeps_batch = wanted == "batch" or (wanted == "auto" and _untrained(draft, flag))
     return flag.training if flag.statistics and keeps_batch else flag.inference
 
@@ -125,8 +125,8 @@ def _untrained(draft: Draft, flag: Flag) -> bool:
 def _follow_the_user(draft: Draft, report: Report, flag: Flag) -> Draft:
     """Returns the draft with `batch_norm: auto` settled by a flag that is pinned to training."""
     if flag.node.value.flat[0] == flag.training:
-        if flag.statistics and draft.config.batch_norm == "auto":
-            return replace(draft, config=replace(draft.config, batch_norm="batch"))
+        if flag.statistics:
+            return replace(draft, is_pinned_to_training=True)
     elif _untrained(draft, flag):
         report.note(
             f"{flag.node.out()} selects moving statistics that were never updated. "
@@ -253,7 +253,7 @@ def _pinned_copy(
         for node, value in values.items():
             pin(graph, graph[node.name].out(), value)
         dead_branches.fold(graph, copies, _reader_by_name(draft))
-    except TfzooError:
+    except (UnfittingValue, dead_branches.DeadOutput):
         return None
     return graph, copies
 

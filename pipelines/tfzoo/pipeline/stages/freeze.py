@@ -7,12 +7,9 @@ from tfzoo.analysis.parameters import frozen_weights
 from tfzoo.graph import op_kinds
 from tfzoo.graph.shapes import infer_shapes, recorded_shape
 from tfzoo.passes.base import Phase
-from tfzoo.passes.batch import input_shapes
 from tfzoo.passes.conversion import Conversion
 from tfzoo.passes.frozen import FrozenModel
-from tfzoo.passes.order import passes_of
-from tfzoo.pipeline import built_in_batch
-from tfzoo.tasks import registry as tasks
+from tfzoo.pipeline.phases import run_phase
 from tfzoo_runtime.ports import Port
 
 
@@ -27,15 +24,10 @@ def freeze(conversion: Conversion) -> FrozenModel:
     shapes = {output: recorded_shape(output) for output in draft.outputs}
     variables = [node for node in draft.path(controls=True) if node.op in op_kinds.VARIABLES]
 
-    passes = passes_of(Phase.FREEZING)
-    # It needs made-up inputs, which lie above the other passes.
-    passes.insert(passes.index(input_shapes.resize), built_in_batch.find)
-    conversion.run(passes)
-    conversion.draft.graph.prune(conversion.draft.outputs)
-    own_passes = tasks.find(draft.config.processing).passes()
-    conversion.run(each for each in own_passes if each.phase is Phase.FREEZING)
+    run_phase(conversion, Phase.FREEZING)
     draft = conversion.draft
-    if any(fix.name == input_shapes.resize.name for fix in journal.fixes):
+    draft.graph.prune(draft.outputs)
+    if draft.is_resized:
         inferred = infer_shapes(draft.graph)
         # Of a shape that was recorded for the source's inputs, only the rank still holds.
         shapes = {
@@ -47,7 +39,7 @@ def freeze(conversion: Conversion) -> FrozenModel:
     parameters = sum(node.value.size for node in weights)
     reference = draft.graph.copy()
 
-    conversion.run(passes_of(Phase.TIDYING))
+    run_phase(conversion, Phase.TIDYING)
     return FrozenModel(
         graph=conversion.draft.graph,
         reference=reference,

@@ -8,7 +8,7 @@ from tfzoo.passes.base import Phase
 from tfzoo.passes.conversion import Conversion
 from tfzoo.passes.draft import Draft
 from tfzoo.passes.journal import Journal, Note
-from tfzoo.passes.order import passes_of
+from tfzoo.pipeline.phases import run_phase
 from tfzoo.sources.checkpoint.locate import Source
 from tfzoo.sources.reading import read
 
@@ -24,5 +24,5 @@ def restore(source: Source, model: ModelConfig) -> Conversion:
         unverified=list(contents.unverified),
     )
     conversion = Conversion(Draft(graph, source, contents.meta, variables, model), journal)
-    conversion.run(passes_of(Phase.READING))
+    run_phase(conversion, Phase.READING)
     return conversion

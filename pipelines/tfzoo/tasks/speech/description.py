@@ -7,9 +7,13 @@ from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 from tfzoo.tasks.speech import options, training_config
 from tfzoo.tasks.speech.feeding import Ports, measure_stride, speech_ports
-from tfzoo_runtime.errors import TfzooError, listing
+from tfzoo_runtime.errors import TensorFlowError, TfzooError, listing
 
 _KEY = "model.processing_options"
+
+
+class _NoLogits(Exception):
+    """The first output is not that of a CTC model."""
 
 
 @Pass.define("speech_options", Phase.FREEZING, exact=True)
@@ -34,8 +38,6 @@ def describe(draft: Draft, report: Report) -> Draft | None:
     stride, symbols = _measure(draft, ports)
     if stride is not None:
         source["stride"] = stride
-        if given.get("stride", stride) != stride:
-            report.note(f"The model's stride is {stride}, so {_KEY}.stride is not used.")
     if symbols not in (None, len(settings.alphabet)):
         report.note(
             f"The model has {symbols} symbols, and the alphabet {len(settings.alphabet)}. "
@@ -75,12 +77,12 @@ def _measure(draft: Draft, ports: Ports) -> tuple[int | None, int | None]:
     def logits(feeds: dict[str, Any]) -> Any:
         value = session.run([name], feeds)[name]
         if value.ndim != 3 or not value.size:
-            raise TfzooError(f"{name} holds no logits.")
+            raise _NoLogits
         shapes.append(value.shape)
         return value
 
     try:
         session = Session(draft.graph.copy(draft.outputs[:1]))
         return measure_stride(ports, logits), shapes[0][-1] - 1
-    except TfzooError:  # verification reports a graph that does not run
+    except (_NoLogits, TensorFlowError):  # verification reports a graph that does not run
         return None, None

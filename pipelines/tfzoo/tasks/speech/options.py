@@ -9,7 +9,7 @@ from tfzoo.tasks.speech.features import KINDS, Features
 from tfzoo_runtime.errors import TfzooError, did_you_mean
 
 ENGLISH = " abcdefghijklmnopqrstuvwxyz'"
-NAMES = ("features", "config", "alphabet", "stride", "num_audio_features", *Features.model_fields)
+NAMES = ("features", "config", "alphabet", "num_audio_features", *Features.model_fields)
 MEL_BANDS = 64
 _MFCC_BANDS = 13
 _KEY = "model.processing_options"
@@ -24,7 +24,7 @@ class Settings(NamedTuple):
 
 
 def chosen(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Returns the options that are set, with `features` spelled out. Refuses unknown ones."""
+    """Returns the options that are set, with those that `features` stands for."""
     for name in options:
         if name not in NAMES:
             raise TfzooError(
@@ -38,7 +38,7 @@ def chosen(options: Mapping[str, Any]) -> dict[str, Any]:
             f"There are no features named '{kind}'. "
             f"Set {_KEY}.features to one of: auto, {', '.join(KINDS)}."
         )
-    return given if kind == "auto" else _spelled_out(kind) | given
+    return given if kind == "auto" else _options_of(kind) | given
 
 
 def settle(
@@ -48,7 +48,7 @@ def settle(
     known = {**source, **chosen(options)}
     guess = None if "input_type" in known else _usual_kind(bands, reads_lengths)
     if guess:
-        known = _spelled_out(guess) | known
+        known = _options_of(guess) | known
     if known.get("num_audio_features", bands) != bands:
         raise TfzooError(
             f"The model takes {bands} bands, but num_audio_features is "
@@ -65,7 +65,7 @@ def settle(
     return Settings(features, alphabet, guess)
 
 
-def _spelled_out(kind: str) -> dict[str, Any]:
+def _options_of(kind: str) -> dict[str, Any]:
     return KINDS[kind].model_dump(exclude_unset=True)
 
 

@@ -7,6 +7,8 @@ outputs of a training graph are what that loss reads.
 import re
 from dataclasses import replace
 
+import yaml
+
 from tfzoo.config.model import InputConfig
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
@@ -15,6 +17,7 @@ from tfzoo.graph.shapes import fed_shape, recorded_shape
 from tfzoo.passes import names
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft, reads_data
+from tfzoo.storage.paths import CONF
 from tfzoo_runtime.errors import listing
 
 _FAMILY = "openseq2seq"
@@ -45,20 +48,25 @@ def choose_ends(draft: Draft, report: Report) -> Draft | None:
         outputs = [str(tensor) for tensor in _ends(draft, tower, report)]
         if outputs:
             report.chose(f"This is no CTC model. Chose the outputs {listing(outputs)}.")
-    inputs = [each for each in config.inputs if not _is_the_familys(each)]
+    inputs = _without_the_familys(config.inputs)
     ends = [tensor for name in outputs if (tensor := names.find(draft, name))]
     inputs = inputs or _with_any_batch(graph, ends)
     is_training = any(_LOSS.match(node.name) for node in tower)
-    if config.keep_random is None and not is_training:
+    return replace(
+        draft,
+        input_settings=inputs,
+        output_names=outputs,
         # Tacotron needs its pre-net's dropout to speak, so its inference graph keeps it.
-        config = replace(config, keep_random=[f"*{_TACOTRON}"])
-    config = replace(config, inputs=inputs, outputs=outputs, processing=None)
-    return replace(draft, config=config, metadata=replace(draft.metadata, without_task=True))
+        inherent_random=[] if is_training or config.keep_random is not None else [f"*{_TACOTRON}"],
+        metadata=replace(draft.metadata, without_task=True),
+    )
 
 
-def _is_the_familys(config: InputConfig) -> bool:
-    """Returns whether it is one of the entries in the family's model file."""
-    return "S2T/S2T/" in config.tensor or (config.optional and config.tensor == "IteratorGetNext:1")
+def _without_the_familys(inputs: list[InputConfig]) -> list[InputConfig]:
+    """Returns the inputs that are not in the family's model file, which describes a CTC model."""
+    entries = yaml.safe_load((CONF / "model" / f"{_FAMILY}.yaml").read_bytes())["inputs"]
+    familys = {(entry["tensor"], entry.get("optional", False)) for entry in entries}
+    return [each for each in inputs if (each.tensor, each.optional) not in familys]
 
 
 def _ends(draft: Draft, tower: list[Node], report: Report) -> list[Tensor]:
