@@ -8,9 +8,14 @@ import numpy as np
 from tfzoo.graph import Graph
 from tfzoo.graph.importing import current_graph_def, explained, imported, tf
 from tfzoo.graph.serialise import called_functions, large_constants
+from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.tf import HUGE_BYTES, aligned, require_harmless_nodes
 
-__all__ = ["Session", "current_graph_def", "explained", "imported", "run_graph", "tf"]
+__all__ = ["NeverEnds", "Session", "current_graph_def", "explained", "imported", "run_graph", "tf"]
+
+
+class NeverEnds(TfzooError):
+    """A run was stopped at its time limit."""
 
 
 def require_harmless(graph: Graph) -> None:
@@ -33,10 +38,17 @@ class Session:
         with tf.Graph().as_default():
             self._session = tf.compat.v1.Session(graph=imported(graph, external), config=options)
 
-    def run(self, fetches: Sequence[str], feeds: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    def run(
+        self, fetches: Sequence[str], feeds: Mapping[str, Any], seconds: float | None = None
+    ) -> dict[str, np.ndarray]:
+        """Returns the fetched values by tensor name. After `seconds`, it raises `NeverEnds`."""
         self._weights = {name: aligned(value) for name, value in self._weights.items()}
+        limit = tf.compat.v1.RunOptions(timeout_in_ms=int(1000 * seconds)) if seconds else None
         with explained("run the graph"):
-            values = self._session.run(list(fetches), {**self._weights, **feeds})
+            try:
+                values = self._session.run(list(fetches), {**self._weights, **feeds}, limit)
+            except tf.errors.DeadlineExceededError as error:
+                raise NeverEnds(f"A loop did not end within {seconds:.0f} s.") from error
         return {name: np.asarray(value) for name, value in zip(fetches, values, strict=True)}
 
 

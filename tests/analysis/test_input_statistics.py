@@ -177,7 +177,9 @@ def test_real_checkpoints_tell_what_their_authors_feed(name, recipe, mean, std, 
 
 def made_up(frozen, **model):
     dataset = MadeUp(frozen, ModelConfig(**model), 0)
-    return np.concatenate([dataset.sample(number, frozen.inputs)["x:0"] for number in range(16)])
+    # Too small for a photograph, whose mean is its own.
+    inputs = [replace(port, shape=[256, 4, 4, 3], device_shape=None) for port in frozen.inputs]
+    return dataset.sample(0, inputs)["x:0"]
 
 
 def test_made_up_inputs_follow_the_range_then_the_image_then_the_statistics(tmp_path):

@@ -14,7 +14,7 @@ from tfzoo_runtime.pixels import Pixels
 
 
 def open_dataset(frozen: FrozenModel, config: Config, whole_pixels: bool = True) -> Dataset:
-    """Returns the user's samples if the config names any, and otherwise made-up ones.
+    """Returns the user's samples if the config names any, and otherwise synthetic ones.
 
     Where a blob takes a picture as pixels, they are whole ones unless that is switched off.
     """

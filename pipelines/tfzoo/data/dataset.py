@@ -12,6 +12,7 @@ from tfzoo_runtime.ports import Input
 
 Sample = dict[str, np.ndarray]  # a value for each input, keyed by its tensor
 CHECKED = 2  # verification takes the samples before this number
+FURTHER = 5  # and synthetic ones from this number on; those between calibrate
 MOST_CALIBRATED = 16
 
 
@@ -43,7 +44,7 @@ class Dataset(ABC):
     def calibration(self, inputs: Sequence[Input], most: int = MOST_CALIBRATED) -> Iterator[Sample]:
         """Yields at least one sample to learn ranges from, apart from those that check the result.
 
-        Made-up samples are all alike, so one is enough. Of too few real ones, it takes the last.
+        Of too few real samples, it takes the last.
         """
         for number in self._calibrating(most):
             yield self.sample(number, inputs)
@@ -56,5 +57,5 @@ class Dataset(ABC):
 
     def _calibrating(self, most: int) -> Sequence[int]:
         if self.size is None:
-            return [CHECKED]
+            return range(CHECKED, FURTHER)[:most]
         return spread(range(CHECKED, self.size), most) or [self.size - 1]

@@ -16,7 +16,7 @@ from tfzoo_runtime.ports import Input, with_port
 
 
 class NpzFile(Dataset):
-    """Arrays keyed by tensor name. An input that the file leaves out is made up."""
+    """Arrays keyed by tensor name. An input that the file leaves out is synthetic."""
 
     size = 1
 

@@ -1,6 +1,7 @@
 """The sizes to try for what a graph leaves open about its inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 from tfzoo_runtime.errors import TfzooError
@@ -18,6 +19,7 @@ class Guess(NamedTuple):
 
     shapes: Shapes
     shortening: int  # an input of lengths holds its sequence's length divided by this
+    patterns: Mapping[str, int] = MappingProxyType({})  # see `integers.Patterns`
 
 
 def open_shapes(ports: Sequence[Input], batch: int) -> Shapes:

@@ -13,7 +13,7 @@ import numpy as np
 
 from tfzoo.data.dataset import Sample
 from tfzoo.data.synthetic.sizes import Shapes
-from tfzoo.graph import Node, op_kinds
+from tfzoo.graph import Graph, Node, op_kinds
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo_runtime.errors import TfzooError
 
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from tfzoo.tf import Session
 
 _MOST_RUNS = 150
+_MOST_TIMEOUTS = 3
+_LEAST_SECONDS = 10.0
 _LARGEST_SIZE = 2**16
 _MOST_VALUES = 2**22  # in one input
 _ALL_AXES_ALIKE = op_kinds.MATRIX_PRODUCTS | {"Reshape"}  # they see only a product of sizes
@@ -31,7 +33,7 @@ class Trials:
     """Runs a model's reference on samples, in one session."""
 
     def __init__(self, frozen: FrozenModel) -> None:
-        self.frozen = frozen
+        self.frozen, self._timeouts = frozen, 0
 
     @cached_property
     def session(self) -> "Session":
@@ -40,11 +42,31 @@ class Trials:
         return Session(self.frozen.reference)
 
     def failure(self, feeds: Sample) -> TfzooError | None:
+        from tfzoo.tf import NeverEnds
+
         try:
-            self.session.run(self.frozen.output_names, feeds)
+            self.session.run(self.frozen.output_names, feeds, time_limit(self.frozen))
         except TfzooError as error:
+            self._timeouts += isinstance(error, NeverEnds)
             return error
         return None
+
+    @property
+    def has_timed_out_often(self) -> bool:
+        return self._timeouts >= _MOST_TIMEOUTS
+
+
+def time_limit(frozen: FrozenModel) -> float | None:
+    """Returns the seconds after which a run counts as endless; None for a graph without a loop."""
+    graph = frozen.reference
+    if not graph.functions and not graph.of_op("LoopCond"):
+        return None
+    return _LEAST_SECONDS + len(graph) / 100 + frozen.parameters / 100_000
+
+
+def failing_node(graph: Graph, error: TfzooError) -> Node | None:
+    name = getattr(getattr(error.__cause__, "node_def", None), "name", "")
+    return graph.nodes.get(name)
 
 
 class Solver:
@@ -59,8 +81,8 @@ class Solver:
         """Returns shapes on which the model runs, or None if it finds none."""
         shapes: Shapes | None = start
         while shapes is not None and (error := self._trials.failure(self._make(shapes))):
-            name = getattr(getattr(error.__cause__, "node_def", None), "name", "")
-            shapes = self._mended(self._graph[name], shapes) if name in self._graph else None
+            node = failing_node(self._graph, error)
+            shapes = self._mended(node, shapes) if node else None
         return shapes
 
     def _mended(self, node: Node, shapes: Shapes) -> Shapes | None:

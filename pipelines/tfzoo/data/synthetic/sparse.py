@@ -1,4 +1,4 @@
-"""Makes up sparse tensors, which a graph takes as three inputs that have to agree."""
+"""Synthesises sparse tensors, which a graph takes as three inputs that have to agree."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -50,7 +50,7 @@ def sparse_inputs(graph: Graph, inputs: Sequence[Input]) -> list[Sparse]:
     return list(found.values())
 
 
-def made_up_sparse(
+def synthetic_sparse(
     sparse: Sparse, rng: np.random.Generator
 ) -> tuple[dict[str, np.ndarray], list[int]]:
     """Returns the inputs of distinct indices in order and of the dense shape, and that shape."""

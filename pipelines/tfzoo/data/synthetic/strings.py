@@ -1,4 +1,4 @@
-"""Makes up strings that their readers accept: pictures, recordings, examples or words."""
+"""Synthesises strings that their readers accept: pictures, recordings, examples or words."""
 
 import base64
 import io
@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tfzoo.data.synthetic.realistic import AUDIO_RATE, realistic, speech
 from tfzoo.graph import Graph, Node, Tensor
 from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.signatures import signature_of
 from tfzoo.graph.uses import rows_indexed, uses
 
 _PICTURE_SIDE = 256
-AUDIO_RATE = 16000
 _LIST_LENGTH = 2  # of a feature whose length is free
 _FORMATS = {
     "DecodeJpeg": "JPEG",
@@ -35,7 +35,7 @@ class _Feature(NamedTuple):
     length: int
 
 
-def made_up_strings(
+def synthetic_strings(
     graph: Graph, tensor: Tensor, count: int, rng: np.random.Generator
 ) -> list[bytes]:
     """Returns strings for the tensor, each of the kind that the graph decodes it as."""
@@ -68,7 +68,7 @@ def _words(graph: Graph, tensor: Tensor) -> list[bytes]:
 
 
 def _base64(graph: Graph, decoder: Node, rng: np.random.Generator) -> bytes:
-    return base64.urlsafe_b64encode(made_up_strings(graph, decoder.out(), 1, rng)[0])
+    return base64.urlsafe_b64encode(synthetic_strings(graph, decoder.out(), 1, rng)[0])
 
 
 def _picture(graph: Graph, decoder: Node, rng: np.random.Generator) -> bytes:
@@ -80,18 +80,19 @@ def _picture(graph: Graph, decoder: Node, rng: np.random.Generator) -> bytes:
     if len(sides) == 1:  # flattened
         sides = [math.isqrt(sides[0] // channels)] * 2
     height, width = sides[-2:] or (_PICTURE_SIDE, _PICTURE_SIDE)
-    picture = Image.fromarray(rng.integers(0, 256, (height, width, 3), np.uint8))
+    shape = (height, width, 3)
+    shares = realistic(shape, int(rng.integers(2**16)), rng)
+    picture = Image.fromarray((256 * (rng.random(shape) if shares is None else shares)).astype("B"))
     encoded = io.BytesIO()
     picture.convert("L" if channels == 1 else "RGB").save(encoded, _FORMATS[decoder.op])
     return encoded.getvalue()
 
 
 def _recording(graph: Graph, decoder: Node, rng: np.random.Generator) -> bytes:
-    """Returns a WAV file of a tone in noise, as noise alone has the same spectrum each time."""
+    """Returns a WAV file of speech-like sound, as noise alone always has one spectrum."""
     channels = max(decoder.attr("desired_channels", -1), 1)
     count = max(decoder.attr("desired_samples", -1), 0) or AUDIO_RATE
-    tone = np.sin(rng.uniform(0.05, 1.5) * np.arange(count))[:, None]
-    signal = rng.uniform(0.1, 0.6) * tone + rng.uniform(-0.05, 0.05, (count, channels))
+    signal = np.stack([speech(count, rng) for _ in range(channels)], axis=1)
     encoded = io.BytesIO()
     with wave.open(encoded, "wb") as file:
         file.setparams((channels, 2, AUDIO_RATE, count, "NONE", ""))
@@ -153,7 +154,7 @@ def _features(parser: Node) -> Iterator[_Feature]:
 
 def _values(graph: Graph, tensor: Tensor, count: int, rng: np.random.Generator) -> list[Any]:
     if tensor.dtype == "string":
-        return made_up_strings(graph, tensor, count, rng)
+        return synthetic_strings(graph, tensor, count, rng)
     return list(_numbers(graph, tensor, count, rng).tolist())
 
 

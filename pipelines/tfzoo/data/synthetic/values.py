@@ -1,63 +1,84 @@
-"""Makes up one input's values: as its config says, else as its dtype and its readers suggest."""
+"""Synthesises one input's values: as its config says, else as its dtype and its readers suggest."""
 
 import math
 
 import numpy as np
 
 from tfzoo.config.model import ModelConfig
-from tfzoo.data.synthetic.sizes import Guess, Shapes
-from tfzoo.data.synthetic.strings import AUDIO_RATE, made_up_strings
+from tfzoo.data.synthetic.integers import PATTERNS
+from tfzoo.data.synthetic.realistic import AUDIO_RATE, picture_layout, realistic
+from tfzoo.data.synthetic.roles import Role, role_of
+from tfzoo.data.synthetic.sizes import Guess
+from tfzoo.data.synthetic.strings import synthetic_strings
 from tfzoo.data.value_ranges import known_values
-from tfzoo.graph import Graph
-from tfzoo.graph.uses import rows_indexed, uses
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.sources import limits
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.ports import Input
 
+_GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly between whole numbers
 
-def made_up_values(
-    frozen: FrozenModel, model: ModelConfig, port: Input, guess: Guess, rng: np.random.Generator
+
+def synthetic_values(
+    frozen: FrozenModel,
+    model: ModelConfig,
+    port: Input,
+    guess: Guess,
+    number: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    """Returns the input's array. The guess has the shapes of all inputs."""
+    """Returns the input's array in the sample of this number."""
     graph, shape = frozen.reference, guess.shapes[port.tensor]
     if math.prod(shape) * 8 > limits.MADE_UP_INPUT_BYTES:
         raise TfzooError(f"{port.tensor} is too large at {shape}. Give it a smaller shape.")
     if port.fill is not None:
         return np.full(shape, port.fill, object if port.dtype == "string" else None)
-    fed = graph[port.placeholder].out()
     if port.dtype == "string":
-        return np.array(made_up_strings(graph, fed, math.prod(shape), rng), object).reshape(shape)
+        strings = synthetic_strings(graph, graph[port.placeholder].out(), math.prod(shape), rng)
+        return np.array(strings, object).reshape(shape)
+    if pattern := guess.patterns.get(port.tensor):
+        return np.resize(PATTERNS[pattern - 1](shape, guess.shapes), shape).astype(port.dtype)
+    role = role_of(graph, port, guess.shapes) if port.range is None else Role("number")
+    if role.kind != "number":
+        return _for_role(role, shape, guess.shortening, number, rng).astype(port.dtype)
     if port.dtype == "bool":
         return np.asarray(rng.random(shape) < 0.5)
     if np.dtype(port.dtype).kind in "fc":
-        values = known_values(port, shape, frozen.metadata, model, rng)
-        if values is None:
-            rows = rows_indexed(graph, fed)  # Keras takes word numbers as floats
-            values = rng.integers(0, rows, shape) if rows else rng.random(shape)
-        return np.asarray(values, port.dtype)
-    if port.range is not None:
-        low, high = math.ceil(port.range[0]), math.floor(port.range[1])
-        return np.asarray(rng.integers(low, max(low, high), shape, endpoint=True), port.dtype)
-    if any(use.node.op == "Mfcc" for use in uses(graph, fed)):
-        return np.full(shape, AUDIO_RATE, port.dtype)
-    if length := guessed_length(graph, port, guess.shapes):
-        return np.full(shape, max(length // guess.shortening, 1), port.dtype)
-    bound = rows_indexed(graph, fed) or (256 if port.dtype == "uint8" else 2)
-    return np.asarray(rng.integers(0, bound, shape)).astype(port.dtype)
+        known = known_values(port, shape, frozen.metadata, model, rng)
+        noise = np.asarray(rng.random(shape)) if known is None else known
+    else:
+        low, high = port.range or (0, 255 if port.dtype == "uint8" else 1)
+        whole = math.ceil(low), max(math.ceil(low), math.floor(high))
+        noise = np.asarray(rng.integers(*whole, shape, endpoint=True))
+    is_signal = noise.dtype.kind == "f" or port.dtype == "uint8" or len(shape) == 4
+    shares = realistic(shape, number, rng) if is_signal else None
+    return (noise if shares is None else in_range_of(noise, shares)).astype(port.dtype)
 
 
-def guessed_length(graph: Graph, port: Input, shapes: Shapes) -> int | None:
-    """Returns the length of a batch of sequences, if this input has one integer for each."""
-    shape = shapes[port.tensor]
-    unexplained = port.fill is None and port.range is None
-    one_integer_each = "int" in port.dtype and bool(shape) and math.prod(shape[1:]) == 1
-    if not (unexplained and one_integer_each):
-        return None
-    fed = graph[port.placeholder].out()
-    if rows_indexed(graph, fed) is not None:
-        return None
-    for other in shapes.values():
-        if len(other) > 1 and other != shape and shape[0] in other[:2]:
-            return other[1] if other[0] == shape[0] else other[0]
-    return None
+def in_range_of(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Returns shares from 0 to 1, stretched over the range that each channel of the values has."""
+    layout = picture_layout(values.shape) if values.ndim > 2 else None
+    channel = layout and values.ndim - (3 if layout.channels_first else 1)
+    others = [axis for axis in range(values.ndim) if axis != channel]
+    low = high = values
+    for axis in others:  # one at a time is many times faster
+        low, high = low.min(axis, keepdims=True), high.max(axis, keepdims=True)
+    stretched = low + shares * (high.astype(float) - low)
+    return np.asarray(stretched if values.dtype.kind == "f" else np.rint(stretched), values.dtype)
+
+
+def _for_role(
+    role: Role, shape: list[int], shortening: int, number: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Sample 0 has sequences of full length, and the others padded ones."""
+    if role.kind == "sample_rate":
+        return np.full(shape, AUDIO_RATE)
+    rows = np.arange(shape[0] if shape else 1)
+    kept = 0.2 + 0.6 * ((number + rows) * _GOLDEN % 1) if number else np.ones(len(rows))
+    if role.kind == "length":
+        kept[0] = 1  # a graph may take the longest length for the size of the time axis
+        return np.maximum(kept * (role.bound // shortening), 1).astype(int).reshape(shape)
+    values = np.ones(shape, int) if role.kind == "mask" else rng.integers(0, role.bound, shape)
+    if len(shape) == 2:
+        values *= np.arange(shape[1]) < kept[:, None] * shape[1]
+    return np.asarray(values)
