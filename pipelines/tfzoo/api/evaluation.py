@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tfzoo.checking.accuracy.measure import measure
+from tfzoo.compose import validation
 from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import BenchmarkConfig
 from tfzoo.data.collection import Collection
@@ -53,8 +54,7 @@ def _described(data: Place | Mapping[str, Any]) -> DataConfig:
     keys = [field.name for field in fields(DataConfig)]
     if unknown := given.keys() - keys:
         raise TfzooError(f"The data has no key '{min(unknown)}'. It takes {', '.join(keys)}.")
-    paths = {k: str(Path(v).expanduser()) for k, v in given.items() if v and k != "limit"}
-    return DataConfig(paths.get("path"), paths.get("root"), paths.get("split"), given.get("limit"))
+    return validation.build(DataConfig, {k: v for k, v in given.items() if v is not None})
 
 
 def _writable(page: Path) -> Path:

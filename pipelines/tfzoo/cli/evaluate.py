@@ -16,7 +16,7 @@ COCO's JSON, Pascal VOC's XML, OpenSeq2Seq's CSV or KITTI's folders.
 
 {options.HELP}"""
 _HEADLINE = ("metric", "samples", "source", "result")
-_FLAGS = ("folder", "data", "device", "source", "page", "limit", "root", "split")
+_FLAGS = ("folder", "data", "device", "source", "page", "limit", "root", "split", "exif")
 
 
 def main(argv: list[str]) -> int:
@@ -27,6 +27,9 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--limit", type=int, metavar="N", help="take N samples, evenly spread")
     parser.add_argument("--root", metavar="DIR", help="the folder of the files that labels name")
     parser.add_argument("--split", metavar="FILE", help="a list of the samples to take")
+    parser.add_argument(
+        "--exif", choices=("apply", "ignore"), help="whether EXIF tags turn the pictures"
+    )
     parser.add_argument("--page", metavar="FILE", help="write the samples that differ most as HTML")
     parser.add_argument("--no-source", action="store_true", help="score only the result")
     parser.add_argument(
@@ -44,7 +47,7 @@ def main(argv: list[str]) -> int:
 
     accuracy = evaluate(
         args.folder,
-        {"path": args.data, "root": args.root, "split": args.split, "limit": args.limit},
+        {"path": args.data} | {key: vars(args)[key] for key in ("root", "split", "limit", "exif")},
         device=args.device,
         source=not args.no_source,
         page=args.page,

@@ -33,22 +33,23 @@ def split(words: Iterable[str]) -> tuple[list[Path], dict[str, Any]]:
     for word in words:
         match = _WORD.fullmatch(word)
         if match and not path(word).exists():
-            options[match[1]] = _value(match[2], word)
+            options[match[1]] = _value(match[1], match[2])
         else:
             paths.append(path(word))
     return paths, options
 
 
-def _value(text: str, word: str) -> Any:
+def _value(key: str, text: str) -> Any:
     """Returns a number, a truth value or a list, and other text as it is."""
     import yaml
 
-    for number in (int, float):  # YAML takes 1e-3 for text
+    is_text = key in ("classes", "output")  # names such as no, 010 and 1.10 stay as typed
+    for number in () if is_text else (int, float):  # YAML takes 1e-3 for text
         with suppress(ValueError):
             return number(text)
     if not (text.startswith("[") or text in ("true", "false")):
         return text
     try:
-        return yaml.safe_load(text)
+        return yaml.load(text, yaml.BaseLoader if is_text else yaml.SafeLoader)
     except yaml.YAMLError as error:
-        raise TfzooError(f"Cannot read {word}. Write a list as [a,b].") from error
+        raise TfzooError(f"Cannot read {key}={text}. Write a list as [a,b].") from error

@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -130,5 +131,23 @@ def _read(file: Path) -> tuple[str, DictConfig]:
 @lru_cache(maxsize=256)
 def _parse(text: str) -> object:
     """Returns None unless the text is a mapping. A sweep reads the same files for every job."""
-    is_mapping = isinstance(yaml.compose(text), yaml.MappingNode | None)
-    return OmegaConf.create(text) if is_mapping else None
+    root = yaml.compose(text)
+    if not isinstance(root, yaml.MappingNode | None):
+        return None
+    names = list(_class_names(root, set()))
+    for name in names:
+        name.tag, name.style = "tag:yaml.org,2002:str", '"'
+    return OmegaConf.create(yaml.serialize(root) if names else text)
+
+
+def _class_names(node: yaml.Node | None, seen: set[int]) -> Iterator[yaml.ScalarNode]:
+    """Yields the items of each list of `classes`, where YAML would retype no, 010 and 1.10."""
+    if not isinstance(node, yaml.CollectionNode) or id(node) in seen:
+        return
+    seen.add(id(node))
+    for item in node.value:
+        key, value = item if isinstance(node, yaml.MappingNode) else (None, item)
+        is_classes = key is not None and str(key.value).rpartition(".")[2] == "classes"
+        if is_classes and isinstance(value, yaml.SequenceNode):
+            yield from (name for name in value.value if isinstance(name, yaml.ScalarNode))
+        yield from _class_names(value, seen)

@@ -11,6 +11,9 @@ from tfzoo_runtime.errors import TfzooError
 
 GROUPS = ("model", "target")
 _WORD = re.compile(r"(?P<sign>~|\+{0,2})(?P<key>[\w./@-]+)(?:=(?P<value>.*))?", re.DOTALL)
+_QUOTED = r"'(?:\\.|[^'\\])*'" + r'|"(?:\\.|[^"\\])*"'
+_ITEM = re.compile(rf"{_QUOTED}|[^\s,\[\]](?:[^,\[\]]*[^\s,\[\]])?")
+_INNER_CLASSES = re.compile(rf"(\bclasses\s*:\s*)(\[(?:{_QUOTED}|[^\]])*\])")
 _SWEEP_FUNCTION = re.compile(r"(glob|choice|sort|shuffle|range)\(.*\)")
 
 
@@ -40,8 +43,12 @@ def normalise(word: str, sweep: bool = False) -> str:
     kind = str if key in GROUPS else type_at(JobConfig, key)
     if match["sign"] == "~":
         return spell_out_deletion(word)
-    if kind is str:
+    if key.endswith(".classes") and value.startswith("["):
+        value = _quoted_items(value)
+    elif kind is str or (key.endswith(".classes") and "${" not in value):
         value = _as_text(value, sweep)
+    else:
+        value = _INNER_CLASSES.sub(lambda found: found[1] + _quoted_items(found[2]), value)
     return f"{key}={value}" if key in GROUPS else f"++{key}={value}"
 
 
@@ -55,6 +62,11 @@ def _as_text(value: str, sweep: bool) -> str:
     if sweep and "," in value and not _is_a_path(value):
         return ",".join(_as_text(choice.strip(), False) for choice in value.split(","))
     return quoted(value)
+
+
+def _quoted_items(lists: str) -> str:
+    """Quotes each class's name, as Hydra would retype true, 1.10 and null."""
+    return _ITEM.sub(lambda item: item[0] if item[0][0] in "'\"" else quoted(item[0]), lists)
 
 
 def quoted(text: str) -> str:

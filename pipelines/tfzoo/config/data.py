@@ -1,6 +1,7 @@
 """The keys that describe a model's real inputs."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from tfzoo.config.fields import at_least
 
@@ -18,6 +19,9 @@ class DataConfig:
     """A text file that names the samples to take, one a line."""
     limit: int | None = at_least(1, default=None)
     """The most samples to take, evenly spread over the data."""
+    exif: Literal["auto", "apply", "ignore"] = "auto"
+    """Whether pictures are turned as their EXIF tags say. `auto` turns them, unless their labels
+    give the size before the turn. It stops at boxes that could have been drawn either way."""
 
     @classmethod
     def of(cls, given: "DataConfig | str | None") -> "DataConfig | None":

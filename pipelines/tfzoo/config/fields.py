@@ -11,7 +11,7 @@ from tfzoo_runtime.errors import TfzooError, nearest
 
 def at_least(least: float, default: Any) -> Any:
     """Returns a dataclass field for a finite number with a lower bound."""
-    return dataclasses.field(default=default, metadata={"ge": least})
+    return dataclasses.field(default=default, metadata={"ge": least, "allow_inf_nan": False})
 
 
 def type_at(schema: type, key: str) -> Any:

@@ -1,59 +1,74 @@
 """The processing options that every task shares, checked and put into the form that is stored."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from tfzoo_runtime.errors import TfzooError
 
-_RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
-    "min_score": ("a number", lambda value: _is_number(value)),
-    "channels": ("rgb or bgr", lambda value: value in ("rgb", "bgr")),
-    "crop": ("over 0 and at most 1", lambda value: _is_number(value) and 0 < value <= 1),
-    "label_offset": ("0 or 1", lambda value: type(value) is int and value in (0, 1)),
-    "output": ("a tensor's name", lambda value: isinstance(value, str)),
-    "range": ("[black, white], as two different numbers", lambda value: _is_range(value)),
-}
+_BY_CHANNEL = "a number, or one each for red, green and blue"
+
+
+def _one_or_three(numbers: list[float]) -> list[float]:
+    if len(numbers) not in (1, 3):
+        raise ValueError
+    return numbers
+
+
+def _two_that_differ(numbers: list[float]) -> list[float]:
+    if not len(numbers) == len(set(numbers)) == 2:
+        raise ValueError
+    return numbers
+
+
+_Channels = float | Annotated[list[float], AfterValidator(_one_or_three)]
+_Range = Annotated[list[float], AfterValidator(_two_that_differ)]
+
+
+class _SharedOptions(BaseModel):
+    """Each description says what a value must be. The defaults are the tasks' own affair."""
+
+    model_config = ConfigDict(strict=True, allow_inf_nan=False, defer_build=True)
+
+    mean: _Channels = Field(0, title="model.image.mean", description=_BY_CHANNEL)
+    scale: _Channels = Field(1, title="model.image.scale", description=_BY_CHANNEL)
+    range: _Range = Field([0, 1], description="[black, white], as two different numbers")
+    min_score: float = Field(0, description="a number")
+    channels: Literal["rgb", "bgr"] = Field("rgb", description="rgb or bgr")
+    crop: float = Field(1, gt=0, le=1, description="over 0 and at most 1")
+    label_offset: int = Field(0, ge=0, le=1, description="0 or 1")
+    output: str = Field("", description="a tensor's name")
+    classes: str | Path | list[str | int] | None = Field(
+        None, title="classes", description="a list of names or a file of them"
+    )
 
 
 def settled(options: Mapping[str, Any]) -> dict[str, Any]:
     """Returns the options, with the names in a file of `classes` in place of its path."""
-    for key in ("mean", "scale"):
-        if key in options:
-            _check_channels(key, options[key])
-    for key, (expected, fits) in _RULES.items():
-        if key in options and not fits(options[key]):
-            raise TfzooError(f"The option {key} must be {expected}, but is {options[key]!r}.")
-    classes = options.get("classes")
-    if isinstance(classes, str | Path):
-        return {**options, "classes": _read_names(Path(classes).expanduser())}
-    if not isinstance(classes, list | tuple | None):
-        raise TfzooError(f"classes must be a list of names or a file of them, but is {classes!r}.")
-    return dict(options)
-
-
-def _check_channels(key: str, value: object) -> None:
-    numbers = value if isinstance(value, list | tuple) else [value]
-    if len(numbers) not in (1, 3) or not all(map(_is_number, numbers)):
+    given = {key: list(each) if isinstance(each, tuple) else each for key, each in options.items()}
+    if not given:
+        return given
+    try:
+        shared = _SharedOptions.model_validate(given)
+    except ValidationError as failure:
+        key = str(failure.errors()[0]["loc"][0])
+        field = _SharedOptions.model_fields[key]
         raise TfzooError(
-            f"model.image.{key} must be a number, or one each for red, green and blue, "
-            f"but is {value!r}."
-        )
-    if key == "scale" and 0 in numbers:
+            f"{field.title or f'The option {key}'} must be {field.description}, "
+            f"but is {options[key]!r}."
+        ) from None
+    if 0 in (shared.scale if isinstance(shared.scale, list) else [shared.scale]):
         raise TfzooError("model.image.scale divides the pixels, so it cannot be 0.")
+    if isinstance(shared.classes, str | Path):
+        given["classes"] = read_names(Path(shared.classes).expanduser())
+    elif shared.classes:
+        given["classes"] = list(map(str, shared.classes))
+    return given
 
 
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
-
-
-def _is_range(value: Any) -> bool:
-    is_pair = isinstance(value, list | tuple) and len(value) == 2
-    return is_pair and all(map(_is_number, value)) and value[0] != value[1]
-
-
-def _read_names(file: Path) -> list[str]:
+def read_names(file: Path) -> list[str]:
     try:
         return [line.strip() for line in file.read_text("utf-8-sig").rstrip().splitlines()]
     except (OSError, UnicodeDecodeError) as error:

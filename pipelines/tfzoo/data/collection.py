@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from hashlib import sha256
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from tfzoo.config.data import DataConfig
-from tfzoo.data.formats.base import Example, read_text
+from tfzoo.data.formats.base import Example
 from tfzoo.data.formats.recognition import open_format
+from tfzoo.data.orientation import as_labelled
+from tfzoo.data.splits import samples_in
 from tfzoo.data.spread import spread
 from tfzoo.display import console
 from tfzoo.storage.cache import fingerprint
@@ -27,14 +29,14 @@ class Collection:
         if root and not root.is_dir():
             raise TfzooError(f"The data's root {root} is no folder. Check the path.")
         self._data = data
-        self._format = open_format(data.path, root, tasks.entry_of(task).reads)
+        self._format = open_format(data.path, root, tasks.entry_of(task))
 
     def __len__(self) -> int:
         return len(self._numbers)
 
     def __getitem__(self, place: int) -> Example:
         self._files_of(self._numbers[place])
-        return self._format.example(self._numbers[place])
+        return as_labelled(self._format.example(self._numbers[place]), self._data.exif)
 
     def leave_out(self, places: Sequence[int]) -> None:
         """Drops the examples at these places, after which the others move up."""
@@ -57,7 +59,8 @@ class Collection:
         return total.hexdigest()
 
     def _parts(self, digest: Callable[[Path], str]) -> Iterator[object]:
-        yield [self.title, self.notes, [digest(file) for file in self._format.shared_files]]
+        shared = [digest(file) for file in self._format.shared_files]
+        yield [self.title, len(self.notes), self._data.exif, shared]
         if self._format.holds_content and not self._data.split:
             yield self._data.limit  # to count the samples, a cached run would have to load NumPy
             return
@@ -80,26 +83,5 @@ class Collection:
                 " ".join([f"{self._data.path} holds no samples.", *self.notes, "Check the path."])
             )
         split = self._data.split
-        numbers = self._in_split(Path(split)) if split else range(len(self._format))
+        numbers = samples_in(Path(split), self._format) if split else range(len(self._format))
         return spread(numbers, self._data.limit)
-
-    def _in_split(self, file: Path) -> list[int]:
-        """Returns the samples whose files the lines name, with or without their suffixes."""
-        if self._format.holds_content:
-            raise TfzooError(f"A split names files, and {self.title} has none. Leave it out.")
-        if not file.is_file():
-            raise TfzooError(f"The split {file} is no file. Check the path.")
-        lines = filter(None, map(str.strip, read_text(file).splitlines()))
-        wanted = {PurePath(line).name for line in lines}
-        numbers, found = [], set()
-        for number in range(len(self._format)):
-            files = self._format.files_of(number)
-            if names := wanted & {name for each in files for name in (each.name, each.stem)}:
-                numbers.append(number)
-                found |= names
-        if not wanted or wanted - found:
-            unknown = listing(sorted(wanted - found)) or "nothing"
-            raise TfzooError(
-                f"{file} must name samples of the data, one a line, but names {unknown}."
-            )
-        return numbers

@@ -27,6 +27,9 @@ PICTURE_SUFFIXES = (
     ".png",
     ".jpg",
     ".jpeg",
+    ".jfif",
+    ".jpe",
+    ".avif",
     ".bmp",
     ".webp",
     ".tif",
@@ -34,6 +37,8 @@ PICTURE_SUFFIXES = (
     ".gif",
     ".ppm",
     ".pgm",
+    ".pbm",
+    ".pnm",
 )
 RECORDING_SUFFIXES = (".wav", ".flac")
 

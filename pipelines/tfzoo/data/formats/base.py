@@ -1,7 +1,7 @@
 """What every format of real samples gives."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -55,23 +55,6 @@ def read_text(file: Path) -> str:
         raise TfzooError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
 
 
-def find_named(name: str, named_in: Path, folders: Iterable[Path]) -> Path:
-    """Returns the file that a list of labels names, from the first folder that has it.
-
-    Labels often bear the paths of another machine, so ever shorter ends of the path are tried.
-    """
-    parts = Path(name.replace("\\", "/")).parts
-    places = list(dict.fromkeys(folders))
-    for start in range(len(parts)):
-        for folder in places:
-            if (file := folder.joinpath(*parts[start:])).is_file():
-                return file
-    raise TfzooError(
-        f"{named_in} names the file '{name}', which is not in {listing(places, 3)}. "
-        "Give its folder as model.data.root (--root)."
-    )
-
-
 def left_out(files: Sequence[Path], reason: str) -> list[str]:
     """Returns the note on these files, if there are any."""
-    return [f"Left out, {reason}: {listing(f.name for f in files)}."] if files else []
+    return [f"Left out, {reason}: {listing(f.absolute() for f in files)}."] if files else []

@@ -12,7 +12,8 @@ from typing import Any
 
 import ijson
 
-from tfzoo.data.formats.base import Example, Format, find_named
+from tfzoo.data.formats.base import Example, Format
+from tfzoo.data.formats.named_files import NamedFiles
 from tfzoo.records.labels import LabelledObject, Objects
 from tfzoo_runtime.errors import TfzooError
 
@@ -33,6 +34,11 @@ def is_coco(file: Path) -> bool:
         return True
 
 
+def _name_of(category: dict[str, Any]) -> str | None:
+    name = category.get("name")
+    return None if name is None else str(name).strip() or None
+
+
 class Coco(Format):
     """The file is parsed as a stream into a temporary database, as it may be larger than memory."""
 
@@ -45,7 +51,6 @@ class Coco(Format):
         homes = [file.absolute().parent, file.absolute().parent.parent]
         inner = (part, f"images/{part}", "", "images", "data", "JPEGImages")
         usual = [home / name for home in homes for name in inner]
-        self._folders = [root] if root else [folder for folder in usual if folder.is_dir()]
         self._tables = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._tables.close)
         self._tables.execute("CREATE TABLE images (id TEXT UNIQUE, entry TEXT)")
@@ -54,6 +59,7 @@ class Coco(Format):
             self._count = self._tables.executemany(
                 "INSERT INTO images VALUES (?, ?)", rows
             ).rowcount
+        self._files = NamedFiles(file, self._file_names, root, list(filter(Path.is_dir, usual)))
 
     def __len__(self) -> int:
         return self._count
@@ -70,7 +76,10 @@ class Coco(Format):
 
     def files_of(self, number: int) -> Sequence[Path]:
         with self._explained("an image"):
-            return [find_named(self._image(number)["file_name"], self._file, self._folders)]
+            return [self._files.find(self._image(number)["file_name"])]
+
+    def _file_names(self) -> Iterator[str]:
+        return (self._image(number)["file_name"] for number in range(self._count))
 
     def _image(self, number: int) -> dict[str, Any]:
         query = "SELECT entry FROM images WHERE rowid = ?"
@@ -81,10 +90,7 @@ class Coco(Format):
         """The names by number. The annotations come with them, as a cached run needs neither."""
         self._read_annotations()
         with self._explained("a category"):
-            return {
-                int(each["id"]): str(each.get("name") or "").strip() or None
-                for each in _entries(self._file, "categories")
-            }
+            return {int(each["id"]): _name_of(each) for each in _entries(self._file, "categories")}
 
     def _read_annotations(self) -> None:
         self._tables.execute("CREATE TABLE annotations (image TEXT, entry TEXT)")

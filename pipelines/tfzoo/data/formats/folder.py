@@ -29,21 +29,25 @@ def _is_shown(name: str) -> bool:
 
 
 class Folder(Format):
-    """The files of one kind. Where all lie in subfolders, these are taken for their classes."""
+    """The files of one kind. Where most lie in subfolders, these are taken for their classes."""
 
     def __init__(self, root: Path, files: Sequence[Path], suffixes: Collection[str]) -> None:
         self._root = root
         taken = [file for file in files if file.suffix.lower() in suffixes]
-        self._names = [file.relative_to(root).as_posix() for file in taken]
         others = [file for file in files if file.suffix.lower() not in suffixes]
         self.notes = left_out(others, "as the model reads no such file")
-        loose = [name for name in self._names if "/" not in name]
+        loose = [file for file in taken if file.parent == root]
+        filed = [file for file in taken if file.parent != root]
+        self.has_several_classes = len({file.relative_to(root).parts[0] for file in filed}) > 1
         self._classes: tuple[str, ...] = ()
-        if not loose:  # a class with no samples still has its place in the order
+        if not loose or (self.has_several_classes and len(loose) < len(filed)):
+            # A class with no samples still has its place in the order.
             folders = (path.name for path in root.iterdir() if path.is_dir())
-            self._classes = tuple(sorted(filter(_is_shown, folders)))
-        elif len(loose) < len(taken):
-            self.notes += [f"The subfolders are not taken for classes, as {loose[0]} lies in none."]
+            self._classes, taken = tuple(sorted(filter(_is_shown, folders))), filed
+            self.notes += left_out(loose, "in no class's folder")
+        elif filed:
+            self.notes += ["The subfolders are not taken for classes, as they hold too few files."]
+        self._names = [file.relative_to(root).as_posix() for file in taken]
         self.title = "class folders" if self._classes else "a folder"
 
     def __len__(self) -> int:

@@ -50,7 +50,7 @@ def _read_labels(file: Path) -> StreetObjects:
         except ValueError as error:
             raise TfzooError(
                 f"Line {number} of {file} is no KITTI label. "
-                f"It needs a class and {_NUMBERS_A_LINE} numbers."
+                f"It needs a class and {_NUMBERS_A_LINE} numbers, and no box of a negative size."
             ) from error
     return StreetObjects(objects)
 
@@ -60,5 +60,7 @@ def _object(name: str, *words: str) -> StreetObject:
     if not all(map(math.isfinite, numbers)):
         raise ValueError("a number is not finite")
     truncation, occlusion, _, _, top, _, bottom, height, width, length, x, y, z, yaw = numbers
+    if name.lower() != "dontcare" and (bottom < top or min(height, width, length) < 0):
+        raise ValueError("a box is inside out")
     box = (x, y, z, length, width, height, yaw)
     return StreetObject(name, truncation, occlusion, bottom - top, box)

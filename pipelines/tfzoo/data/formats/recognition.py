@@ -12,19 +12,20 @@ from tfzoo.data.formats.stacked import StackedArrays
 from tfzoo.data.formats.tfrecords import TfRecords, is_tfrecord
 from tfzoo.data.formats.transcripts import Transcripts
 from tfzoo.data.formats.voc import Voc
-from tfzoo.tasks.registry import PICTURE_SUFFIXES, RECORDING_SUFFIXES
+from tfzoo.records.labels import ClassLabel, Objects
+from tfzoo.tasks.registry import PICTURE_SUFFIXES, RECORDING_SUFFIXES, Entry
 from tfzoo_runtime.errors import TfzooError, listing
 
 _TABLES = (".csv", ".tsv")
 
 
-def open_format(address: str, root: Path | None, suffixes: Collection[str]) -> Format:
-    """Returns the samples in a file, a folder or shards. `suffixes` are those the model reads."""
+def open_format(address: str, root: Path | None, task: Entry) -> Format:
+    """Returns the samples for the task in a file, a folder or shards."""
     path = Path(address)
     if path.is_dir():
-        return _in_folder(path, root, suffixes)
+        return _in_folder(path, root, task)
     if path.is_file():
-        return _in_file(path, root, suffixes)
+        return _in_file(path, root, task.reads)
     if shards := sorted(map(Path, glob.glob(address))):  # noqa: PTH207 (it may be absolute)
         return TfRecords(shards)
     raise TfzooError(f"There is no data at {address}. Check the path.")
@@ -39,7 +40,7 @@ def _in_file(file: Path, root: Path | None, suffixes: Collection[str]) -> Format
     if suffix in _TABLES:
         return Transcripts(file, root)
     if suffix == ".xml":
-        return _voc([file], file.parent, root)
+        return Voc([file], _pictures(file.parent, root))
     if suffix in suffixes:
         return Folder(file.parent, [file], suffixes)
     if is_tfrecord(file) or _is_named_as_records(file):
@@ -50,13 +51,19 @@ def _in_file(file: Path, root: Path | None, suffixes: Collection[str]) -> Format
     )
 
 
-def _in_folder(folder: Path, root: Path | None, suffixes: Collection[str]) -> Format:
+def _in_folder(folder: Path, root: Path | None, task: Entry) -> Format:
     for home in (folder, folder / "training"):
         if (home / CLOUDS).is_dir():
             return Streets(home)
     files = list(files_under(folder))
-    if annotations := _ending_in(files, [".xml"]):
-        return _voc(annotations, folder, root)
+    suffixes, plain = task.reads, Folder(folder, files, task.reads)
+    if plain.has_several_classes and task.labels is ClassLabel:
+        return plain
+    if xml_files := _ending_in(files, [".xml"]):
+        voc = Voc(xml_files, _pictures(folder, root))
+        are_strays = plain.has_several_classes and 2 * len(voc) < len(plain)
+        if len(voc) and (task.labels is Objects or not are_strays):
+            return voc
     if shards := [file for file in files if _is_named_as_records(file)]:
         # The shards of one set differ only in their numbers.
         sets = {"".join(c for c in file.name if not c.isdecimal()): file for file in shards}
@@ -69,14 +76,14 @@ def _in_folder(folder: Path, root: Path | None, suffixes: Collection[str]) -> Fo
         lists += _ending_in(files, [".npz"])
     if lists:
         return _in_file(_only(lists, folder), root, suffixes)
-    return Folder(folder, files, suffixes)
+    return plain
 
 
-def _voc(annotations: Sequence[Path], folder: Path, root: Path | None) -> Format:
+def _pictures(folder: Path, root: Path | None) -> list[Path]:
     beside = [folder.absolute().parent / name for name in ("JPEGImages", "images")]
     homes = [root] if root else [folder, *filter(Path.is_dir, beside)]
     found = (_ending_in(list(files_under(home)), PICTURE_SUFFIXES) for home in homes)
-    return Voc(annotations, next(filter(None, found), []))
+    return next(filter(None, found), [])
 
 
 def _is_named_as_records(file: Path) -> bool:

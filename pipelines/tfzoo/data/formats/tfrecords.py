@@ -8,10 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import google_crc32c
-
 from tfzoo.data.formats.base import Example, Format
 from tfzoo.records.labels import ClassLabel, LabelledObject, Labels, Objects
+from tfzoo.sources.checkpoint.crc import masked_checksum
 from tfzoo_runtime.errors import TfzooError, listing
 
 _HEADER = struct.Struct("<QI")  # the record's length, and that length's checksum
@@ -23,17 +22,12 @@ _FAR_OUTSIDE = 1.5  # a box's side, as a fraction of the picture, that can only 
 Features = dict[str, list[Any]]
 
 
-def _checksum(content: bytes) -> int:
-    crc = google_crc32c.value(content)
-    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
-
-
 def _length(header: bytes) -> int | None:
     """Returns the length of the record that follows, or None if this is no record's header."""
     if len(header) < _HEADER.size:
         return None
     length, checksum = _HEADER.unpack(header)
-    return length if checksum == _checksum(header[:8]) else None
+    return length if checksum == masked_checksum(header[:8]) else None
 
 
 def is_tfrecord(file: Path) -> bool:
@@ -54,7 +48,7 @@ class TfRecords(Format):
         return sum(map(len, self._offsets))
 
     def example(self, number: int) -> Example:
-        from PIL import Image
+        from tfzoo_runtime.pictures.files import read_image
 
         shard = 0
         while number >= len(self._offsets[shard]):
@@ -69,10 +63,16 @@ class TfRecords(Format):
                 "Give records as the Object Detection API writes them."
             )
         try:  # TensorFlow does not turn a picture by its EXIF tag, so the labels are not turned
-            picture = Image.open(io.BytesIO(features["image/encoded"][0])).convert("RGB")
-        except (OSError, ValueError, SyntaxError, TypeError, Image.DecompressionBombError) as error:
+            picture = read_image(io.BytesIO(features["image/encoded"][0]), turned=False)
+        except (TfzooError, TypeError) as error:
             raise TfzooError(f"The image in {name} is unreadable. Write it again.") from error
-        return Example(name, picture, _labels(features, picture.size, name))
+        sides = [features.get(f"image/{side}") for side in ("width", "height")]
+        labels = _labels(features, picture.size, name)
+        is_turned = sides == [[picture.height], [picture.width]] != sides[::-1]
+        if is_turned and isinstance(labels, Objects):  # the labelling tool obeyed an EXIF tag
+            picture = read_image(io.BytesIO(features["image/encoded"][0]))
+            labels = _labels(features, picture.size, name)
+        return Example(name, picture, labels)
 
     @cached_property
     def _offsets(self) -> list[Sequence[int]]:
@@ -104,7 +104,7 @@ def _features(file: Path, offset: int, name: str) -> Features:
         stream.seek(offset)
         record = stream.read(_length(stream.read(_HEADER.size)))
         (checksum,) = _FOOTER.unpack(stream.read(_FOOTER.size))
-    if checksum != _checksum(record):
+    if checksum != masked_checksum(record):
         raise TfzooError(f"{name} fails its checksum. Copy or write the file again.")
     try:
         features = tf.train.Example.FromString(record).features.feature

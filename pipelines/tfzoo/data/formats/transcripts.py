@@ -6,7 +6,8 @@ import weakref
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tfzoo.data.formats.base import Example, Format, find_named
+from tfzoo.data.formats.base import Example, Format
+from tfzoo.data.formats.named_files import NamedFiles
 from tfzoo.records.labels import Transcript
 from tfzoo_runtime.errors import TfzooError
 
@@ -22,7 +23,7 @@ class Transcripts(Format):
         self._file = file
         self.shared_files = [file]
         # OpenSeq2Seq itself reads the paths from the working directory.
-        self._folders = [root] if root else [file.parent, Path()]
+        self._files = NamedFiles(file, self._file_names, root, [file.parent, Path()])
         self._table = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._table.close)
         self._table.execute("CREATE TABLE rows (file TEXT, transcript TEXT)")
@@ -42,7 +43,10 @@ class Transcripts(Format):
         return Example(name, file, None if text is None else Transcript(text))
 
     def files_of(self, number: int) -> Sequence[Path]:
-        return [find_named(self._row(number)[0], self._file, self._folders)]
+        return [self._files.find(self._row(number)[0])]
+
+    def _file_names(self) -> Iterator[str]:
+        return (name for (name,) in self._table.execute("SELECT file FROM rows"))
 
     def _row(self, number: int) -> tuple[str, str | None]:
         return self._table.execute("SELECT * FROM rows WHERE rowid = ?", [number + 1]).fetchone()

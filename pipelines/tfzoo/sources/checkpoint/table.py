@@ -4,22 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import cramjam
-import google_crc32c
 import numpy as np
 
 from tfzoo.sources import limits
+from tfzoo.sources.checkpoint.crc import masked_checksum
 from tfzoo.sources.checkpoint.files import FOOTER_BYTES, damaged, is_table, require_content
 
 _SNAPPY = 1
-_CHECKSUM_CHUNK = 1 << 22
-
-
-def masked_checksum(data: np.ndarray) -> int:
-    """Returns the CRC-32C of an array of bytes, rotated and offset as TensorFlow stores it."""
-    crc = 0
-    for start in range(0, data.size, _CHECKSUM_CHUNK):
-        crc = google_crc32c.extend(crc, data[start : start + _CHECKSUM_CHUNK].tobytes())
-    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
 def read_varints(data: bytes, position: int, count: int) -> tuple[list[int], int]:

@@ -7,6 +7,7 @@ from typing import Any
 from tfzoo.config.schema import Config
 from tfzoo.display import console
 from tfzoo.sources.checkpoint.files import head
+from tfzoo.sources.checkpoint.keras_files import is_keras_graph
 from tfzoo.sources.checkpoint.locate import locate
 from tfzoo.sources.download import archives, checksums
 from tfzoo.sources.download.addresses import local_path, public
@@ -150,7 +151,12 @@ def _require_model(file: Path) -> None:
     from tfzoo.sources.checkpoint.graph_file import read_meta_graph
 
     try:
-        if graph := locate(file).graph:
+        graph = locate(file).graph
+        if graph and is_keras_graph(graph):
+            from tfzoo.sources.tensorflow2.keras.stored import read_description
+
+            read_description(graph)
+        elif graph:
             read_meta_graph(graph)
     except TfzooError as error:
         raise TfzooError(str(error).replace(str(file), file.name)) from error

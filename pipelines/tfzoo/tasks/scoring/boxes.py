@@ -39,7 +39,7 @@ class MeanAveragePrecision(Score[Detections, list[Json]]):
         self._names = class_names(model, first=1)
         self._numbers = ClassNumbers(self._names)
         self._boxes, self._masks = (Ranking(len(_COCO.iouThrs)) for _ in range(2))
-        self._model_has_masks = self._some_outlined = self._some_not_outlined = False
+        self._model_has_masks = self._some_not_outlined = False
         self._is_against_source = False
 
     def truth_in(self, labels: Objects, value: Detections) -> list[Json]:
@@ -48,6 +48,7 @@ class MeanAveragePrecision(Score[Detections, list[Json]]):
                 f"Its labels are for a width and height of {labels.size}, but the picture, turned "
                 f"as its EXIF tag says, has {value.size}. Correct the labels or the picture."
             )
+        _require_sound([each.box for each in labels.items], value.size)
         return [
             _annotation(
                 self._number_of(each),
@@ -68,12 +69,11 @@ class MeanAveragePrecision(Score[Detections, list[Json]]):
     def add(self, value: Detections, truth: list[Json]) -> float:
         found = self._as_annotations(value)
         self._model_has_masks |= any(each.mask is not None for each in value.all)
-        self._some_outlined |= any("segmentation" in each for each in truth)
         self._some_not_outlined |= any("segmentation" not in each for each in truth)
         if all("segmentation" in each for each in truth + found):
             _rank(self._masks, _matches(truth, found, "segm", value.size), value.min_score)
-        elif self._model_has_masks and self._some_outlined:
-            self.notes = ["Masks are not scored, as some labelled objects have no outline."]
+        elif self._model_has_masks:
+            self.notes = ["Masks are not scored, as not every labelled object has an outline."]
         return _rank(self._boxes, _matches(truth, found, "bbox", value.size), value.min_score)
 
     def figures(self) -> dict[str, float]:
@@ -107,6 +107,21 @@ class MeanAveragePrecision(Score[Detections, list[Json]]):
 SCORE = MeanAveragePrecision
 
 
+def _require_sound(boxes: list[tuple[float, ...]], size: tuple[int, int]) -> None:
+    """Refuses boxes that no detection could match, as they were written in another convention."""
+    for left, top, width, height in boxes:
+        corners = [left, top, left + width, top + height]
+        if not np.isfinite(corners).all() or min(width, height) < 0:
+            fault = "ends before it begins. Put xmin left of xmax, and ymin above ymax"
+        elif left > size[0] or top > size[1] or min(corners[2:]) < 0:
+            fault = f"lies outside the picture of {size[0]} by {size[1]}. Correct the label"
+        elif min(width, height) > 0 and max(corners) <= 1 < min(size):
+            fault = "is in fractions of the picture. Write it in pixels"
+        else:
+            continue
+        raise TfzooError("Its box from ({:g}, {:g}) to ({:g}, {:g}) {}.".format(*corners, fault))
+
+
 def _annotation(number: int, box: Any, outline: Json | None, **details: float) -> Json:
     masked = {"segmentation": outline} if outline else {}
     return {"category_id": number, "bbox": list(box), "iscrowd": 0, "area": 1} | masked | details
@@ -129,7 +144,7 @@ def _encoded(mask: np.ndarray) -> Any:
 
 
 def _outline(given: Any, size: tuple[int, int]) -> Any:
-    """Returns polygons, run lengths or a PNG mask as compressed run lengths."""
+    """Returns polygons, run lengths or a PNG mask as compressed run lengths; None if empty."""
     width, height = size
     try:
         if isinstance(given, bytes):
@@ -137,8 +152,11 @@ def _outline(given: Any, size: tuple[int, int]) -> Any:
         elif isinstance(given, list):
             # Fewer than three points enclose nothing.
             polygons = [list(map(float, each)) for each in given if len(each) >= 6]
-            parts = polygons and run_lengths.frPyObjects(polygons, height, width)
-            outline = run_lengths.merge(parts) if parts else _encoded(np.zeros((height, width)))
+            if not polygons:
+                return None
+            outline = run_lengths.merge(run_lengths.frPyObjects(polygons, height, width))
+        elif not given["counts"]:
+            return None
         elif isinstance(given["counts"], list):
             outline = run_lengths.frPyObjects(given, *given["size"])
         else:
@@ -147,7 +165,7 @@ def _outline(given: Any, size: tuple[int, int]) -> Any:
             raise ValueError("it has not the size of the picture")
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise TfzooError(f"An object's mask is unreadable: {error}. Correct it.") from error
-    return outline
+    return outline if run_lengths.area(outline) else None
 
 
 def _matches(

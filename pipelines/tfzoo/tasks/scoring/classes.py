@@ -6,7 +6,7 @@ from tfzoo.records.doubt import Doubt
 from tfzoo.records.labels import ClassLabel
 from tfzoo.tasks.base import Score
 from tfzoo.tasks.classification import TOP, Classes
-from tfzoo.tasks.scoring.names import ClassNumbers
+from tfzoo.tasks.scoring.names import ClassNumbers, class_orders
 from tfzoo_runtime.errors import TfzooError, did_you_mean, listing
 from tfzoo_runtime.pictures.class_names import class_names
 
@@ -21,6 +21,7 @@ class TopClasses(Score[Classes, int]):
         super().__init__(model)
         self._names = class_names(model)
         self._numbers = ClassNumbers(self._names)
+        self._orders: list[tuple[str, ...]] = []
         self._samples = self._first = self._among_top = 0
         self._has_more_than_top = False
 
@@ -60,19 +61,22 @@ class TopClasses(Score[Classes, int]):
     def _number_of(self, name: str, among: tuple[str, ...], count: int | None) -> int:
         if (number := self._numbers.find(name)) is not None:
             return number
-        if all(each.isdecimal() for each in among):
-            return int(name)
+        are_numbers = all(map(str.isdecimal, among))
         if self._names:
+            if are_numbers and all(self._numbers.find(each) is None for each in among):
+                return int(name)
             hint = did_you_mean(name, self._names.values())
             raise TfzooError(f"Its class '{name}' is unknown to the model.{hint} {_GIVE_NAMES}")
-        if count not in (None, len(among)):
+        self._orders = orders = self._orders or class_orders(among, count)
+        if not orders:
             raise TfzooError(
                 f"The data has {len(among)} classes ({listing(among)}), and the model has {count} "
                 f"with no names. {_GIVE_NAMES}"
             )
-        text = f"The model's classes have no names, so they were taken as sorted: {listing(among)}."
-        self.doubts = [Doubt("class_order", text, _GIVE_NAMES)]
-        return among.index(name)
+        if len(orders) > 1 or not are_numbers:
+            text = "The model's classes have no names, so they were taken as sorted"
+            self.doubts = [Doubt("class_order", f"{text}: {listing(orders[0])}.", _GIVE_NAMES)]
+        return orders[0].index(name)
 
 
 SCORE = TopClasses
