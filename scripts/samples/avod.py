@@ -1,6 +1,6 @@
 """Make the AVOD sample: `python -m scripts.samples.avod`.
 
-A narrow detector with AVOD's structure and tensor names, trained briefly on made-up streets.
+A narrow detector with AVOD's structure and tensor names, trained briefly on synthetic KITTI frames.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ import numpy as np
 from scripts.samples.tf1 import Tensor, batch_norm, dropout, kernel, legacy_graph, save, v1, vector
 from tfzoo.storage.paths import ZOO
 from tfzoo.tasks.kitti.encode import DEPTH, HIGH, LOW, WIDTH, encode_frame
-from tfzoo.tasks.kitti.street import make_street
+from tfzoo.tasks.kitti.synthetic import synthetic_frame
 from tfzoo.tf import tf
 
 RASTER = [140, 160, 6]
@@ -223,7 +223,7 @@ def main() -> None:
         train = [descend, shadows, v1.get_collection(v1.GraphKeys.UPDATE_OPS)]
         session.run(v1.global_variables_initializer())
         for _ in range(STEPS):
-            frame, boxes = make_street(rng)
+            frame, boxes = synthetic_frame(rng)
             feeds = {
                 inputs[name]: x for name, x in encode_frame(frame, RASTER, ANCHOR_SIZES).items()
             }

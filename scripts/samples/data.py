@@ -19,11 +19,11 @@ from scripts.samples.openseq2seq import tones
 from tfzoo.storage.paths import ZOO
 from tfzoo.tasks.kitti.frame import FOLDERS
 from tfzoo.tasks.kitti.labels import Detection, label_line
-from tfzoo.tasks.kitti.street import make_street
+from tfzoo.tasks.kitti.synthetic import synthetic_frame
 from tfzoo.tasks.speech.features import RATE
 
 SEED = 13
-SCENES, STREETS, PICTURES = 8, 2, 4
+SCENES, KITTI_FRAMES, PICTURES = 8, 2, 4
 SENTENCES = ("good day", "we fix it", "jazz club", "my quiz")
 _SIDES = ("ymin", "xmin", "ymax", "xmax")
 
@@ -87,12 +87,12 @@ def write_recordings(folder: Path) -> None:
     (folder / "transcripts.csv").write_text("\n".join(rows) + "\n")
 
 
-def write_streets(folder: Path) -> None:
+def write_kitti_frames(folder: Path) -> None:
     rng = np.random.default_rng(SEED)
     for name in (*FOLDERS, "label_2"):
         (folder / name).mkdir()
-    for stem in (f"{number:06}" for number in range(STREETS)):
-        frame, cars = make_street(rng, largest_yaw=0.05)  # the sample cannot turn its boxes
+    for stem in (f"{number:06}" for number in range(KITTI_FRAMES)):
+        frame, cars = synthetic_frame(rng, largest_yaw=0.05)  # the sample cannot turn its boxes
         picture = Image.fromarray(frame.image)
         coarse = picture.reduce(12).resize(picture.size, Image.Resampling.NEAREST)  # a small file
         coarse.save(folder / "image_2" / f"{stem}.png", optimize=True)
@@ -123,7 +123,7 @@ WRITERS = {
     "faster_rcnn": write_voc,
     "mask_rcnn": write_coco,
     "openseq2seq": write_recordings,
-    "avod": write_streets,
+    "avod": write_kitti_frames,
     "ugatit": write_pictures,
 }
 

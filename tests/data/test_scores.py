@@ -9,7 +9,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from tfzoo import TfzooError
-from tfzoo.records.labels import LabelledObject, Objects, StreetObject, StreetObjects, Transcript
+from tfzoo.records.labels import KittiObject, KittiObjects, LabelledObject, Objects, Transcript
 from tfzoo.tasks import registry as tasks
 from tfzoo.tasks.kitti import labels as kitti
 from tfzoo.tasks.kitti.overlap import overlaps
@@ -131,17 +131,17 @@ def test_turned_boxes_overlap_as_geometry_says():
 
 def test_kitti_ignores_vans_and_what_is_too_hard_or_too_small():
     def labelled(name, x, occlusion=0):
-        return StreetObject(name, 0, occlusion, 50, tuple(car(x)))
+        return KittiObject(name, 0, occlusion, 50, tuple(car(x)))
 
     objects = [labelled("Car", 0), labelled("Car", 10), labelled("Van", 20), labelled("Car", 30, 2)]
     places = {20: 50, 40: 10, 50: 50, 0: 50, 11: 50}  # a van, a speck, nothing, a hit, a near miss
     value = [kitti.Detection("Car", -n, car(x), high) for n, (x, high) in enumerate(places.items())]
-    figures = scored("kitti", [(value, StreetObjects(objects))], classes=["Car"]).figures()
+    figures = scored("kitti", [(value, KittiObjects(objects))], classes=["Car"]).figures()
     assert figures["3D AP"] == pytest.approx(0.5 * 20 / 40)
     assert figures["hard 3D AP"] == pytest.approx(0.5 * 13 / 40)
     assert figures["loose 3D AP"] == pytest.approx(2 / 3)
     with pytest.raises(TfzooError, match="'Lorry' is unknown"):
-        scored("kitti", [([], StreetObjects([labelled("Lorry", 0)]))], classes=["Car"])
+        scored("kitti", [([], KittiObjects([labelled("Lorry", 0)]))], classes=["Car"])
 
 
 def test_a_class_is_found_as_people_spell_it_and_a_shared_name_is_refused():

@@ -9,19 +9,19 @@ from scripts.samples.tf1 import legacy_graph, save, v1
 from tests.support import samples
 from tfzoo.tasks.kitti import task as kitti
 from tfzoo.tasks.kitti.encode import encode_frame
-from tfzoo.tasks.kitti.street import make_street
+from tfzoo.tasks.kitti.synthetic import synthetic_frame
 
 OUTPUTS = [f"avod_nms/GatherV2_{index}:0" for index in range(1, 6)]
 
 
 @pytest.fixture(scope="module")
-def street():
-    return make_street(np.random.default_rng(12345))
+def scene():
+    return synthetic_frame(np.random.default_rng(12345))
 
 
 @pytest.fixture(scope="module")
-def twin(street):
-    arrays = encode_frame(street[0], avod.RASTER, avod.ANCHOR_SIZES)
+def twin(scene):
+    arrays = encode_frame(scene[0], avod.RASTER, avod.ANCHOR_SIZES)
     feeds = {}
 
     def build():
@@ -52,8 +52,8 @@ def test_the_sample_has_the_real_obstacles():
     assert samples.fix_names(result) >= {"batch_norm", "dropout", "pinned_tensors", "stray_ops"}
 
 
-def test_the_sample_finds_the_cars_of_a_street(street):
-    frame, cars = street
+def test_the_sample_finds_the_cars_of_a_frame(scene):
+    frame, cars = scene
     found = kitti.detect(tfzoo.load(samples.converted("avod", "ir")), frame)
     places = np.array([detection.box[:3] for detection in found])
     misses = np.linalg.norm(cars[:, None, :3] - places, axis=2).min(axis=1)
@@ -86,4 +86,4 @@ def test_a_test_graph_with_old_names_and_more_classes(tmp_path, twin):
     assert actual["avod_nms/Gather_1:0"].shape[1] == 4
     assert samples.share_of_rows_within(actual, expected, 1e-2) == 1
     with pytest.raises(tfzoo.TfzooError, match="has 3 classes, but its config names 1"):
-        kitti.detect(model, make_street(np.random.default_rng(0))[0])
+        kitti.detect(model, synthetic_frame(np.random.default_rng(0))[0])

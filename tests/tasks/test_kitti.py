@@ -11,7 +11,7 @@ from tfzoo.tasks.kitti.boxes import corners, face
 from tfzoo.tasks.kitti.encode import encode_frame
 from tfzoo.tasks.kitti.frame import FOLDERS, Frame, read_frame
 from tfzoo.tasks.kitti.labels import Detection, label_line
-from tfzoo.tasks.kitti.street import make_street
+from tfzoo.tasks.kitti.synthetic import synthetic_frame
 
 CAMERA = np.array([[100.0, 0, 200, 0], [0, 100, 50, 0], [0, 0, 1, 0]])
 LIDAR_TO_CAMERA = np.array([[0, -1, 0, 0], [0, 0, -1, 0], [1, 0, 0, 0]])
@@ -122,7 +122,7 @@ def folder():
 
 
 def test_predict_writes_labels_and_a_picture(folder, tmp_path, capsys):
-    frame, _ = make_street(np.random.default_rng(5))
+    frame, _ = synthetic_frame(np.random.default_rng(5))
     files = [str(file) for file in write_frame(tmp_path, frame)]
 
     assert cli.main(["predict", folder, files[1], "--out", str(tmp_path / "one")]) == 0

@@ -45,7 +45,7 @@ class Transcript:
     text: str
 
 
-class StreetObject(NamedTuple):
+class KittiObject(NamedTuple):
     """One line of a KITTI label file."""
 
     name: str
@@ -56,10 +56,10 @@ class StreetObject(NamedTuple):
 
 
 @dataclass(frozen=True)
-class StreetObjects:
+class KittiObjects:
     """The objects in a KITTI frame."""
 
-    items: list[StreetObject]
+    items: list[KittiObject]
 
 
-Labels: TypeAlias = ClassLabel | PixelLabels | Objects | Transcript | StreetObjects
+Labels: TypeAlias = ClassLabel | PixelLabels | Objects | Transcript | KittiObjects

@@ -108,7 +108,7 @@ TASKS = (
         comparison="rows",
         reads=(".bin",),
         scoring="kitti",
-        labels=labels.StreetObjects,
+        labels=labels.KittiObjects,
     ),
     Entry(
         "segmentation",

@@ -12,7 +12,7 @@ from PIL import Image
 
 from tfzoo.display.templates import environment_for
 from tfzoo.records.accuracy import Accuracy
-from tfzoo.records.labels import ClassLabel, Labels, Objects, StreetObjects, Transcript
+from tfzoo.records.labels import ClassLabel, KittiObjects, Labels, Objects, Transcript
 from tfzoo.storage.files import write_text
 from tfzoo.tasks.base import Rendering, Task
 
@@ -73,7 +73,7 @@ def _in_words(labels: Labels | None) -> str | None:
     match labels:
         case ClassLabel(value) | Transcript(value):
             return f"Label: {value}"
-        case Objects() | StreetObjects():
+        case Objects() | KittiObjects():
             counts = Counter(each.name or "unnamed" for each in labels.items)
             return "Labels: " + (", ".join(f"{n} {name}" for name, n in counts.items()) or "none")
     return None

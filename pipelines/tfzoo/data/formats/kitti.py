@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tfzoo.data.formats.base import Example, Format, read_text
-from tfzoo.records.labels import StreetObject, StreetObjects
+from tfzoo.records.labels import KittiObject, KittiObjects
 from tfzoo_runtime.errors import TfzooError
 
 CLOUDS = "velodyne"
@@ -14,7 +14,7 @@ _SENSORS = {"image_2": ".png", CLOUDS: ".bin", "calib": ".txt", "planes": ".txt"
 _NUMBERS_A_LINE = 14  # a prediction has its score after them
 
 
-class Streets(Format):
+class KittiFolders(Format):
     """A frame is known by any of its files, so that one which lacks a file is named."""
 
     title = "KITTI's folders"
@@ -42,7 +42,7 @@ class Streets(Format):
         return [self._root / folder / (frame + end) for folder, end in self._suffixes.items()]
 
 
-def _read_labels(file: Path) -> StreetObjects:
+def _read_labels(file: Path) -> KittiObjects:
     objects = []
     for number, line in enumerate(read_text(file).splitlines(), 1):
         try:
@@ -52,10 +52,10 @@ def _read_labels(file: Path) -> StreetObjects:
                 f"Line {number} of {file} is no KITTI label. "
                 f"It needs a class and {_NUMBERS_A_LINE} numbers, and no box of a negative size."
             ) from error
-    return StreetObjects(objects)
+    return KittiObjects(objects)
 
 
-def _object(name: str, *words: str) -> StreetObject:
+def _object(name: str, *words: str) -> KittiObject:
     numbers = [float(word) for word in words[:_NUMBERS_A_LINE]]
     if not all(map(math.isfinite, numbers)):
         raise ValueError("a number is not finite")
@@ -63,4 +63,4 @@ def _object(name: str, *words: str) -> StreetObject:
     if name.lower() != "dontcare" and (bottom < top or min(height, width, length) < 0):
         raise ValueError("a box is inside out")
     box = (x, y, z, length, width, height, yaw)
-    return StreetObject(name, truncation, occlusion, bottom - top, box)
+    return KittiObject(name, truncation, occlusion, bottom - top, box)

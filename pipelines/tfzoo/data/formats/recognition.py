@@ -7,7 +7,7 @@ from pathlib import Path
 from tfzoo.data.formats.base import Format
 from tfzoo.data.formats.coco import Coco, is_coco
 from tfzoo.data.formats.folder import Folder, files_under
-from tfzoo.data.formats.kitti import CLOUDS, Streets
+from tfzoo.data.formats.kitti import CLOUDS, KittiFolders
 from tfzoo.data.formats.stacked import StackedArrays
 from tfzoo.data.formats.tfrecords import TfRecords, is_tfrecord
 from tfzoo.data.formats.transcripts import Transcripts
@@ -54,7 +54,7 @@ def _in_file(file: Path, root: Path | None, suffixes: Collection[str]) -> Format
 def _in_folder(folder: Path, root: Path | None, task: Entry) -> Format:
     for home in (folder, folder / "training"):
         if (home / CLOUDS).is_dir():
-            return Streets(home)
+            return KittiFolders(home)
     files = list(files_under(folder))
     suffixes, plain = task.reads, Folder(folder, files, task.reads)
     if plain.has_several_classes and task.labels is ClassLabel:

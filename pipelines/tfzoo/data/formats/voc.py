@@ -61,9 +61,7 @@ class Voc(Format):
         found = [
             picture
             for picture in self._pictures.get(file.stem, ())
-            if picture.parent in homes
-            and file.parent
-            in _closest([f.parent for f in self._labelled[file.stem]], picture.parent)
+            if picture.parent in homes and file.parent in _closest(rivals, picture.parent)
         ]
         if len(found) != 1:
             named = PureWindowsPath(_text(_parse(file), "filename"))

@@ -11,7 +11,7 @@ from tfzoo.tasks.kitti.boxes import face
 from tfzoo.tasks.kitti.encode import encode_frame
 from tfzoo.tasks.kitti.frame import Frame, frame_files, read_frame
 from tfzoo.tasks.kitti.labels import Detection, draw, label_line, pixels_high
-from tfzoo.tasks.kitti.street import make_street
+from tfzoo.tasks.kitti.synthetic import synthetic_frame
 from tfzoo_runtime.comparison.values import OutputCheck, Outputs, rows
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.ports import Input, Port
@@ -30,12 +30,12 @@ class KittiTask(Task[Frame, list[Detection]]):
     def make_inputs(
         self, inputs: Sequence[Input], rng: np.random.Generator, options: Options
     ) -> Arrays:
-        """Returns the encoding of a made-up street with cars in it."""
+        """Returns the encoding of a synthetic KITTI frame with cars in it."""
         shapes = {role_of(port.tensor): port.shape for port in inputs}
         if not shapes.get("bev_input_pl"):
             return {}
         size = (shapes.get("img_input_pl") or [-1])[:2]
-        frame, _ = make_street(rng, *size) if min(size) > 0 else make_street(rng)
+        frame, _ = synthetic_frame(rng, *size) if min(size) > 0 else synthetic_frame(rng)
         return _feeds(inputs, frame, options)
 
     def compare(self, expected: Outputs, actual: Outputs, tolerance: float) -> list[OutputCheck]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tfzoo.records.labels import StreetObject, StreetObjects
+from tfzoo.records.labels import KittiObject, KittiObjects
 from tfzoo.tasks.base import Score
 from tfzoo.tasks.kitti.labels import Detection
 from tfzoo.tasks.kitti.overlap import overlaps
@@ -22,7 +22,7 @@ class _Level(NamedTuple):
     most_occlusion: int
     most_truncation: float
 
-    def counts(self, each: StreetObject) -> bool:
+    def counts(self, each: KittiObject) -> bool:
         is_clear = each.occlusion <= self.most_occlusion and each.truncation <= self.most_truncation
         return is_clear and each.pixels_high > self.least_pixels_high
 
@@ -47,13 +47,13 @@ _LOOKALIKES = {"car": "van", "pedestrian": "person_sitting"}  # to find one is n
 _CAR_OVERLAPS, _OTHER_OVERLAPS = (0.7, 0.5), (0.5, 0.25)  # the usual one, and the loose one
 
 
-class StreetPrecision(Score[list[Detection], list[StreetObject]]):
+class KittiPrecision(Score[list[Detection], list[KittiObject]]):
     def __init__(self, model: "Model") -> None:
         super().__init__(model)
         self._classes = [name.lower() for name in model.processing_options["classes"]]
         self._ranking = Ranking(len(_CRITERIA))
 
-    def truth_in(self, labels: StreetObjects, value: list[Detection]) -> list[StreetObject]:
+    def truth_in(self, labels: KittiObjects, value: list[Detection]) -> list[KittiObject]:
         known = [*self._classes, *_KITTI_CLASSES.split()]
         for each in labels.items:
             if each.name.lower() not in known:
@@ -63,10 +63,10 @@ class StreetPrecision(Score[list[Detection], list[StreetObject]]):
                 )
         return labels.items
 
-    def as_truth(self, value: list[Detection]) -> list[StreetObject]:
-        return [StreetObject(each.name, 0, 0, each.pixels_high, tuple(each.box)) for each in value]
+    def as_truth(self, value: list[Detection]) -> list[KittiObject]:
+        return [KittiObject(each.name, 0, 0, each.pixels_high, tuple(each.box)) for each in value]
 
-    def add(self, value: list[Detection], truth: list[StreetObject]) -> float:
+    def add(self, value: list[Detection], truth: list[KittiObject]) -> float:
         objects = hits = misses = 0
         for number, name in enumerate(self._classes):
             found = sorted((d for d in value if d.name.lower() == name), key=lambda d: -d.score)
@@ -83,11 +83,11 @@ class StreetPrecision(Score[list[Detection], list[StreetObject]]):
         return {name: mean for name, mean in means if not np.isnan(mean)}
 
 
-SCORE = StreetPrecision
+SCORE = KittiPrecision
 
 
 def _judge(
-    name: str, found: list[Detection], near: list[StreetObject]
+    name: str, found: list[Detection], near: list[KittiObject]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Returns, for each criterion, the number of objects to find, and which detections match an
     object and which are ignored. The best detection chooses first."""

@@ -1,4 +1,4 @@
-"""A made-up street, for checking a model where no recorded frame is at hand."""
+"""A synthetic KITTI frame, for checking a model where no recorded frame is at hand."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ ROAD_POINTS = 6000
 POINTS_PER_CAR = 400
 
 
-def make_street(
+def synthetic_frame(
     rng: np.random.Generator, height: int = 375, width: int = 1242, largest_yaw: float = np.pi
 ) -> tuple[Frame, np.ndarray]:
     """Returns a frame and the boxes of its cars."""
