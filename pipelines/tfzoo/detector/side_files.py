@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from tfzoo.config.detector import DetectorConfig
-from tfzoo.detector.textproto import Message, is_utf16, read_message
+from tfzoo.detector.textproto import MalformedText, Message, is_utf16, read_message
 from tfzoo.sources.checkpoint.files import head
 from tfzoo.sources.checkpoint.locate import Source
 from tfzoo.storage import paths
@@ -53,9 +53,7 @@ def read_labels(source: Source, config: DetectorConfig, notes: list[str]) -> dic
     files = list(filter(_is_label_map, source.side_files))
     try:
         maps = [_labels(file) for file in files]
-    except TfzooError as error:
-        if any(map(is_utf16, files)):
-            raise
+    except MalformedText as error:
         notes.append(f"Classes stay unnamed: {error}")
         return {}
     if any(labels != maps[0] for labels in maps):
@@ -79,7 +77,7 @@ def _labels(file: Path) -> dict[str, str]:
     for item in read_message(file).all("item", Message):
         name = item.get("display_name", "") or item.get("name", "")
         if "id" not in item or not name:
-            raise TfzooError(f"In {file}, an item lacks its `id` or its `name`. Correct it.")
+            raise MalformedText(f"In {file}, an item lacks its `id` or its `name`. Correct it.")
         # Of several names for one class, the API too keeps the first.
         labels.setdefault(str(item.get("id", 0)), name)
     return labels

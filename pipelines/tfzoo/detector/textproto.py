@@ -13,6 +13,10 @@ T = TypeVar("T")
 _BRACKETS = {"{": "}", "<": ">"}
 
 
+class MalformedText(TfzooError):
+    """The file is not the protobuf text that it should be."""
+
+
 @dataclass
 class Message:
     file: Path
@@ -38,7 +42,9 @@ class Message:
         if kind in (float, bool):
             values = [kind(value) if isinstance(value, int) else value for value in values]  # type: ignore[call-arg]
         if not all(isinstance(value, kind) for value in values):
-            raise TfzooError(f"In {self.file}, `{name}` has a value of the wrong kind. Correct it.")
+            raise MalformedText(
+                f"In {self.file}, `{name}` has a value of the wrong kind. Correct it."
+            )
         return values
 
 
@@ -56,9 +62,9 @@ def read_message(file: Path) -> Message:
         tokens = Tokenizer(file.read_text(encoding="utf-8-sig").split("\n"))
         return _message(file, tokens, end="")
     except UnicodeDecodeError as error:
-        raise TfzooError(f"{file} is not saved as UTF-8 ({error}). Save it so.") from error
+        raise MalformedText(f"{file} is not saved as UTF-8 ({error}). Save it so.") from error
     except (OSError, ParseError, RecursionError) as error:
-        raise TfzooError(
+        raise MalformedText(
             f"{file} cannot be read as protobuf text: {str(error)[:200]} Correct or remove it."
         ) from error
 

@@ -1,7 +1,7 @@
 """Takes the loops over the batch out of a graph that is given one image.
 
-`tf.map_fn` scatters its arguments into tensor arrays, reads and writes one element a turn, and
-gathers the results. With one turn that is `Pack(body(Unpack(argument)))`.
+`tf.map_fn` scatters its arguments into tensor arrays, reads and writes one element in each
+iteration, and gathers the results. With one iteration that is `Pack(body(Unpack(argument)))`.
 """
 
 from tfzoo.detector.errors import NotUnderstood

@@ -25,10 +25,15 @@ _METHODS = ("ResizeBilinear", "ResizeNearestNeighbor")
 class Resize:
     """How the image is resampled, in the terms of TensorFlow's resize ops."""
 
-    bilinear: bool  # or else by the nearest pixel
+    op: str
     align_corners: bool
     half_pixel_centers: bool
     to_fixed_size: bool  # the new size does not depend on the image's
+
+    @property
+    def bilinear(self) -> bool:
+        """A description's resize is otherwise by the nearest pixel."""
+        return self.op == "ResizeBilinear"
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,7 @@ def read_preprocessing(tracer: Tracer, image: Tensor) -> Preprocessing:
 
 def _resampling(resize: Node) -> Resize:
     return Resize(
-        bilinear=resize.op == "ResizeBilinear",
+        op=resize.op,
         align_corners=bool(resize.attr("align_corners")),
         half_pixel_centers=bool(resize.attr("half_pixel_centers")),
         to_fixed_size=evaluate(resize.inputs[1]) is not None,

@@ -1,8 +1,8 @@
 """Finds a round of non-maximum suppression, and measures what it does.
 
 Exporters write it in many ways: they clip before or after it, pad with conditions or with
-slices, and repeat it for each class. None of that is matched. The round is run on made-up boxes,
-and its settings are those with which `Settings.apply` gives the same answer.
+slices, and repeat it for each class. None of that is matched. The round is run on synthetic
+boxes, and its settings are those with which `Settings.apply` gives the same answer.
 """
 
 from collections.abc import Iterator

@@ -1,6 +1,6 @@
 """Traces one image through a loop-free detector.
 
-With the image's shape alone this gives every anchor, size and branch. With made-up values put in
+With the image's shape alone this gives every anchor, size and branch. With synthetic values put in
 at some tensors, it shows what the part of the graph behind them does.
 """
 

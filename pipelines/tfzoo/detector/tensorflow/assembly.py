@@ -1,11 +1,13 @@
 """Builds a detector's description into one TensorFlow graph without loops or conditions."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tfzoo.detector.description import Candidates, Detector
 from tfzoo.detector.errors import NotUnderstood
-from tfzoo.detector.reading.preprocessing import Preprocessing
 from tfzoo.detector.tensorflow import selection
+from tfzoo.detector.tensorflow.image import preprocessed
 from tfzoo.graph import Graph, Tensor, shape_attr
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.shapes import infer_shapes
@@ -47,37 +49,12 @@ def with_preprocessing(detector: Detector) -> Graph:
     image = graph.add(
         "Placeholder", port.placeholder, dtype=np.dtype(port.dtype), shape=shape_attr(port.shape)
     )
-    has_the_size = tuple(port.shape or ())[1:3] == tuple(detector.preprocessing.resized)
+    steps = detector.preprocessing
+    if tuple(port.shape or ())[1:3] == tuple(steps.resized):
+        steps = replace(steps, resize=None)
     add = Builder(graph, "preprocessing")
-    graph.become_identity(start, _preprocessed(add, image, detector.preprocessing, has_the_size))
+    graph.become_identity(start, preprocessed(add, image, steps))
     return graph
-
-
-def _preprocessed(add: Builder, image: Tensor, steps: Preprocessing, has_the_size: bool) -> Tensor:
-    x = add.cast(image, np.float32)
-    if steps.resize is not None and not has_the_size:
-        x = add(
-            "ResizeBilinear" if steps.resize.bilinear else "ResizeNearestNeighbor",
-            x,
-            steps.resized,
-            align_corners=steps.resize.align_corners,
-            half_pixel_centers=steps.resize.half_pixel_centers,
-        )
-    offset = steps.offset
-    if steps.padded != steps.resized:
-        # Zeros are what every runtime pads with, so the colour is taken out and put back.
-        rows, columns = np.subtract(steps.padded, steps.resized)
-        x = add("Sub", x, steps.padding) if steps.padding.round(3).any() else x
-        x = add("Pad", x, [[0, 0], [0, rows], [0, columns], [0, 0]])
-        offset = offset + steps.padding * steps.gain
-    if not np.allclose(steps.gain, 1):
-        x = add("Mul", x, _by_channel(steps.gain))
-    return add("AddV2", x, _by_channel(offset)) if offset.any() else x
-
-
-def _by_channel(values: np.ndarray) -> np.ndarray:
-    """Returns one number where all channels share it, which runtimes apply many times as fast."""
-    return values.ravel()[0] if np.ptp(values) == 0 else values
 
 
 def _named(graph: Graph, name: str, own_name: str) -> Tensor:

@@ -38,6 +38,38 @@ def suppressed(
 
     `valid` says how many candidates are real. With `class_by_class`, each class has its own op.
     """
+    given = _eligible(add, given, valid, settings)
+    too_many = not given.share_boxes and given.number * given.classes**2 > _MOST_SPREAD_SCORES
+    one_by_one = class_by_class or too_many or settings.soft_sigma
+    if one_by_one:
+        return _ranked(add, _class_by_class(add, given, settings), settings)
+    if not given.share_boxes:
+        given = _with_shared_boxes(add, given)
+    elif given.classes >= _MANY_CLASSES:
+        given = _without_hopeless(add, given, settings)
+    return _ranked(add, _all_classes_at_once(add, given, settings), settings)
+
+
+def as_exported(
+    add: Builder, given: Candidates, settings: Settings, valid: Tensor | None = None
+) -> dict[str, Tensor]:
+    """Returns the same results in a form that can be read as an export's.
+
+    It sits between an Unpack and a Pack, as the body of the exporter's loop over the batch does.
+    """
+
+    def one_image(batch: Tensor) -> Tensor:
+        return add("ExpandDims", add("Unpack", batch, num=1, axis=0), 0)
+
+    given = given._replace(boxes=one_image(given.boxes), scores=one_image(given.scores))
+    given = _eligible(add, given, valid and one_image(valid), settings)
+    return _ranked(add, _all_classes_at_once(add, given, settings), settings)
+
+
+def _eligible(
+    add: Builder, given: Candidates, valid: Tensor | None, settings: Settings
+) -> Candidates:
+    """Returns the candidates as suppression is to see them."""
     boxes, scores = given.boxes, given.scores
     if valid is not None:
         real = add("Less", np.arange(given.number).reshape(1, -1, 1), valid)
@@ -45,13 +77,7 @@ def suppressed(
     if settings.clip_first:
         boxes = _clipped(add, boxes, settings)
         scores = _scores_of_kept(add, boxes, scores, settings)
-    too_many = not given.share_boxes and given.number * given.classes**2 > _MOST_SPREAD_SCORES
-    one_by_one = class_by_class or too_many or settings.soft_sigma
-    select = _class_by_class if one_by_one else _all_classes_at_once
-    given = given._replace(boxes=boxes, scores=scores)
-    if not one_by_one and given.share_boxes and given.classes >= _MANY_CLASSES:
-        given = _without_hopeless(add, given, settings)
-    return _ranked(add, select(add, given, settings), settings)
+    return given._replace(boxes=boxes, scores=scores)
 
 
 def _without_hopeless(add: Builder, given: Candidates, settings: Settings) -> Candidates:
@@ -91,7 +117,8 @@ def _all_classes_at_once(add: Builder, given: Candidates, settings: Settings) ->
     limits = (per_class, rows, settings.iou, settings.score_threshold)
     found = add.untyped(
         op_kinds.COMBINED_SUPPRESSION,
-        *_with_shared_boxes(add, given),
+        given.boxes,
+        given.scores,
         *limits,
         clip_boxes=False,
         pad_per_class=False,
@@ -104,14 +131,13 @@ def _all_classes_at_once(add: Builder, given: Candidates, settings: Settings) ->
     )
 
 
-def _with_shared_boxes(add: Builder, given: Candidates) -> tuple[Tensor, Tensor]:
+def _with_shared_boxes(add: Builder, given: Candidates) -> Candidates:
     """Returns one list of boxes, as tf2onnx needs it. A class's own box scores for it alone."""
-    if given.share_boxes:
-        return given.boxes, given.scores
     number, classes = given.number, given.classes
     own_class = add.tensor(np.eye(classes, dtype=bool))
     scores = add.where(own_class, add.reshape(given.scores, number, classes, 1), ABSENT)
-    return add.reshape(given.boxes, 1, -1, 1, 4), add.reshape(scores, 1, -1, classes)
+    boxes, scores = add.reshape(given.boxes, 1, -1, 1, 4), add.reshape(scores, 1, -1, classes)
+    return given._replace(boxes=boxes, scores=scores)
 
 
 def _class_by_class(add: Builder, given: Candidates, settings: Settings) -> _Rows:
@@ -160,9 +186,10 @@ def _ranked(add: Builder, rows: _Rows, settings: Settings) -> dict[str, Tensor]:
     kept = add("Greater", best.out(0), ABSENT)
     boxes = add.where(add.reshape(kept, total, 1), add.gather(boxes, best.out(1)), 0.0)
     classes = add.where(kept, add.gather(rows.classes, best.out(1)), 0.0)
-    return {
-        "boxes": add.reshape(boxes, 1, total, 4),
-        "scores": add.reshape(add.where(kept, best.out(0), 0.0), 1, total),
-        "classes": add.reshape(classes, 1, total),
-        "count": add("Sum", add.cast(kept, np.int32), [0], keep_dims=True),
+    results = {
+        "boxes": boxes,
+        "scores": add.where(kept, best.out(0), 0.0),
+        "classes": classes,
+        "count": add("Sum", add.cast(kept, np.int32), 0),
     }
+    return {role: add("Pack", result, N=1, axis=0) for role, result in results.items()}

@@ -6,6 +6,7 @@ import numpy as np
 
 from tfzoo.detector.reading.suppression import Settings
 from tfzoo.detector.reading.tracer import Tracer
+from tfzoo.detector.tensorflow.selection import Candidates, as_exported
 from tfzoo.detector.textproto import Message
 from tfzoo.detector.training import layers, pipeline, processing
 from tfzoo.detector.training.anchors import make_anchors
@@ -79,7 +80,8 @@ def single_shot(trunk: Trunk) -> None:
     settings = pipeline.suppression(post, (height, width), trunk.clip_first)
     scores = processing.class_scores(add, logits, function)
     classes = labels - function.has_background
-    processing.name_outputs(add, processing.suppress(add, boxes, scores, classes, settings))
+    candidates = Candidates(boxes, scores, len(anchors), classes, share_boxes=True)
+    processing.name_outputs(add, as_exported(add, candidates, settings))
 
 
 def with_proposals(trunk: Trunk) -> None:
@@ -95,7 +97,7 @@ def with_proposals(trunk: Trunk) -> None:
     proposals, first = _propose(trunk)
     count = first.total
     start = crops_of(
-        add("RealDiv", proposals.boxes, np.array(trunk.resizing.padded * 2, float)), count
+        add("RealDiv", proposals["boxes"], np.array(trunk.resizing.padded * 2, float)), count
     )
     graph.redirect(cropped, start)
     heads = layers.predictions(graph, layers.forward_pass(graph, start))
@@ -105,24 +107,25 @@ def with_proposals(trunk: Trunk) -> None:
     classes, post = model.get("num_classes", 0), model["second_stage_post_processing"]
     _require([classes + 1], [tracer.shape(heads.classes[0])[-1]], "num_classes", model)
     encodings = add.reshape(heads.boxes[0], 1, count, -1, 4)
-    anchors = add.reshape(proposals.boxes, 1, count, 1, 4)
+    anchors = add.reshape(proposals["boxes"], 1, count, 1, 4)
     boxes = processing.decode(add, encodings, anchors, _FASTER_RCNN_SCALES)
     logits = add.reshape(heads.classes[0], 1, count, classes + 1)
     scores = processing.class_scores(add, logits, pipeline.score_function(post))
     second = pipeline.suppression(post, trunk.resizing.resized, trunk.clip_first)
     second = replace(second, relative=True)
-    found = processing.suppress(add, boxes, scores, classes, second, (proposals.number, count))
+    candidates = Candidates(boxes, scores, count, classes, share_boxes=False)
+    found = as_exported(add, candidates, second, valid=proposals["count"])
 
     masks = None
     if heads.masks:
-        again = crops_of(found.boxes, second.total)
+        again = crops_of(found["boxes"], second.total)
         logits = layers.duplicate(graph, start, heads.masks[0], again)
         layers.set_batch(graph, again, [logits], second.total)
         masks = _own_masks(add, logits, tracer.shape(heads.masks[0])[1:], found, second.total)
     processing.name_outputs(add, found, masks)
 
 
-def _propose(trunk: Trunk) -> tuple[processing.Detections, Settings]:
+def _propose(trunk: Trunk) -> tuple[dict[str, Tensor], Settings]:
     model, most = trunk.model, pipeline.count(trunk.model, "first_stage_max_proposals", 300)
     settings = Settings(
         iou=pipeline.overlap(model, "first_stage_nms_iou_threshold", 0.7),
@@ -137,7 +140,8 @@ def _propose(trunk: Trunk) -> tuple[processing.Detections, Settings]:
     )
     boxes, logits = trunk.predict(anchors, 2, _FASTER_RCNN_SCALES)
     scores = processing.class_scores(trunk.add, logits, pipeline.ScoreFunction("Softmax"))
-    return processing.suppress(trunk.add, boxes, scores, 1, settings), settings
+    candidates = Candidates(boxes, scores, len(anchors), 1, share_boxes=True)
+    return as_exported(trunk.add, candidates, settings), settings
 
 
 def _crop_shape(trunk: Trunk, crops: Tensor) -> tuple[int, ...]:
@@ -146,12 +150,12 @@ def _crop_shape(trunk: Trunk, crops: Tensor) -> tuple[int, ...]:
 
 
 def _own_masks(
-    add: Builder, logits: Tensor, shape: tuple[int, ...], found: processing.Detections, count: int
+    add: Builder, logits: Tensor, shape: tuple[int, ...], found: dict[str, Tensor], count: int
 ) -> Tensor:
     """Returns each detection's mask for its own class."""
     height, width, kinds = shape
     masks = add.reshape(add("Transpose", logits, [0, 3, 1, 2]), count * kinds, height, width)
     if kinds > 1:
-        classes = add.cast(add.reshape(found.classes, count), np.int32)
+        classes = add.cast(add.reshape(found["classes"], count), np.int32)
         masks = add.gather(masks, add("Add", classes, np.arange(count) * kinds))
     return add.reshape(add("Sigmoid", masks), 1, count, height, width)

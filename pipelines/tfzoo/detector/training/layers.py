@@ -138,7 +138,7 @@ def duplicate(graph: Graph, start: Tensor, end: Tensor, new_start: Tensor) -> Te
 
 
 def set_batch(graph: Graph, start: Tensor, ends: list[Tensor], batch: int) -> None:
-    """Replaces the training batch where a reshape spells it out."""
+    """Replaces the training batch where a reshape holds it as a constant."""
     for node in between(graph, start, ends):
         forget_recorded_shapes(node)
         if node.op != "Reshape":

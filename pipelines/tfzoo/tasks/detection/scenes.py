@@ -1,4 +1,4 @@
-"""Made-up pictures. In mere noise, a trained detector finds nothing to compare."""
+"""Synthetic pictures. In mere noise, a trained detector finds nothing to compare."""
 
 from collections.abc import Sequence
 
