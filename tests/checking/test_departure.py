@@ -11,9 +11,10 @@ from tests.runtime import test_emulated_results as emulated
 from tests.support.graphs import needs_toolchain
 from tests.support.twins import conv, convert, frozen, image, save, tf
 from tfzoo.checking.departure import first_departure
+from tfzoo.lowering.myriad import faults
 from tfzoo.passes import order
 from tfzoo.passes.base import Pass, Phase
-from tfzoo.targets.myriad import blobs, faults
+from tfzoo.targets.myriad import blobs, writer
 from tfzoo_runtime.errors import VerificationError
 
 
@@ -83,7 +84,7 @@ def test_without_time_to_search_the_evidence_is_still_kept(change_op, tmp_path):
 
 @needs_toolchain
 def test_a_fault_of_the_blob_alone_is_traced_to_its_layer(tmp_path, monkeypatch):
-    monkeypatch.setattr(faults, "avoid", lambda model: [])
+    monkeypatch.setattr(writer, "PASSES", [p for p in writer.PASSES if p not in faults.PASSES])
     monkeypatch.setattr(blobs, "_MOST_BLAMED", 0)
     with pytest.raises(VerificationError, match=r"departs from the source at \S+ \(AvgPool\)"):
         emulated.convert(emulated.padded_average, tmp_path)

@@ -44,7 +44,10 @@ def imports_of(path):
 def test_no_module_outside_the_targets_holds_the_name_of_one():
     names = {*targets.NAMES, *(section.key for section in targets.sections())}
     # A SavedModel is also a source, and its file has the name of the target.
-    found = {path: texts_of(path) & names for path in modules_outside("targets/", "sources/")}
+    found = {
+        path: texts_of(path) & names
+        for path in modules_outside("targets/", "lowering/", "sources/")
+    }
     assert not {path: named for path, named in found.items() if named}
 
 
@@ -59,7 +62,9 @@ def test_not_even_the_messages_and_templates_above_the_targets_name_one(part):
 def test_no_module_outside_the_tasks_holds_the_name_of_one():
     names = {*tasks.NAMES, *tasks.COMPARISONS} - {"elements"}  # the default of `model.compare`
     # A target may read a task's description, and has an `image` of its own.
-    found = {path: texts_of(path) & names for path in modules_outside("tasks/", "targets/")}
+    found = {
+        path: texts_of(path) & names for path in modules_outside("tasks/", "targets/", "lowering/")
+    }
     found[Path("data/formats/coco.py")] -= {"segmentation"}  # a field of that format
     assert not {path: named for path, named in found.items() if named}
 
@@ -68,7 +73,7 @@ def test_no_module_outside_the_tasks_holds_the_name_of_one():
 def test_others_import_only_the_registry_and_what_all_share(home):
     private = [
         f"{path} imports {name}"
-        for path in modules_outside("targets/", f"{home}/")
+        for path in modules_outside("targets/", "lowering/", f"{home}/")
         for name in imports_of(path)
         if name.startswith(f"tfzoo.{home}.") and name.split(".")[2] not in SHARED[home]
     ]
@@ -76,7 +81,7 @@ def test_others_import_only_the_registry_and_what_all_share(home):
 
 
 @pytest.mark.parametrize(
-    ("lower", "higher"), [("tasks", "targets"), ("targets/openvino", "targets/myriad")]
+    ("lower", "higher"), [("tasks", "targets"), ("lowering/openvino", "lowering/myriad")]
 )
 def test_the_lower_of_two_never_imports_the_higher(lower, higher):
     paths = [path.relative_to(PACKAGE) for path in (PACKAGE / lower).rglob("*.py")]

@@ -3,11 +3,15 @@
 import numpy as np
 
 from tests.support.twins import legacy_graph, tf, v1
+from tfzoo.graph.rewrite import apply_rules
 from tfzoo.graph.serialise import from_graph_def
+from tfzoo.lowering.draft import lower
+from tfzoo.lowering.openvino.convert import to_openvino
+from tfzoo.passes.frozen import FrozenModel
+from tfzoo.passes.reading import contrib
 from tfzoo.sources.checkpoint import protos
-from tfzoo.targets.openvino.convert import to_openvino
 from tfzoo_runtime.openvino import compile_for_few_calls
-from tfzoo_runtime.ports import Input
+from tfzoo_runtime.ports import Input, Port
 
 
 def uniform(*shape, low=-1.0, high=1.0, seed=0):
@@ -31,8 +35,15 @@ class Example:
         serialised = graph.as_graph_def().SerializeToString()
         self.graph = from_graph_def(protos.GraphDef.FromString(serialised))
 
+    def lowered(self, *passes, config=None):
+        """Runs the passes on the graph, after the rules that every frozen model has had."""
+        apply_rules(self.graph, contrib.RULES)
+        ports = [Port(name, self.graph.tensor(name).dtype) for name in self.outputs]
+        frozen = FrozenModel(self.graph, self.graph, self.inputs, ports)
+        return lower(passes, frozen, config)
+
     def in_openvino(self):
-        model = to_openvino(self.graph, self.inputs, self.outputs)
+        model = to_openvino(self.lowered().draft.graph, self.inputs, self.outputs)
         return compile_for_few_calls(model)(list(self.feeds.values()))
 
     def assert_gives(self, actual, tolerance=1e-4):

@@ -78,7 +78,7 @@ def test_an_output_that_passes_a_string_through_is_a_doubt(tmp_path):
         tf.identity(v1.placeholder(tf.string, [None], "key"), "same_key")
         return pictures()
 
-    result = convert(save(tmp_path, build), tmp_path, "ir", outputs=["y", "same_key"])
+    result = convert(save(tmp_path, build), tmp_path, "ir", outputs=["y", "same_key"], strict=False)
     assert [port["tensor"] for port in result.manifest["outputs"]] == ["y:0"]
     assert any("same_key:0" in doubt["text"] for doubt in result.manifest["doubts"])
 
@@ -114,7 +114,7 @@ def test_a_sample_becomes_its_mean_or_an_input(tmp_path, sampling):
 
 
 def test_a_sample_that_stays_is_a_doubt_that_names_the_key(tmp_path):
-    result = convert(save(tmp_path, autoencoder), tmp_path, "ir")
+    result = convert(save(tmp_path, autoencoder), tmp_path, "ir", strict=False)
     assert any("model.sampling" in doubt["cure"] for doubt in result.manifest["doubts"])
 
 

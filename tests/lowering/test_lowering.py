@@ -9,8 +9,7 @@ from tests.lowering.helpers import Example, uniform
 from tests.support.corpus import SHARED, Case, assert_matches
 from tests.support.twins import conv, convert, edited, run, save, tf, v1, weight
 from tfzoo import TfzooError, load
-from tfzoo.graph.lowering import RULES, lower
-from tfzoo.graph.lowering.complex_numbers import COMPLEX_NUMBERS
+from tfzoo.lowering.rules import decompose
 from tfzoo.tf import run_graph
 
 raw = tf.raw_ops
@@ -131,10 +130,11 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_a_lowered_op_computes_the_same(name):
     example = Example(*CASES[name], open_sizes=True)
+    ops = {node.op for node in example.graph}
     example.assert_gives(example.in_openvino())
-    assert lower(example.graph).nodes
-    assert not example.graph.of_op(RULES.keys() - COMPLEX_NUMBERS.keys())
-    example.assert_gives(run_graph(example.graph, example.outputs, example.feeds).values())
+    graph = example.lowered(decompose("openvino")).draft.graph
+    assert ops - {node.op for node in graph}
+    example.assert_gives(run_graph(graph, example.outputs, example.feeds).values())
 
 
 def foreign(op, *arrays):
@@ -142,8 +142,7 @@ def foreign(op, *arrays):
     example = Example(lambda *given: tf.identity_n(given, "op")[0], *arrays)
     node = example.graph["op"]
     example.graph.become(node, op, node.inputs, T=node.inputs[0].dtype)
-    lower(example.graph)
-    return run_graph(example.graph, ["y:0"], example.feeds)["y:0"]
+    return run_graph(example.lowered().draft.graph, ["y:0"], example.feeds)["y:0"]
 
 
 def test_gather_tree_follows_each_beam_back():

@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,8 +18,9 @@ from tests.lowering.helpers import Example, uniform
 from tests.support.twins import X, conv, convert, image, save, tf, v1, weight
 from tfzoo.graph.serialise import to_graph_def
 from tfzoo.graph.signatures import signature_of
+from tfzoo.lowering.tensorflow import older_ops, releases
+from tfzoo.lowering.tensorflow.options import FrozenGraphOptions
 from tfzoo.sources.checkpoint import protos
-from tfzoo.targets.tensorflow import old_spellings, releases
 from tfzoo.tf import run_graph
 from tfzoo_runtime.openvino import compile_for_few_calls
 from tfzoo_runtime.ov import ov
@@ -58,9 +60,12 @@ NEWER = {
 
 
 @pytest.mark.parametrize("name", NEWER)
-def test_an_older_spelling_computes_the_same(name):
+def test_an_older_form_computes_the_same(name):
     example = Example(*NEWER[name])
-    assert old_spellings.apply(example.graph, "1.5").nodes
+    config = SimpleNamespace(target=FrozenGraphOptions(oldest_tensorflow=5))
+    lowering = example.lowered(older_ops.use, config=config)
+    assert lowering.journal.fixes
+    example.graph = lowering.draft.graph
     graph_def = to_graph_def(example.graph.copy(map(example.graph.tensor, example.outputs)))
     releases.strip_defaults(graph_def)
     assert releases.needed_by(graph_def).oldest_release == "1.5"

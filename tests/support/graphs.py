@@ -10,11 +10,11 @@ import pytest
 from scripts.samples.tf1 import legacy_graph
 from tfzoo.config.schema import BenchmarkConfig, Config, VerifyConfig
 from tfzoo.graph.serialise import from_graph_def
+from tfzoo.lowering.myriad.options import MyriadOptions
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.sources.checkpoint import protos
 from tfzoo.targets import registry
 from tfzoo.targets.base import Artifact
-from tfzoo.targets.myriad.options import MyriadOptions
 from tfzoo.targets.toolchain import platform_has_toolchain
 from tfzoo.tf import tf
 from tfzoo_runtime import emulated

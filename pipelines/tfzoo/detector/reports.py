@@ -4,12 +4,13 @@ import numpy as np
 
 from tfzoo.detector.description import Detector, Round
 from tfzoo.detector.errors import NotUnderstood
-from tfzoo.records.fix import Fix
-from tfzoo_runtime.errors import TfzooError, listing
+from tfzoo.passes.base import Report
+from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.ports import Input, split_name
 
 
-def preprocessing_fix(detector: Detector, more: str = "") -> Fix:
+def report_image(detector: Detector, source_image: Input, report: Report, more: str = "") -> None:
+    """Records the preprocessing, and any size that is now fixed where the source left it open."""
     steps = detector.preprocessing
     text = "The image is resized to {} x {}".format(*steps.resized)
     if steps.padded != steps.resized:
@@ -17,11 +18,13 @@ def preprocessing_fix(detector: Detector, more: str = "") -> Fix:
     mean, scale = numbers(-steps.offset / steps.gain), numbers(1 / steps.gain)
     text += f" and normalised with mean {mean} and scale {scale}."
     last_node, _ = split_name(steps.result)
-    return Fix.exact("static_preprocessing", [last_node], text + more)
-
-
-def suppression_fix(suppression: Round) -> Fix:
-    return Fix.exact("static_suppression", suppression.source_nodes, settings_of(suppression))
+    report.fixed([last_node], text + more, name="static_preprocessing", exact=True)
+    _, height, width, _ = detector.image.shape or [-1] * 4
+    if height >= 0 and -1 in (source_image.shape or [-1])[1:]:
+        report.note(
+            "This detector's layers follow the image's size, so the result takes "
+            f"{height} x {width} only. Choose another with model.detector.size."
+        )
 
 
 def settings_of(suppression: Round) -> str:
@@ -41,18 +44,6 @@ def numbers(values: np.ndarray) -> str:
     return texts[0] if len(set(texts)) == 1 else f"[{', '.join(texts)}]"
 
 
-def notes_on_size(detector: Detector, source_image: Input) -> list[str]:
-    """Returns a note where the result has had to fix a size that the source leaves open."""
-    _, height, width, _ = detector.image.shape or [-1] * 4
-    was_open = -1 in (source_image.shape or [-1])[1:]
-    if not was_open or height < 0:
-        return []
-    return [
-        "This detector's layers follow the image's size, so the result takes "
-        f"{height} x {width} only. Choose another with model.detector.size."
-    ]
-
-
 def kept_as_it_is(reason: NotUnderstood) -> str:
     return f"The detector's own pre- and post-processing are kept, because {reason}."
 
@@ -62,9 +53,3 @@ def no_static_detector(reason: NotUnderstood) -> TfzooError:
         f"This detector cannot have static shapes, because {reason}. "
         "Leave target.static_shapes out."
     )
-
-
-def notes_on_open_sizes(names: list[str]) -> list[str]:
-    """Returns a note where static shapes were asked for, and these tensors have none."""
-    text = f"Not every shape is static: the size of {listing(names)} follows from the values."
-    return [text] if names else []

@@ -1,5 +1,6 @@
-"""Adds TensorFlow ops to a graph without spelling out their type attributes."""
+"""Adds TensorFlow ops to a graph and fills in their type attributes."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,15 @@ _NARROWER = {"f": np.float32, "i": np.int32}
 class Builder:
     """Adds nodes under one name scope. Its constants go in the loop or branch of `beside`."""
 
-    def __init__(self, graph: Graph, scope: str, beside: Tensor | None = None) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        scope: str,
+        beside: Tensor | None = None,
+        shapes: Callable[[], dict[str, list[int] | None]] = dict,
+    ) -> None:
         self.graph, self.scope, self._beside = graph, scope, beside
+        self.shapes = shapes  # called only when needed, as inferring them loads TensorFlow
 
     def __call__(self, op: str, *operands: Any, **attrs: Any) -> Tensor:
         """Adds an op whose `T` is its first operand's dtype. Plain values become constants."""

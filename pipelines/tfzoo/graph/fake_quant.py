@@ -1,13 +1,15 @@
 """The levels to which TensorFlow's FakeQuant ops round a tensor."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.node import Node
+from tfzoo.graph.terms import Term
 
 FAKE_QUANTS = [f"FakeQuantWithMinMax{form}" for form in ("Args", "Vars", "VarsPerChannel")]
+_Values = TypeVar("_Values", np.ndarray, Term)
 
 
 class Levels(NamedTuple):
@@ -16,6 +18,13 @@ class Levels(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     step: np.ndarray
+
+    def round(self, x: _Values) -> _Values:
+        """Returns an array rounded to these levels, or the plain ops that so round a tensor."""
+        per_unit = 1 / np.where(self.step == 0, np.float32(1), self.step)
+        steps = (x.clip(self.low, self.high) - self.low) * per_unit + np.float32(0.5)
+        whole: Any = steps.op("Floor") if isinstance(steps, Term) else np.floor(steps)
+        return whole * self.step + self.low
 
 
 def levels_of(node: Node) -> Levels | None:

@@ -1,1 +1,1 @@
-"""Passes that make a frozen graph fit a back end."""
+"""The passes that make a frozen model fit a back end. A target lists those that it needs."""

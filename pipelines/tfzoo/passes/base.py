@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Any
 
 from tfzoo.graph import Graph, Node
-from tfzoo.passes.draft import Draft
 from tfzoo.passes.journal import Journal, Note
 from tfzoo.records.doubt import Doubt
 from tfzoo.records.fix import Declined, Fix
@@ -19,9 +19,12 @@ class Phase(Enum):
     INFERENCE = auto()  # before any pruning, as moving statistics are no ancestors of an output
     FREEZING = auto()  # the graph after this phase is verification's reference
     TIDYING = auto()  # exact rewrites, which verification checks against the reference
+    ADAPTING = auto()  # a target changes the model, and the reference with it
+    LOWERING = auto()  # a target makes its own copy of the graph fit its back end
 
 
-Rewrite = Callable[[Draft, "Report"], Draft | None]
+# Takes a `Draft`, or in the last two phases one of `tfzoo.lowering.draft`.
+Rewrite = Callable[[Any, "Report"], Any]
 
 
 @dataclass(frozen=True)
@@ -54,14 +57,14 @@ class Report:
         self._journal = journal
 
     def fixed(
-        self, nodes: Iterable[Node], detail: str, *, name: str = "", exact: bool = False
+        self, nodes: Iterable[Node | str], detail: str, *, name: str = "", exact: bool = False
     ) -> None:
-        """Records a fix, unless it touched no node.
+        """Records a fix, unless it touched no node. A node may be given by its name.
 
         The fix has the pass's name unless it is given another. With `exact`, a pass that can
         change the numbers says that this fix does not.
         """
-        if names := list(dict.fromkeys(node.name for node in nodes)):
+        if names := list(dict.fromkeys(n if isinstance(n, str) else n.name for n in nodes)):
             changes_numbers = not (exact or self._author.exact)
             fix = Fix(name or self._author.name, names, changes_numbers, detail)
             self._journal.fixes.append(fix)
@@ -72,9 +75,10 @@ class Report:
             fix = Fix(self._author.name, names, not self._author.exact, detail)
             self._journal.tentative_fixes.append(fix)
 
-    def declined(self, node: Node, reason: str) -> None:
+    def declined(self, node: Node | str, reason: str) -> None:
         """Records why a node that resembles the pass's idiom was left as it is."""
-        self._journal.declined.append(Declined(self._author.name, node.name, reason))
+        name = node if isinstance(node, str) else node.name
+        self._journal.declined.append(Declined(self._author.name, name, reason))
 
     def note(self, text: str) -> None:
         """Records something that the user should know."""
@@ -91,6 +95,18 @@ class Report:
     def unverified(self, what: str) -> None:
         """Records a part of the result that verification cannot compare with the source."""
         self._journal.unverified.append(what)
+
+    def fork(self) -> "Report":
+        """Returns a report for a trial, whose entries count only once it is included."""
+        return Report(self._author, Journal())
+
+    def include(self, other: "Journal | Report") -> None:
+        """Records what was done in a trial, or by passes that this one ran on a part."""
+        inner = other._journal if isinstance(other, Report) else other
+        self._journal.fixes += inner.fixes
+        self._journal.declined += inner.declined
+        self._journal.notes += inner.notes
+        self._journal.doubts += inner.doubts
 
     def keep_unresized(self, graph: Graph) -> None:
         """Keeps the graph from before a change of batch size, for verification to check that."""

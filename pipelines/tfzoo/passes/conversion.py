@@ -1,14 +1,15 @@
 """Runs passes on a draft, and keeps its journal and its nodes' origins."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass, field
+from typing import Generic, Protocol, TypeVar
 
+from tfzoo.graph import Graph, Node
 from tfzoo.graph.graph import CycleError
 from tfzoo.graph.provenance import trace_edits
 from tfzoo.graph.validation import first_broken_link, first_flaw
 from tfzoo.passes.base import Pass, Report
-from tfzoo.passes.draft import Draft
 from tfzoo.passes.journal import Journal
 from tfzoo_runtime.errors import debugging
 
@@ -17,11 +18,26 @@ class BrokenGraph(Exception):
     """A pass left the graph malformed, which is a fault of tfzoo's own."""
 
 
+class Editable(Protocol):
+    """What the runner needs of a draft."""
+
+    @property
+    def graph(self) -> Graph: ...
+
+    @property
+    def outputs(self) -> Sized: ...
+
+    def path(self, *, controls: bool = False) -> list[Node]: ...
+
+
+_Draft = TypeVar("_Draft", bound=Editable)
+
+
 @dataclass
-class Conversion:
+class Conversion(Generic[_Draft]):
     """A draft and the journal of what was done to it. Restore, fix and freeze hand it on."""
 
-    draft: Draft
+    draft: _Draft
     journal: Journal = field(default_factory=Journal)
 
     def run(self, passes: Iterable[Pass]) -> None:
@@ -42,7 +58,7 @@ class Conversion:
                     raise BrokenGraph(f"The pass {each.name} broke the graph: {flaw}.")
 
 
-def _flaw(draft: Draft) -> str | None:
+def _flaw(draft: Editable) -> str | None:
     """Returns what is wrong with the nodes that matter. The rest are left for pruning."""
     graph = draft.graph
     try:

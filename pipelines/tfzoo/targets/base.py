@@ -1,24 +1,27 @@
 """What the pipeline asks of a target.
 
-Composing any job loads every target's definition, for its options. So a definition imports its
-writer, and with it NumPy and the back end, only inside `write`.
+Composing any job loads every target's definition, for its options. So a definition only names its
+writer, which imports NumPy and the back end.
 """
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from tfzoo.config.target import TargetConfig
+from tfzoo.lowering.options import ERROR_ELSEWHERE
 from tfzoo_runtime.errors import TfzooError
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from tfzoo.config.schema import Config
+    from tfzoo.lowering.draft import Lowered
+    from tfzoo.passes.conversion import Conversion
     from tfzoo.passes.frozen import FrozenModel
     from tfzoo.records.converted import Converted
     from tfzoo.records.doubt import Doubt
@@ -27,8 +30,6 @@ if TYPE_CHECKING:
     from tfzoo_runtime.ports import Input
 
 Precision = Literal["float32", "float16"]
-# In an option's metadata: the error that setting it on another target gives, in place of a note.
-ERROR_ELSEWHERE = "error_elsewhere"
 
 
 @dataclass
@@ -43,6 +44,16 @@ class Artifact:
     doubts: list[Doubt] = field(default_factory=list)
     verify_on: str | None = None  # the `device` with which verification also loads the result
     provisional: bool = False  # another try might give a better result, so it is not cached
+
+    @classmethod
+    def of(cls, lowering: Conversion[Lowered], runtime: dict[str, Any], **more: Any) -> Artifact:
+        """Returns the account of a lowered model, with all that its passes reported."""
+        draft, journal = lowering.draft, lowering.journal
+        told: dict[str, Any] = {
+            "notes": [note.text for note in journal.notes],
+            "doubts": journal.doubts,
+        }
+        return cls(runtime | draft.runtime, draft.inputs, journal.fixes, **told | more)
 
 
 class Extra(NamedTuple):
@@ -91,12 +102,15 @@ class Section(NamedTuple):
         return {key: figures.get(key) for key in self.indexed} if figures else None
 
 
-class Target(ABC):
+class Target:
     """One kind of result: its options, its writer, and the engine that runs it."""
 
     # The module whose `open_engine` runs the result: its short name if it lies in tfzoo_runtime,
     # or else the full name of a module under tfzoo.targets.
     engine: str
+    # The module with its `PASSES` and its `write`, which is loaded only to convert. A small target
+    # overrides `write` instead.
+    writer: str = ""
     runs_with: str = ""  # the packages that the engine needs, as pip names them
     options: type[TargetConfig] = TargetConfig
     precision: Precision = "float32"  # of the weights; it sets verification's tolerance
@@ -113,7 +127,7 @@ class Target(ABC):
         """Returns the config with the defaults that it needs under `model`."""
         return config
 
-    def check(self, config: Config) -> None:  # noqa: B027
+    def check(self, config: Config) -> None:
         """Raises an error, before any stage runs, for settings that it cannot meet."""
 
     def further_settings(self, config: Config) -> object:
@@ -126,11 +140,15 @@ class Target(ABC):
 
     def adapt(self, frozen: FrozenModel, config: Config) -> FrozenModel:
         """Returns the model that is written, and against which the result is then verified."""
-        return frozen
+        if not self.writer:
+            return frozen
+        from tfzoo.lowering.draft import adapt
 
-    @abstractmethod
+        return adapt(import_module(self.writer).PASSES, frozen, config)
+
     def write(self, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         """Writes the result's files into the empty folder."""
+        return import_module(self.writer).write(frozen, config, folder)
 
     def finish(
         self, frozen: FrozenModel, config: Config, folder: Path, record: Converted

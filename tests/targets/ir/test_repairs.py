@@ -87,7 +87,7 @@ def test_an_op_that_openvino_lacks_is_named(tmp_path):
 
 
 def test_weights_are_shared_and_not_copied():
-    from tfzoo.targets.openvino.convert import to_openvino
+    from tfzoo.lowering.openvino.convert import to_openvino
 
     frozen = Net(lambda x: x + weights(300, 300), [300, 300]).frozen
     (source,) = (node.value for node in frozen.graph.of_op("Const"))

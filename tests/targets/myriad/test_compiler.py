@@ -6,9 +6,10 @@ import pytest
 
 from tests.support.graphs import Net, assert_close, conv, needs_toolchain, weights
 from tests.targets.myriad.idioms import ON_DEVICE, SHAPE, after_convolution
+from tfzoo.lowering.myriad import support
 from tfzoo.storage import paths
 from tfzoo.targets import toolchain
-from tfzoo.targets.myriad import compile_script, support
+from tfzoo.targets.myriad import compile_script
 from tfzoo.targets.myriad.compiler import COMPILER
 from tfzoo.tf import tf
 from tfzoo_runtime.blob.stages import KINDS

@@ -5,7 +5,8 @@ import pytest
 
 from tests.support.graphs import Net, assert_close, conv, needs_toolchain, weights
 from tests.targets.myriad import random_networks
-from tfzoo.targets.myriad import faults, plan, precautions
+from tfzoo.lowering.myriad import faults
+from tfzoo.targets.myriad import plan, precautions, writer
 from tfzoo.targets.myriad.precautions import Precautions
 from tfzoo.tf import tf
 
@@ -71,7 +72,7 @@ NOT_SHOWN_BY_EMULATION = {"average_3d", "nearest_centres", "nearest_corners"}
 
 
 def without_the_rules(monkeypatch):
-    monkeypatch.setattr(faults, "avoid", lambda model: [])
+    monkeypatch.setattr(writer, "PASSES", [p for p in writer.PASSES if p not in faults.PASSES])
     monkeypatch.setattr(plan, "against_overflow", lambda *_: Precautions())
 
 

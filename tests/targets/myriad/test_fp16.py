@@ -4,8 +4,8 @@ import pytest
 from tests.support.graphs import Net, assert_close, conv, needs_toolchain, weights
 from tests.targets.myriad.idioms import SHAPE, instance_norm
 from tfzoo.config.schema import Config
-from tfzoo.targets.myriad import calibration
-from tfzoo.targets.myriad.rounding import round_to_fp16
+from tfzoo.lowering.myriad import calibration
+from tfzoo.lowering.myriad.rounding import round_to_fp16
 from tfzoo.tf import tf
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.openvino import compile_for_cpu

@@ -12,7 +12,7 @@ from tests.support.corpus import assert_matches
 from tests.support.graphs import Net, assert_close, needs_toolchain
 from tests.targets.myriad import recurrent
 from tests.targets.myriad.recurrent import bidirectional, dynamic_rnn, gru, lstm, v1
-from tfzoo.targets.myriad import loops
+from tfzoo.lowering.myriad import loops
 from tfzoo.tf import tf
 
 SEQUENCE = [2, 7, 5]

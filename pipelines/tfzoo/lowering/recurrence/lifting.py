@@ -17,7 +17,6 @@ from tfzoo.lowering.recurrence.record import Recurrence, Unliftable
 from tfzoo.lowering.recurrence.statics import Shapes, settle
 from tfzoo.passes.batch import static_branches
 from tfzoo.passes.reading import dead_branches
-from tfzoo.records.fix import Fix
 from tfzoo_runtime.ports import Input
 
 _AFTER_THE_ROWS = op_kinds.IDENTITIES | op_kinds.named("Transpose Mul")
@@ -34,7 +33,7 @@ class Padding:
 @dataclass
 class Lifted:
     graph: Graph  # it has placeholders for what the recurrences give
-    branches: Fix  # the conditionals that the inputs' shapes decided
+    branches: list[Node]  # the conditionals that the inputs' shapes decided
     recurrences: list[Recurrence] = field(default_factory=list)
     declined: dict[str, str] = field(default_factory=dict)  # the reason, by the loop's name
     skips_padding: list[str] = field(default_factory=list)  # the backward loops that now do so

@@ -5,6 +5,8 @@ from tfzoo.graph.builder import Builder
 from tfzoo.lowering.recurrence.body import copy_subgraph
 from tfzoo.lowering.recurrence.record import Recurrence
 
+UNROLLED = "Laid out iteration by iteration."
+
 
 def unroll(graph: Graph, recurrence: Recurrence) -> None:
     """Its number of turns has to be known. All turns share the step's constants."""

@@ -16,10 +16,9 @@ from tfzoo.graph.shapes import Shape, infer_shapes, set_input_shape
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 from tfzoo.passes.reading import dead_branches
-from tfzoo.records.fix import Fix
 from tfzoo_runtime.errors import TfzooError
 
-_DETAIL = "folded to the side that runs for inputs of these shapes"
+DETAIL = "folded to the side that runs for inputs of these shapes"
 
 
 @Pass.define("static_branches", Phase.FREEZING, exact=True)
@@ -39,14 +38,13 @@ def fold_unfitting(draft: Draft, report: Report) -> None:
     try:
         infer_shapes(probe)
     except TfzooError:
-        report.fixed(_fold(graph, probe, draft.outputs), _DETAIL)
+        report.fixed(_fold(graph, probe, draft.outputs), DETAIL)
         graph.prune([*draft.outputs, *(graph[port.placeholder] for port in draft.inputs)])
 
 
-def fold(graph: Graph, outputs: Sequence[Tensor]) -> Fix:
+def fold(graph: Graph, outputs: Sequence[Tensor]) -> list[Node]:
     """Folds by the shapes that the graph's placeholders have. The graph then needs pruning."""
-    folded = _fold(graph, graph.copy(outputs), outputs)
-    return Fix.exact("static_branches", [node.name for node in folded], _DETAIL)
+    return _fold(graph, graph.copy(outputs), outputs)
 
 
 def _settles_a_size(given: Shape, declared: Shape) -> bool:

@@ -4,13 +4,13 @@ import numpy as np
 
 from tfzoo.graph import Graph, Node
 from tfzoo.graph.builder import Builder
-from tfzoo.graph.lowering import RULES
-from tfzoo.graph.lowering.cells import CELLS
-from tfzoo.graph.lowering.rewrite import apply_rules
-from tfzoo.graph.lowering.warps import WARPS
+from tfzoo.graph.rewrite import apply_rules
 from tfzoo.graph.signatures import signature_of
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
+from tfzoo.passes.reading.contrib import RULES
+from tfzoo.passes.reading.contrib.cells import CELLS
+from tfzoo.passes.reading.contrib.warps import WARPS
 from tfzoo_runtime.errors import listing
 
 _FIRST_TRANSFORM = "ImageProjectiveTransform"

@@ -7,7 +7,7 @@ import numpy as np
 
 from tfzoo.graph import DType, Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
-from tfzoo.graph.lowering.terms import Term
+from tfzoo.graph.terms import Term
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 

@@ -16,12 +16,12 @@ from tfzoo.data.dataset import Sample
 from tfzoo.data.real import RealSamples
 from tfzoo.data.spread import spread
 from tfzoo.graph.fake_quant import FAKE_QUANTS
+from tfzoo.lowering.options import PrecisionOptions
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.converted import Converted
 from tfzoo.storage.cache import Cache
 from tfzoo.targets.int8 import report, split
 from tfzoo.targets.int8.judge import Judge
-from tfzoo.targets.int8.options import PrecisionOptions
 from tfzoo.targets.int8.quantiser import FloatResult, Quantiser
 from tfzoo.targets.int8.search import Search
 from tfzoo_runtime.companions import REFERENCE

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfzoo.config.data import DataConfig
+from tfzoo.lowering.options import PrecisionOptions
 from tfzoo.targets.base import Highlight, Section, Target
 from tfzoo.targets.int8 import split
-from tfzoo.targets.int8.options import PrecisionOptions
 from tfzoo_runtime.errors import TfzooError
 
 if TYPE_CHECKING:

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from tfzoo.data.dataset import Sample
+from tfzoo.graph.openvino import CONVOLUTIONS, Model, Node, is_float, kind
 from tfzoo.targets.int8.network import Network, Role, Step
 from tfzoo.targets.int8.quantiser import FloatResult, Quantiser, explained
 from tfzoo.targets.ir.writer import FILE
-from tfzoo.targets.openvino import source
-from tfzoo.targets.openvino.nodes import CONVOLUTIONS, Model, Node, is_float, kind
+from tfzoo.targets.openvino_files import save
 from tfzoo_runtime.ov import ov
 
 _ROUNDING = "FakeQuantize"
@@ -62,7 +62,7 @@ class IrQuantiser(Quantiser):
                 if not self.network.layers_after.get(name, {name}) <= chosen:
                     reader.replace_source_output(rounding.input_value(0))
         compress_quantize_weights_transformation(model)
-        source.save(model, folder / FILE)
+        save(model, folder / FILE)
 
     def _with_roundings(self, model: Model, result: FloatResult) -> Model:
         nncf = import_nncf()

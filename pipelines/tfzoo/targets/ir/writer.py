@@ -3,28 +3,40 @@
 from pathlib import Path
 
 from tfzoo.config.schema import Config
-from tfzoo.detector.reports import notes_on_open_sizes
+from tfzoo.lowering import fake_quant, input_shapes
+from tfzoo.lowering.draft import lower
+from tfzoo.lowering.openvino import host_steps, source
+from tfzoo.lowering.openvino.options import OpenVinoOptions
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets.base import Artifact
-from tfzoo.targets.openvino import source
-from tfzoo.targets.portable.options import ShapeOptions
-from tfzoo.targets.portable.shapes import inputs_for
+from tfzoo.targets.openvino_files import save, with_host_steps
 
 FILE = "model.xml"
+PASSES = (
+    fake_quant.simplify_for_int8,
+    host_steps.cut_strings,
+    host_steps.cut_searches,
+    input_shapes.fix_sizes,
+    source.rebuild_detector(for_device=False),
+    source.convert,
+    source.note_dynamic_layers,
+    host_steps.squeeze_open_axes,
+)
 
 
 def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
-    static = ShapeOptions.of(config.target).static_shapes
-    converted = source.build(frozen, config, inputs_for(frozen, config), False, static)
-    if static:
-        layers = converted.model.get_ordered_ops()
-        dynamic = [n for n in layers if any(out.partial_shape.is_dynamic for out in n.outputs())]
-        converted.notes += notes_on_open_sizes([n.get_friendly_name() for n in dynamic[:1]])
-    source.save(converted.model, folder / FILE)
-    inputs, outputs = [port.tensor for port in frozen.inputs], frozen.output_names
-    runtime = {
+    if OpenVinoOptions.of(config.target).uses_model_optimizer:
+        from tfzoo.targets import model_optimizer
+
+        return model_optimizer.write(frozen, config, folder)
+    lowering = lower(PASSES, frozen, config)
+    lowered = lowering.draft
+    save(lowered.model, folder / FILE)
+    inputs, outputs = [port.tensor for port in frozen.inputs], lowered.outputs
+    recipe = {
         "inputs": {name: name for name in inputs},
         "outputs": {name: name for name in outputs},
         "parts": [{"model": FILE, "place": "device", "inputs": inputs, "outputs": outputs}],
     }
-    return Artifact(runtime, converted.inputs, fixes=converted.fixes, notes=converted.notes)
+    recipe = with_host_steps(recipe, lowered.host_steps, frozen.output_names, folder)
+    return Artifact.of(lowering, recipe)

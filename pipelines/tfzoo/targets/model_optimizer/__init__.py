@@ -8,14 +8,15 @@ from typing import Any
 from tfzoo.config.schema import Config
 from tfzoo.detector.errors import NotUnderstood
 from tfzoo.detector.reading.structure import Structure, one_image, read_structure
+from tfzoo.graph.openvino import Model
 from tfzoo.graph.serialise import to_graph_def
+from tfzoo.lowering.draft import Lowered, lower
+from tfzoo.lowering.openvino.options import OpenVinoOptions
+from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.frozen import FrozenModel
-from tfzoo.records.fix import Fix
 from tfzoo.targets.base import Artifact
 from tfzoo.targets.model_optimizer import hosts, tool
-from tfzoo.targets.openvino.nodes import Model
-from tfzoo.targets.openvino.options import OpenVinoOptions, check_form
-from tfzoo.targets.openvino.source import Converted, save
+from tfzoo.targets.openvino_files import save
 from tfzoo.targets.toolchain import platform_has_toolchain
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.ov import ov
@@ -32,30 +33,36 @@ class _Optimised:
     network: Model
     after: Model
     image: Input
-    fix: Fix
 
 
 def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     """Writes the IR just as Model Optimizer made it, with a host part on either side."""
-    made = _run(frozen, config, folder, for_device=False)
-    save(made.before, folder / "host_0.xml")
-    save(made.after, folder / "host_1.xml")
-    recipe = _recipe(made.network, made.image.tensor, frozen.output_names)
-    return Artifact(recipe, [made.image], fixes=[made.fix])
+
+    def optimise(draft: Lowered, report: Report) -> None:
+        made = _run(draft, folder, report)
+        save(made.before, folder / "host_0.xml")
+        save(made.after, folder / "host_1.xml")
+        draft.model, draft.inputs = made.network, [made.image]
+        draft.runtime = _recipe(made.network, made.image.tensor, draft.outputs)
+
+    return Artifact.of(lower([replace(convert, rewrite=optimise)], frozen, config), {})
 
 
-def build(frozen: FrozenModel, config: Config) -> Converted:
-    """Returns the network and its ends as one model, to be mended and compiled for a device."""
-    with tempfile.TemporaryDirectory(prefix="tfzoo-") as scratch:
-        made = _run(frozen, config, Path(scratch), for_device=True)
-    takes_bytes = OpenVinoOptions.of(config.target).image.dtype == "uint8"
-    model = hosts.joined(made.before, made.network, made.after, takes_bytes)
-    return Converted(model, [made.image], [made.fix], [])
+@Pass.define("model_optimizer", Phase.LOWERING, exact=False)
+def convert(draft: Lowered, report: Report) -> None:
+    """Makes the network and its ends one model, to be mended and compiled for a device."""
+    options = OpenVinoOptions.of(draft.config.target)
+    if options.uses_model_optimizer:
+        with tempfile.TemporaryDirectory(prefix="tfzoo-") as scratch:
+            made = _run(draft, Path(scratch), report)
+        takes_bytes = options.image.dtype == "uint8"
+        draft.model = hosts.joined(made.before, made.network, made.after, takes_bytes)
+        draft.inputs = [made.image]
 
 
-def _run(frozen: FrozenModel, config: Config, folder: Path, for_device: bool) -> _Optimised:
+def _run(draft: Lowered, folder: Path, report: Report) -> _Optimised:
+    frozen, config = draft.frozen, draft.config
     _check(frozen, config)
-    check_form(OpenVinoOptions.of(config.target).image, for_device)
     try:
         image, size = one_image(frozen.inputs)
         structure = read_structure(frozen.graph, image.placeholder, size, frozen.output_names)
@@ -65,14 +72,10 @@ def _run(frozen: FrozenModel, config: Config, folder: Path, for_device: bool) ->
         ) from reason
     transformations = _optimise(frozen, config, structure, folder)
     network = ov.Core().read_model(str(folder / f"{_DEVICE_PART}.xml"))
-    fix = Fix(
-        name="model_optimizer",
-        nodes=[name for each in structure.suppressions for name in each.nodes],
-        changes_numbers=True,
-        detail=(
-            f"Model Optimizer 2021.4.2 replaced the pre- and post-processing, by "
-            f"{transformations.name} and pipeline.config. The host resizes the image."
-        ),
+    report.fixed(
+        (name for each in structure.suppressions for name in each.nodes),
+        "Model Optimizer 2021.4.2 replaced the pre- and post-processing, by "
+        f"{transformations.name} and pipeline.config. The host resizes the image.",
     )
     return _Optimised(
         hosts.before(
@@ -81,7 +84,6 @@ def _run(frozen: FrozenModel, config: Config, folder: Path, for_device: bool) ->
         network,
         hosts.after(network, structure.suppressions[-1].settings, frozen.output_names),
         replace(image, shape=[1, *size, 3]),
-        fix,
     )
 
 

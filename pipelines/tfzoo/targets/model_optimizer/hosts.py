@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from tfzoo.config.blob_image import ImageConfig
+from tfzoo.detector.openvino import selection
+from tfzoo.detector.openvino.image import PLANAR, fitted
 from tfzoo.detector.reading.preprocessing import Preprocessing
 from tfzoo.detector.reading.suppression import Settings
-from tfzoo.targets.openvino.detector import selection
-from tfzoo.targets.openvino.detector.image import PLANAR, fitted
-from tfzoo.targets.openvino.nodes import (
+from tfzoo.graph.openvino import (
     Model,
     Node,
     Value,
@@ -19,7 +20,6 @@ from tfzoo.targets.openvino.nodes import (
     reshaped,
     shape,
 )
-from tfzoo.targets.openvino.options import ImageConfig
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.ov import ops, ov
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfzoo.display import console
-from tfzoo.targets.myriad import dense, faults
-from tfzoo.targets.myriad.audit import Audit, Finding, before_selection
+from tfzoo.graph.openvino import Model, Node, is_float, kind, rewrite, shape
+from tfzoo.lowering.myriad import dense, faults
+from tfzoo.lowering.myriad.audit import Audit, Finding, before_selection
+from tfzoo.lowering.myriad.extract import extract, name_uniquely, to_fp16, value_name
+from tfzoo.lowering.myriad.partition import Part, Placement
 from tfzoo.targets.myriad.compiler import Compiled, Compiler, OutOfTime, Refusal
-from tfzoo.targets.myriad.extract import extract, name_uniquely, to_fp16, value_name
-from tfzoo.targets.myriad.partition import Part, Placement
 from tfzoo.targets.myriad.precautions import Precautions, safe_forms
-from tfzoo.targets.openvino.nodes import Model, Node, is_float, kind, rewrite, shape
-from tfzoo.targets.openvino.source import save
+from tfzoo.targets.openvino_files import save
 from tfzoo_runtime.blob import BlobError
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.ov import ov

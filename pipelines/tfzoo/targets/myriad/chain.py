@@ -6,12 +6,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from tfzoo.lowering.myriad.extract import extract, name_constants, value_name
+from tfzoo.lowering.myriad.partition import Part
+from tfzoo.lowering.myriad.steps import loop_feeds
 from tfzoo.targets.myriad.blobs import save_device_part
-from tfzoo.targets.myriad.extract import extract, name_constants, value_name
-from tfzoo.targets.myriad.partition import Part
 from tfzoo.targets.myriad.plan import Plan
-from tfzoo.targets.myriad.steps import loop_feeds
-from tfzoo.targets.openvino.source import save
+from tfzoo.targets.openvino_files import save
 
 
 def write(plan: Plan, inputs: list[str], outputs: list[str], folder: Path) -> dict[str, Any]:

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from tfzoo.config.schema import Config
+from tfzoo.lowering.myriad.options import MyriadOptions
 from tfzoo.storage.cache import Cache
 from tfzoo.targets.myriad import compile_script
-from tfzoo.targets.myriad.options import MyriadOptions
 from tfzoo.targets.toolchain import Toolchain
 from tfzoo_runtime.blob.file import SIGNATURE, BlobError, read_header
 from tfzoo_runtime.errors import TfzooError

@@ -6,13 +6,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from tfzoo.targets.base import Artifact, Highlight, Section, Target, Usage
-from tfzoo.targets.myriad.options import MyriadOptions
-from tfzoo.targets.openvino.options import as_plain_graph
+from tfzoo.lowering.myriad.options import MyriadOptions
+from tfzoo.lowering.openvino.options import as_plain_graph, check_form
+from tfzoo.targets.base import Highlight, Section, Target, Usage
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from tfzoo.config.schema import Config
     from tfzoo.passes.frozen import FrozenModel
     from tfzoo.records.converted import Converted
@@ -27,6 +25,7 @@ def _device_share(figures: Mapping[str, Any]) -> Highlight:
 
 class MyriadTarget(Target):
     engine = "openvino"
+    writer = "tfzoo.targets.myriad.writer"
     runs_with = "openvino"
     options = MyriadOptions
     precision = "float16"
@@ -46,18 +45,14 @@ class MyriadTarget(Target):
             return config
         return replace(config, model=replace(model, batch_size=1))  # a camera gives one frame
 
+    def check(self, config: Config) -> None:
+        check_form(MyriadOptions.of(config.target).image, for_device=True)
+
     def trim(self, frozen: FrozenModel, config: Config) -> FrozenModel:
-        from tfzoo.targets.openvino.decoding import after_decoding
+        from tfzoo.lowering.draft import adapt
+        from tfzoo.lowering.openvino import decoding
 
-        return frozen if frozen.detector else after_decoding(frozen)
-
-    def adapt(self, frozen: FrozenModel, config: Config) -> FrozenModel:
-        from tfzoo.targets.myriad.camera.inputs import for_camera, wants_frames
-        from tfzoo.targets.myriad.quantisation import without_rounding
-
-        return without_rounding(
-            for_camera(frozen, config) if wants_frames(frozen, config) else frozen, config
-        )
+        return adapt([decoding.cut], frozen, config)
 
     def write_usage(self, model: Description, config: Config, record: Converted) -> Usage:
         from tfzoo.targets.myriad.usage import write_usage
@@ -69,10 +64,3 @@ class MyriadTarget(Target):
             return config
         plain = as_plain_graph(config)
         return replace(plain, target=replace(MyriadOptions.of(plain.target), camera=False))
-
-    def write(self, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
-        from tfzoo.targets.myriad.lower import lower
-        from tfzoo.targets.myriad.target import write
-        from tfzoo.targets.openvino.host_steps import write_around
-
-        return write_around(lambda model: write(model, config, folder), frozen, folder, lower)

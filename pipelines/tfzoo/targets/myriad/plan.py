@@ -3,21 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import partial
 
 from tfzoo.config.schema import Config
+from tfzoo.graph.openvino import Model, Node, kind
+from tfzoo.lowering.draft import GraphDraft
+from tfzoo.lowering.myriad import calibration, fp16, logits, memory, ranges, steps
+from tfzoo.lowering.myriad.audit import Audit, Finding
+from tfzoo.lowering.myriad.extract import name_outputs, name_uniquely
+from tfzoo.lowering.myriad.options import MyriadOptions
+from tfzoo.lowering.myriad.partition import Part, Placement
+from tfzoo.lowering.myriad.steps import Feeds, Step
+from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.records.doubt import Doubt
-from tfzoo.records.fix import Fix
 from tfzoo.targets import toolchain
-from tfzoo.targets.myriad import calibration, fp16, logits, memory, ranges, steps
-from tfzoo.targets.myriad.audit import Audit, Finding
 from tfzoo.targets.myriad.blobs import Blobs, Mend
 from tfzoo.targets.myriad.compiler import Compiler, device_options
-from tfzoo.targets.myriad.extract import name_outputs, name_uniquely
-from tfzoo.targets.myriad.options import MyriadOptions
-from tfzoo.targets.myriad.partition import Part, Placement
 from tfzoo.targets.myriad.precautions import against_overflow
-from tfzoo.targets.myriad.steps import Feeds, Step
-from tfzoo.targets.openvino.nodes import Model, Node, kind
 from tfzoo.tasks import registry as tasks
 
 
@@ -38,7 +40,6 @@ class Plan:
     steps: dict[Node, tuple[Step, "Plan"]] = field(default_factory=dict)  # by the loop
     peaks: ranges.Peaks = field(default_factory=dict)  # as the device holds them
     macs: float = 0.0  # of one call of the whole model
-    fixes: list[Fix] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
     mends: list[Mend] = field(default_factory=list)
 
@@ -61,22 +62,27 @@ class Planner:
         self._free_mb = float(self._target.device_memory_mb)
         self.compiler = Compiler(config)
 
-    def plan(self, placement: Placement, outputs: list[str], runs: list[Feeds]) -> Plan:
-        """`runs` has the inputs for each of the calibration's samples, the widened ones last."""
-        plan = Plan(placement)
-        loops = steps.stepped_loops(placement.model)
+    def as_pass(self, plan: Plan, runs: list[Feeds]) -> Pass:
+        """Returns the pass that fills the plan.
+
+        `runs` has the inputs for each of the calibration's samples, the widened ones last.
+        """
+        return Pass("myriad_plan", Phase.LOWERING, True, partial(self._plan, plan, runs))
+
+    def _plan(self, plan: Plan, runs: list[Feeds], draft: GraphDraft, report: Report) -> None:
+        loops = steps.stepped_loops(draft.model)
         loops = {n: turns for n, turns in loops.items() if not is_named(n, self._target.host)}
         # The steps come first, since they do the most work for the memory that they take.
-        for step in steps.study(placement.model, loops, runs):
+        for step in steps.study(draft.model, loops, runs):
             name_outputs(step.model, step.output_names)
             name_uniquely(step.model)
-            inner = Plan(placement_of(step.model, self._target.host))
+            inner, trial = Plan(placement_of(step.model, self._target.host)), report.fork()
             if self._partition(inner):
-                self._fill(inner, step.output_names, step.runs, step.calls)
+                self._fill(inner, step.output_names, step.runs, step.calls, trial)
             if inner.device:
                 plan.steps[step.loop] = step, inner
-        self._fill(plan, outputs, [[feeds] for feeds in runs], None)
-        return plan
+                report.include(trial)
+        self._fill(plan, draft.outputs, [[feeds] for feeds in runs], None, report)
 
     def _partition(self, plan: Plan) -> list[Part]:
         """Partitions the plan's model anew, and returns its device parts."""
@@ -85,29 +91,35 @@ class Planner:
         return [part for part in parts if part.on_device]
 
     def _fill(
-        self, plan: Plan, outputs: list[str], runs: list[list[Feeds]], turns: int | None
+        self,
+        plan: Plan,
+        outputs: list[str],
+        runs: list[list[Feeds]],
+        turns: int | None,
+        report: Report,
     ) -> None:
         model, policy = plan.placement.model, self._target.fp16_overflow
         device = self._partition(plan)
         measured = ranges.measure(model, device, runs)
         typical_runs = [feeds for group in runs[: len(self._chosen.samples)] for feeds in group]
-        if centred := logits.centre(model, measured[0].peaks, typical_runs):
+        if logits.centre(model, measured[0].peaks, typical_runs, report):
             name_uniquely(model)
             measured = ranges.measure(model, device, runs)
         plan.macs = measured[0].macs
         peaks, plan.doubts = calibration.peaks_to_guard(self._chosen, measured, device, policy)
-        plan.peaks, rescaled = fp16.protect(plan.placement, device, peaks, policy)
-        plan.fixes = centred + rescaled
+        plan.peaks = fp16.protect(plan.placement, device, peaks, policy, report)
         name_outputs(model, outputs)
         name_uniquely(model)
         typical_feeds = runs[0][len(runs[0]) // 2]
         plan.device = {
-            each.part.nodes[0]: each for each in self._compile(plan, typical_feeds, turns)
+            each.part.nodes[0]: each for each in self._compile(plan, typical_feeds, turns, report)
         }
         used = (memory.estimate(each.part, self._target.streams) for each in plan.device.values())
         self._free_mb -= sum(used) / memory.MB
 
-    def _compile(self, plan: Plan, feeds: Feeds, turns: int | None) -> list[OnDevice]:
+    def _compile(
+        self, plan: Plan, feeds: Feeds, turns: int | None, report: Report
+    ) -> list[OnDevice]:
         device, audit = self._partition(plan), None
         if self._config.verify.enabled:
             by_element = self._config.model.compare == tasks.BY_ELEMENT
@@ -128,7 +140,7 @@ class Planner:
                 OnDevice(part, options | precautions.options(part), None, finding, turns)
                 for part, finding in zip(device, findings, strict=True)
             ]
-        plan.fixes += blobs.precautions.as_fixes(device)
+        blobs.precautions.record(device, report)
         plan.mends = blobs.mends
         return made
 

@@ -7,12 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tfzoo.records.fix import Fix
-from tfzoo.targets.myriad import support
-from tfzoo.targets.myriad.macs import multiplies
-from tfzoo.targets.myriad.partition import Part
-from tfzoo.targets.myriad.ranges import constant_peak
-from tfzoo.targets.openvino.nodes import (
+from tfzoo.graph.openvino import (
     Node,
     Value,
     constant_input,
@@ -21,6 +16,11 @@ from tfzoo.targets.openvino.nodes import (
     kind,
     variable_inputs,
 )
+from tfzoo.lowering.myriad import support
+from tfzoo.lowering.myriad.macs import multiplies
+from tfzoo.lowering.myriad.partition import Part
+from tfzoo.lowering.myriad.ranges import constant_peak
+from tfzoo.passes.base import Report
 
 _HIGHEST_SCALED_SUM = 2.0**13  # other inputs will peak higher, and FP16 ends at 2**16
 _WEIGHTS_SAMPLED = 50_000
@@ -47,23 +47,14 @@ class Precautions:
             )
         return options
 
-    def as_fixes(self, device: list[Part]) -> list[Fix]:
+    def record(self, device: list[Part], report: Report) -> None:
         def names(layers: frozenset[Node]) -> list[str]:
             return [n.get_friendly_name() for part in device for n in part.nodes if n in layers]
 
-        fixes = [
-            Fix.exact(
-                "myriad_weight_factor",
-                names(self.unscaled),
-                "Compiled without the compiler's weight factors, with which FP16 could overflow.",
-            ),
-            Fix.exact(
-                "myriad_off_engine",
-                names(self.off_engine),
-                "Kept off the hardware engine, on which the emulated blob was wrong.",
-            ),
-        ]
-        return [fix for fix in fixes if fix.nodes]
+        detail = "Compiled without the compiler's weight factors, with which FP16 could overflow."
+        report.fixed(names(self.unscaled), detail, name="myriad_weight_factor")
+        detail = "Kept off the hardware engine, on which the emulated blob was wrong."
+        report.fixed(names(self.off_engine), detail, name="myriad_off_engine")
 
 
 def _names_when_compiled(layer: Node) -> list[str]:

@@ -4,16 +4,16 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from tfzoo.display import console
-from tfzoo.targets.myriad import memory
+from tfzoo.graph.openvino import Node, Value, bodies, kind, shape
+from tfzoo.lowering.input_shapes import is_open
+from tfzoo.lowering.myriad import memory
+from tfzoo.lowering.myriad.extract import value_name
+from tfzoo.lowering.myriad.fp16 import Assessment
+from tfzoo.lowering.myriad.macs import multiplies
+from tfzoo.lowering.myriad.options import MyriadOptions
+from tfzoo.lowering.myriad.partition import TOO_LITTLE_WORK, Placement
 from tfzoo.targets.myriad.blobs import Mend, describe_error, u8_inputs
-from tfzoo.targets.myriad.extract import value_name
-from tfzoo.targets.myriad.fp16 import Assessment
-from tfzoo.targets.myriad.macs import multiplies
-from tfzoo.targets.myriad.options import MyriadOptions
-from tfzoo.targets.myriad.partition import TOO_LITTLE_WORK, Placement
 from tfzoo.targets.myriad.plan import OnDevice, Plan
-from tfzoo.targets.myriad.shapes import open_inputs
-from tfzoo.targets.openvino.nodes import Node, Value, bodies, kind, shape
 from tfzoo_runtime.blob.file import read_header
 from tfzoo_runtime.errors import TfzooError, listing
 from tfzoo_runtime.ports import Input
@@ -200,6 +200,6 @@ def nothing_on_device(placement: Placement, inputs: list[Input], notes: list[str
     why = " ".join(_sentence(placement, node) for node in list(telling)[:_MOST_NOTES])
     why = " ".join([why, *notes])
     cure = "Use target=ir, which runs on the CPU."
-    if unsized := [f"{port.tensor} {port.shape}" for port in open_inputs(inputs)]:
+    if unsized := [f"{port.tensor} {port.shape}" for port in inputs if is_open(port)]:
         cure = f"Give {listing(unsized)} a full shape or device_shape in model.inputs."
     return TfzooError(f"No part of this model can run on a Myriad X. {why} {cure}")

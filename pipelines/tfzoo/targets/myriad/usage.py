@@ -4,12 +4,12 @@ from pathlib import Path
 
 from tfzoo.config.schema import Config
 from tfzoo.display import templates
+from tfzoo.lowering.myriad.options import MyriadOptions
 from tfzoo.records.converted import Converted
 from tfzoo.records.plain import from_json
 from tfzoo.targets.base import Usage
-from tfzoo.targets.myriad.camera import archive
+from tfzoo.targets.myriad import archive
 from tfzoo.targets.myriad.compile_command import compile_commands
-from tfzoo.targets.myriad.options import MyriadOptions
 from tfzoo.targets.myriad.report import DevicePart, single_blob
 from tfzoo_runtime.companions import ARCHIVE
 from tfzoo_runtime.model import Description

@@ -1,4 +1,4 @@
-"""Hands a prepared graph to tf2onnx."""
+"""Hands a lowered graph to tf2onnx."""
 
 import logging
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 
 from tfzoo.graph import Node
-from tfzoo.targets.portable.prepared import Prepared
+from tfzoo.lowering.draft import GraphDraft
 from tfzoo.tf import imported, tf
 from tfzoo_runtime.errors import TfzooError, listing
 
@@ -24,22 +24,22 @@ class ChannelsFirst(NamedTuple):
 
 
 def to_onnx(
-    prepared: Prepared, opset: int, turned: ChannelsFirst, external: list[Node]
+    lowered: GraphDraft, opset: int, transposed: ChannelsFirst, external: list[Node]
 ) -> onnx.ModelProto:
     """Returns the model, in which the `external` constants are inputs."""
     from tf2onnx import optimizer, tfonnx, utils
 
-    names = {f"{port.placeholder}:0": port.tensor for port in prepared.inputs}
+    names = {f"{port.placeholder}:0": port.tensor for port in lowered.inputs}
     utils.INTERNAL_NAME = 1  # it numbers new nodes across conversions, so files would vary
     with tf.Graph().as_default(), _explained():
         # `from_graph_def` would also run Grappler, and copy the graph before each optimiser.
         graph = tfonnx.process_tf_graph(
-            imported(prepared.graph, external),
+            imported(lowered.graph, external),
             opset=opset,
             input_names=[*names, *(str(node.out()) for node in external)],
-            output_names=list(prepared.outputs),
-            inputs_as_nchw=[own for own, name in names.items() if name in turned.inputs],
-            outputs_as_nchw=turned.outputs,
+            output_names=list(lowered.outputs),
+            inputs_as_nchw=[own for own, name in names.items() if name in transposed.inputs],
+            outputs_as_nchw=transposed.outputs,
         )
         _refuse_unconverted(graph, opset)
         for node in list(_nodes(graph)):

@@ -4,29 +4,21 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tfzoo.targets.base import Artifact, Extra
+from tfzoo.targets.base import Extra
 from tfzoo.targets.int8.definition import QuantisableTarget
 from tfzoo.targets.onnx.options import OnnxOptions
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
-    from tfzoo.config.schema import Config
-    from tfzoo.passes.frozen import FrozenModel
     from tfzoo.targets.int8.quantiser import FloatResult, Quantiser
 
 
 class OnnxTarget(QuantisableTarget):
     engine = "onnx"
+    writer = "tfzoo.targets.onnx.writer"
     runs_with = "onnxruntime"
     options = OnnxOptions
     extra = Extra("onnx", ("tf2onnx", "onnx", "onnxruntime"))
     rebuilt_by_default = False
-
-    def write(self, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
-        from tfzoo.targets.onnx.writer import write
-
-        return write(frozen, config, folder)
 
     def quantiser(self, result: FloatResult) -> Quantiser:
         from tfzoo.targets.onnx.int8 import OnnxQuantiser

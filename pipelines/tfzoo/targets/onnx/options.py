@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from tfzoo.targets.int8.options import PrecisionOptions
-from tfzoo.targets.portable.options import ShapeOptions
+from tfzoo.lowering.options import PrecisionOptions, ShapeOptions
 
 OPSETS = range(13, 19)  # from the first with ranges by channel, to the last that tf2onnx writes
 

@@ -9,14 +9,23 @@ from tfzoo.config.schema import Config
 from tfzoo.graph import Graph, Node
 from tfzoo.graph.serialise import large_constants
 from tfzoo.graph.shapes import infer_shapes
+from tfzoo.lowering import (
+    detectors,
+    factors,
+    fake_quant,
+    float64,
+    input_shapes,
+    loops,
+    rules,
+    tensor_lists,
+)
+from tfzoo.lowering.draft import GraphDraft, lower
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.sources import limits
 from tfzoo.targets.base import Artifact
-from tfzoo.targets.onnx import lists, shields
+from tfzoo.targets.onnx import shields
 from tfzoo.targets.onnx.convert import ChannelsFirst, to_onnx
 from tfzoo.targets.onnx.options import OPSETS, OnnxOptions
-from tfzoo.targets.portable import respelling
-from tfzoo.targets.portable.prepared import Prepared, prepare
 from tfzoo_runtime.errors import TfzooError
 
 FILE = "model.onnx"
@@ -25,6 +34,19 @@ _NODE_BYTES = 1024  # ample for a node's name, inputs and attributes
 _EXTERNAL_BYTES = 2**16  # in a model that is too large, a constant of this size is stored beside it
 _PAGE_BYTES = 2**16  # a runtime can map weights that start at a multiple of this
 
+PASSES = (
+    input_shapes.fix_sizes,
+    input_shapes.give_ranks,
+    detectors.without_loops(),
+    input_shapes.fold_sizes,
+    rules.decompose("onnx"),
+    float64.narrow,
+    fake_quant.simplify,
+    factors.merge,
+    loops.fold_branches,
+    tensor_lists.replace,
+)
+
 
 def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     options = OnnxOptions.of(config.target)
@@ -32,31 +54,30 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         raise TfzooError(
             f"target.opset must be from {OPSETS[0]} to {OPSETS[-1]}, but is {options.opset}."
         )
-    prepared = prepare(frozen, config)
-    respelling.use_plain_ops(prepared)
-    prepared.fixes.append(lists.replace_lists(prepared.graph))
-    prepared.prune()
-    turned = ChannelsFirst([], [])
+    lowering = lower(PASSES, frozen, config)
+    lowered = lowering.draft
+    transposed = ChannelsFirst([], [])
     if options.layout == "nchw":
-        turned = _images(prepared, with_outputs=not frozen.detector)
-    external = _too_large_for_one_file(prepared.graph)
-    model = to_onnx(prepared, options.opset, turned, external)
+        transposed = _images(lowered, with_outputs=not frozen.detector)
+    external = _too_large_for_one_file(lowered.graph)
+    model = to_onnx(lowered, options.opset, transposed, external)
     shields.add(model.graph)
     if external:
         _store_beside(model, external, folder / WEIGHTS_FILE)
     (folder / FILE).write_bytes(model.SerializeToString(deterministic=True))
     check(folder / FILE)
-    runtime = {"file": FILE, "outputs": prepared.outputs, "channels_first": turned._asdict()}
-    return prepared.artifact(runtime)
+    runtime = {"file": FILE, "outputs": lowered.outputs, "channels_first": transposed._asdict()}
+    artifact = Artifact.of(lowering, runtime)
+    if options.layout == "nchw" and not transposed.inputs:
+        artifact.notes.append("target.layout=nchw transposes no input, as none has four axes.")
+    return artifact
 
 
-def _images(prepared: Prepared, with_outputs: bool) -> ChannelsFirst:
+def _images(lowered: GraphDraft, with_outputs: bool) -> ChannelsFirst:
     """Returns the ends with four axes. A detector's outputs are lists, and no images."""
-    inputs = [port.tensor for port in prepared.inputs if len(port.shape or ()) == 4]
-    if not inputs:
-        prepared.notes.append("target.layout=nchw turns no input, as none has four axes.")
-    shapes = infer_shapes(prepared.graph) if with_outputs else {}
-    outputs = [name for name in prepared.outputs if len(shapes.get(name) or ()) == 4]
+    inputs = [port.tensor for port in lowered.inputs if len(port.shape or ()) == 4]
+    shapes = infer_shapes(lowered.graph) if with_outputs else {}
+    outputs = [name for name in lowered.outputs if len(shapes.get(name) or ()) == 4]
     return ChannelsFirst(inputs, outputs)
 
 

@@ -1,26 +1,28 @@
 """Writes one GraphDef, with the source's input and output names."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
+from tfzoo.config.schema import Config
 from tfzoo.display import console
 from tfzoo.graph.serialise import constant_as_graph_def, large_constants
+from tfzoo.lowering.draft import lower
+from tfzoo.lowering.tensorflow import older_ops, releases, shared_weights, static_model
+from tfzoo.lowering.tensorflow.options import FrozenGraphOptions
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.sources import limits
 from tfzoo.targets.base import Artifact
-from tfzoo.targets.tensorflow import old_spellings, releases, shared_weights
 from tfzoo_runtime.errors import TfzooError
-from tfzoo_runtime.ports import split_name
 
 _FILE = "frozen_model.pb"
 _NODE_BYTES = 1024  # ample for a node's name, inputs and attributes
 
+PASSES = (static_model.fix_sizes, older_ops.use, shared_weights.share)
 
-def write(frozen: FrozenModel, wanted: str | None, folder: Path) -> Artifact:
-    graph = frozen.graph_with_defaults().copy()
-    respelled = old_spellings.apply(graph, wanted)
-    graph.prune(graph[name] for name in [*_ports(frozen), *(p.placeholder for p in frozen.inputs)])
-    shared_weights.share(graph)
+
+def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
+    lowering = lower(PASSES, replace(frozen, graph=frozen.graph_with_defaults()), config)
+    graph, wanted = lowering.draft.graph, FrozenGraphOptions.of(config.target).oldest_release
     size = sum(node.value.nbytes for node in graph.of_op("Const"))
     if size + _NODE_BYTES * len(graph) > limits.GRAPH_FILE_BYTES:
         raise TfzooError(
@@ -31,7 +33,7 @@ def write(frozen: FrozenModel, wanted: str | None, folder: Path) -> Artifact:
 
     large = large_constants(graph)
     graph_def = current_graph_def(graph, large)
-    unlisted = [releases.DEEP_SOFTMAX] if old_spellings.deep_softmaxes(graph) else []
+    unlisted = [releases.DEEP_SOFTMAX] if older_ops.deep_softmaxes(graph) else []
     releases.strip_defaults(graph_def)
     needed = releases.needed_by(graph_def, unlisted)
     if wanted is not None:
@@ -44,13 +46,5 @@ def write(frozen: FrozenModel, wanted: str | None, folder: Path) -> Artifact:
         for node in large:
             file.writelines(constant_as_graph_def(node))
         file.write(graph_def.SerializeToString(deterministic=True))
-    return Artifact(
-        {"file": _FILE, "outputs": frozen.output_names},
-        frozen.inputs,
-        fixes=[respelled] if respelled.nodes else [],
-        sections={"compatibility": asdict(needed)},
-    )
-
-
-def _ports(frozen: FrozenModel) -> list[str]:
-    return [split_name(port.tensor)[0] for port in (*frozen.outputs, *frozen.inputs)]
+    runtime = {"file": _FILE, "outputs": frozen.output_names}
+    return Artifact.of(lowering, runtime, sections={"compatibility": asdict(needed)})

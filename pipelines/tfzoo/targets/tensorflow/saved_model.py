@@ -11,17 +11,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from tfzoo.config.schema import Config
 from tfzoo.graph import Graph, Node, shape_attr
 from tfzoo.graph.serialise import large_constants
+from tfzoo.lowering.tensorflow import static_model
+from tfzoo.lowering.tensorflow.options import SavedModelOptions
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets.base import Artifact
-from tfzoo.targets.tensorflow.options import SavedModelOptions
 from tfzoo.targets.tensorflow.trainable import SIGNATURE, Training, assets, prepare
 from tfzoo.tf import imported, tf
 from tfzoo_runtime.ports import Port
 
+PASSES = (static_model.fix_sizes,)
 
-def write(frozen: FrozenModel, options: SavedModelOptions, folder: Path) -> Artifact:
+
+def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
+    options = SavedModelOptions.of(config.target)
     if options.variables:
         graph = frozen.reference.copy()  # nothing is folded in it, so each variable is still there
         trainable = frozen.variables

@@ -1,4 +1,4 @@
-"""Hands a prepared graph to TensorFlow's converter, and lets only TFLite's own ops through."""
+"""Hands a lowered graph to TensorFlow's converter, and lets only TFLite's own ops through."""
 
 import re
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ai_edge_litert import schema_py_generated as schema
 
 from tfzoo.detector.training.lite import POSTPROCESS
-from tfzoo.targets.portable.prepared import Prepared
+from tfzoo.lowering.draft import GraphDraft
 from tfzoo.tf import current_graph_def, tf
 from tfzoo_runtime.errors import TfzooError, listing
 
@@ -24,28 +24,28 @@ class _End(NamedTuple):
     shape: Any = None
 
 
-def to_tflite(prepared: Prepared) -> bytes:
+def to_tflite(lowered: GraphDraft) -> bytes:
     from tensorflow.lite.python.convert import ConverterError, convert_graphdef
 
-    graph_def = current_graph_def(prepared.graph)
+    graph_def = current_graph_def(lowered.graph)
     inputs = [
         _End(
             f"{port.placeholder}:0",
-            tf.as_dtype(prepared.graph[port.placeholder].attr("dtype").number),
+            tf.as_dtype(lowered.graph[port.placeholder].attr("dtype").number),
             tf.TensorShape([None if size < 0 else size for size in port.shape or ()]),
         )
-        for port in prepared.inputs
+        for port in lowered.inputs
     ]
     try:
         content = convert_graphdef(
-            graph_def, inputs, [_End(name) for name in prepared.outputs], allow_custom_ops=True
+            graph_def, inputs, [_End(name) for name in lowered.outputs], allow_custom_ops=True
         )
     except ConverterError as error:
         raise TfzooError(f"TFLite cannot take this graph: {reason_of(error)} {_CURE}") from error
     flatbuffer = bytearray(content)
     model = schema.Model.GetRootAs(flatbuffer)
-    _refuse_custom_ops(model, prepared)
-    _start_at_usual_shapes(model, prepared)
+    _refuse_custom_ops(model, lowered)
+    _start_at_usual_shapes(model, lowered)
     return bytes(flatbuffer)
 
 
@@ -56,23 +56,23 @@ def reason_of(error: Exception) -> str:
     return text[:400].rstrip(". ") + "."
 
 
-def _refuse_custom_ops(model: Any, prepared: Prepared) -> None:
+def _refuse_custom_ops(model: Any, lowered: GraphDraft) -> None:
     codes = map(model.OperatorCodes, range(model.OperatorCodesLength()))
     custom = {code.CustomCode().decode() for code in codes if code.CustomCode()} - {POSTPROCESS}
     if custom and all(op.startswith("TensorArray") for op in custom):
-        loops = [node.name.rpartition("/")[0] for node in prepared.graph.of_op("LoopCond")]
+        loops = [node.name.rpartition("/")[0] for node in lowered.graph.of_op("LoopCond")]
         raise TfzooError(
             f"TFLite takes the loop {listing(loops)} only unrolled, as a recurrent layer of a "
             "fixed and moderate length. Give every size in model.inputs, or use target=onnx."
         )
     if custom:
-        nodes = [str(node) for node in prepared.graph.of_op(custom)]
+        nodes = [str(node) for node in lowered.graph.of_op(custom)]
         raise TfzooError(f"TFLite has no op for {listing(nodes or sorted(custom))}. {_CURE}")
 
 
-def _start_at_usual_shapes(model: Any, prepared: Prepared) -> None:
+def _start_at_usual_shapes(model: Any, lowered: GraphDraft) -> None:
     """Gives open sizes a usable first value, which programs read. The converter makes them 1."""
     main = model.Subgraphs(0)
-    for place, port in enumerate(prepared.inputs):
+    for place, port in enumerate(lowered.inputs):
         if port.shape and -1 in port.shape and (usual := port.device_shape):
             main.Tensors(main.Inputs(place)).ShapeAsNumpy()[:] = [abs(size) for size in usual]

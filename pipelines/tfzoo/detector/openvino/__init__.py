@@ -1,0 +1,1 @@
+"""Builds a detector from OpenVINO's ops."""

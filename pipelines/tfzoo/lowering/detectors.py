@@ -1,0 +1,36 @@
+"""Rebuilds a detector from TensorFlow's ops, without its loops."""
+
+from tfzoo.detector import reports
+from tfzoo.detector.description import describe
+from tfzoo.detector.errors import NotUnderstood
+from tfzoo.detector.tensorflow.assembly import loop_free
+from tfzoo.graph.node import Origin
+from tfzoo.lowering.draft import Lowered
+from tfzoo.lowering.options import ShapeOptions
+from tfzoo.passes.base import Pass, Phase, Report
+
+
+def without_loops(*, class_by_class: bool = False) -> Pass:
+    """Returns the pass. `class_by_class` is for a runtime whose suppression takes one class."""
+
+    def rebuild(draft: Lowered, report: Report) -> None:
+        if not draft.frozen.detector or draft.detector:
+            return
+        try:
+            detector = describe(draft.graph, draft.inputs, draft.outputs)
+            graph = loop_free(detector, class_by_class)
+        except NotUnderstood as reason:
+            if ShapeOptions.of(draft.config.target).static_shapes:
+                raise reports.no_static_detector(reason) from reason
+            report.note(reports.kept_as_it_is(reason))
+            return
+        graph.take_edits()
+        for node in graph:  # the search for a wrong layer reads their origins
+            is_old = node.name in draft.graph and node.name in detector.network.graph
+            node.origin = draft.graph[node.name].origin if is_old else Origin(intermediate=True)
+        reports.report_image(detector, draft.inputs[0], report)
+        for each in detector.rounds:
+            report.fixed(each.source_nodes, reports.settings_of(each))
+        draft.graph, draft.inputs, draft.detector = graph, [detector.image], detector
+
+    return Pass("static_suppression", Phase.LOWERING, True, rebuild)

@@ -1,0 +1,1 @@
+"""Makes an OpenVINO model fit a Myriad X: old ops, static shapes, device parts and FP16."""

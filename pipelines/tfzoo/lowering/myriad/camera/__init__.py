@@ -1,0 +1,1 @@
+"""Makes a blob take a camera's frames."""

@@ -1,0 +1,191 @@
+"""Finds the inputs that are pictures, and how each stands to a camera's pixels."""
+
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+
+from tfzoo.config.blob_image import ImageConfig
+from tfzoo.config.schema import Config
+from tfzoo.data.choice import open_dataset
+from tfzoo.data.value_ranges import is_known
+from tfzoo.lowering.draft import Lowered
+from tfzoo.lowering.myriad.options import MyriadOptions
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.frozen import FrozenModel
+from tfzoo.records.metadata import TrainedOn, describe_training
+from tfzoo.tasks import registry as tasks
+from tfzoo_runtime.errors import TfzooError, listing
+from tfzoo_runtime.pictures.feeding import Scaling
+from tfzoo_runtime.pictures.layout import Layout
+from tfzoo_runtime.pixels import WHITE, Pixels
+from tfzoo_runtime.ports import Input
+
+_PHOTO_MEAN, _PHOTO_DEVIATION = 115.0, 62.0  # of an everyday photograph's pixels
+_UNSCALED_DEVIATIONS = (35, 100)  # values that vary this much are pixels, at most less a mean
+_MOST_CLIPPED = 0.02  # of a real sample's values
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An input that the blob takes as a frame."""
+
+    port: Input  # with its shape on the device
+    layout: Layout
+    pixels: Pixels
+    is_bgr: bool  # in the source
+    guess: str | None  # what the mean and the scale were guessed from
+
+
+def wants_frames(frozen: FrozenModel, config: Config) -> bool:
+    """Returns whether to adapt the model's pictures. A detector's own builder adapts its."""
+    target = MyriadOptions.of(config.target)
+    return not frozen.detector and (target.camera or target.image != ImageConfig())
+
+
+@Pass.define("camera_pictures", Phase.ADAPTING, exact=True)
+def take_one_picture(draft: Lowered, report: Report) -> None:
+    """Makes the model take one picture a call, and records how the blob will scale it."""
+    frozen, config = draft.frozen, draft.config
+    if not wants_frames(frozen, config):
+        return
+    form = MyriadOptions.of(config.target).image
+    pictures = find_pictures(frozen, config)
+    ports = {each.port.tensor: each.port for each in pictures}
+    floats = [each for each in pictures if each.port.dtype.startswith("float") and form.normalise]
+    for each in floats:
+        if not is_known(each.port, frozen.metadata, config.model):
+            ports[each.port.tensor] = replace(each.port, range=list(each.pixels.bounds()))
+        if each.guess:
+            _doubt(each, report)
+    draft.inputs = [ports.get(port.tensor, port) for port in frozen.inputs]
+    metadata = replace(frozen.metadata, pixels={p.port.tensor: asdict(p.pixels) for p in floats})
+    draft.frozen = replace(frozen, inputs=draft.inputs, metadata=metadata)
+    _require_fit(floats, draft.frozen, config)
+
+
+def find_pictures(frozen: FrozenModel, config: Config) -> list[Picture]:
+    """Returns each input of four axes that holds pictures, or else a sole input that could."""
+    task = tasks.entry_of(config.model.processing)
+    if not task.reads_pictures:
+        raise TfzooError(
+            f"A camera gives pictures, and a model of the task {task.name} takes other inputs. "
+            "Use target=ir_myriad without target.image."
+        )
+    state = {entry["input"] for entry in frozen.metadata.state}
+    fed = [p for p in frozen.inputs if p.tensor not in {*state, *frozen.metadata.defaults}]
+    fitting = [(port, layout) for port in fed if (layout := _layout_of(port))]
+    plain = [(port, layout) for port, layout in fitting if len(_shape_of(port) or ()) == 4]
+    if not plain and not len(fitting) == len(fed) == 1:
+        shapes = listing(f"{port.tensor} {port.dtype} {_shape_of(port)}" for port in fed)
+        raise TfzooError(
+            "A camera's frames need an input that holds grey or RGB pictures, and this model "
+            f"takes {shapes}. Name the picture's tensor in model.inputs, or use target=ir_myriad "
+            "without target.image."
+        )
+    return [_picture(port, layout, frozen, config) for port, layout in plain or fitting]
+
+
+def _shape_of(port: Input) -> list[int] | None:
+    return port.device_shape or port.shape
+
+
+def _layout_of(port: Input) -> Layout | None:
+    layout = None if port.dtype in ("string", "bool") else Layout.of(_shape_of(port))
+    return layout if layout and 1 not in (layout.height, layout.width) else None
+
+
+def _picture(port: Input, layout: Layout, frozen: FrozenModel, config: Config) -> Picture:
+    port = replace(port, device_shape=_one_frame(port, layout))
+    options = config.model.processing_options
+    (mean, scale), guess = _scaling(port, frozen, config)
+    if max(mean.size, scale.size) > layout.channels:
+        raise TfzooError(f"{port.tensor} is grey. Give one mean and one scale in model.image.")
+    is_bgr = options.get("channels") == "bgr"
+    means, scales = (
+        np.broadcast_to(each, layout.channels)[:: -1 if is_bgr else 1].astype(float).tolist()
+        for each in (mean, scale)
+    )
+    return Picture(port, layout, Pixels(means, scales, layout.channels_first), is_bgr, guess)
+
+
+def _one_frame(port: Input, layout: Layout) -> list[int]:
+    """Returns the input's shape for one picture, or raises an error with the setting it lacks."""
+    given = _shape_of(port) or [-1, -1, -1, layout.channels]
+    shape = list(given) if layout.batch is None else [1, *given[1:]]
+    if len(shape) == 4 and not layout.channels_first:
+        shape[3] = layout.channels
+    if -1 not in shape and layout.batch in (None, -1, 1):
+        return shape
+    example = ", ".join(str(size if size > 0 else 224) for size in shape)
+    entry = f'{{tensor: "{port.tensor}", shape: [{example}]}}'
+    raise TfzooError(
+        f"A camera gives one picture of a fixed size, and {port.tensor} takes {_shape_of(port)}. "
+        f"Give such a shape, as in 'model.inputs=[{entry}]'."
+    )
+
+
+def _scaling(port: Input, frozen: FrozenModel, config: Config) -> tuple[Scaling, str | None]:
+    """Returns the mean and the scale, and what they were guessed from if the user gave none."""
+    options, plain = config.model.processing_options, Scaling.to_range((0, WHITE))
+    if not port.dtype.startswith("float") or not MyriadOptions.of(config.target).image.normalise:
+        return plain, None
+    if "mean" in options or "scale" in options:
+        return Scaling(np.array(options.get("mean", 0)), np.array(options.get("scale", 1))), None
+    if (bounds := options.get("range") or port.range) and bounds[0] != bounds[1]:
+        return Scaling.to_range(bounds), None
+    if port.tensor in frozen.metadata.pixel_inputs:
+        return plain, "the graph itself scales it as it would pixels"
+    if trained_on := frozen.metadata.trained_on.get(port.tensor):
+        return _as_in_training(trained_on), f"training saw {describe_training(trained_on)}"
+    raise TfzooError(
+        f"A camera gives pixels from 0 to 255, and nothing tells how {port.tensor} took them in "
+        "training. The network gets (pixel - mean) / scale, so say which: "
+        "'model.image={mean: 0, scale: 255}' gives 0 to 1, and "
+        "'model.image={mean: 127.5, scale: 127.5}' gives -1 to 1."
+    )
+
+
+def _as_in_training(trained_on: TrainedOn) -> Scaling:
+    """Returns the recipe's scaling, or else one that gives a photograph the moments of training."""
+    if trained_on["range"]:
+        return Scaling.to_range(trained_on["range"])
+    deviation = np.sqrt(np.square(trained_on["std"]).mean() + np.var(trained_on["mean"]))
+    is_unscaled = _UNSCALED_DEVIATIONS[0] < deviation < _UNSCALED_DEVIATIONS[1]
+    scale = 1.0 if is_unscaled else float(f"{_PHOTO_DEVIATION / deviation:.3g}")
+    return Scaling(np.round(_PHOTO_MEAN - np.mean(trained_on["mean"]) * scale, 1), np.array(scale))
+
+
+def _doubt(picture: Picture, report: Report) -> None:
+    mean, scale = picture.pixels.mean[0] + 0, picture.pixels.scale[0]  # adding 0 unsigns a zero
+    report.doubt(
+        "pixel_scale",
+        f"The blob gives {picture.port.tensor} each pixel as (pixel - {mean:g}) / {scale:g}. "
+        f"That is a guess, made because {picture.guess}.",
+        f"Set model.image as in training; 'model.image={{mean: {mean:g}, scale: {scale:g}}}' "
+        "keeps this.",
+    )
+
+
+def _require_fit(pictures: list[Picture], adapted: FrozenModel, config: Config) -> None:
+    """Refuses a scaling under which an input's `range`, or a real sample, is no picture."""
+    dataset = open_dataset(adapted, config, whole_pixels=False)
+    inputs = [replace(port, shape=_shape_of(port)) for port in adapted.inputs]
+    sample = dataset.sample(0, inputs) if pictures and dataset.size is not None else {}
+    for each in pictures:
+        name, (low, high) = each.port.tensor, each.pixels.bounds()
+        if name in sample:
+            pixels = each.pixels.of(sample[name])
+            fits = float(np.mean((pixels < -1) | (pixels > WHITE + 1))) <= _MOST_CLIPPED
+            seen, where = (sample[name].min(), sample[name].max()), dataset.description
+        elif each.port.range:
+            margin = (high - low) / 4
+            seen, where = (min(each.port.range), max(each.port.range)), "its `range`"
+            fits = low - margin <= seen[0] and seen[1] <= high + margin
+        else:
+            continue
+        if not fits:
+            raise TfzooError(
+                f"From a camera, {name} would get values from {low:.3g} to {high:.3g}, but in "
+                f"{where} it has {seen[0]:.3g} to {seen[1]:.3g}. Set model.image.mean and "
+                "model.image.scale as in training: the network gets (pixel - mean) / scale."
+            )

@@ -1,0 +1,87 @@
+"""Makes the device's share of a model safe in FP16, and says how safe."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from tfzoo.graph.openvino import Value
+from tfzoo.lowering.myriad.audit import Finding
+from tfzoo.lowering.myriad.extract import FP16_MAX, name_uniquely, value_name
+from tfzoo.lowering.myriad.partition import Part, Placement
+from tfzoo.lowering.myriad.rescale import Rescaler, overflow
+from tfzoo.passes.base import Report
+from tfzoo_runtime.errors import TfzooError
+
+_WORRYING_ERROR = 0.02
+
+
+def protect(
+    placement: Placement, device: list[Part], peaks: dict[Value, float], policy: str, report: Report
+) -> dict[Value, float]:
+    """Returns the peaks as the device will hold them."""
+    if policy == "rescale":
+        rescaler = Rescaler(placement, peaks)
+        rescaler.run(device)
+        name_uniquely(placement.model)
+        names = [node.get_friendly_name() for node in rescaler.rescaled]
+        detail = "Scaled by powers of two, and back, to stay well inside FP16's range."
+        report.fixed(names, detail, name="fp16_rescale")
+        return rescaler.peaks
+    for node in (node for part in device for node in part.nodes):
+        if problem := overflow(node, peaks):
+            if policy == "refuse":
+                raise TfzooError(
+                    f"The layer {node.get_friendly_name()} is unsafe in FP16: {problem}. "
+                    "Use target.fp16_overflow=rescale or =host."
+                )
+            placement.evict(node, problem)
+    return peaks
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """The manifest's `myriad.fp16`."""
+
+    largest_value: float | None  # None where it is infinite
+    largest_in: str
+    headroom: float | None
+    simulated_error: float | None  # None where verification is off
+    measured_on: Literal["blob", "ir"]
+
+
+def assess(device: list[Part], peaks: dict[Value, float], findings: list[Finding]) -> Assessment:
+    """`findings` has an entry for each part, or is empty. `peaks` serve where no blob was run."""
+    traces = [finding.trace for finding in findings if finding.trace]
+    if traces:
+        number, trace = max(enumerate(traces), key=lambda pair: pair[1].peak)
+        peak, place = trace.peak, f"{trace.peak_stage} of device_{number}.blob"
+    else:
+        values = [value for part in device for node in part.nodes for value in node.outputs()]
+        values += [value for part in device for value in part.inputs]
+        highest = max(values, key=lambda value: peaks.get(value, 0.0))
+        peak, place = peaks.get(highest, 0.0), value_name(highest)
+    error = max((finding.error for finding in findings), default=None)
+    if error == math.inf:
+        raise TfzooError(
+            "In FP16 a device part gives infinities or NaN where float32 does not. Keep the layers "
+            "that divide, or take roots or logarithms, on the host with target.host, or use "
+            "target=ir."
+        )
+    return Assessment(
+        largest_value=peak if math.isfinite(peak) else None,
+        largest_in=place,
+        headroom=FP16_MAX / peak if peak else None,
+        simulated_error=error,
+        measured_on="blob" if traces else "ir",
+    )
+
+
+def warnings(assessment: Assessment) -> list[str]:
+    error = assessment.simulated_error
+    if error is None or error <= _WORRYING_ERROR:
+        return []
+    unseen = "The check on the CPU does not show this. " if assessment.measured_on == "ir" else ""
+    return [
+        "With every layer rounded to FP16, as on the device, a part's output is off by "
+        f"{error:.1%} of its largest value. {unseen}target.host keeps chosen layers in float32."
+    ]

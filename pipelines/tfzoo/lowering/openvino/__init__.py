@@ -1,0 +1,1 @@
+"""Turns a TensorFlow graph into an OpenVINO model, for both IR targets."""

@@ -1,0 +1,117 @@
+"""Cuts a model after the decoding that it begins with, since OpenVINO computes only numbers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tfzoo.graph import Graph, Node, Tensor, op_kinds, shape_attr
+from tfzoo.graph.cuts import Cuts
+from tfzoo.graph.shapes import infer_shapes
+from tfzoo.lowering.draft import Lowered
+from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.frozen import FrozenModel
+from tfzoo_runtime.errors import TfzooError, listing
+from tfzoo_runtime.ports import Input, split_name
+
+# Feature columns hash numbers too, by way of their text.
+_HASHES = op_kinds.named(
+    "SparseCross SparseCrossHashed StringToHashBucket StringToHashBucketFast "
+    "StringToHashBucketStrong"
+)
+_OTHER_TARGETS = "Use target=frozen_pb or target=saved_model, which TensorFlow runs."
+
+
+@Pass.define("decoding_cut", Phase.ADAPTING, exact=True)
+def cut(draft: Lowered, report: Report) -> None:
+    """Makes the model begin at its first tensors of numbers."""
+    frozen = draft.frozen
+    if frozen.detector or not (decoding := _decoding(frozen)):
+        return
+    source = frozen.reference
+    behind = set(source.ancestors(decoding))
+    names = listing(port.tensor for port in frozen.inputs if source[port.placeholder] in behind)
+    outputs = [port for port in frozen.outputs if source.tensor(port.tensor).node not in decoding]
+    cuts = Cuts(source, [source.tensor(port.tensor) for port in outputs])
+    if not outputs or not decoding.isdisjoint(cuts.layers):
+        raise TfzooError(
+            f"OpenVINO takes no strings, and no tensor between {names} and the network can be fed, "
+            f"as both lie in one loop or nothing but strings is computed. {_OTHER_TARGETS}"
+        )
+    decoded = sorted(cuts.read_from(decoding), key=lambda t: (t.node.name, t.port))
+    shapes = infer_shapes(frozen.graph)
+    new = [_as_input(tensor, shapes[_tidied(frozen, str(tensor))]) for tensor in decoded]
+    ends = [port.tensor for port in outputs]
+    reference = _cut(source, {port.tensor: port for port in new}, ends)
+    graph = _cut(frozen.graph, {_tidied(frozen, port.tensor): port for port in new}, ends)
+    others = [p for p in frozen.inputs if p.placeholder in reference]
+    shown = listing((f"{p.tensor} ({p.dtype} {p.shape or ''}".strip() + ")" for p in new), 20)
+    report.fixed(sorted(n.name for n in decoding), "Left out; what it gives is fed directly.")
+    report.note(
+        f"OpenVINO takes no strings, so the result begins after the decoding of {names}. "
+        f"Its input is now {shown}."
+    )
+    if lost := [name for name in frozen.output_names if name not in ends]:
+        text = f"The result does not give {listing(lost)}, which the decoding computes."
+        report.doubt("outputs", text, "Leave it out of model.outputs.")
+    shortened = replace(
+        frozen,
+        graph=graph,
+        reference=reference,
+        unresized_reference=None,
+        uncut=frozen,
+        inputs=[*new, *others],
+        outputs=outputs,
+        variables={name: kind for name, kind in frozen.variables.items() if name in reference},
+        fitting_guesses={},
+    )
+    draft.restart_from(shortened)
+
+
+def _decoding(frozen: FrozenModel) -> set[Node]:
+    """Returns the nodes from the strings and the hashes up to the first tensors that can be fed."""
+    source = frozen.reference
+    encoded = [port for port in frozen.inputs if port.dtype == "string"]
+    if not encoded and not source.of_op(_HASHES):
+        return set()
+    cuts = Cuts(source, list(map(source.tensor, frozen.output_names)))
+    early = cuts.varying - source.descendants(cuts.layers)
+    hashes = [node for node in source.of_op(_HASHES) if node in early]
+    nodes = cuts.up_to_next_cut([*hashes, *(source.tensor(port.tensor).node for port in encoded)])
+    return nodes | {source[port.placeholder] for port in encoded}
+
+
+def _as_input(tensor: Tensor, shape: list[int] | None) -> Input:
+    name = f"{tensor.node.name}/decoded_{tensor.port}"
+    return Input(str(tensor), str(tensor.dtype), shape, placeholder=name, device_shape=shape)
+
+
+def _tidied(frozen: FrozenModel, name: str) -> str:
+    """Returns the tensor that stands for this one where tidying has bypassed its node."""
+    tensor = frozen.reference.tensor(name)
+    while tensor.node.name not in frozen.graph and tensor.op in op_kinds.IDENTITIES:
+        tensor = tensor.inputs[0]
+    return str(tensor)
+
+
+def _cut(whole: Graph, inputs: Mapping[str, Input], outputs: Sequence[str]) -> Graph:
+    """Returns a copy in which each of these tensors is an input, and is fed by its source name."""
+    graph = whole.copy()
+    by_node: dict[str, dict[int, Tensor]] = {}
+    for name, port in inputs.items():
+        attrs = {"dtype": np.dtype(port.dtype), "shape": shape_attr(port.shape)}
+        placeholder = graph.add("Placeholder", port.placeholder, **attrs)
+        graph.redirect(graph.tensor(name), placeholder)
+        node, number = split_name(port.tensor)
+        by_node.setdefault(node, {})[number] = placeholder
+    graph.prune([*map(graph.tensor, outputs), *(graph[p.placeholder] for p in inputs.values())])
+    for name, fed in by_node.items():
+        # A Placeholder has one port. An IdentityN of them has as many as the source's node had.
+        ports = [
+            fed.get(number) or graph.constant(f"{name}/unused", 0, np.float32)
+            for number in range(max(fed) + 1)
+        ]
+        bundle = graph.add("IdentityN", name, ports, T=[port.dtype for port in ports]).node
+        for number, placeholder in fed.items():
+            graph.redirect(placeholder, bundle.out(number))
+    return graph

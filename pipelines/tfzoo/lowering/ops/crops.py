@@ -1,0 +1,61 @@
+"""CropAndResize as gathers. TFLite lacks the op, and tf2onnx makes a loop of it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tfzoo.graph import Node
+from tfzoo.graph.interpreter import evaluate
+from tfzoo.graph.terms import Term
+from tfzoo.lowering.rules import rule
+
+_DETAIL = "Each pixel is gathered from its four neighbours."
+
+
+class _Taps(NamedTuple):
+    """For each box and each step along one axis, a pixel that is read and its weight."""
+
+    pixels: Term
+    weights: Term
+
+
+@rule("CropAndResize", on=("onnx", "tflite"), fix="crops_as_gathers", detail=_DETAIL)
+def _gather_crops(
+    node: Node, images: Term, boxes: Term, image_numbers: Term, size: Term
+) -> list[Term] | None:
+    counts = evaluate(size.tensor)
+    if counts is None or node.attr("method", "bilinear") != "bilinear":
+        return None
+    _, height, width, channels = (
+        measured if known < 0 else measured.constant(known)
+        for known, measured in zip(images.static_shape or [-1] * 4, images.sizes(4), strict=True)
+    )
+    top, left, bottom, right = boxes.split(4, axis=1)
+    rows = _taps(top, bottom, height, (int(counts[0]), 1))
+    columns = _taps(left, right, width, (1, int(counts[1])))
+    pixels = images.cast(np.float32).reshape(-1, channels)
+    first_row = image_numbers.reshape(-1, 1, 1) * height
+    parts, weights = [], []
+    for row in rows:
+        row_start = (first_row + row.pixels) * width
+        for column in columns:
+            weights.append((row.weights * column.weights).expand(3))
+            parts.append(pixels.take(row_start + column.pixels) * weights[-1])
+    if outside := node.attr("extrapolation_value", 0.0):
+        parts.append((1 - sum(weights[1:], weights[0]).op("Round")) * outside)
+    return [sum(parts[1:], parts[0])]
+
+
+def _taps(start: Term, end: Term, length: Term, layout: tuple[int, int]) -> tuple[_Taps, _Taps]:
+    """Returns the pixels before and after each point. Outside the image, both weigh nothing."""
+    last, count = length.cast(np.float32) - 1, max(layout)
+    if count == 1:
+        points = (start + end) * 0.5 * last
+    else:
+        # In TensorFlow's order, since rounding decides whether a point on the edge is inside.
+        points = start * last + (end - start) * last / (count - 1) * np.arange(count)
+    points = points.reshape(-1, *layout)
+    held = points.clip(0, last)
+    inside, before = points.flag("Equal", held), held.op("Floor")
+    after, share = (before + 1).pair("Minimum", last), (held - before) * inside
+    return _Taps(before.cast(np.int32), inside - share), _Taps(after.cast(np.int32), share)

@@ -1,0 +1,40 @@
+"""The `target.*` keys that the passes of several targets read."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tfzoo.config.fields import at_least
+from tfzoo.config.target import TargetConfig
+
+# In an option's metadata: the error that setting it on another target gives, in place of a note.
+ERROR_ELSEWHERE = "error_elsewhere"
+_INT8_ELSEWHERE = (
+    "target.precision=int8 is for target=ir, target=onnx and target=tflite. "
+    "Take one of those, or leave target.precision out."
+)
+
+
+@dataclass
+class PrecisionOptions(TargetConfig):
+    precision: Literal["float32", "int8"] = field(
+        default="float32", metadata={ERROR_ELSEWHERE: _INT8_ELSEWHERE}
+    )
+    """`int8` [quantises](int8.md) the result, and needs `model.data`."""
+    calibration_samples: int = at_least(1, default=100)
+    """The most samples from which INT8 learns its ranges. It never takes more than half."""
+
+    @property
+    def is_int8(self) -> bool:
+        return self.precision == "int8"
+
+
+@dataclass
+class ShapeOptions(TargetConfig):
+    static_shapes: bool = False
+    """[Fix every size](portable.md), and take a detector's loops out."""
+
+
+@dataclass
+class DetectionOpOptions(TargetConfig):
+    detection_op: bool = True
+    """End an SSD in TFLite's own detection op."""

@@ -1,0 +1,1 @@
+"""Makes a frozen graph small, and fit for old releases of TensorFlow."""

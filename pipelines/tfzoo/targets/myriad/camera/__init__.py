@@ -1,1 +1,0 @@
-"""Makes a blob that takes a camera's frames, and packs it for DepthAI."""
