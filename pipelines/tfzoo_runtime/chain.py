@@ -1,4 +1,4 @@
-"""Runs the parts of a result in turn, each on the tensors that the earlier ones made."""
+"""Runs the parts of a result in order, each on the tensors that the earlier ones made."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import numpy as np
 from tfzoo_runtime import host_steps
 from tfzoo_runtime.compat import zip_equal
 from tfzoo_runtime.errors import TfzooError
-from tfzoo_runtime.turns import Turns
+from tfzoo_runtime.iterations import Iterations
 
 Arrays = Dict[str, np.ndarray]
 # Takes a part's inputs and gives its outputs, both in the order that the result lists them.
@@ -27,7 +27,7 @@ def chained(
 
     def open_loop(loop: dict[str, Any]) -> PartRunner:
         step, names = chained(loop["step"], open_part), list(loop["step"]["inputs"])
-        return Turns(**loop["turns"]).repeat(
+        return Iterations(**loop["turns"]).repeat(
             lambda arrays: list(step(dict(zip_equal(names, arrays))).values())
         )
 

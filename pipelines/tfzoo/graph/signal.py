@@ -29,12 +29,12 @@ def reached_by_value(roots: Iterable[Node], members: set[Node]) -> set[Node]:
     return found
 
 
-def history(tensor: Tensor, *, one_turn: bool = False) -> set[Node]:
-    """Returns the nodes whose values go into the tensor, if need be within one turn of a loop."""
+def history(tensor: Tensor, *, one_iteration: bool = False) -> set[Node]:
+    """Returns the nodes whose values go into the tensor, optionally within one iteration."""
     found, pending = {tensor.node}, [tensor.node]
     while pending:
         node = pending.pop()
-        for operand in () if one_turn and is_loop_merge(node) else value_operands(node):
+        for operand in () if one_iteration and is_loop_merge(node) else value_operands(node):
             if operand.node not in found:
                 found.add(operand.node)
                 pending.append(operand.node)
@@ -51,12 +51,12 @@ def builds_on(later: Tensor, earlier: Tensor) -> bool:
     whole = skip(start, op_kinds.CARRIERS | op_kinds.SLICES)
     if is_loop_merge(whole.node):  # a cell and its wrapper each slice the state for themselves
         start = whole
-    behind = history(later, one_turn=True)
-    return start.node in behind and count_layers(behind - history(start, one_turn=True)) > 0
+    behind = history(later, one_iteration=True)
+    return start.node in behind and count_layers(behind - history(start, one_iteration=True)) > 0
 
 
 def is_made_from(later: Tensor, earlier: Tensor) -> bool:
-    return skip(earlier, op_kinds.CARRIERS).node in history(later, one_turn=True)
+    return skip(earlier, op_kinds.CARRIERS).node in history(later, one_iteration=True)
 
 
 def models_own(first: Tensor | None, second: Tensor | None) -> int | None:
@@ -83,9 +83,9 @@ def are_strangers(own: Tensor, other: Tensor) -> bool:
 
 
 def _rank(tensor: Tensor | None) -> tuple[int, int, bool, bool]:
-    nodes = history(tensor, one_turn=True) if tensor else set()
+    nodes = history(tensor, one_iteration=True) if tensor else set()
     ops = {node.op for node in nodes}
     fed = not ops.isdisjoint(op_kinds.SOURCES) or any(map(is_loop_merge, nodes))
-    # In a loop, a prediction has passed through its layers in the turn before.
-    in_all_turns = count_layers(history(tensor)) if tensor else 0
-    return in_all_turns, count_layers(nodes), fed, not ops.isdisjoint(op_kinds.VARIABLES)
+    # In a loop, a prediction has passed through its layers in the iteration before.
+    in_all_iterations = count_layers(history(tensor)) if tensor else 0
+    return in_all_iterations, count_layers(nodes), fed, not ops.isdisjoint(op_kinds.VARIABLES)

@@ -26,14 +26,14 @@ def unroll_bounded(draft: GraphDraft, report: Report) -> None:
     lifted = lift_loops(draft.graph, inputs, draft.outputs)
     if lifted.declined and (single := with_one_sample(inputs)) != inputs:
         inputs, lifted = single, lift_loops(draft.graph, single, draft.outputs)
-        if any(loop.turns == 1 for loop in lifted.recurrences):
+        if any(loop.iterations == 1 for loop in lifted.recurrences):
             return  # the open axis was the sequence's length, and no batch
     for name, reason in lifted.declined.items():
         report.declined(name, reason)
     loops = lifted.recurrences
-    if not loops or not all(loop.turns for loop in loops):
+    if not loops or not all(loop.iterations for loop in loops):
         return
-    if sum((loop.turns or 0) * len(loop.step) for loop in loops) > _MOST_UNROLLED_NODES:
+    if sum((loop.iterations or 0) * len(loop.step) for loop in loops) > _MOST_UNROLLED_NODES:
         return
     for loop in loops:
         unroll(lifted.graph, loop)

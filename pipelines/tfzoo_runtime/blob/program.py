@@ -42,7 +42,7 @@ def misfits_refused(what: object) -> Iterator[None]:
 
 
 def assemble(blob: Blob, memory: Memory) -> list[Instruction]:
-    """Returns the instructions in the order in which they run. A loop's are there once a turn."""
+    """Returns the instructions in the order in which they run, with each loop unrolled."""
     program: list[Instruction] = []
     loop: tuple[int, list[list[Instruction]]] | None = None  # where its body begins, and its feeds
     for number, stage in enumerate(blob.stages):
@@ -92,21 +92,21 @@ def _instruction(number: int, stage: RawStage, operands: Operands) -> Instructio
 
 
 def _loop_copies(number: int, stage: RawStage, operands: Operands) -> list[list[Instruction]]:
-    """Returns, for each turn, the copies between whole tensors and the slices that the body sees.
+    """Returns each iteration's copies between whole tensors and the slices that the body sees.
 
     GT/stages/loop_start.cpp and loop_end.cpp list a rule, and then a whole and a slice, for each.
     """
     starts = stage.code == _LOOP_START
-    turns, *_, count = operands.parameters.unpack("3I" if starts else "2I")
+    iterations, *_, count = operands.parameters.unpack("3I" if starts else "2I")
     tensors = operands.tensors(2 * count)
     rules = [operands.parameters.unpack("4i") for _ in range(count)]
-    require(count and 0 < turns * count < _MOST_INSTRUCTIONS, "a loop is empty or endless")
+    require(count and 0 < iterations * count < _MOST_INSTRUCTIONS, "a loop is empty or endless")
     require(operands.parameters.finished, "a loop's length depends on the data")
 
-    def copy(turn: int, rule: tuple[int, ...], whole: Tensor, seen: Tensor) -> Instruction:
+    def copy(iteration: int, rule: tuple[int, ...], whole: Tensor, seen: Tensor) -> Instruction:
         axis, first, stride, _last = rule
         require(first >= 0 and stride > 0, "a loop runs backwards")
-        rows = slice(first + turn * stride, first + (turn + 1) * stride)
+        rows = slice(first + iteration * stride, first + (iteration + 1) * stride)
         window = whole.array[(slice(None),) * whole.axis(axis) + (rows,)]
         source, target = (window, seen.array) if starts else (seen.array, window)
         require(source.shape == target.shape, "a loop's slices do not fit its tensors")
@@ -115,7 +115,7 @@ def _loop_copies(number: int, stage: RawStage, operands: Operands) -> list[list[
         return Instruction(number, name, "dma", _copying(source, target), 2 * source.nbytes)
 
     pairs = list(zip_equal(rules, tensors[::2], tensors[1::2]))
-    return [[copy(turn, *pair) for pair in pairs] for turn in range(turns)]
+    return [[copy(iteration, *pair) for pair in pairs] for iteration in range(iterations)]
 
 
 def _copying(source: np.ndarray, target: np.ndarray) -> Step:

@@ -20,7 +20,7 @@ class PortSummary:
 
 @dataclass(frozen=True)
 class StageSummary:
-    """All stages of one kind. The work in a loop counts once for each turn."""
+    """All stages of one kind. The work in a loop counts once for each iteration."""
 
     engine: str
     kind: str

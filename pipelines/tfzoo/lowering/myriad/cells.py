@@ -16,6 +16,7 @@ from tfzoo.graph.openvino import (
     integers,
     is_static,
     kind,
+    redirect,
     reshaped,
     shape,
 )
@@ -79,11 +80,10 @@ def _spell_out(node: Node) -> None:
     step = _lstm(node, recurrent) if is_lstm else _gru(node, recurrent, hidden_bias)
     data, *states = node.input_values()[: 3 if is_lstm else 2]
     projected = ops.add(_product(data, weights), floats(biases)).output(0)
-    results = _in_turn(step, projected, states) if is_sequence else step(projected, states)
+    results = _unrolled(step, projected, states) if is_sequence else step(projected, states)
     for old, new in zip(node.outputs(), results, strict=True):
         new.get_node().set_friendly_name(node.get_friendly_name())
-        for target in old.get_target_inputs():
-            target.replace_source_output(reshaped(new, shape(old)))
+        redirect(old, reshaped(new, shape(old)))
 
 
 def _is_plain(node: Node) -> bool:
@@ -97,11 +97,11 @@ def _is_plain(node: Node) -> bool:
     return is_full and attributes["direction"] == "forward"
 
 
-def _in_turn(step: _Cell, projected: Value, states: list[Value]) -> list[Value]:
-    """Returns the hidden state of every turn, and then the last states."""
-    batch, turns, gates = shape(projected)
+def _unrolled(step: _Cell, projected: Value, states: list[Value]) -> list[Value]:
+    """Returns the hidden state of every iteration, and then the last states."""
+    batch, iterations, gates = shape(projected)
     states, rows = [reshaped(state, [batch, shape(state)[-1]]) for state in states], []
-    for each in _parts(reshaped(projected, [batch, turns * gates]), turns):
+    for each in _parts(reshaped(projected, [batch, iterations * gates]), iterations):
         states = step(each, states)
         rows.append(states[0])
     return [ops.concat(rows, 1).output(0), *states]

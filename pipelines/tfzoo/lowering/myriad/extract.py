@@ -16,6 +16,7 @@ from tfzoo.graph.openvino import (
     is_float,
     keep_on_host,
     kind,
+    redirect,
     shape,
 )
 from tfzoo.lowering.draft import GraphDraft
@@ -112,8 +113,7 @@ def to_fp16(model: Model) -> None:
         if kind(node) == "Parameter":
             node.set_element_type(ov.Type.f16)
         elif kind(node) == "Convert":
-            for target in node.output(0).get_target_inputs():
-                target.replace_source_output(node.input_value(0))
+            redirect(node, node.input_value(0))
         for target in node.inputs():
             value = target.get_source_output()
             if is_constant(value) and is_float(value):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tfzoo.graph.openvino import Node, Rule, Value, as_value, floats, integers
+from tfzoo.graph.openvino import Node, Rule, Value, as_value, floats, integers, redirect
 from tfzoo_runtime.ov import ops, ov
 
 
@@ -47,8 +47,7 @@ def _group_norm(node: Node) -> Node:
 def _promoted(node: Node) -> None:
     for value, output in zip(node.input_values(), node.outputs(), strict=True):
         converted = as_value(ops.convert(value, output.get_element_type()))
-        for target in output.get_target_inputs():
-            target.replace_source_output(converted)
+        redirect(output, converted)
 
 
 RULES: dict[str, Rule] = {

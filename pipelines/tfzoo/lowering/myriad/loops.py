@@ -1,7 +1,7 @@
 """Converts a model whose recurrent loops are to run on the device.
 
 A small loop is unrolled into its blob. A large one becomes an OpenVINO Loop around one step, which
-is compiled by itself and which `tfzoo.load` calls in turn.
+is compiled by itself and which `tfzoo.load` calls repeatedly.
 """
 
 import json
@@ -10,7 +10,7 @@ from dataclasses import asdict
 import numpy as np
 
 from tfzoo.graph import Tensor, op_kinds
-from tfzoo.graph.openvino import Model, Node, Value, constant, integers, shape
+from tfzoo.graph.openvino import Model, Node, Value, constant, integers, redirect, shape
 from tfzoo.graph.shapes import recorded_shape
 from tfzoo.lowering.draft import Lowered
 from tfzoo.lowering.input_shapes import at_device_shapes, with_one_sample
@@ -23,13 +23,13 @@ from tfzoo.lowering.recurrence.record import Recurrence
 from tfzoo.lowering.recurrence.unrolling import UNROLLED, unroll
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.batch import static_branches
+from tfzoo_runtime.iterations import Iterations
 from tfzoo_runtime.ov import ops, ov
 from tfzoo_runtime.ports import Input
-from tfzoo_runtime.turns import Turns
 from tfzoo_runtime.window import FRAME_COUNT
 
-_TURNS = "tfzoo_turns"
-# The compiler's time grows faster than the layers, and it stores the weights anew for each turn.
+_ITERATIONS = "tfzoo_iterations"
+# The compiler's time grows faster than the layers, and each iteration stores its weights anew.
 _MOST_UNROLLED_LAYERS = 2000
 _MOST_UNROLLED_WEIGHTS = 16_000_000
 _NO_LAYERS = op_kinds.RESHAPES | op_kinds.named("Const Identity Placeholder")
@@ -68,15 +68,17 @@ def convert(draft: Lowered, report: Report) -> None:
 
 
 def _to_unroll(recurrences: list[Recurrence], choice: str) -> list[Recurrence]:
-    bounded = [each for each in recurrences if each.turns]
+    bounded = [each for each in recurrences if each.iterations]
     if choice != "auto":
         return bounded if choice == "unroll" else []
-    # Integers are the host's, so each turn of such a loop would be a blob of its own.
+    # Integers are the host's, so each iteration of such a loop would be a blob of its own.
     plain = [each for each in bounded if all(n.out().dtype != "int32" for n in _layers(each))]
     plain = [each for each in plain if not each.step.of_op("ArgMax")]
-    layers = sum((each.turns or 0) * len(_layers(each)) for each in plain)
+    layers = sum((each.iterations or 0) * len(_layers(each)) for each in plain)
     weights = sum(
-        (each.turns or 0) * node.value.size for each in plain for node in each.step.of_op("Const")
+        (each.iterations or 0) * node.value.size
+        for each in plain
+        for node in each.step.of_op("Const")
     )
     return plain if layers <= _MOST_UNROLLED_LAYERS and weights <= _MOST_UNROLLED_WEIGHTS else []
 
@@ -102,19 +104,18 @@ def _close_loops(
             recurrence, step, [next(feeds).input_value(0) for _ in recurrence.outer_inputs]
         )
         for value in loop.outputs():
-            for target in next(stand_ins).output(0).get_target_inputs():
-                target.replace_source_output(value)
+            redirect(next(stand_ins), value)
     for result in results:  # or they would still count as readers
         result.input(0).replace_source_output(integers(0).output(0))
 
 
 def _loop(recurrence: Recurrence, step: Model, feeds: list[Value]) -> Node:
-    """Returns a Loop whose inputs, after the first two, and outputs are in the order of `Turns`."""
+    """Returns a Loop whose outputs, and inputs from the third on, are ordered as `Iterations`."""
     always = constant(np.array(True))
-    if recurrence.turns:
+    if recurrence.iterations:
         step.add_results([ops.result(always)])
-    first_turn = constant(np.array(True)).output(0) if recurrence.turns else feeds.pop()
-    loop = ops.loop(integers(recurrence.turns or -1).output(0), first_turn)
+    first_iteration = constant(np.array(True)).output(0) if recurrence.iterations else feeds.pop()
+    loop = ops.loop(integers(recurrence.iterations or -1).output(0), first_iteration)
     loop.set_function(step)
     made = [result.output(0) for result in step.get_results()]
     loop.set_special_body_ports([-1, len(made) - 1])
@@ -134,12 +135,14 @@ def _loop(recurrence: Recurrence, step: Model, feeds: list[Value]) -> Node:
         loop.get_concatenated_slices(value, 0, 1, 1, -1, 0)
     loop.validate_and_infer_types()
     loop.set_friendly_name(recurrence.name)
-    turns = Turns(recurrence.turns, sliced, states, [shape(value)[1:] for value in rows])
-    loop.get_rt_info()[_TURNS] = json.dumps(asdict(turns))
+    iterations = Iterations(
+        recurrence.iterations, sliced, states, [shape(value)[1:] for value in rows]
+    )
+    loop.get_rt_info()[_ITERATIONS] = json.dumps(asdict(iterations))
     return loop
 
 
-def turns_of(node: Node) -> Turns | None:
+def iterations_of(node: Node) -> Iterations | None:
     """Returns how the Loop calls its step, where it is one that `convert` made."""
     info = node.get_rt_info()
-    return Turns(**json.loads(info[_TURNS].astype(str))) if _TURNS in info else None
+    return Iterations(**json.loads(info[_ITERATIONS].astype(str))) if _ITERATIONS in info else None

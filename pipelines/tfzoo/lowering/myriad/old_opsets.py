@@ -20,6 +20,7 @@ from tfzoo.graph.openvino import (
     is_static,
     kind,
     opset,
+    redirect,
     rewrite,
     shape,
     walk,
@@ -54,7 +55,7 @@ def _if_too_new(rule: Rule) -> Rule:
 
 
 def _size_arrays_beforehand(loop: Node) -> Node | None:
-    """A TensorArray gets its shape in the loop's first turn, which 2022.3 cannot load."""
+    """A TensorArray gets its shape in the loop's first iteration, which 2022.3 cannot load."""
     parameters, sized = loop.get_function().get_parameters(), None
     for link in loop.get_input_descriptions():
         array = parameters[link.body_parameter_index]
@@ -66,8 +67,7 @@ def _size_arrays_beforehand(loop: Node) -> Node | None:
             start = ops.broadcast(loop.input_value(link.input_index), integers(shape(full)))
             loop.input(link.input_index).replace_source_output(start.output(0))
             array.set_partial_shape(full.get_partial_shape())
-            for target in full.get_target_inputs():
-                target.replace_source_output(array.output(0))
+            redirect(full, array)
             sized = loop
     return sized
 

@@ -25,7 +25,7 @@ _SMALLEST_SHARE = 0.01  # of the device's MACs; a smaller part is not worth its 
 _EPILOGUE = {
     *support.ACTIVATIONS | support.POOLS | support.REDUCTIONS,
     *("Add", "Concat", "Maximum", "Minimum", "Multiply", "Reshape", "Subtract", "Transpose"),
-    "Select",  # or its condition, which a recurrent layer's next turn needs, would have to leave
+    "Select",  # or its condition, which a loop's next iteration needs, would have to leave
 }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tfzoo.graph.openvino import Model, Node, Value
+from tfzoo.graph.openvino import Model, Node, Value, redirect
 from tfzoo_runtime.openvino import compile_for_few_calls
 from tfzoo_runtime.ov import ops, ov
 
@@ -21,8 +21,7 @@ class Probe:
     def pin(self, value: Value, array: np.ndarray) -> None:
         """Makes all that reads `value`, a float tensor of the original, read `array` instead."""
         parameter = ops.parameter(list(array.shape), np.float32)
-        for target in self.twin(value).get_target_inputs():
-            target.replace_source_output(parameter.output(0))
+        redirect(self.twin(value), parameter)
         self._pinned[parameter] = array
 
     def run(self, values: list[Value], feeds: list[np.ndarray]) -> list[np.ndarray]:

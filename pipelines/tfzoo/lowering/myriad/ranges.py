@@ -28,7 +28,7 @@ class Measurement:
 def measure(
     model: Model, device: list[Part], groups: list[list[list[np.ndarray]]]
 ) -> list[Measurement]:
-    """Returns a measurement for each group of runs, such as the turns of one loop."""
+    """Returns a measurement for each group of runs, such as the iterations of one loop."""
     measured: list[Value] = []
     bounded: list[Node] = []
     for part in device:

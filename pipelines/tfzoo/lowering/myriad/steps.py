@@ -7,24 +7,24 @@ import numpy as np
 from tfzoo.data.spread import spread
 from tfzoo.graph.openvino import Model, Node, Value, integers, is_constant, keep_on_host, shape
 from tfzoo.lowering.draft import GraphDraft
-from tfzoo.lowering.myriad.loops import turns_of
+from tfzoo.lowering.myriad.loops import iterations_of
 from tfzoo.lowering.myriad.partition import Part
 from tfzoo.lowering.myriad.probe import Probe
 from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo_runtime.iterations import Iterations
 from tfzoo_runtime.openvino import compile_for_few_calls
 from tfzoo_runtime.ov import ops, ov
-from tfzoo_runtime.turns import Turns
 
 Feeds = list[np.ndarray]  # in the order of a model's parameters
-_TURNS_MEASURED = 24
+_ITERATIONS_MEASURED = 24
 
 
 @dataclass(frozen=True)
 class Step:
     loop: Node
-    turns: Turns
+    iterations: Iterations
     model: Model
-    runs: list[list[Feeds]]  # for each run of the whole model, some of its turns
+    runs: list[list[Feeds]]  # for each run of the whole model, some of its iterations
     calls: int  # in the first of those runs
 
     @property
@@ -33,62 +33,64 @@ class Step:
         return [f"{self.loop.get_friendly_name()}/result_{number}" for number in range(count)]
 
 
-def loop_feeds(loop: Node, turns: Turns) -> list[Value]:
-    """Returns the Loop's inputs in the order in which `Turns` takes them."""
-    _, first_turn, *feeds = loop.input_values()
-    return feeds if turns.count else [*feeds, first_turn]
+def loop_feeds(loop: Node, iterations: Iterations) -> list[Value]:
+    """Returns the Loop's inputs in the order in which `Iterations` takes them."""
+    _, first_iteration, *feeds = loop.input_values()
+    return feeds if iterations.count else [*feeds, first_iteration]
 
 
-def stepped_loops(model: Model) -> dict[Node, Turns]:
-    return {node: turns for node in model.get_ordered_ops() if (turns := turns_of(node))}
+def stepped_loops(model: Model) -> dict[Node, Iterations]:
+    return {
+        node: iterations for node in model.get_ordered_ops() if (iterations := iterations_of(node))
+    }
 
 
 @Pass.define("loop_constants", Phase.LOWERING, exact=True)
 def give_constants_a_layer(draft: GraphDraft, report: Report) -> None:
     """A loop's inputs come from the parts before it, so even a constant start needs a layer."""
-    for loop, turns in stepped_loops(draft.model).items():
-        for target in loop.inputs()[2 if turns.count else 1 :]:
+    for loop, iterations in stepped_loops(draft.model).items():
+        for target in loop.inputs()[2 if iterations.count else 1 :]:
             if is_constant(value := target.get_source_output()):
                 copy = keep_on_host(ops.reshape(value, integers(shape(value)), False))
                 copy.set_friendly_name(f"{loop.get_friendly_name()}/start")
                 target.replace_source_output(copy.output(0))
 
 
-def study(model: Model, loops: dict[Node, Turns], runs: list[Feeds]) -> list[Step]:
-    """Runs the model in float32, and returns each loop's step with what its turns were given."""
+def study(model: Model, loops: dict[Node, Iterations], runs: list[Feeds]) -> list[Step]:
+    """Runs the model in float32, and returns each loop's step with its iterations' inputs."""
     if not loops:
         return []
-    feeds = {loop: loop_feeds(loop, turns) for loop, turns in loops.items()}
+    feeds = {loop: loop_feeds(loop, iterations) for loop, iterations in loops.items()}
     wanted = list(dict.fromkeys(value for values in feeds.values() for value in values))
     probe = Probe(model)
     results = probe.run_each(list(map(probe.twin, wanted)), runs)
     arrays = [dict(zip(wanted, each, strict=True)) for each in results]
     return [
-        _step(loop, turns, [[each[value] for value in feeds[loop]] for each in arrays])
-        for loop, turns in loops.items()
+        _step(loop, iterations, [[each[value] for value in feeds[loop]] for each in arrays])
+        for loop, iterations in loops.items()
     ]
 
 
-def _step(loop: Node, turns: Turns, runs: list[Feeds]) -> Step:
+def _step(loop: Node, iterations: Iterations, runs: list[Feeds]) -> Step:
     body = loop.get_function().clone()
-    results = body.get_results()[:-1] if turns.count else body.get_results()
+    results = body.get_results()[:-1] if iterations.count else body.get_results()
     model = ov.Model(results, body.get_parameters(), "step")
     runner = compile_for_few_calls(model)
 
-    def turns_taken(feeds: Feeds) -> list[Feeds]:
+    def iterations_taken(feeds: Feeds) -> list[Feeds]:
         seen: list[Feeds] = []
 
         def watched(inputs: Feeds) -> Feeds:
             seen.append(inputs)
             return runner(inputs)
 
-        turns.repeat(watched)(feeds)
+        iterations.repeat(watched)(feeds)
         return seen or [feeds[:-1]]
 
-    taken = list(map(turns_taken, runs))
-    # A state often grows to the end, so the last turn is always among them.
-    chosen = [[*(t[n] for n in spread(range(len(t)), _TURNS_MEASURED)), t[-1]] for t in taken]
-    return Step(loop, turns, model, chosen, len(taken[0]))
+    taken = list(map(iterations_taken, runs))
+    # A state often grows to the end, so the last iteration is always among them.
+    chosen = [[*(t[n] for n in spread(range(len(t)), _ITERATIONS_MEASURED)), t[-1]] for t in taken]
+    return Step(loop, iterations, model, chosen, len(taken[0]))
 
 
 def split_at(parts: list[Part], loops: set[Node]) -> list[Part]:

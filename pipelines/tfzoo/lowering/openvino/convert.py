@@ -11,7 +11,7 @@ import numpy as np
 
 from tfzoo.graph import Graph, Tensor, shape_attr
 from tfzoo.graph.contexts import is_branch
-from tfzoo.graph.openvino import Model, Node, constant, kind, walk
+from tfzoo.graph.openvino import Model, Node, constant, kind, redirect, walk
 from tfzoo.graph.serialise import large_constants, to_graph_def
 from tfzoo.lowering import float64, loops, rules
 from tfzoo.lowering.draft import GraphDraft, run
@@ -174,8 +174,7 @@ def _bind(model: Model, weights: dict[str, np.ndarray]) -> None:
         if array is not None:
             constant = _shared_constant(array)
             constant.set_friendly_name(parameter.get_friendly_name())
-            for target in parameter.output(0).get_target_inputs():
-                target.replace_source_output(constant.output(0))
+            redirect(parameter, constant)
             model.remove_parameter(parameter)
     model.validate_nodes_and_infer_types()
 

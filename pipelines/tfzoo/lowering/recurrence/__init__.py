@@ -1,5 +1,5 @@
-"""Takes recurrent loops out of a graph, for the targets that cannot run TensorFlow's loops.
+"""Takes recurrent layers out of their while loops, for back ends that cannot run those.
 
-`lifting` turns each loop into a `Recurrence`: one step, and the tensors that its turns read and
-write. A target then calls that step in turn, or has `unrolling` lay the turns out in the graph.
+`lifting` turns each loop into a `Recurrence`: one step, and the tensors that its iterations read
+and write. A target then calls that step repeatedly, or has `unrolling` copy it for each iteration.
 """

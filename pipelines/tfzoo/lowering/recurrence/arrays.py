@@ -52,7 +52,7 @@ def _counts_up(values: np.ndarray | None) -> bool:
 
 @dataclass(frozen=True)
 class Written:
-    """An array to which each turn writes one row."""
+    """An array to which each iteration writes one row."""
 
     index: Tensor
     row: Tensor
@@ -69,7 +69,7 @@ def written_by(graph: Graph, frame: Frame, variable: Node) -> Written | None:
     write = skip(following(variable)).node
     is_plain = role(write) == "write" and carrier_of(_contents(write)) is variable
     if role(creator) != "create" or not is_plain:
-        raise Unliftable(f"it does not write {creator.name} once in each turn")
+        raise Unliftable(f"it does not write {creator.name} once in each iteration")
     exits = [frame.exits[variable]] if variable in frame.exits else []
     carriers = graph.descendants(exits, through=lambda node: node.op in op_kinds.IDENTITIES)
     readers = [node for node in graph if node not in carriers and _reads_any(node, carriers)]

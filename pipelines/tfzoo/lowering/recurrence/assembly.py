@@ -13,52 +13,54 @@ from tfzoo.lowering.recurrence.record import Feed, Recurrence, Stack, State, Unl
 
 
 class Assembly:
-    """A loop with a bound always takes that many turns. Those past its true end change no final
-    state, and their rows are zeros, as in an array that was not written."""
+    """A loop with a bound always takes that many iterations. Those past its true end change no
+    final state, and their rows are zeros, as in an array that was not written."""
 
     def __init__(self, outer: Graph, name: str, body: Body, count: Count) -> None:
         self._body, self._count = body, count
         self._outside, self._inside = Builder(outer, name), Builder(body.graph, name)
         self._hoisted = Hoisted(outer, body, count)
-        self._recurrence = Recurrence(name, body.graph, count.turns)
+        self._recurrence = Recurrence(name, body.graph, count.iterations)
 
-    def finish(self, wanted_turns: Tensor | None) -> Recurrence:
-        """`wanted_turns` says for each turn whether the states change in it at all."""
+    def finish(self, wanted_iterations: Tensor | None) -> Recurrence:
+        """`wanted_iterations` says for each iteration whether the states change in it at all."""
         body, recurrence = self._body, self._recurrence
-        running = self._running_turns()
+        running = self._running_iterations()
         rows = [self._contents(*pair, running) for pair in enumerate(body.writes)]
         # Nothing may decline from here on, as the outer graph's own nodes now change.
         for write, contents in zip(body.writes, rows, strict=True):
             arrays.replace_readers(self._outside, write.array, contents)
-        if recurrence.turns is None:
+        if recurrence.iterations is None:
             recurrence.going = self._going()
-        self._add_states(running, wanted_turns)
+        self._add_states(running, wanted_iterations)
         self._add_feeds()
         body.graph.prune([*recurrence.step_inputs, *recurrence.step_outputs])
         return recurrence
 
-    def _running_turns(self) -> Tensor | None:
-        """Returns for each turn whether the source takes it; or None where it takes them all."""
-        add, turns = self._outside, self._count.turns
-        if turns is None or self._count.is_exact:
+    def _running_iterations(self) -> Tensor | None:
+        """Returns for each iteration whether the source runs it, or None if it runs them all."""
+        add, iterations = self._outside, self._count.iterations
+        if iterations is None or self._count.is_exact:
             return None
         if (holds := self._hoisted.rows.get(self._body.condition)) is None:
             raise Unliftable("its condition cannot be computed ahead")
-        numbers = add.tensor(np.arange(turns))
-        first_failure = add("Min", add("SelectV2", holds, turns, numbers, T=np.int32), 0)
+        numbers = add.tensor(np.arange(iterations))
+        first_failure = add("Min", add("SelectV2", holds, iterations, numbers, T=np.int32), 0)
         return add("Less", numbers, first_failure)
 
     def _contents(self, number: int, write: Write, running: Tensor | None) -> Tensor:
         """Returns the outer tensor that holds what the loop leaves in the array."""
-        add, array, turns = self._outside, write.array, self._count.turns
+        add, array, iterations = self._outside, write.array, self._count.iterations
         shape = self._body.shapes[write.row]
         rows = self._hoisted.rows.get(write.row)
         if rows is None:
-            rows = placeholder(add.graph, f"{add.scope}/rows", write.row, [turns or -1, *shape])
+            rows = placeholder(
+                add.graph, f"{add.scope}/rows", write.row, [iterations or -1, *shape]
+            )
             self._recurrence.stacks.append(Stack(self._inside.reshape(write.row, 1, *shape), rows))
         if self._count.is_exact:
             return self._in_place(rows, self._count.indices[number], array.size)
-        if running is not None and array.size == turns:
+        if running is not None and array.size == iterations:
             mask = add.reshape(add.cast(running, rows.dtype.numpy.type), -1, *[1] * len(shape))
             return add("Mul", rows, mask)
         if running is not None:
@@ -67,11 +69,15 @@ class Assembly:
         return rows if array.outer_size is None else self._padded(rows, array.outer_size, shape)
 
     def _in_place(self, rows: Tensor, indices: np.ndarray, size: int | None) -> Tensor:
-        last_writer = {int(index): turn for turn, index in enumerate(indices)}
+        last_writer = {int(index): iteration for iteration, index in enumerate(indices)}
         if set(last_writer) != set(range(size or len(last_writer))):
             raise Unliftable("it leaves rows of an array unwritten")
-        turns = [last_writer[index] for index in sorted(last_writer)]
-        return rows if turns == list(range(len(indices))) else self._outside.gather(rows, turns)
+        iterations = [last_writer[index] for index in sorted(last_writer)]
+        return (
+            rows
+            if iterations == list(range(len(indices)))
+            else self._outside.gather(rows, iterations)
+        )
 
     def _padded(self, rows: Tensor, size: Tensor, shape: list[int]) -> Tensor:
         add = self._outside
@@ -87,7 +93,7 @@ class Assembly:
         (following,) = copy_subgraph(body.graph, ends, body.graph, after, "/next")
         return self._kept(first), self._inside("Identity", following)
 
-    def _add_states(self, running: Tensor | None, wanted_turns: Tensor | None) -> None:
+    def _add_states(self, running: Tensor | None, wanted_iterations: Tensor | None) -> None:
         outer = self._outside.graph
         for variable in self._body.variables:
             current, following = variable.current, variable.following
@@ -95,7 +101,7 @@ class Assembly:
                 if variable.exit:
                     outer.become_identity(variable.exit, self._last_count(current, running))
                 continue
-            for changes in filter(None, [wanted_turns, running if variable.exit else None]):
+            for changes in filter(None, [wanted_iterations, running if variable.exit else None]):
                 choice = self._sliced(changes, [])
                 following = self._inside("SelectV2", choice, following, current, T=current.dtype)
             final = placeholder(outer, current.node.name, current, self._body.shapes[current])
@@ -131,7 +137,7 @@ class Assembly:
     def _sliced(self, rows: Tensor, shape: list[int]) -> Tensor:
         """Returns the step's tensor for one of these rows."""
         size = [1, int(np.prod(shape))]
-        flat = self._outside.reshape(rows, self._recurrence.turns or -1, size[1])
+        flat = self._outside.reshape(rows, self._recurrence.iterations or -1, size[1])
         return self._fed(self._recurrence.sliced, flat, size, shape)
 
     def _fixed(self, value: Tensor, shape: list[int]) -> Tensor:

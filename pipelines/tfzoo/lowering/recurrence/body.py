@@ -32,7 +32,7 @@ class Write:
 
 
 class Body:
-    """One turn. Both arms of a conditional are computed, and a Select takes one."""
+    """One iteration. Both arms of a conditional are computed, and a Select takes one."""
 
     def __init__(self, outer: Graph, frame: Frame, outer_shapes: Shapes) -> None:
         self.graph = Graph()
@@ -50,7 +50,7 @@ class Body:
                 self._variable(merge)
         self.variables = [
             Variable(initial(m), self._copies[m.out()], self._end(following(m)), frame.exits.get(m))
-            for m in self._merges  # grows as more variables turn up
+            for m in self._merges  # grows as more variables iteration up
         ]
         self.shapes: Shapes = {}
         self.settle()

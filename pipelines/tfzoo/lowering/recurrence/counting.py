@@ -1,4 +1,4 @@
-"""Works out a loop's counters, and from them how many turns it takes."""
+"""Works out a loop's counters, and from them how many iterations it takes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,23 +11,23 @@ from tfzoo.graph.interpreter import Interpreter, Traced, evaluate
 from tfzoo.lowering.recurrence.body import Body, Variable
 from tfzoo.lowering.recurrence.record import Unliftable
 
-_MOST_TURNS = 20_000
-_TURNS_TRIED = 4  # of a loop without a bound, to see that it writes its rows in order
+_MOST_ITERATIONS = 20_000
+_ITERATIONS_TRIED = 4  # of a loop without a bound, to see that it writes its rows in order
 
 
 @dataclass(frozen=True)
 class Count:
-    turns: int | None  # the most that the loop can take; None where nothing bounds them
+    iterations: int | None  # the most that the loop can take; None where nothing bounds them
     is_exact: bool  # it always takes that many
-    counters: dict[Tensor, np.ndarray]  # each one's value in every turn, by its placeholder
-    after_the_last: dict[Tensor, np.ndarray]  # each one's value once all those turns are done
-    indices: list[np.ndarray]  # the row that every turn writes, for each of the body's writes
+    counters: dict[Tensor, np.ndarray]  # each one's value in every iteration, by its placeholder
+    after_the_last: dict[Tensor, np.ndarray]  # each one's value once all those iterations are done
+    indices: list[np.ndarray]  # the row that every iteration writes, for each of the body's writes
 
 
 def count(body: Body) -> Count:
     counters = _counters(body)
-    turns, is_exact = _turns(body, counters)
-    history = list(islice(_each_turn(counters), turns or _TURNS_TRIED))
+    iterations, is_exact = _iterations(body, counters)
+    history = list(islice(_each_iteration(counters), iterations or _ITERATIONS_TRIED))
 
     def table(tensor: Tensor) -> np.ndarray:
         values = [interpreter.constant(tensor) for interpreter in history]
@@ -41,7 +41,7 @@ def count(body: Body) -> Count:
         raise Unliftable("it does not write its rows in order")
     values = {each.current: table(each.current) for each in counters}
     last = {each.current: table(each.following)[-1] for each in counters}
-    return Count(turns, is_exact, values, last, indices)
+    return Count(iterations, is_exact, values, last, indices)
 
 
 def _counters(body: Body) -> list[Variable]:
@@ -49,15 +49,15 @@ def _counters(body: Body) -> list[Variable]:
     found = [v for v in body.variables if "int" in v.current.dtype]
     found = [v for v in found if evaluate(v.initial) is not None]
     while True:
-        first_turn = next(_each_turn(found))
-        known = [v for v in found if first_turn.constant(v.following) is not None]
+        first_iteration = next(_each_iteration(found))
+        known = [v for v in found if first_iteration.constant(v.following) is not None]
         if len(known) == len(found):
             return found
         found = known
 
 
-def _each_turn(counters: list[Variable]) -> Iterator[Interpreter]:
-    """Yields an interpreter for each turn, which knows the counters' values in it."""
+def _each_iteration(counters: list[Variable]) -> Iterator[Interpreter]:
+    """Yields an interpreter for each iteration, which knows the counters' values in it."""
     values = [evaluate(counter.initial) for counter in counters]
     while True:
         pairs = zip(counters, values, strict=True)
@@ -66,16 +66,18 @@ def _each_turn(counters: list[Variable]) -> Iterator[Interpreter]:
         values = [interpreter.constant(counter.following) for counter in counters]
 
 
-def _turns(body: Body, counters: list[Variable]) -> tuple[int | None, bool]:
-    for turn, interpreter in enumerate(islice(_each_turn(counters), _MOST_TURNS + 1)):
+def _iterations(body: Body, counters: list[Variable]) -> tuple[int | None, bool]:
+    for iteration, interpreter in enumerate(
+        islice(_each_iteration(counters), _MOST_ITERATIONS + 1)
+    ):
         going = interpreter.constant(body.condition)
         if going is None:
             return _bound(body, counters), False
-        if not going and turn:
-            return turn, True
+        if not going and iteration:
+            return iteration, True
         if not going:
             raise Unliftable("it never runs")
-    raise Unliftable(f"it takes more than {_MOST_TURNS} turns")
+    raise Unliftable(f"it takes more than {_MOST_ITERATIONS} iterations")
 
 
 def _bound(body: Body, counters: list[Variable]) -> int | None:
@@ -85,12 +87,12 @@ def _bound(body: Body, counters: list[Variable]) -> int | None:
     if not states.isdisjoint(body.graph.ancestors([body.condition])):
         return None
     sizes = [write.array.size for write in body.writes if write.array.size]
-    # Where no output is stacked, a sequence that each turn reads bounds the loop as well.
+    # Where no output is stacked, a sequence that each iteration reads bounds the loop as well.
     for node in body.graph.of_op("GatherV2"):
         rows, index, axis = node.inputs
         is_counter = any(index == counter.current for counter in counters)
         if is_counter and rows in body.fixed and evaluate(axis) == 0:
-            early = islice(_each_turn(counters), _TURNS_TRIED)
-            if [each.scalar(index) for each in early] == list(range(_TURNS_TRIED)):
+            early = islice(_each_iteration(counters), _ITERATIONS_TRIED)
+            if [each.scalar(index) for each in early] == list(range(_ITERATIONS_TRIED)):
                 sizes.append(body.shapes[rows][0])
     return min(sizes, default=None)

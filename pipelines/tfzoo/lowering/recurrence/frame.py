@@ -35,7 +35,7 @@ class Frame:
         return holds_another or any(self.contexts.of(node.out()) for node in own)
 
     def outside(self, tensor: Tensor) -> Tensor | None:
-        """Returns the outer tensor that this one equals in every turn, if there is one."""
+        """Returns the outer tensor that this one equals in every iteration, if there is one."""
         source = skip(tensor, op_kinds.IDENTITIES | op_kinds.SWITCHES)
         if source.op in op_kinds.ENTERS:
             return source.inputs[0]
@@ -58,7 +58,7 @@ def initial(variable: Node) -> Tensor:
 
 
 def following(variable: Node) -> Tensor:
-    """Returns the value that a loop's variable has in the next turn."""
+    """Returns the value that a loop's variable has in the next iteration."""
     return _through(variable.inputs, lambda op: op in op_kinds.BACK_EDGES)
 
 

@@ -1,4 +1,4 @@
-"""Moves the work that waits for no earlier turn out of a loop, where it is done for all at once."""
+"""Moves the work that needs no earlier iteration out of a loop, and does it for all at once."""
 
 from itertools import compress
 
@@ -64,7 +64,7 @@ def _split(
 
 
 def _with_bias(add: Builder, product: Node, early_sum: Tensor) -> Tensor:
-    """Moves the bias that follows the product to the early sum, which saves each turn a layer."""
+    """Moves the bias that follows the product to the early sum, to save a layer an iteration."""
     bias_add, *others = add.graph.consumers(product)
     if others or bias_add.op != "BiasAdd" or bias_add.inputs[1].op != "Const":
         return early_sum
@@ -77,10 +77,10 @@ class Hoisted:
     """The outer graph's versions of the body's tensors. Unused ones are pruned later."""
 
     def __init__(self, outer: Graph, body: Body, count: Count) -> None:
-        self._outer, self._body, self._turns = outer, body, count.turns or 0
-        self.fixed: dict[Tensor, Tensor] = dict(body.fixed)  # the same in every turn
-        self.rows: dict[Tensor, Tensor] = {}  # with a further first axis, for the turns
-        if count.turns:
+        self._outer, self._body, self._iterations = outer, body, count.iterations or 0
+        self.fixed: dict[Tensor, Tensor] = dict(body.fixed)  # the same in every iteration
+        self.rows: dict[Tensor, Tensor] = {}  # with a further first axis, for the iterations
+        if count.iterations:
             for counter, table in count.counters.items():
                 self.rows[counter] = outer.constant(counter.node.name, table)
         for node in body.graph.ancestors(body.ends):
@@ -91,37 +91,37 @@ class Hoisted:
                 inputs = [self.fixed[tensor] for tensor in node.inputs]
                 self.fixed[node.out()] = copy_node(outer, node, inputs)
             elif all(tensor in self.fixed or tensor in self.rows for tensor in node.inputs):
-                self.rows |= {node.out(): rows} if (rows := self._for_all_turns(node)) else {}
+                self.rows |= {node.out(): rows} if (rows := self._for_all_iterations(node)) else {}
 
-    def _for_all_turns(self, node: Node) -> Tensor | None:
+    def _for_all_iterations(self, node: Node) -> Tensor | None:
         add, shape = Builder(self._outer, node.name), self._body.shapes[node.out()]
         first, *others = node.inputs
         if node.op in _ELEMENTWISE:
             inputs = [self._aligned(add, tensor, len(shape)) for tensor in node.inputs]
             return copy_node(self._outer, node, inputs)
         if node.op in op_kinds.RESHAPES and first in self.rows:
-            return add.reshape(self.rows[first], self._turns, *shape)
+            return add.reshape(self.rows[first], self._iterations, *shape)
         if node.op == "MatMul" and others[0] in self.fixed and not node.attr("transpose_a"):
-            flat = add.reshape(self.rows[first], self._turns * shape[0], -1)
+            flat = add.reshape(self.rows[first], self._iterations * shape[0], -1)
             product = copy_node(self._outer, node, [flat, self.fixed[others[0]]])
-            return add.reshape(product, self._turns, *shape)
+            return add.reshape(product, self._iterations, *shape)
         if node.op in ("Gather", "GatherV2") and _takes_rows(node) and first in self.fixed:
             return self._gathered(node, first, others[0])
         if node.op == "ConcatV2" and all(tensor in self.rows for tensor in node.inputs[:-1]):
             axis = int(node.inputs[-1].node.value) % len(shape)
             return add.concat([self.rows[tensor] for tensor in node.inputs[:-1]], axis + 1)
-        # A device could not compute from an index, so that is done here for each turn apart.
+        # A device could not compute from an index, so that is done here for each iteration apart.
         indexed = any(not tensor.dtype.is_float for tensor in node.inputs if tensor in self.rows)
-        return self._turn_by_turn(add, node) if indexed and node.op != "Select" else None
+        return self._for_each_iteration(add, node) if indexed and node.op != "Select" else None
 
     def _aligned(self, add: Builder, tensor: Tensor, rank: int) -> Tensor:
-        """Returns an operand that broadcasts as before, with the turns in front."""
+        """Returns an operand that broadcasts as before, with the iterations in front."""
         if tensor in self.fixed:
             return self.fixed[tensor]
         shape = self._body.shapes[tensor]
         missing = [1] * (rank - len(shape))
         rows = self.rows[tensor]
-        return add.reshape(rows, self._turns, *missing, *shape) if missing else rows
+        return add.reshape(rows, self._iterations, *missing, *shape) if missing else rows
 
     def _gathered(self, node: Node, table: Tensor, index: Tensor) -> Tensor:
         indices = evaluate(self.rows[index])
@@ -130,12 +130,15 @@ class Hoisted:
         axis = [self.fixed[tensor] for tensor in node.inputs[2:]]
         return copy_node(self._outer, node, [self.fixed[table], self.rows[index], *axis])
 
-    def _turn_by_turn(self, add: Builder, node: Node) -> Tensor:
-        def operands(turn: int) -> list[Tensor]:
-            return [self.fixed.get(t) or add.gather(self.rows[t], turn) for t in node.inputs]
+    def _for_each_iteration(self, add: Builder, node: Node) -> Tensor:
+        def operands(iteration: int) -> list[Tensor]:
+            return [self.fixed.get(t) or add.gather(self.rows[t], iteration) for t in node.inputs]
 
-        copies = [copy_node(self._outer, node, operands(turn)) for turn in range(self._turns)]
-        return add("Pack", *copies, N=self._turns, axis=0)
+        copies = [
+            copy_node(self._outer, node, operands(iteration))
+            for iteration in range(self._iterations)
+        ]
+        return add("Pack", *copies, N=self._iterations, axis=0)
 
 
 def _read_ports(node: Node) -> list[Tensor]:

@@ -75,21 +75,21 @@ def _lift(lifted: Lifted, frame: Frame, shapes: Shapes, padding: Padding | None)
     graph = lifted.graph
     body = Body(graph, frame, shapes)
     counted = count(body)
-    if counted.turns:
+    if counted.iterations:
         split_products(body, counted)
-    real_turns = None
+    real_iterations = None
     if padding and _is_backward(graph, body):
-        real_turns = _real_turns(Builder(graph, frame.name), padding, counted.turns)
-    recurrence = Assembly(graph, frame.name, body, counted).finish(real_turns)
-    lifted.skips_padding += [frame.name] if real_turns else []
+        real_iterations = _real_iterations(Builder(graph, frame.name), padding, counted.iterations)
+    recurrence = Assembly(graph, frame.name, body, counted).finish(real_iterations)
+    lifted.skips_padding += [frame.name] if real_iterations else []
     return recurrence
 
 
-def _real_turns(add: Builder, padding: Padding, turns: int | None) -> Tensor | None:
-    """Returns for each turn of a backward loop whether it reads a real frame."""
-    if not turns or padding.frames % turns:
+def _real_iterations(add: Builder, padding: Padding, iterations: int | None) -> Tensor | None:
+    """Returns for each iteration of a backward loop whether it reads a real frame."""
+    if not iterations or padding.frames % iterations:
         return None
-    first_frames = np.arange(0, padding.frames, padding.frames // turns)[::-1]
+    first_frames = np.arange(0, padding.frames, padding.frames // iterations)[::-1]
     return add("Less", first_frames, add.graph.tensor(padding.count.placeholder))
 
 

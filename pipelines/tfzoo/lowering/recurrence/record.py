@@ -17,7 +17,7 @@ class Feed:
 
 @dataclass(frozen=True)
 class State:
-    """A value that each turn hands to the next."""
+    """A value that each iteration hands to the next."""
 
     initial: Tensor  # of the outer graph
     current: Tensor  # a placeholder of the step
@@ -27,7 +27,7 @@ class State:
 
 @dataclass(frozen=True)
 class Stack:
-    """The values of all turns, joined along the first axis, on which each has a length of 1."""
+    """The values of all iterations, joined along the first axis, where each has length 1."""
 
     inner: Tensor
     outer: Tensor  # a placeholder of the outer graph
@@ -37,12 +37,12 @@ class Stack:
 class Recurrence:
     name: str
     step: Graph  # its shapes are all static
-    turns: int | None  # None where the data decide; `going` then tells
-    sliced: list[Feed] = field(default_factory=list)  # turn t takes `outer[t : t + 1]`
-    fixed: list[Feed] = field(default_factory=list)  # every turn takes the whole
+    iterations: int | None  # None where the data decide; `going` then tells
+    sliced: list[Feed] = field(default_factory=list)  # iteration t takes `outer[t : t + 1]`
+    fixed: list[Feed] = field(default_factory=list)  # every iteration takes the whole
     states: list[State] = field(default_factory=list)
     stacks: list[Stack] = field(default_factory=list)
-    # Whether the first turn runs, in the outer graph; and whether the next does, in the step.
+    # Whether the first iteration runs, in the outer graph; and whether the next does, in the step.
     going: tuple[Tensor, Tensor] | None = None
 
     @property

@@ -1,4 +1,4 @@
-"""Lays a recurrence's turns out one after the other, in the graph that it was lifted from."""
+"""Lays a recurrence's iterations out one after the other, in the graph that it was lifted from."""
 
 from tfzoo.graph import Graph
 from tfzoo.graph.builder import Builder
@@ -9,20 +9,22 @@ UNROLLED = "Laid out iteration by iteration."
 
 
 def unroll(graph: Graph, recurrence: Recurrence) -> None:
-    """Its number of turns has to be known. All turns share the step's constants."""
-    add, turns = Builder(graph, recurrence.name), recurrence.turns or 0
+    """Its number of iterations has to be known. All iterations share the step's constants."""
+    add, iterations = Builder(graph, recurrence.name), recurrence.iterations or 0
     splits = {
-        feed.inner: add("Split", 0, feed.outer, T=feed.outer.dtype, num_split=turns).node
+        feed.inner: add("Split", 0, feed.outer, T=feed.outer.dtype, num_split=iterations).node
         for feed in recurrence.sliced
     }
     given = {feed.inner: feed.outer for feed in recurrence.fixed}
     currents = [state.current for state in recurrence.states]
     values = [state.initial for state in recurrence.states]
     rows = []
-    for turn in range(turns):
-        given |= {inner: split.out(turn) for inner, split in splits.items()}
+    for iteration in range(iterations):
+        given |= {inner: split.out(iteration) for inner, split in splits.items()}
         given |= dict(zip(currents, values, strict=True))
-        made = copy_subgraph(recurrence.step, recurrence.step_outputs, graph, given, f"@{turn}")
+        made = copy_subgraph(
+            recurrence.step, recurrence.step_outputs, graph, given, f"@{iteration}"
+        )
         values = made[: len(currents)]
         rows.append(made[len(currents) :])
     stacked = [add.concat(list(each), 0) for each in zip(*rows, strict=True)]

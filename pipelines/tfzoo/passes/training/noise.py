@@ -124,7 +124,7 @@ def _shakes_branches(place: Place) -> bool:
         low, high = weights.argmin(), weights.argmax()
         slope = (outcomes[high] - outcomes[low]) / (weights[high] - weights[low])
         if other := place.tensor_like(end, place.trial(branch) - slope):
-            first, second = (history(each, one_turn=True) for each in (branch, other))
+            first, second = (history(each, one_iteration=True) for each in (branch, other))
             if count_layers(first - second) and count_layers(second - first):
                 return True
     return False

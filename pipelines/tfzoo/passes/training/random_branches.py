@@ -95,8 +95,8 @@ def _select_between_numbers(graph: Graph, numbers: Numbers, result: Conditional)
 
 def _skipped_block(numbers: Numbers, merge: Node, own: Tensor, other: Tensor) -> _Block | None:
     """Returns the layers that one side adds to what both sides have."""
-    shared = history(other, one_turn=True)
-    extra = history(own, one_turn=True) - shared
+    shared = history(other, one_iteration=True)
+    extra = history(own, one_iteration=True) - shared
     if not count_layers(extra):
         return None
     if numbers.filling(other) == 0:

@@ -17,6 +17,7 @@ from tfzoo.graph.openvino import (
     integers,
     keep_on_host,
     kind,
+    redirect,
     reshaped,
     shape,
 )
@@ -89,5 +90,4 @@ def _entering(image: Value, name: str, takes_bytes: bool) -> Value:
 
 
 def _feed(parameter: Node, source: Value) -> None:
-    for target in parameter.output(0).get_target_inputs():
-        target.replace_source_output(source)
+    redirect(parameter, source)

@@ -113,23 +113,25 @@ class Blobs:
         return Checked(compiled, finding)
 
     def _refused_layer(self, part: Part, refusal: Refusal) -> tuple[Node, str]:
-        """Returns the layer that the message names, or else the last of the shortest refused
-        start, with the reason."""
+        """Returns the layer that the compiler refuses, and the reason.
+
+        If the message names none, bisection finds the shortest prefix of the part that is refused.
+        """
         words = set(re.split(r"[\s\"']+", str(refusal)))
         # A name that is only an op's could be the message's word for the layer's type.
         named = [n for n in part.nodes if n.get_friendly_name() in words - {kind(n)}]
         if len(named) == 1:
             return named[0], str(refusal)
-        starts = _starts(part, part.nodes)
-        accepted, refused = -1, len(starts) - 1
+        prefixes = _prefixes(part, part.nodes)
+        accepted, refused = -1, len(prefixes) - 1
         while refused - accepted > 1:
             middle = (accepted + refused) // 2
-            outcome = self._attempt(starts[middle], self.precautions, part)
+            outcome = self._attempt(prefixes[middle], self.precautions, part)
             if isinstance(outcome, Refusal):
                 refused, refusal = middle, outcome
             else:
                 accepted = middle
-        return starts[refused].nodes[-1], str(refusal)
+        return prefixes[refused].nodes[-1], str(refusal)
 
     def _mend(self, part: Part, error: float) -> bool:
         """Tries safe forms of the first wrong layer, and then the host. Returns whether anything
@@ -137,13 +139,13 @@ class Blobs:
         self._blamed += 1
         if self._blamed > _MOST_BLAMED or not (found := self._first_wrong(part, error)):
             return False
-        start, error_there = found
-        layer = start.nodes[-1]
+        prefix, error_there = found
+        layer = prefix.nodes[-1]
         for precautions, cure in safe_forms(layer):
             tried = self.precautions | precautions
             if tried.options(part) == self.precautions.options(part):
                 continue
-            outcome = self._attempt(start, tried, part)
+            outcome = self._attempt(prefix, tried, part)
             if isinstance(outcome, Checked) and outcome.error * _JUMP < error_there:
                 self.precautions = tried
                 self.mends.append(Mend(layer.get_friendly_name(), kind(layer), error_there, cure))
@@ -154,22 +156,22 @@ class Blobs:
         return True
 
     def _first_wrong(self, part: Part, error: float) -> tuple[Part, float] | None:
-        """Returns the shortest start of the part that has much of the part's error, and that
-        start's error. Returns None where the error only grew layer by layer."""
-        starts = _starts(part, before_selection(part))
+        """Returns the shortest prefix of the part that already has much of its error, and that
+        prefix's own error. Returns None where the error only grew layer by layer."""
+        prefixes = _prefixes(part, before_selection(part))
         limit = min(error, self._tolerance * 2) / 2
-        right, wrong, error_before = -1, len(starts) - 1, 0.0
+        right, wrong, error_before = -1, len(prefixes) - 1, 0.0
         while wrong - right > 1:
             middle = (right + wrong) // 2
-            outcome = self._attempt(starts[middle], self.precautions, part)
+            outcome = self._attempt(prefixes[middle], self.precautions, part)
             if isinstance(outcome, Refusal):
-                del starts[middle]
+                del prefixes[middle]
                 wrong -= 1
             elif outcome.error > limit:
                 wrong, error = middle, outcome.error
             else:
                 right, error_before = middle, outcome.error
-        return (starts[wrong], error) if starts and error > _JUMP * error_before else None
+        return (prefixes[wrong], error) if prefixes and error > _JUMP * error_before else None
 
 
 def describe_error(error: float) -> str:
@@ -178,7 +180,7 @@ def describe_error(error: float) -> str:
     return f"put a result off by {error:.1%} of its largest value"
 
 
-def _starts(part: Part, nodes: list[Node]) -> list[Part]:
+def _prefixes(part: Part, nodes: list[Node]) -> list[Part]:
     """Returns the first layer, the first two and so on, wherever a blob can end there."""
     position = {node: index for index, node in enumerate(nodes)}
     unfit: set[int] = set()  # a blob cannot end while a scalar or a boolean is still needed

@@ -47,9 +47,9 @@ def _loop(plan: Plan, part: Part, files: dict[str, Iterator[Path]]) -> dict[str,
     inputs = [f"input_{number}" for number in range(len(step.model.get_parameters()))]
     return {
         "place": "loop",
-        "inputs": list(map(value_name, loop_feeds(step.loop, step.turns))),
+        "inputs": list(map(value_name, loop_feeds(step.loop, step.iterations))),
         "outputs": list(map(value_name, step.loop.outputs())),
-        "turns": asdict(step.turns),
+        "turns": asdict(step.iterations),
         "step": _recipe(inner, inputs, step.output_names, files),
     }
 

@@ -29,7 +29,7 @@ class OnDevice:
     options: dict[str, str]  # the compiler's
     blob: bytes | None
     finding: Finding | None  # None where verification is off
-    turns: int | None  # how often a loop calls it, where it belongs to one's step
+    iterations: int | None  # how often a loop calls it, where it belongs to one's step
 
 
 @dataclass
@@ -71,7 +71,9 @@ class Planner:
 
     def _plan(self, plan: Plan, runs: list[Feeds], draft: GraphDraft, report: Report) -> None:
         loops = steps.stepped_loops(draft.model)
-        loops = {n: turns for n, turns in loops.items() if not is_named(n, self._target.host)}
+        loops = {
+            n: iterations for n, iterations in loops.items() if not is_named(n, self._target.host)
+        }
         # The steps come first, since they do the most work for the memory that they take.
         for step in steps.study(draft.model, loops, runs):
             name_outputs(step.model, step.output_names)
@@ -95,7 +97,7 @@ class Planner:
         plan: Plan,
         outputs: list[str],
         runs: list[list[Feeds]],
-        turns: int | None,
+        iterations: int | None,
         report: Report,
     ) -> None:
         model, policy = plan.placement.model, self._target.fp16_overflow
@@ -112,13 +114,14 @@ class Planner:
         name_uniquely(model)
         typical_feeds = runs[0][len(runs[0]) // 2]
         plan.device = {
-            each.part.nodes[0]: each for each in self._compile(plan, typical_feeds, turns, report)
+            each.part.nodes[0]: each
+            for each in self._compile(plan, typical_feeds, iterations, report)
         }
         used = (memory.estimate(each.part, self._target.streams) for each in plan.device.values())
         self._free_mb -= sum(used) / memory.MB
 
     def _compile(
-        self, plan: Plan, feeds: Feeds, turns: int | None, report: Report
+        self, plan: Plan, feeds: Feeds, iterations: int | None, report: Report
     ) -> list[OnDevice]:
         device, audit = self._partition(plan), None
         if self._config.verify.enabled:
@@ -130,14 +133,14 @@ class Planner:
             while (checked := blobs.compile(device)) is None:
                 device = self._partition(plan)
             made = [
-                OnDevice(part, each.compiled.options, each.compiled.blob, each.finding, turns)
+                OnDevice(part, each.compiled.options, each.compiled.blob, each.finding, iterations)
                 for part, each in zip(device, checked, strict=True)
             ]
         else:
             options = device_options(self._target)
             findings = [audit.of_rounding(part) if audit else None for part in device]
             made = [
-                OnDevice(part, options | precautions.options(part), None, finding, turns)
+                OnDevice(part, options | precautions.options(part), None, finding, iterations)
                 for part, finding in zip(device, findings, strict=True)
             ]
         blobs.precautions.record(device, report)

@@ -96,7 +96,7 @@ def _device_part(planned: OnDevice, number: int, streams: int) -> DevicePart:
         inputs=list(map(port, part.inputs)),
         outputs=list(map(port, part.outputs)),
         calls=part.calls,
-        turns=planned.turns,
+        turns=planned.iterations,
         layers=len(part.nodes),
         macs=part.macs,
         estimated_memory_bytes=memory.estimate(part, streams),
@@ -112,7 +112,7 @@ def section(plan: Plan, target: MyriadOptions, assessment: Assessment) -> Sectio
     device, plans = list(plan.device_parts()), plan.with_steps()
     blobs = [each.blob for each in device if each.blob]
     host_parts = sum(len(each.parts) - len(each.device) - len(each.steps) for each in plans)
-    on_device = sum(each.part.macs * (each.turns or 1) for each in device)
+    on_device = sum(each.part.macs * (each.iterations or 1) for each in device)
     # The total was summed in float32, so it is a little off the exact count.
     share = round(min(1.0, on_device / plan.macs), 5) if plan.macs else 1.0
     blob_bytes = sum(map(len, blobs))
