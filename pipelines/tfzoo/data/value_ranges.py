@@ -1,27 +1,25 @@
-"""Where an input's real values lie, as far as anything tells, and made-up values that do too."""
+"""Where an input's real values lie, as far as anything tells, and synthetic values that do too."""
 
 import numpy as np
 
-from tfzoo.config.data import ImageConfig
 from tfzoo.config.model import ModelConfig
 from tfzoo.records.metadata import ModelMetadata, TrainedOn
-from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.pixels import WHITE
 from tfzoo_runtime.ports import Input
+from tfzoo_runtime.scaling import Scaling, known_scaling, stated_scaling
 
-_WHITE = 255
 _PICTURE_CHANNELS = (1, 3)
 _FARTHEST = 3  # deviations from the mean
 
 
 def is_known(port: Input, metadata: ModelMetadata, model: ModelConfig) -> bool:
-    """Returns whether made-up values for this input lie where its real ones do."""
+    """Returns whether synthetic values for this input lie where its real ones do."""
     return (
         port.range is not None
         or port.fill is not None
         or port.dtype in ("uint8", "bool")
-        or (model.image is not None and _channel_axis(port.shape) is not None)
         or port.tensor in metadata.trained_on
-        or port.tensor in metadata.pixel_inputs
+        or _scaling(port, metadata, model) is not None
     )
 
 
@@ -32,16 +30,31 @@ def known_values(
     model: ModelConfig,
     rng: np.random.Generator,
 ) -> np.ndarray | None:
-    """Returns floats by the input's `range`, `model.image` or the graph; None if none tells."""
-    if port.range is not None:
+    """Returns floats by the input's pixel scaling or its training statistics, or else None.
+
+    They never leave the input's `range`.
+    """
+    scaling = _scaling(port, metadata, model)
+    if port.range is not None and not (scaling and _lies_within(scaling, port.range)):
         return np.asarray(rng.uniform(port.range[0], port.range[1], shape))
-    if model.image is not None and (axis := _channel_axis(port.shape)) is not None:
-        return _prepared(rng.uniform(0, _WHITE, shape), axis, model.image)
+    if scaling is not None:
+        return _prepared(rng.uniform(0, WHITE, shape), _channel_axis(port.shape) or -1, scaling)
     if port.tensor in metadata.trained_on:
         return _as_in_training(metadata.trained_on[port.tensor], shape, rng)
-    if port.tensor in metadata.pixel_inputs:
-        return np.asarray(rng.uniform(0, _WHITE, shape))
     return None
+
+
+def _scaling(port: Input, metadata: ModelMetadata, model: ModelConfig) -> Scaling | None:
+    """Returns the scaling, unless only the statistics tell it, which describe the values better."""
+    if _channel_axis(port.shape) is None and port.tensor not in metadata.pixels:
+        return stated_scaling(port, {}, {"pixel_inputs": metadata.pixel_inputs})
+    options = model.processing_options | (vars(model.image) if model.image else {})
+    return known_scaling(port, options, vars(metadata) | {"trained_on": {}})
+
+
+def _lies_within(scaling: Scaling, bounds: list[float]) -> bool:
+    ends = (np.array([[0], [WHITE]]) - scaling.mean) / scaling.scale
+    return bool(min(bounds) <= ends.min() and ends.max() <= max(bounds))
 
 
 def _channel_axis(shape: list[int] | None) -> int | None:
@@ -56,16 +69,14 @@ def _channel_axis(shape: list[int] | None) -> int | None:
     return -3 if shape[-3] in _PICTURE_CHANNELS else None
 
 
-def _prepared(pixels: np.ndarray, axis: int, image: ImageConfig) -> np.ndarray:
-    if not np.all(image.scale):
-        raise TfzooError("model.image.scale divides the pixels, so it cannot be 0.")
-    by_channel = np.moveaxis(pixels, axis, -1)
+def _prepared(pixels: np.ndarray, axis: int, image: Scaling) -> np.ndarray:
+    by_channel = np.moveaxis(np.atleast_1d(pixels), axis, -1)
     count = by_channel.shape[-1]
     prepared = (by_channel - _for_channels(image.mean, count)) / _for_channels(image.scale, count)
-    return np.moveaxis(prepared, -1, axis)
+    return np.moveaxis(prepared, -1, axis).reshape(np.shape(pixels))
 
 
-def _for_channels(numbers: float | list[float], count: int) -> np.ndarray:
+def _for_channels(numbers: float | list[float] | np.ndarray, count: int) -> np.ndarray:
     return np.asarray(numbers if np.size(numbers) == count else np.mean(numbers))
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tfzoo.tasks.base import Arrays, Prediction, Rendering
-from tfzoo.tasks.pictures import feeding
 from tfzoo.tasks.pictures.task import Picture, PictureTask
 from tfzoo.tasks.registry import PICTURE_SUFFIXES
 from tfzoo_runtime.npz import read_inputs
+from tfzoo_runtime.pictures import feeding
 
 if TYPE_CHECKING:
     from tfzoo_runtime import Model
@@ -36,7 +36,7 @@ class ArraysTask(PictureTask[Arrays]):
             return None
         has_channels = len(feeding.picture_port(model).shape or ()) == 4
         is_picture = has_channels or "scale" in model.processing_options
-        is_known = not feeding.scaling_doubts(model, self.usual_range)
+        is_known = not feeding.is_scaling_open(model)
         return super().preparation(model) if is_picture and is_known else None
 
     def render(self, item: Picture, value: Arrays) -> Mapping[str, Rendering]:

@@ -81,6 +81,10 @@ class Task(ABC, Generic[Item, Value]):
         """Returns the guesses that `run` makes in preparing this item."""
         return []
 
+    def presumptions(self, model: "Model", item: Item) -> list[Doubt]:
+        """Returns the questions whose first answer stands, unless labelled data refutes it."""
+        return []
+
     def preparation(self, model: "Model") -> str | None:
         """Returns a sentence on how a file becomes the model's inputs, for a model's card."""
         return None

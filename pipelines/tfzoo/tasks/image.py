@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from PIL import Image
 
 from tfzoo.tasks.base import Arrays, Rendering
-from tfzoo.tasks.pictures.feeding import in_channel_order, scaling_of
 from tfzoo.tasks.pictures.task import Picture, PictureTask
 from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.pictures.feeding import in_channel_order, scaling_of
 from tfzoo_runtime.pictures.layout import Layout, as_picture
 
 if TYPE_CHECKING:

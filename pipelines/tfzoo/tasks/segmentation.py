@@ -9,10 +9,10 @@ import numpy as np
 from PIL import Image
 
 from tfzoo.tasks.base import Arrays, Prediction, Rendering
-from tfzoo.tasks.pictures.feeding import fed_ports
 from tfzoo.tasks.pictures.task import Picture, PictureTask
 from tfzoo_runtime.pictures.chosen_output import are_logits, chosen_output
 from tfzoo_runtime.pictures.class_names import class_names, colour_of, name_of
+from tfzoo_runtime.pictures.feeding import fed_ports
 from tfzoo_runtime.pictures.layout import Layout
 
 if TYPE_CHECKING:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +14,23 @@ from tfzoo_runtime.model import Model
 from tfzoo_runtime.npz import read_inputs
 
 SUMMARY = "Run a result on pictures, or on .npz files of its inputs."
+_SCALING = ("mean", "scale")
+
+
+def numbers(text: str) -> list[float]:
+    values = [float(part) for part in text.split(",")]
+    if len(values) not in (1, 3) or not np.isfinite(values).all():
+        raise ValueError(text)
+    return values
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", type=Path, help="the result's folder")
     parser.add_argument("files", metavar="FILE", type=Path, nargs="+")
     add_device(parser)
+    for name in _SCALING:
+        told = f"the {name} in (pixel - mean) / scale, as one number or three with commas"
+        parser.add_argument(f"--{name}", type=numbers, help=told)
     parser.add_argument("--out", type=Path, help="a new .npz file for the outputs of one FILE")
 
 
@@ -28,7 +38,11 @@ def run(arguments: argparse.Namespace) -> int:
     out = arguments.out
     if out and (len(arguments.files) > 1 or out.suffix != ".npz" or out.exists()):
         raise TfzooError("--out takes the outputs of one FILE. Name an .npz file that is new.")
+    if 0 in (arguments.scale or ()):
+        raise TfzooError("--scale divides the pixels, so it cannot be 0.")
     model = Model(arguments.folder.expanduser(), arguments.device)
+    given = vars(arguments)
+    model.processing_options.update({name: given[name] for name in _SCALING if given[name]})
     for file in arguments.files:
         outputs, lines = _run_on(model, file)
         lines = lines or [f"{name}  {a.dtype}  {list(a.shape)}" for name, a in outputs.items()]
@@ -46,11 +60,10 @@ def _run_on(model: Model, file: Path) -> tuple[Arrays, list[str]]:
         from tfzoo_runtime.pictures import feeding, prediction
     except ModuleNotFoundError as error:
         raise missing_library("Reading a picture", error) from error
-    port = feeding.picture_port(model)
-    is_guess = port.dtype.startswith("float") and not feeding.known_scaling(model)
-    if is_guess and model.processing != "detection":
-        print(
-            f"Nothing tells how {port.tensor} takes pixels, so they go from 0 to 1.",
-            file=sys.stderr,
+    if feeding.is_scaling_open(model):
+        raise TfzooError(
+            f"Nothing tells how {feeding.picture_port(model).tensor} takes pixels. It gets "
+            "(pixel - mean) / scale, so give --mean and --scale as in training: --scale 255 is "
+            "0 to 1, --mean 127.5 --scale 127.5 is -1 to 1, and --scale 1 is 0 to 255."
         )
     return prediction.run_on_picture(model, file)

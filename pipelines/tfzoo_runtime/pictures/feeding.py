@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
@@ -14,6 +14,7 @@ from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.pictures.files import stretched
 from tfzoo_runtime.pictures.layout import MODES, Layout
 from tfzoo_runtime.ports import Input
+from tfzoo_runtime.scaling import Scaling, known_scaling
 
 if TYPE_CHECKING:
     from tfzoo_runtime.model import Model
@@ -21,19 +22,6 @@ if TYPE_CHECKING:
 OPTIONS = ("mean", "scale", "range", "channels", "crop")
 UNIT_RANGE = (0, 1)
 PIXEL_RANGE = (0, 255)
-
-
-class Scaling(NamedTuple):
-    """The network takes `(pixel - mean) / scale`. Each is a number, or one a channel."""
-
-    mean: np.ndarray
-    scale: np.ndarray
-
-    @classmethod
-    def to_range(cls, bounds: Sequence[float]) -> Scaling:
-        black, white = bounds
-        scale = 255 / (white - black)
-        return cls(np.array(-black * scale), np.array(scale))
 
 
 def fed_ports(model: Model) -> list[Input]:
@@ -79,21 +67,16 @@ def in_channel_order(model: Model, values: np.ndarray) -> np.ndarray:
 
 
 def scaling_of(model: Model, usual: Sequence[float]) -> Scaling:
-    return known_scaling(model) or Scaling.to_range(usual)
+    """Returns the known scaling, or else the one that gives black and white the usual values."""
+    known = known_scaling(picture_port(model), model.processing_options, model.facts)
+    return known or Scaling.to_range(usual)
 
 
-def known_scaling(model: Model) -> Scaling | None:
-    """Returns what the user says, or else what the checkpoint reveals."""
-    options, port = model.processing_options, picture_port(model)
-    if "mean" in options or "scale" in options:
-        return Scaling(np.array(options.get("mean", 0.0)), np.array(options.get("scale", 1.0)))
-    is_divided = port.tensor in model.facts.get("pixel_inputs", ())
-    trained_on = model.facts.get("trained_on", {}).get(port.tensor, {})
-    ranges = (options.get("range"), port.range, is_divided and (0, 255), trained_on.get("range"))
-    if known := next((each for each in ranges if each and each[0] != each[1]), None):
-        return Scaling.to_range(known)
-    in_blob = model.pixels.get(port.tensor)  # a guess, and the same for each channel
-    return Scaling(np.array(in_blob.mean[0]), np.array(in_blob.scale[0])) if in_blob else None
+def is_scaling_open(model: Model) -> bool:
+    """Returns whether feeding a picture to this model would take a guess."""
+    port = picture_port(model)
+    is_known = known_scaling(port, model.processing_options, model.facts) is not None
+    return port.dtype.startswith("float") and not is_known
 
 
 def _middle(picture: Image.Image, share: float) -> Image.Image:

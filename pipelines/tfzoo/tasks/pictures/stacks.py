@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 from tfzoo.tasks.base import Arrays
-from tfzoo.tasks.pictures.feeding import fed_ports, takes_a_picture
 from tfzoo_runtime.errors import TfzooError, listing
+from tfzoo_runtime.pictures.feeding import fed_ports, takes_a_picture
 from tfzoo_runtime.pictures.layout import Layout, as_picture
 from tfzoo_runtime.ports import Input, with_port
 
@@ -25,8 +25,7 @@ def fit(model: "Model", sample: Arrays) -> Image.Image | Arrays:
     ports = fed_ports(model)
     if len(arrays) == len(ports) == 1:  # there is no mistaking it, whatever its key
         (values,), (port,) = arrays.values(), ports
-        is_scaled = bool({"mean", "scale"} & model.processing_options.keys())
-        are_pixels = port.tensor not in arrays or port.dtype == "uint8" or is_scaled
+        are_pixels = port.tensor not in arrays or port.dtype.startswith(("uint8", "float"))
         if are_pixels and takes_a_picture(model) and (picture := _picture(values)):
             return picture
         arrays = {port.tensor: values}

@@ -9,9 +9,11 @@ from PIL import Image
 
 from tfzoo.records.doubt import Doubt
 from tfzoo.tasks.base import Arrays, Task, Value
-from tfzoo.tasks.pictures import feeding, stacks, wording
+from tfzoo.tasks.pictures import questions, stacks, wording
+from tfzoo_runtime.pictures import feeding
 from tfzoo_runtime.pictures.files import read_image
 from tfzoo_runtime.pictures.layout import glimpse
+from tfzoo_runtime.scaling import stated_scaling
 
 if TYPE_CHECKING:
     from tfzoo_runtime import Model
@@ -42,8 +44,22 @@ class PictureTask(Task[Picture, Value]):
         """Returns what the model's outputs say of the item."""
 
     def doubts(self, model: "Model", item: Picture) -> list[Doubt]:
-        is_prepared = isinstance(item, Image.Image)
-        return feeding.scaling_doubts(model, self.usual_range) if is_prepared else []
+        if not (isinstance(item, Image.Image) and feeding.is_scaling_open(model)):
+            return []
+        return [questions.pixel_scale(feeding.picture_port(model), model.facts, self.usual_range)]
+
+    def presumptions(self, model: "Model", item: Picture) -> list[Doubt]:
+        if not isinstance(item, Image.Image):
+            return []
+        port, options = feeding.picture_port(model), model.processing_options
+        if not port.dtype.startswith("float"):
+            return []
+        found = []
+        if not (stated_scaling(port, options, model.facts) or feeding.is_scaling_open(model)):
+            found.append(questions.pixel_scale(port, model.facts))
+        if "channels" not in options and (order := questions.channel_order(port)):
+            found.append(order)
+        return list(map(questions.presumed, found))
 
     def preparation(self, model: "Model") -> str | None:
         return (

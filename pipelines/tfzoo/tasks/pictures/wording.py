@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tfzoo.tasks.pictures import feeding
+from tfzoo_runtime.pictures import feeding
 from tfzoo_runtime.pictures.layout import Layout
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def preparation(model: "Model", usual: Sequence[float]) -> str:
         steps.append(f"stretched to {layout.width} wide and {layout.height} high")
     if port.dtype.startswith("float"):
         mean, scale = feeding.scaling_of(model, usual)
-        guess = " (a guess)" if feeding.scaling_doubts(model, usual) else ""
+        guess = " (a guess)" if feeding.is_scaling_open(model) else ""
         steps.append(f"with each value as (pixel - {_shown(mean)}) / {_shown(scale)}{guess}")
     else:
         steps.append("with values from 0 to 255")
