@@ -68,9 +68,14 @@ def test_a_mask_is_coloured_and_holds_the_classes(convert, pictures, capsys):
     picture = Image.new("RGB", (32, 16), "blue")
     picture.paste("lime", (0, 0, 8, 16))
     picture.save("a.png")
-    out, err = printed(capsys, result.folder, "a.png")
+    assert main(["predict", str(result.folder), "a.png"]) == 1
+    assert "model.image.mean=0 model.image.scale=255" in capsys.readouterr().err
+    assert not Path("a.predicted.png").exists()
+    out, err = printed(
+        capsys, result.folder, "a.png", "model.image.mean=0", "model.image.scale=255"
+    )
     assert "class 2 75.0%, class 1 25.0%" in out
-    assert "Nothing tells how x:0 takes pixels" in err
+    assert not err
     mask = Image.open("a.predicted.png")
     assert np.asarray(mask).tolist() == [[1] * 8 + [2] * 24] * 16
     assert len(mask.convert("RGB").getcolors()) == 2

@@ -9,7 +9,7 @@ from typing import Any, cast
 from tfzoo.data.formats.base import left_out
 from tfzoo.data.formats.folder import files_under
 from tfzoo.data.stored_result import StoredResult
-from tfzoo.records.doubt import Doubt
+from tfzoo.records.doubt import Doubt, refuse
 from tfzoo.tasks import registry as tasks
 from tfzoo.tasks.base import Prediction
 from tfzoo_runtime.blob.file import looks_like_blob
@@ -26,17 +26,19 @@ def predict(
     *files: Place | Iterable[Place],
     device: str | None = None,
     task: str | None = None,
+    strict: bool = True,
     **options: Any,
 ) -> list[Prediction[Any]]:
     """Returns a prediction for each file, and for each file in a folder. It writes nothing.
 
-    Further keywords are processing options. A doubt about the inputs is a Python warning.
+    Further keywords are processing options. A doubt about the inputs is an error, or without
+    `strict` a Python warning.
     """
     places = [
         p for each in files for p in ([each] if isinstance(each, str | os.PathLike) else each)
     ]
     paths = [Path(place).expanduser() for place in places]
-    predictor = Predictor(Path(folder).expanduser(), paths, device, task, options)
+    predictor = Predictor(Path(folder).expanduser(), paths, device, task, options, strict)
     predictions = [predictor.predict(group, predictor.read(group)) for group in predictor.groups]
     for remark in predictor.remarks():
         warnings.warn(remark, stacklevel=2)
@@ -53,6 +55,7 @@ class Predictor:
         device: str | None,
         task: str | None,
         options: Mapping[str, Any],
+        strict: bool = True,
     ) -> None:
         for path in paths:
             if not (path.is_file() or path.is_dir()):
@@ -73,6 +76,7 @@ class Predictor:
         self.task = entry.load()
         self.groups = self.task.group(list(dict.fromkeys(f for fs in found.values() for f in fs)))
         self._folders = [path for path in paths if path.is_dir()]
+        self._strict = strict
         self._doubts: list[Doubt] = []
 
     def read(self, files: Sequence[Path]) -> Any:
@@ -81,8 +85,10 @@ class Predictor:
     def predict(self, files: Sequence[Path], item: Any) -> Prediction[Any]:
         if isinstance(self._model, StoredResult):
             self._model.reset()  # an item's result must not depend on the files before it
-        value = self.task.run(self._model, item)
         self._doubts = self._doubts or self.task.doubts(self._model, item)
+        if self._strict:
+            refuse(self._doubts)
+        value = self.task.run(self._model, item)
         return Prediction(files, value, self.task.render(item, value))
 
     def name_of(self, files: Sequence[Path]) -> Path:

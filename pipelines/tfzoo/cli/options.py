@@ -11,7 +11,8 @@ from tfzoo_runtime.errors import TfzooError
 
 HELP = """\
 KEY=VALUE sets a processing option for this run, as in mean=127.5 scale=127.5 or
-classes=names.txt. task=NAME takes another task than the result's own."""
+classes=names.txt. task=NAME takes another task than the result's own, and strict=false
+guesses what the result does not know."""
 # A key may be spelt as it is when converting.
 _WORD = re.compile(r"(?:model\.(?:processing_options\.|image\.)?)?(\w+)=(.*)", re.DOTALL)
 

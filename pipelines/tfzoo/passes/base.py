@@ -92,6 +92,10 @@ class Report:
         """Records a guess that changes the numbers or the tensors, and the setting that ends it."""
         self._journal.doubts.append(Doubt(kind, text, cure))
 
+    def ask(self, doubt: Doubt) -> None:
+        """Records a choice that changes the numbers or the tensors, and that nothing settles."""
+        self._journal.doubts.append(doubt)
+
     def unverified(self, what: str) -> None:
         """Records a part of the result that verification cannot compare with the source."""
         self._journal.unverified.append(what)

@@ -17,25 +17,26 @@ from tfzoo_runtime.ports import Input
 from tfzoo_runtime.scaling import Scaling, known_scaling
 
 if TYPE_CHECKING:
-    from tfzoo_runtime.model import Model
+    from tfzoo_runtime.model import Description, Model
 
 OPTIONS = ("mean", "scale", "range", "channels", "crop")
 UNIT_RANGE = (0, 1)
 PIXEL_RANGE = (0, 255)
 
 
-def fed_ports(model: Model) -> list[Input]:
+def fed_ports(model: Description) -> list[Input]:
     """Returns the inputs that a call must give: not state, nor a further one with a default."""
-    ports = [port for port in model.inputs if port.tensor not in model.state]
+    state = {entry["input"] for entry in model.facts.get("state", ())}
+    ports = [port for port in model.inputs if port.tensor not in state]
     return [port for port in ports if port.tensor not in model.facts.get("defaults", ())] or ports
 
 
-def takes_a_picture(model: Model) -> bool:
+def takes_a_picture(model: Description) -> bool:
     ports = fed_ports(model)
     return len(ports) == 1 and (ports[0].dtype == "string" or Layout.of(ports[0].shape) is not None)
 
 
-def picture_port(model: Model) -> Input:
+def picture_port(model: Description) -> Input:
     if not takes_a_picture(model):
         raise TfzooError(
             "This model's input is not one batch of grey or RGB images. "
@@ -72,7 +73,7 @@ def scaling_of(model: Model, usual: Sequence[float]) -> Scaling:
     return known or Scaling.to_range(usual)
 
 
-def is_scaling_open(model: Model) -> bool:
+def is_scaling_open(model: Description) -> bool:
     """Returns whether feeding a picture to this model would take a guess."""
     port = picture_port(model)
     is_known = known_scaling(port, model.processing_options, model.facts) is not None

@@ -169,30 +169,27 @@ def trained_on(mean, deviation):
 
 
 @pytest.mark.parametrize(
-    ("build", "mean", "scale"),
+    ("build", "mean", "scale", "kinds"),
     [
-        (lambda x: classifier(x / 255), 0, 1),
-        (trained_on(0.45, 0.25), 0, 255),
-        (trained_on(0.0, 1.0), 115, 62),
+        (lambda x: classifier(x / 255), 0, 1, []),
+        (trained_on(0.45, 0.25), 0, 255, ["pixel_scale"]),
+        (trained_on(0.0, 1.0), [123.675, 116.28, 103.53], [58.395, 57.12, 57.375], ["pixel_scale"]),
     ],
 )
-def test_a_scaling_that_the_checkpoint_tells_is_a_doubt(convert, tmp_path, build, mean, scale):
+def test_the_graph_settles_the_scale_and_statistics_suggest_a_recipe(
+    convert, tmp_path, build, mean, scale, kinds
+):
     source = Source(tmp_path, build)
-    result = convert(source, "oak", "strict=false", *NO_BLOB)
-    (doubt,) = manifest_of(result)["doubts"]
-    used = tfzoo.load(result).pixels["x:0"]
-    assert used.mean == pytest.approx([mean] * 3, abs=1)
-    assert used.scale == pytest.approx([scale] * 3, rel=0.03)
-    assert doubt["kind"] == "pixel_scale"
-    assert f"scale: {used.scale[0]:g}" in doubt["cure"]
-    expected = source((photo() - np.array(used.mean)) / used.scale)
+    result = convert(source, "oak", f"strict={not kinds}", *NO_BLOB)
+    assert [doubt["kind"] for doubt in manifest_of(result)["doubts"]] == kinds
+    expected = source((photo() - np.array(mean)) / scale)
     np.testing.assert_allclose(device_part_on(result, as_frame(photo())), expected, atol=5e-3)
 
 
 @pytest.mark.parametrize(
     ("build", "shape", "settings", "told"),
     [
-        (classifier, (None, 12, 16, 3), [], "nothing tells how x:0.*model.image"),
+        (classifier, (None, 12, 16, 3), [], "(?s)Nothing tells how x:0.*model.image"),
         (conv, (None, None, None, 3), [IMAGE], r"shape: \[1, 224, 224, 3\]"),
         (dense, (None, 10), [GREY], "grey or RGB pictures.*target=ir_myriad"),
         (classifier, (None, 12, 16, 1), [IMAGE], "is grey"),

@@ -9,7 +9,7 @@ from tfzoo.targets import registry as targets
 from tfzoo.tasks import registry as tasks
 from tfzoo_runtime.companions import EXAMPLE, README, REFERENCE
 from tfzoo_runtime.model import Description
-from tfzoo_runtime.pictures.layout import Layout
+from tfzoo_runtime.pictures.feeding import is_scaling_open, picture_port, takes_a_picture
 
 _HERE = Path(__file__).parent
 
@@ -21,6 +21,7 @@ def write_guides(folder: Path, config: Config, record: Converted) -> None:
         "model": model,
         "title": targets.title_of(target.name),
         "takes_picture": _takes_picture(model),
+        "is_scaling_open": _takes_picture(model) and is_scaling_open(model),
         "has_reference": (folder / REFERENCE).is_file(),
         "preparation": record.preparation,
         "library": target.runs_with,
@@ -33,11 +34,8 @@ def write_guides(folder: Path, config: Config, record: Converted) -> None:
 
 def _takes_picture(model: Description) -> bool:
     """Returns whether to show a picture being fed. Without a task, only four axes suggest one."""
-    carried = {entry["input"] for entry in model.facts.get("state", ())}
-    optional = carried.union(model.facts.get("defaults", ()))
-    fed = [port for port in model.inputs if port.tensor not in optional]
-    if len(fed) != 1 or (Layout.of(fed[0].shape) is None and fed[0].dtype != "string"):
+    if not takes_a_picture(model):
         return False
     is_picture_task = model.processing and tasks.entry_of(model.processing).reads_pictures
-    has_four_axes = len(fed[0].shape or ()) == 4 and not model.processing
+    has_four_axes = len(picture_port(model).shape or ()) == 4 and not model.processing
     return bool(is_picture_task or has_four_axes or model.facts.get("pixels"))

@@ -25,14 +25,9 @@ def describe(draft: Draft, report: Report) -> Draft | None:
         return None
     source = _from_config(draft, given, report)
     settings = options.settle(configured, source, ports.bands, ports.lengths is not None)
-    if settings.guessed_kind:
-        report.doubt(
-            "features",
-            f"A graph does not record its audio features. By its {ports.bands} bands, "
-            f"'{settings.guessed_kind}' is taken; other features give wrong transcripts.",
-            f"Name the training config in {_KEY}.config, or the kind in {_KEY}.features.",
-        )
-    else:
+    for doubt in settings.doubts(ports.bands):
+        report.ask(doubt)
+    if not settings.guessed_kind:
         settings.features.require_fit(ports.bands)
 
     stride, symbols = _measure(draft, ports)

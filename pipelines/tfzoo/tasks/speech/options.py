@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
+from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo.tasks.speech.features import KINDS, Features
 from tfzoo_runtime.errors import TfzooError, did_you_mean
 
@@ -21,6 +22,21 @@ class Settings(NamedTuple):
     features: Features
     alphabet: str | list[str]
     guessed_kind: str | None  # its name in `KINDS`, where nothing tells the features
+
+    def doubts(self, bands: int) -> list[Doubt]:
+        if self.guessed_kind is None:
+            return []
+        kinds = sorted(KINDS, key=lambda kind: kind != self.guessed_kind)
+        fitting = [kind for kind in kinds if kind == self.guessed_kind or _fits(kind, bands)]
+        return [
+            Doubt.between(
+                "features",
+                f"The graph takes {bands} bands, and does not record of which audio features. "
+                "The wrong ones give wrong transcripts.",
+                [Alternative.of(kind, {f"{_KEY}.features": kind}) for kind in fitting],
+                f"Or convert with the training config, as {_KEY}.config=FILE.",
+            )
+        ]
 
 
 def chosen(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -67,6 +83,14 @@ def settle(
 
 def _options_of(kind: str) -> dict[str, Any]:
     return KINDS[kind].model_dump(exclude_unset=True)
+
+
+def _fits(kind: str, bands: int) -> bool:
+    try:
+        KINDS[kind].require_fit(bands)
+    except TfzooError:
+        return False
+    return True
 
 
 def _usual_kind(bands: int, reads_lengths: bool) -> str:

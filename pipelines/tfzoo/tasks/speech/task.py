@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from tfzoo.records.doubt import Doubt
 from tfzoo.tasks.base import Arrays, Options, Prediction, Task
 from tfzoo.tasks.speech.audio import read_audio
 from tfzoo.tasks.speech.feeding import Ports, measure_stride, speech_ports
@@ -62,6 +63,9 @@ class SpeechTask(Task[np.ndarray, str]):
 
     def run(self, model: "Model", item: np.ndarray) -> str:
         return transcribe(model, item)
+
+    def doubts(self, model: "Model", item: np.ndarray) -> list[Doubt]:
+        return _settings(model).doubts(_ports(model).bands)
 
     def preparation(self, model: "Model") -> str | None:
         settings = _settings(model)

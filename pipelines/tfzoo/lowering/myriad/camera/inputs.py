@@ -7,21 +7,19 @@ import numpy as np
 from tfzoo.config.blob_image import ImageConfig
 from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset
-from tfzoo.data.value_ranges import is_known
 from tfzoo.lowering.draft import Lowered
 from tfzoo.lowering.myriad.options import MyriadOptions
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.frozen import FrozenModel
-from tfzoo.records.metadata import TrainedOn, describe_training
+from tfzoo.records.doubt import Doubt
 from tfzoo.tasks import registry as tasks
+from tfzoo.tasks.pictures.questions import pixel_scale
 from tfzoo_runtime.errors import TfzooError, listing
-from tfzoo_runtime.pictures.feeding import Scaling
 from tfzoo_runtime.pictures.layout import Layout
 from tfzoo_runtime.pixels import WHITE, Pixels
 from tfzoo_runtime.ports import Input
+from tfzoo_runtime.scaling import Scaling, stated_scaling
 
-_PHOTO_MEAN, _PHOTO_DEVIATION = 115.0, 62.0  # of an everyday photograph's pixels
-_UNSCALED_DEVIATIONS = (35, 100)  # values that vary this much are pixels, at most less a mean
 _MOST_CLIPPED = 0.02  # of a real sample's values
 
 
@@ -33,7 +31,7 @@ class Picture:
     layout: Layout
     pixels: Pixels
     is_bgr: bool  # in the source
-    guess: str | None  # what the mean and the scale were guessed from
+    doubt: Doubt | None  # about the mean and the scale
 
 
 def wants_frames(frozen: FrozenModel, config: Config) -> bool:
@@ -53,14 +51,12 @@ def take_one_picture(draft: Lowered, report: Report) -> None:
     ports = {each.port.tensor: each.port for each in pictures}
     floats = [each for each in pictures if each.port.dtype.startswith("float") and form.normalise]
     for each in floats:
-        if not is_known(each.port, frozen.metadata, config.model):
-            ports[each.port.tensor] = replace(each.port, range=list(each.pixels.bounds()))
-        if each.guess:
-            _doubt(each, report)
+        if each.doubt:
+            report.ask(each.doubt)
     draft.inputs = [ports.get(port.tensor, port) for port in frozen.inputs]
     metadata = replace(frozen.metadata, pixels={p.port.tensor: asdict(p.pixels) for p in floats})
     draft.frozen = replace(frozen, inputs=draft.inputs, metadata=metadata)
-    _require_fit(floats, draft.frozen, config)
+    _require_fit([p for p in floats if not (p.doubt and config.strict)], draft.frozen, config)
 
 
 def find_pictures(frozen: FrozenModel, config: Config) -> list[Picture]:
@@ -97,7 +93,7 @@ def _layout_of(port: Input) -> Layout | None:
 def _picture(port: Input, layout: Layout, frozen: FrozenModel, config: Config) -> Picture:
     port = replace(port, device_shape=_one_frame(port, layout))
     options = config.model.processing_options
-    (mean, scale), guess = _scaling(port, frozen, config)
+    (mean, scale), doubt = _scaling(port, frozen, config)
     if max(mean.size, scale.size) > layout.channels:
         raise TfzooError(f"{port.tensor} is grey. Give one mean and one scale in model.image.")
     is_bgr = options.get("channels") == "bgr"
@@ -105,7 +101,7 @@ def _picture(port: Input, layout: Layout, frozen: FrozenModel, config: Config) -
         np.broadcast_to(each, layout.channels)[:: -1 if is_bgr else 1].astype(float).tolist()
         for each in (mean, scale)
     )
-    return Picture(port, layout, Pixels(means, scales, layout.channels_first), is_bgr, guess)
+    return Picture(port, layout, Pixels(means, scales, layout.channels_first), is_bgr, doubt)
 
 
 def _one_frame(port: Input, layout: Layout) -> list[int]:
@@ -124,46 +120,18 @@ def _one_frame(port: Input, layout: Layout) -> list[int]:
     )
 
 
-def _scaling(port: Input, frozen: FrozenModel, config: Config) -> tuple[Scaling, str | None]:
-    """Returns the mean and the scale, and what they were guessed from if the user gave none."""
-    options, plain = config.model.processing_options, Scaling.to_range((0, WHITE))
+def _scaling(port: Input, frozen: FrozenModel, config: Config) -> tuple[Scaling, Doubt | None]:
+    """Returns the mean and the scale, with a doubt unless they are stated.
+
+    A blob keeps them for good, so the training statistics alone are not enough.
+    """
     if not port.dtype.startswith("float") or not MyriadOptions.of(config.target).image.normalise:
-        return plain, None
-    if "mean" in options or "scale" in options:
-        return Scaling(np.array(options.get("mean", 0)), np.array(options.get("scale", 1))), None
-    if (bounds := options.get("range") or port.range) and bounds[0] != bounds[1]:
-        return Scaling.to_range(bounds), None
-    if port.tensor in frozen.metadata.pixel_inputs:
-        return plain, "the graph itself scales it as it would pixels"
-    if trained_on := frozen.metadata.trained_on.get(port.tensor):
-        return _as_in_training(trained_on), f"training saw {describe_training(trained_on)}"
-    raise TfzooError(
-        f"A camera gives pixels from 0 to 255, and nothing tells how {port.tensor} took them in "
-        "training. The network gets (pixel - mean) / scale, so say which: "
-        "'model.image={mean: 0, scale: 255}' gives 0 to 1, and "
-        "'model.image={mean: 127.5, scale: 127.5}' gives -1 to 1."
-    )
-
-
-def _as_in_training(trained_on: TrainedOn) -> Scaling:
-    """Returns the recipe's scaling, or else one that gives a photograph the moments of training."""
-    if trained_on["range"]:
-        return Scaling.to_range(trained_on["range"])
-    deviation = np.sqrt(np.square(trained_on["std"]).mean() + np.var(trained_on["mean"]))
-    is_unscaled = _UNSCALED_DEVIATIONS[0] < deviation < _UNSCALED_DEVIATIONS[1]
-    scale = 1.0 if is_unscaled else float(f"{_PHOTO_DEVIATION / deviation:.3g}")
-    return Scaling(np.round(_PHOTO_MEAN - np.mean(trained_on["mean"]) * scale, 1), np.array(scale))
-
-
-def _doubt(picture: Picture, report: Report) -> None:
-    mean, scale = picture.pixels.mean[0] + 0, picture.pixels.scale[0]  # adding 0 unsigns a zero
-    report.doubt(
-        "pixel_scale",
-        f"The blob gives {picture.port.tensor} each pixel as (pixel - {mean:g}) / {scale:g}. "
-        f"That is a guess, made because {picture.guess}.",
-        f"Set model.image as in training; 'model.image={{mean: {mean:g}, scale: {scale:g}}}' "
-        "keeps this.",
-    )
+        return Scaling.to_range((0, WHITE)), None
+    facts = vars(frozen.metadata)
+    if stated := stated_scaling(port, config.model.processing_options, facts):
+        return stated, None
+    doubt = pixel_scale(port, facts)
+    return Scaling(*map(np.array, doubt.alternatives[0].values.values())), doubt
 
 
 def _require_fit(pictures: list[Picture], adapted: FrozenModel, config: Config) -> None:
