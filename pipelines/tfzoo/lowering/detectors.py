@@ -1,12 +1,14 @@
-"""Rebuilds a detector from TensorFlow's ops, without its loops."""
+"""The passes that rebuild a detector as a TensorFlow graph without loops."""
 
-from tfzoo.detector import reports
+from dataclasses import asdict
+
+from tfzoo.detector import reports, tflite
 from tfzoo.detector.description import describe
 from tfzoo.detector.errors import NotUnderstood
 from tfzoo.detector.tensorflow.assembly import loop_free
 from tfzoo.graph.node import Origin
 from tfzoo.lowering.draft import Lowered
-from tfzoo.lowering.options import ShapeOptions
+from tfzoo.lowering.options import DetectionOpOptions, ShapeOptions
 from tfzoo.passes.base import Pass, Phase, Report
 
 
@@ -34,3 +36,20 @@ def without_loops(*, class_by_class: bool = False) -> Pass:
         draft.graph, draft.inputs, draft.detector = graph, [detector.image], detector
 
     return Pass("static_suppression", Phase.LOWERING, True, rebuild)
+
+
+@Pass.define("detection_op", Phase.LOWERING, exact=False)
+def end_in_detection_op(draft: Lowered, report: Report) -> None:
+    if not (draft.frozen.detector and DetectionOpOptions.of(draft.config.target).detection_op):
+        return
+    try:
+        detector = describe(draft.graph, draft.inputs, draft.outputs, with_heads=True)
+        graph, detections = tflite.with_detection_op(detector)
+    except NotUnderstood as reason:
+        report.note(f"The detector does not end in TFLite's detection op, because {reason}.")
+        return
+    reports.report_image(detector, draft.inputs[0], report)
+    tflite.report_op(detector.rounds[0], report)
+    draft.graph, draft.inputs, draft.detector = graph, [detector.image], detector
+    draft.outputs = list(tflite.OUTPUTS)
+    draft.runtime["detection_op"] = asdict(detections)

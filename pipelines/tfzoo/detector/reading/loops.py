@@ -7,20 +7,16 @@ iteration, and gathers the results. With one iteration that is `Pack(body(Unpack
 from tfzoo.detector.errors import NotUnderstood
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.match import skip
-
-_FILLS = op_kinds.named("TensorArrayScatterV3 TensorListFromTensor")
-_READS = op_kinds.named("TensorArrayReadV3 TensorListGetItem")
-_WRITES = op_kinds.named("TensorArrayWriteV3 TensorListSetItem")
-_STACKS = op_kinds.named("TensorArrayGatherV3 TensorListStack")
+from tfzoo.graph.tensor_arrays import contents, filling, role
 
 
 def straighten(graph: Graph, outputs: list[Tensor]) -> None:
-    for node in graph.of_op(_READS):
-        fill = skip(_contents(node), op_kinds.ENTERS | op_kinds.IDENTITIES)
-        if fill.op not in _FILLS:
+    for node in [node for node in graph if role(node) == "read"]:
+        fill = skip(contents(node), op_kinds.ENTERS | op_kinds.IDENTITIES)
+        if role(fill.node) != "fill":
             raise NotUnderstood(f"the loop at {node.name} is no map over the batch")
-        graph.become(node, "Unpack", [_contents(fill.node)], T=node.out().dtype, num=1, axis=0)
-    for node in graph.of_op(_STACKS):
+        graph.become(node, "Unpack", [filling(fill.node)], T=node.out().dtype, num=1, axis=0)
+    for node in [node for node in graph if role(node) in ("gather", "stack")]:
         graph.become(node, "Pack", [_written(node)], T=node.out().dtype, N=1, axis=0)
     for node in graph.of_op(op_kinds.ENTERS):
         if node.attr("is_constant"):
@@ -40,16 +36,11 @@ def is_batch_exit(node: Node) -> bool:
     return node.op == "Pack" and len(node.inputs) == 1 and node.attr("axis", 0) == 0
 
 
-def _contents(node: Node) -> Tensor:
-    """Returns the input that carries the rows, which a TensorList's ops take first."""
-    return node.inputs[0 if node.op.startswith("TensorList") else 2]
-
-
 def _written(gather: Node) -> Tensor:
-    merge = skip(_contents(gather), op_kinds.EXITS | op_kinds.CARRIERS)
+    merge = skip(contents(gather), op_kinds.EXITS | op_kinds.CARRIERS)
     for operand in merge.inputs if merge.op in op_kinds.MERGES else ():
         write = skip(operand, op_kinds.BACK_EDGES | op_kinds.IDENTITIES)
-        if write.op in _WRITES:
+        if role(write.node) == "write":
             return write.inputs[2]
     raise NotUnderstood(f"the loop before {gather.name} is no map over the batch")
 

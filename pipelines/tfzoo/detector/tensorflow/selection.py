@@ -66,6 +66,16 @@ def as_exported(
     return _ranked(add, _all_classes_at_once(add, given, settings), settings)
 
 
+def decoded(add: Builder, encodings: Tensor, anchors: Tensor, scales: np.ndarray) -> Tensor:
+    """Returns the boxes. Encodings and anchors broadcast, and end in an axis of four."""
+    shift, growth = add.halves(add("RealDiv", encodings, scales), -1)
+    low, high = add.halves(anchors, -1)
+    sizes = add("Sub", high, low)
+    centres = add("Add", low, add("Mul", add("Add", shift, 0.5), sizes))
+    half = add("Mul", add("Mul", add("Exp", growth), sizes), 0.5)
+    return add.concat([add("Sub", centres, half), add("Add", centres, half)], -1)
+
+
 def _eligible(
     add: Builder, given: Candidates, valid: Tensor | None, settings: Settings
 ) -> Candidates:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tfzoo.detector.reading.suppression import Settings
 from tfzoo.detector.reading.tracer import Tracer
-from tfzoo.detector.tensorflow.selection import Candidates, as_exported
+from tfzoo.detector.tensorflow.selection import Candidates, as_exported, decoded
 from tfzoo.detector.textproto import Message
 from tfzoo.detector.training import layers, pipeline, processing
 from tfzoo.detector.training.anchors import make_anchors
@@ -52,7 +52,7 @@ class Trunk:
         add = self.add
         encodings = add.concat([add.reshape(head, 1, -1, 4) for head in self.heads.boxes], 1)
         logits = add.concat([add.reshape(head, 1, -1, labels) for head in self.heads.classes], 1)
-        boxes = processing.decode(add, encodings, add.tensor(anchors), scales)
+        boxes = decoded(add, encodings, add.tensor(anchors), scales)
         return add.reshape(boxes, 1, -1, 1, 4), logits
 
 
@@ -108,7 +108,7 @@ def with_proposals(trunk: Trunk) -> None:
     _require([classes + 1], [tracer.shape(heads.classes[0])[-1]], "num_classes", model)
     encodings = add.reshape(heads.boxes[0], 1, count, -1, 4)
     anchors = add.reshape(proposals["boxes"], 1, count, 1, 4)
-    boxes = processing.decode(add, encodings, anchors, _FASTER_RCNN_SCALES)
+    boxes = decoded(add, encodings, anchors, _FASTER_RCNN_SCALES)
     logits = add.reshape(heads.classes[0], 1, count, classes + 1)
     scores = processing.class_scores(add, logits, pipeline.score_function(post))
     second = pipeline.suppression(post, trunk.resizing.resized, trunk.clip_first)

@@ -4,7 +4,7 @@ import numpy as np
 
 from tfzoo.detector.boxes import from_centres
 from tfzoo.detector.reading.suppression import Settings
-from tfzoo.detector.tensorflow.selection import Candidates, as_exported
+from tfzoo.detector.tensorflow.selection import Candidates, as_exported, decoded
 from tfzoo.detector.training import processing
 from tfzoo.graph import Node
 from tfzoo.graph.builder import Builder
@@ -21,7 +21,7 @@ def replace_postprocess(add: Builder, node: Node) -> None:
         raise TfzooError(f"The anchors of {node.name} are not constant. Export the model again.")
     corners = add.tensor(from_centres(anchors[:, :2], anchors[:, 2:]))
     scales = np.array([node.attr(f"{name}_scale") for name in "yxhw"])
-    boxes = add.reshape(processing.decode(add, encodings, corners, scales), 1, -1, 1, 4)
+    boxes = add.reshape(decoded(add, encodings, corners, scales), 1, -1, 1, 4)
     scores = add("Slice", scores, [0, 0, 1], [-1, -1, classes], Index=np.int32)
     settings = Settings(
         iou=node.attr("nms_iou_threshold"),

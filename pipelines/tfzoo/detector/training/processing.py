@@ -22,16 +22,6 @@ def preprocess(add: Builder, image: Tensor, resizing: Resizing, norm: Normalisat
     return preprocessed(add, image, steps, as_exported=True)
 
 
-def decode(add: Builder, encodings: Tensor, anchors: Tensor, scales: np.ndarray) -> Tensor:
-    """Returns the boxes. Encodings and anchors broadcast, and end in an axis of four."""
-    shift, growth = add.halves(add("RealDiv", encodings, scales), -1)
-    low, high = add.halves(anchors, -1)
-    sizes = add("Sub", high, low)
-    centres = add("Add", low, add("Mul", add("Add", shift, 0.5), sizes))
-    half = add("Mul", add("Mul", add("Exp", growth), sizes), 0.5)
-    return add.concat([add("Sub", centres, half), add("Add", centres, half)], -1)
-
-
 def class_scores(add: Builder, logits: Tensor, function: ScoreFunction) -> Tensor:
     """Returns scores [1, n, classes] for logits [1, n, labels]."""
     if function.head_op != "Identity":

@@ -8,42 +8,20 @@ from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.match import skip
+from tfzoo.graph.tensor_arrays import INDEXED_READS, contents, filling, is_array_op, role
 from tfzoo.lowering.recurrence.frame import Frame, carrier_of, following, initial
 from tfzoo.lowering.recurrence.record import Unliftable
-
-_ROLES = {
-    **dict.fromkeys(("TensorArrayRead", "TensorListGetItem", "TensorArrayGather"), "pick"),
-    **dict.fromkeys(("TensorArrayWrite", "TensorListSetItem"), "write"),
-    **dict.fromkeys(("TensorArraySize", "TensorListLength"), "count"),
-    **dict.fromkeys(("TensorArrayPack", "TensorListStack"), "stack"),
-    **dict.fromkeys(("TensorArrayScatter", "TensorArrayUnpack", "TensorListFromTensor"), "fill"),
-    **dict.fromkeys(("TensorArray", "TensorListReserve"), "create"),
-}
-
-
-def is_array_op(node: Node) -> bool:
-    return node.op.startswith(("TensorArray", "TensorList"))
-
-
-def role(node: Node) -> str | None:
-    """Returns what the op does to an array. The index of a pick or a write is its second input."""
-    return _ROLES.get(node.op.removesuffix("V2").removesuffix("V3"))
-
-
-def _contents(node: Node) -> Tensor:
-    """Returns the input that stands for the array's contents: a list, or an array's flow."""
-    return node.inputs[0 if node.op.startswith("TensorList") else -1]
 
 
 def picked_from(frame: Frame, pick: Node) -> Tensor:
     """Returns the outer tensor whose rows fill the array that a node of the loop reads."""
-    array = frame.outside(_contents(pick))
+    array = frame.outside(contents(pick))
     filler = skip(array).node if array else None
     if filler is None or role(filler) != "fill":
         raise Unliftable(f"{pick} reads an array that is not made from one tensor")
     if filler.op.startswith("TensorArrayScatter") and not _counts_up(evaluate(filler.inputs[1])):
         raise Unliftable("the length of its sequence is open")
-    return filler.inputs[0 if filler.op.startswith("TensorList") else -2]
+    return filling(filler)
 
 
 def _counts_up(values: np.ndarray | None) -> bool:
@@ -67,13 +45,14 @@ def written_by(graph: Graph, frame: Frame, variable: Node) -> Written | None:
     if not is_array_op(creator) or frame.outside(variable.out()):
         return None
     write = skip(following(variable)).node
-    is_plain = role(write) == "write" and carrier_of(_contents(write)) is variable
+    is_plain = role(write) == "write" and carrier_of(contents(write)) is variable
     if role(creator) != "create" or not is_plain:
         raise Unliftable(f"it does not write {creator.name} once in each iteration")
     exits = [frame.exits[variable]] if variable in frame.exits else []
     carriers = graph.descendants(exits, through=lambda node: node.op in op_kinds.IDENTITIES)
     readers = [node for node in graph if node not in carriers and _reads_any(node, carriers)]
-    if strange := [node for node in readers if role(node) not in ("pick", "count", "stack")]:
+    known = (*INDEXED_READS, "count", "stack")
+    if strange := [node for node in readers if role(node) not in known]:
         raise Unliftable(f"{strange[0]} uses one of its arrays")
     outer_size = None if creator.attr("dynamic_size") else creator.inputs[-1]
     size = evaluate(outer_size) if outer_size else None

@@ -8,6 +8,7 @@ from tfzoo.graph import Graph, Node, Tensor, op_kinds, shape_attr
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.contexts import is_loop_merge
 from tfzoo.graph.interpreter import evaluate
+from tfzoo.graph.tensor_arrays import INDEXED_READS, is_array_op, role
 from tfzoo.lowering.recurrence import arrays
 from tfzoo.lowering.recurrence.frame import Frame, following, initial
 from tfzoo.lowering.recurrence.record import Unliftable
@@ -85,8 +86,8 @@ class Body:
             return []
         if node.op in op_kinds.MERGES:
             return [*node.inputs, self._arms(node)[0]]
-        if arrays.is_array_op(node):
-            return list(node.inputs[1:2]) if arrays.role(node) == "pick" else []
+        if is_array_op(node):
+            return list(node.inputs[1:2]) if role(node) in INDEXED_READS else []
         if tensor.port and node.op not in _PASSES_ON:
             return [node.out()]
         return list(node.inputs[:1] if node.op in _PASSES_ON else node.inputs)
@@ -101,14 +102,14 @@ class Body:
             return self._variable(node)
         if node.op in op_kinds.MERGES:
             return add("SelectV2", *(self._copies[t] for t in self._arms(node)), T=tensor.dtype)
-        if arrays.role(node) == "pick":
+        if role(node) in INDEXED_READS:
             rows = self._imported(arrays.picked_from(self._frame, node))
             index = self._copies[node.inputs[1]]
             # A read in a branch is made even where the index is past the end.
             last = add("Sub", add.gather(add("Shape", rows), 0), 1)
             is_in_branch = len(self._frame.contexts.of(tensor)) > 1
             return add.gather(rows, add("Minimum", index, last) if is_in_branch else index)
-        if arrays.is_array_op(node) or node.op in op_kinds.RANDOM or node.attr("f"):
+        if is_array_op(node) or node.op in op_kinds.RANDOM or node.attr("f"):
             raise Unliftable(f"it holds {node}")
         if tensor.port:
             return self._copies[node.out()].node.out(tensor.port)

@@ -5,7 +5,6 @@ from pathlib import Path
 from tfzoo.config.schema import Config
 from tfzoo.display import console
 from tfzoo.lowering import (
-    detection_op,
     detectors,
     factors,
     fake_quant,
@@ -26,7 +25,7 @@ FILE = "model.tflite"
 PASSES = (
     input_shapes.fix_sizes,
     input_shapes.give_ranks,
-    detection_op.use,
+    detectors.end_in_detection_op,
     detectors.without_loops(class_by_class=True),
     input_shapes.fold_sizes,
     rules.decompose("tflite"),

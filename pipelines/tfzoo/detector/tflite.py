@@ -1,26 +1,24 @@
 """Ends an SSD in TFLite's detection op, whose four outputs Coral's and Android's examples read."""
 
-from dataclasses import asdict
 from typing import NamedTuple
 
 import numpy as np
 
 from tfzoo.detector import reports
-from tfzoo.detector.description import Detector, Round, describe
+from tfzoo.detector.description import Detector, Round
 from tfzoo.detector.errors import NotUnderstood
 from tfzoo.detector.reading.heads import Heads
 from tfzoo.detector.reading.suppression import Settings
 from tfzoo.detector.tensorflow.assembly import with_preprocessing
+from tfzoo.detector.tensorflow.selection import decoded
 from tfzoo.detector.training.lite import POSTPROCESS
-from tfzoo.detector.training.processing import decode
-from tfzoo.graph import Tensor
+from tfzoo.graph import Graph, Tensor
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.interpreter import Interpreter, Traced
-from tfzoo.lowering.draft import Lowered
-from tfzoo.lowering.options import DetectionOpOptions
-from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.base import Report
 from tfzoo_runtime.detection_op import DetectionList
 
+OUTPUTS = [f"{POSTPROCESS}:{port}" for port in range(4)]
 _TINY = 1e-12  # stands for the size of an empty box, whose logarithm is taken
 
 
@@ -31,17 +29,8 @@ class _Operands(NamedTuple):
     scales: np.ndarray
 
 
-@Pass.define("detection_op", Phase.LOWERING, exact=False)
-def use(draft: Lowered, report: Report) -> None:
-    if draft.frozen.detector and DetectionOpOptions.of(draft.config.target).detection_op:
-        try:
-            _rebuild(draft, report)
-        except NotUnderstood as reason:
-            report.note(f"The detector does not end in TFLite's detection op, because {reason}.")
-
-
-def _rebuild(draft: Lowered, report: Report) -> None:
-    detector = describe(draft.graph, draft.inputs, draft.outputs, with_heads=True)
+def with_detection_op(detector: Detector) -> tuple[Graph, DetectionList]:
+    """Returns the graph, and how its OUTPUTS become the source's; or raises NotUnderstood."""
     only_round, heads = detector.rounds[0], detector.rounds[0].reads
     if not isinstance(heads, Heads):
         raise NotUnderstood(detector.why_no_heads)
@@ -57,11 +46,7 @@ def _rebuild(draft: Lowered, report: Report) -> None:
     if settings.window and settings.clip_first:
         operands = _clipped_first(add, operands, settings)
     _add_op(add, operands, only_round)
-    reports.report_image(detector, draft.inputs[0], report)
-    _report_op(only_round, report)
-    draft.graph, draft.inputs, draft.detector = graph, [detector.image], detector
-    draft.outputs = [f"{POSTPROCESS}:{port}" for port in range(4)]
-    draft.runtime["detection_op"] = asdict(detections)
+    return graph, detections
 
 
 def _add_op(add: Builder, operands: _Operands, suppression: Round) -> None:
@@ -90,7 +75,7 @@ def _next_float(value: float) -> np.float32:
 
 def _clipped_first(add: Builder, given: _Operands, settings: Settings) -> _Operands:
     """The op does not clip. So the boxes are decoded, clipped, and encoded for a unit anchor."""
-    boxes = decode(add, given.encodings, add.tensor(given.anchors), given.scales)
+    boxes = decoded(add, given.encodings, add.tensor(given.anchors), given.scales)
     low, high = add.halves(add("Maximum", add("Minimum", boxes, 1.0), 0.0), -1)
     sizes = add("Sub", high, low)
     centres = add("Mul", add("AddV2", low, high), 0.5)
@@ -138,7 +123,7 @@ def _detection_list(detector: Detector) -> DetectionList:
     )
 
 
-def _report_op(only_round: Round, report: Report) -> None:
+def report_op(only_round: Round, report: Report) -> None:
     settings = only_round.settings
     detail = f"{reports.settings_of(only_round)} The op counts classes from 0."
     wastes_rows = settings.window is not None and settings.drop_empty and not settings.clip_first
