@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from tfzoo.graph.attributes import shape_attr
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.terms import Term
@@ -18,8 +16,8 @@ def scan(
     state: Sequence[Term],
     constants: Sequence[Term],
     entry_shape: list[int],
-) -> list[Term]:
-    """Returns the entries that the steps give, stacked. They have the shape `entry_shape`."""
+) -> tuple[list[Term], list[Term]]:
+    """Returns the steps' entries, each of the shape `entry_shape`, stacked; and the last state."""
     count = sequences[0].shape[0]
     loop = _Loop(count)
     entries = [loop.entry_of(sequence) for sequence in sequences]
@@ -27,7 +25,7 @@ def scan(
     made, new_state = step(entries, variables, [loop.enter(each) for each in constants])
     for variable, value in zip(variables, new_state, strict=True):
         loop.carry(variable, value)
-    return [loop.stack(entry, entry_shape) for entry in made]
+    return [loop.stack(entry, entry_shape) for entry in made], list(map(loop.last, variables))
 
 
 class _Loop:
@@ -35,7 +33,7 @@ class _Loop:
 
     def __init__(self, count: Term) -> None:
         self._count, self._graph = count, count.builder.graph
-        self._frame = f"{count.tensor.node.name}/while"
+        self._frame = count.tensor.node.name.replace(count.tensor.op, "while")  # and so unique
         self._inside = Builder(self._graph, self._frame)
         counter = self._merged(count.constant(0))
         self._running = counter.pair("Less", self.enter(count)).untyped("LoopCond")
@@ -56,26 +54,21 @@ class _Loop:
         self._graph.set_input(merge, 1, value.op("NextIteration").tensor)
 
     def entry_of(self, sequence: Term) -> Term:
-        array, dtype = self._array(sequence.dtype, None), sequence.dtype
-        filled = array.op(
-            "TensorArrayScatterV3", self._count.arange(), sequence, array.port(1), T=dtype
-        )
-        handle, flow = self.enter(array), self.enter(filled)
-        return handle.untyped("TensorArrayReadV3", self._index, flow, dtype=dtype)
+        return self.enter(sequence).take(self._index)
+
+    def last(self, variable: Term) -> Term:
+        """Returns the variable's value after the loop."""
+        return Term(self._count.builder, variable.tensor.inputs[0]).port(0).op("Exit")
 
     def stack(self, entry: Term, shape: list[int]) -> Term:
-        array = self._array(entry.dtype, shape)
+        attrs = {"dtype": entry.dtype, "element_shape": shape_attr(shape)}
+        array = self._count.untyped("TensorArrayV3", **attrs)
         flow = self.variable(array.port(1))
         written = self.enter(array).op(
             "TensorArrayWriteV3", self._index, entry, flow, T=entry.dtype
         )
         self.carry(flow, written)
-        last_flow = Term(self._inside, flow.tensor.inputs[0]).port(0).op("Exit")
-        attrs = {"dtype": entry.dtype, "element_shape": shape_attr(shape)}
-        return array.untyped("TensorArrayGatherV3", self._count.arange(), last_flow, **attrs)
-
-    def _array(self, dtype: np.dtype, shape: list[int] | None) -> Term:
-        return self._count.untyped("TensorArrayV3", dtype=dtype, element_shape=shape_attr(shape))
+        return array.untyped("TensorArrayGatherV3", self._count.arange(), self.last(flow), **attrs)
 
     def _merged(self, initial: Term) -> Term:
         entered = self.enter(initial, is_constant=False)

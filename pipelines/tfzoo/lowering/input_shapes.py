@@ -2,19 +2,14 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from tfzoo.data.choice import open_dataset
-from tfzoo.graph import Graph, Node, Tensor, op_kinds
-from tfzoo.graph.interpreter import Interpreter, Traced
+from tfzoo.graph import op_kinds, static_shapes
 from tfzoo.graph.shapes import infer_shapes, set_input_shape
 from tfzoo.lowering.draft import Lowered
 from tfzoo.lowering.options import ShapeOptions
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo_runtime.errors import TfzooError, listing
 from tfzoo_runtime.ports import Input, Port
-
-_MOST_FOLDED_BYTES = 2**20
 
 
 def with_one_sample(inputs: list[Input]) -> list[Input]:
@@ -76,33 +71,7 @@ def fold_sizes(draft: Lowered, report: Report) -> None:
     for port in draft.inputs:
         set_input_shape(graph[port.placeholder], port.shape)
     conditional = graph.descendants(graph.of_op(op_kinds.CONTROL_FLOW))
-    if not (readers := [node for node in graph.of_op("Shape") if node not in conditional]):
-        return
-    shapes = infer_shapes(graph)
-    known: dict[Tensor, Traced] = {}
-    for node in readers:
-        if (shape := shapes[str(node.inputs[0])]) is not None:
-            known |= _known_sizes(graph, node, np.array(shape, node.out().dtype.numpy))
-    interpreter = Interpreter(known)
-    followers = graph.descendants(known) - conditional
-    values = {node: interpreter.constant(node.out()) for node in graph if node in followers}
-    for node, value in values.items():
-        is_small = value is not None and value.nbytes <= _MOST_FOLDED_BYTES
-        if is_small and node.op not in ("Split", "Unpack") and not node.controls:
-            graph.become_constant(node, np.array(value, node.out().dtype.numpy))
-
-
-def _known_sizes(graph: Graph, reader: Node, shape: np.ndarray) -> dict[Tensor, Traced]:
-    """Returns the whole shape if it is known, or else those slices of it that are."""
-    if -1 not in shape:
-        return {reader.out(): Traced(shape)}
-    interpreter = Interpreter({reader.out(): Traced(shape)})
-    slices = [node for node in graph.consumers(reader) if node.op == "StridedSlice"]
-    values = {
-        node.out(): interpreter.constant(node.out())
-        for node in slices
-        if reader.out() not in node.inputs[1:]
-    }
-    return {
-        t: Traced(value) for t, value in values.items() if value is not None and -1 not in value
-    }
+    if readers := [node for node in graph.of_op("Shape") if node not in conditional]:
+        followers = graph.descendants(readers) - conditional
+        nodes = (node for node in graph if node in followers and not node.controls)
+        static_shapes.fold(graph, nodes, infer_shapes(graph))

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfzoo.graph import Graph, Node, Tensor, op_kinds, shape_attr
+from tfzoo.graph import Graph, Node, Tensor, op_kinds, shape_attr, static_shapes
 from tfzoo.graph.contexts import is_branch
-from tfzoo.graph.interpreter import Interpreter, Traced
+from tfzoo.graph.interpreter import Interpreter
 from tfzoo.graph.match import skip
 from tfzoo.graph.shapes import Shape, infer_shapes, set_input_shape
 from tfzoo.passes.base import Pass, Phase, Report
@@ -97,27 +97,9 @@ def _learn_shapes(probe: Graph) -> bool:
     """Writes into the graph what TensorFlow can infer, and returns whether that was new."""
     shapes = infer_shapes(probe)
     learnt = [_learn_array(probe, node, shapes) for node in probe.of_op("TensorArrayV3")]
-    for node in probe.of_op("Shape"):
-        if (shape := shapes[str(node.inputs[0])]) is not None:
-            sizes = _known_sizes(probe, node, np.array(shape, node.out().dtype.numpy))
-            for reader, value in sizes.items():
-                probe.become_constant(reader, value)
-            learnt.append(bool(sizes))
-    return any(learnt)
-
-
-def _known_sizes(graph: Graph, reader: Node, shape: np.ndarray) -> dict[Node, np.ndarray]:
-    """Returns the value of the Shape op if it is known, or else those of its known parts."""
-    if -1 not in shape:
-        return {reader: shape}
-    interpreter = Interpreter({reader.out(): Traced(shape)})
-    parts = [
-        node
-        for node in graph.consumers(reader)
-        if node.op in ("StridedSlice", "Gather", "GatherV2") and reader.out() not in node.inputs[1:]
-    ]
-    values = {node: interpreter.constant(node.out()) for node in parts}
-    return {node: value for node, value in values.items() if value is not None and -1 not in value}
+    readers = probe.of_op("Shape")
+    sizes = [*readers, *(node for reader in readers for node in probe.consumers(reader))]
+    return static_shapes.fold(probe, sizes, shapes) or any(learnt)
 
 
 def _learn_array(graph: Graph, array: Node, shapes: dict[str, Shape]) -> bool:

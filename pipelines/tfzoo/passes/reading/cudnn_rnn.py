@@ -4,19 +4,19 @@ The op reads one opaque buffer whose layout belongs to the GPU. TensorFlow's sav
 weights gate by gate, under the names of the cuDNN-compatible cells, and those are used here.
 """
 
-from collections.abc import Callable
 from itertools import count, takewhile
-from typing import Any
 
 import numpy as np
 
-from tfzoo.graph import Graph, Node, Tensor
+from tfzoo.graph import Graph, Node
+from tfzoo.graph.builder import Builder
+from tfzoo.graph.cells import gru_step, lstm_step
 from tfzoo.graph.match import variable_behind
-from tfzoo.graph.serialise import from_graph_def
+from tfzoo.graph.scan import scan
 from tfzoo.graph.shapes import recorded_shape
+from tfzoo.graph.terms import Term
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
-from tfzoo.sources.checkpoint import protos
 from tfzoo_runtime.errors import TfzooError, did_you_mean
 
 _OPS = ("CudnnRNN", "CudnnRNNV2", "CudnnRNNV3")
@@ -98,76 +98,82 @@ def _saved_prefix(draft: Draft, prefix: str, first_part: str) -> str:
 
 
 def _rebuild(graph: Graph, node: Node, layers: list[list[Cell]]) -> None:
-    from tfzoo.tf import explained, tf
+    """The node then gives the sequence, the last hidden states and an LSTM's last cells."""
+    builder = Builder(graph, f"{node.name}/rebuilt")
+    x, hidden, cell, _, *rest = (Term(builder, tensor) for tensor in node.inputs)
 
-    v1, dtype = tf.compat.v1, node.attr("T").numpy
-    stand_ins: dict[str, Tensor] = {}
-
-    def outer(tensor: Tensor, shape: list[int | None]) -> Any:
-        placeholder = v1.placeholder(tensor.dtype.numpy, shape)
-        stand_ins[placeholder.op.name] = tensor
-        return placeholder
-
-    def weight(value: np.ndarray) -> Any:
-        return outer(graph.constant(f"{node.name}/weights", value, dtype), list(value.shape))
-
-    doing = f"rebuild {node.name}"
-    was_v2 = v1.control_flow_v2_enabled()
-    v1.disable_control_flow_v2()
-    try:
-        built = tf.Graph()
-        with built.as_default(), built.name_scope(f"{node.name}/rebuilt/"), explained(doing):
-            results = _stack(node, layers, outer, weight)
-    finally:
-        if was_v2:
-            v1.enable_control_flow_v2()
-
-    piece = from_graph_def(protos.GraphDef.FromString(built.as_graph_def().SerializeToString()))
-    piece.prune(piece.tensor(result.name) for result in results)
-    copies = {
-        inner: graph.add(inner.op, inner.name, **inner.attrs).node
-        for inner in piece
-        if inner.name not in stand_ins
-    }
-
-    def copied(tensor: Tensor) -> Tensor:
-        return stand_ins.get(tensor.node.name) or copies[tensor.node].out(tensor.port)
-
-    for inner, copy in copies.items():
-        graph.connect(copy, map(copied, inner.inputs), [copies[c] for c in inner.controls])
-    ports = [copied(piece.tensor(result.name)) for result in results]
-    graph.become(node, "IdentityN", ports, T=[dtype] * len(ports))
-
-
-def _stack(
-    node: Node,
-    layers: list[list[Cell]],
-    outer: Callable[[Tensor, list[int | None]], Any],
-    weight: Callable[[np.ndarray], Any],
-) -> list[Any]:
-    """Returns the sequence, the last hidden states and, for an LSTM, the last cells."""
-    from tfzoo.passes.reading import recurrent_cells
-    from tfzoo.tf import tf
-
-    def time_first(tensor: Any) -> Any:
-        return tensor if node.attr("time_major", True) else tf.transpose(tensor, [1, 0, 2])
+    def time_first(term: Term) -> Term:
+        return term if node.attr("time_major", True) else term.transpose(1, 0, 2)
 
     is_lstm = node.attr("rnn_mode", "lstm") == "lstm"
-    kind = recurrent_cells.Lstm if is_lstm else recurrent_cells.Gru
-    cells = [[kind(saved, weight) for saved in layer] for layer in layers]
-    first = cells[0][0]
-    x = time_first(outer(node.inputs[0], [None, None, first.features]))
-    given = node.inputs[1:3] if is_lstm else node.inputs[1:2]
-    starts = [time_first(outer(tensor, [None, None, first.units])) for tensor in given]
-    lengths = outer(node.inputs[4], [None]) if node.op == "CudnnRNNV3" else None
-
-    ends: list[list[Any]] = []
-    for layer in cells:
+    x, *starts = map(time_first, [x, hidden, cell] if is_lstm else [x, hidden])
+    lengths = rest[0] if node.op == "CudnnRNNV3" else None
+    ends: list[list[Term]] = []
+    for layer in layers:
         directions = []
-        for backward, cell in enumerate(layer):
+        for backward, saved in enumerate(layer):
             state = [start[len(ends)] for start in starts]
-            sequence, state = recurrent_cells.unroll(cell, x, state, lengths, bool(backward))
+            sequence, state = _run(saved, x, state, lengths, bool(backward))
             directions.append(sequence)
             ends.append(state)
-        x = tf.concat(directions, 2)
-    return [time_first(result) for result in [x, *map(tf.stack, zip(*ends, strict=True))]]
+        x = directions[0].joined(*directions[1:], axis=2) if directions[1:] else directions[0]
+    last = (first.op("Pack", *others, N=len(ends)) for first, *others in zip(*ends, strict=True))
+    ports = [time_first(result).tensor for result in (x, *last)]
+    graph.become(node, "IdentityN", ports, T=[port.dtype for port in ports])
+
+
+def _weights(saved: Cell) -> list[np.ndarray]:
+    """Returns the input's kernel and bias, and then the state's kernel and a GRU's second bias."""
+    if "kernel" in saved:
+        from_input, from_hidden = np.split(saved["kernel"], [-len(saved["bias"]) // 4])
+        return [from_input, saved["bias"], from_hidden]
+    inner, outer = "candidate/input_projection/", "candidate/hidden_projection/"
+    from_input, from_hidden = np.split(saved["gates/kernel"], [len(saved[f"{inner}kernel"])])
+    return [
+        np.hstack([from_input, saved[f"{inner}kernel"]]),
+        np.hstack([saved["gates/bias"], saved[f"{inner}bias"]]),
+        np.hstack([from_hidden, saved[f"{outer}kernel"]]),
+        saved[f"{outer}bias"],
+    ]
+
+
+def _step(
+    entries: list[Term], state: list[Term], weights: list[Term]
+) -> tuple[list[Term], list[Term]]:
+    """Unlike TensorFlow's cells, cuDNN's LSTM adds nothing to the forget gate's bias, and its GRU
+    applies the reset gate after the state's kernel."""
+    (projected, *valid), (hidden, *cell), (kernel, *bias) = entries, state, weights
+    if cell:
+        made = lstm_step((projected + hidden @ kernel).split(4, axis=1), cell[0])
+        after = [made.hidden, made.cell]
+    else:
+        (*x_gates, x_new), (*h_gates, h_new) = projected.split(3, 1), (hidden @ kernel).split(3, 1)
+        gates = [x + h for x, h in zip(x_gates, h_gates, strict=True)]
+        after = gru_step(gates, hidden, lambda reset: x_new + reset * (h_new + bias[0]))[-1:]
+    if valid:
+        after = [old + valid[0] * (new - old) for old, new in zip(state, after, strict=True)]
+    return after[:1], after
+
+
+def _run(
+    saved: Cell, x: Term, state: list[Term], lengths: Term | None, backward: bool
+) -> tuple[Term, list[Term]]:
+    """Returns a time-first sequence's outputs, zero past its length, and its last state.
+
+    The input's share of the gates is computed for all steps at once, outside the loop.
+    """
+
+    def in_order(sequence: Term) -> Term:
+        return sequence.op("ReverseV2", [0]) if backward else sequence
+
+    kernel, bias, *weights = _weights(saved)
+    steps, batch = x.sizes(2)
+    flat = (x.reshape(-1, len(kernel)) @ kernel).pair("BiasAdd", bias)
+    sequences = [in_order(flat.reshape(steps, batch, len(bias)))]
+    if lengths is not None:
+        sequences.append(
+            in_order(steps.arange().expand(1).flag("Less", lengths, x.dtype).expand(2))
+        )
+    constants = list(map(x.constant, weights))
+    (outputs,), state = scan(_step, sequences, state, constants, [-1, len(weights[0])])
+    return in_order(outputs if lengths is None else outputs * sequences[1]), state
