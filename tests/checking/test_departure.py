@@ -1,7 +1,6 @@
 """A failed verification names the layer at fault, and keeps the evidence."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -58,7 +57,7 @@ def test_the_evidence_shows_the_fault_again(change_op, tmp_path):
     change_op(lambda graph: graph["trunk"], "Abs")
     with pytest.raises(VerificationError) as failure:
         convert(save(tmp_path, network), tmp_path)
-    evidence = Path(verify_section(tmp_path)["evidence"])
+    [evidence] = tmp_path.glob("cache/*/evidence/*/files")
     assert str(evidence) in str(failure.value)
     inputs, source, result = (
         np.load(evidence / f"{n}.npz") for n in ("inputs", "source", "result")
@@ -79,7 +78,7 @@ def test_without_time_to_search_the_evidence_is_still_kept(change_op, tmp_path):
         convert(save(tmp_path, network), tmp_path, "frozen_pb", "verify.search_seconds=0")
     section = verify_section(tmp_path)
     assert section["departure"] is None
-    assert Path(section["evidence"], "inputs.npz").is_file()
+    assert list(tmp_path.glob("cache/*/evidence/*/files/inputs.npz"))
 
 
 @needs_toolchain

@@ -29,13 +29,12 @@ def redone(result):
 def test_class_folders_verify_and_score_a_model_of_no_task(convert, pictures, capsys):
     result = convert("model.data=val", *NAMED)
     manifest = result.manifest
-    assert manifest["verify"]["inputs"] == "val"
     figures = {key: manifest["accuracy"][key] for key in ("metric", "samples", "source", "result")}
     assert figures == {"metric": "top-1", "samples": 5, "source": 0.8, "result": 0.8}
     assert manifest["doubts"] == []
     assert "top-1 0.8 (source 0.8) on 5 samples in class folders" in capsys.readouterr().out
-    assert "differences.html" in [file["path"] for file in manifest["files"]]
-    page = (result.folder / "differences.html").read_text()
+    assert not list(result.folder.glob("*.html"))
+    page = Path(result.record.accuracy.page).read_text()
     assert page.count("data:image/jpeg") == 5
     assert "Label: green" in page
 
@@ -70,7 +69,7 @@ def test_a_drop_past_the_limit_fails_the_job(convert, pictures, monkeypatch):
     failed = json.loads(Path("out/manifest.json").read_text())
     assert (failed["status"], failed["failed_stage"]) == ("failed", "benchmark")
     assert (failed["accuracy"]["source"], failed["accuracy"]["result"]) == (0.8, 0.4)
-    assert failed["accuracy"]["differ_most"][-1] == "blue/2.png"  # green stays, and navy is dark
+    assert failed["accuracy"]["differ_most"] == []
     assert convert(*words, "benchmark.max_drop=0.4").ok
 
 
@@ -122,6 +121,17 @@ def test_evaluate_prints_json_and_leaves_the_result_alone(classifier, pictures, 
     assert "top-1 0.4 (source 0.4)" in capsys.readouterr().out
     assert "Source" in Path("p/a.html").read_text()
     assert before == {file: file.stat().st_mtime_ns for file in classifier.iterdir()}
+
+
+def test_a_limit_on_the_drop_needs_the_source(convert, pictures, capsys):
+    words = [*NAMED, "benchmark.enabled=false"]
+    evaluate = ["evaluate", str(convert(*words, cache="cache").folder), "val", "--max-drop", "0"]
+    assert main(evaluate) == 0
+    shutil.rmtree("cache/v1/frozen")
+    assert main(evaluate) == main([*evaluate, "--no-source"]) == 1
+    assert "Convert the model again" in capsys.readouterr().err
+    convert(*words, cache="cache")
+    assert main([*evaluate, "cache=cache"]) == 0
 
 
 def test_evaluate_needs_the_cache_only_for_the_source(convert, pictures):
@@ -214,7 +224,6 @@ def test_a_samples_data_is_scored_unasked_but_never_with_other_weights(tmp_path)
     assert tfzoo.convert(*words, **places).manifest["accuracy"]["samples"] == 8
     own = tfzoo.convert(*words, checkpoint=ZOO / "ssd/sample", **places)
     assert own.manifest["accuracy"] is None
-    assert not (own.folder / "differences.html").exists()
 
 
 @pytest.mark.slow

@@ -130,5 +130,7 @@ def test_a_new_failure_is_reported_with_the_stored_figures():
     assert main([*words, "target=ir_myriad"]) == 1
     [cell] = read_json("results/index.json")["cells"]
     assert [flag["kind"] for flag in cell["flags"]] == ["new_failure"]
-    assert before["cells"][-1]["last_good"].items() <= cell["last_good"].items()
+    stored, kept = before["cells"][-1]["last_good"], cell["last_good"]
+    assert stored.pop("verify").items() <= kept["verify"].items()
+    assert stored.items() <= kept.items()
     assert "device_0.blob" in Path("results/report.html").read_text()

@@ -189,5 +189,5 @@ def test_the_index_and_the_report_show_doubts_and_accuracy(tmp_path):
     assert stored["last_good"]["doubts"][0]["cure"] == "Set model.outputs."
     assert index.read(tmp_path).cells[0].last_good.accuracy == doubtful.manifest.accuracy
     report = (tmp_path / "report.html").read_text()
-    for text in ("It took &lt;y&gt;.", "1 doubt<", "top-1 0.5 (source 0.75)", "differences.html"):
+    for text in ("It took &lt;y&gt;.", "1 doubt<", "top-1 0.5 (source 0.75)"):
         assert text in report

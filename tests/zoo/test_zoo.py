@@ -97,10 +97,10 @@ def served():
         server.shutdown()
 
 
-def test_a_wrecked_retrain_is_flagged_and_can_be_undone(capsys):
+def test_an_accepted_fall_is_flagged_and_can_be_undone(capsys):
     good, [first] = model_files(RESULT), versions()
     train(1000, order=(1, 2, 0))
-    assert rebuild() == 0
+    assert rebuild("gate.accept=true") == 0
     assert "1 ok, 0 failed; 1 of the ok are flagged" in capsys.readouterr().out
     assert kinds() == ["drift", "accuracy"]
     assert "the source changed" in cell()["flags"][0]["detail"]
@@ -112,7 +112,7 @@ def test_a_wrecked_retrain_is_flagged_and_can_be_undone(capsys):
     assert main(["restore", "zoo", NAME, "cache=cache"]) == 0
     assert (model_files(RESULT), versions()) == (good, [first, wrecked])
     assert tfzoo.load(tfzoo.pull("zoo", NAME, "new", cache="cache"))(RED)["y:0"].argmax() == 0
-    assert rebuild("gate.drift=true") == 1
+    assert rebuild() == 1
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,90 @@ def test_the_gate_keeps_the_last_good_result_night_after_night(capsys, key, reas
     assert pull(NAME, "--out", "got") == 0
     assert "last good result" in capsys.readouterr().err
     assert contents(Path("got")) == good
-    assert rebuild() == rebuild(f"gate.{key}=true") == 0
+    assert rebuild("gate.accept=true") == rebuild(f"gate.{key}=true") == 0
+
+
+def test_by_default_a_wrecked_retrain_fails_and_an_honest_one_passes(capsys):
+    good = model_files(RESULT)
+    train(1000, order=(1, 2, 0))
+    for _ in range(2):
+        assert rebuild() == 1
+        assert model_files(RESULT) == good
+    assert "gate.accept=true" in capsys.readouterr().err
+    train(5)
+    assert rebuild() == 0
+    assert len(versions()) == 2
+
+
+@pytest.mark.parametrize("words", [[], ["strict=false"]])
+def test_a_constant_model_does_not_replace_a_verified_one(words):
+    train(5)
+    assert rebuild("model.data=null", "gate.accept=true") == 0
+    good = model_files(RESULT)
+    train(0)
+    assert rebuild("model.data=null", *words) == 1
+    assert model_files(RESULT) == good
+
+
+def test_a_plain_run_is_guarded_against_a_wrecked_retrain():
+    def convert(out, *words):
+        return main(["-cd", "conf", "model=my net", "cache=cache", f"out={out}", *words])
+
+    assert convert("alone") == convert("alone", "verify.enabled=false") == 0
+    assert convert(RESULT, "verify.enabled=false") == 1  # a zoo's own folder has the whole gate
+    train(1000, order=(1, 2, 0))
+    assert convert("alone") == 1
+    assert convert("alone", "gate.accept=true") == convert(RESULT, "gate.accept=true") == 0
+    assert tfzoo.load(tfzoo.pull("zoo", NAME, "got", cache="cache"))(RED)["y:0"].argmax() == 0
+
+
+@pytest.mark.parametrize("off", ["gate.accuracy=false", "verify.enabled=false"])
+def test_the_last_version_that_passed_is_never_pruned(off):
+    [good] = versions()
+    for gain in (5, 6):
+        train(gain, order=(1, 2, 0) if "accuracy" in off else (0, 1, 2))
+        assert rebuild(off, "gate.verified=false", "zoo.keep=0") == 0
+    assert versions()[1:] == [good]
+    train(7)
+    assert rebuild() == 0
+    assert len(versions()) == 1
+
+
+def test_a_result_is_kept_though_its_readme_was_edited():
+    [good] = versions()
+    (RESULT / "README.md").write_text("mine")
+    train(5)
+    assert rebuild() == 0
+    assert tfzoo.pull("zoo", f"{NAME}@previous", "got", cache="cache").record.version == good
+
+
+@pytest.mark.parametrize("length", [0, 500])
+def test_a_damaged_index_is_an_error_whose_cure_loses_no_model(capsys, length):
+    train(5)
+    assert rebuild() == 0
+    offered, index = versions(), Path("zoo/index.json")
+    index.write_bytes(index.read_bytes()[:length])
+    before = contents(Path("zoo"))
+    assert rebuild("target=saved_model") == 1
+    assert "move it away" in capsys.readouterr().err
+    assert contents(Path("zoo")) == before
+    index.rename("damaged.json")
+    assert rebuild("target=saved_model") == 0
+    assert versions()[:-1] == offered
+
+
+def test_a_pull_replaces_only_another_version_of_its_result(capsys):
+    assert pull(NAME, "out=got") == 0
+    train(5)
+    assert rebuild("zoo.keep=0", "target=frozen_pb,saved_model") == 0
+    assert pull(NAME, "out=got") == 0
+    train(6)
+    assert main(["-cd", "conf", "model=my net", "cache=cache", "out=mine"]) == 0
+    for name, out in ((NAME, "mine"), ("my net/saved_model", "got")):
+        before = contents(Path(out))
+        assert pull(name, f"out={out}") == 1
+        assert "no version of this zoo's" in capsys.readouterr().err
+        assert contents(Path(out)) == before
 
 
 def test_a_changed_source_is_flagged_though_no_output_moved():
@@ -154,7 +237,8 @@ def test_the_gate_stops_only_a_new_doubt():
 def test_the_gate_does_not_pass_what_it_cannot_see():
     assert rebuild("gate.drift=true", "verify.enabled=false") == 1
     assert rebuild("gate.accuracy=true", "benchmark.enabled=false") == 1
-    assert rebuild("benchmark.enabled=false") == 0
+    assert rebuild("benchmark.enabled=false") == rebuild("verify.enabled=false") == 1
+    assert rebuild("benchmark.enabled=false", "gate.accept=true") == 0
     assert rebuild("gate.accuracy=true", "benchmark.enabled=false") == 0
     assert "needs labelled model.data" in manifest_in(RESULT)["notes"][-1]
 
@@ -201,7 +285,7 @@ def test_a_served_zoo_is_listed_by_any_of_its_addresses(served, capsys):
 
 
 @pytest.mark.parametrize("damage", [b"other", None])
-@pytest.mark.parametrize("file", ["model.json", "differences.html", "manifest.json"])
+@pytest.mark.parametrize("file", ["model.json", "README.md", "manifest.json"])
 def test_a_damaged_zoo_leaves_nothing_half_written(served, file, damage):
     assert pull(NAME, "--out", "earlier", zoo=served) == 0
     before, entries = contents(Path("earlier")), set(Path().iterdir())

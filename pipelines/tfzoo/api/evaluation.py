@@ -15,7 +15,9 @@ from tfzoo.data.stored_result import StoredResult, truest_device
 from tfzoo.pipeline.keys import frozen_entry
 from tfzoo.records.accuracy import Accuracy
 from tfzoo.records.manifest import MANIFEST, Manifest
+from tfzoo.storage import cache_places
 from tfzoo.storage.cache import Cache
+from tfzoo.storage.ownership import refuse_other_page
 from tfzoo.tasks import registry as tasks
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.model import Model
@@ -31,12 +33,14 @@ def evaluate(
     source: bool = True,
     page: Place | None = None,
     task: str | None = None,
+    cache: Place | None = None,
     **options: Any,
 ) -> Accuracy:
     """Returns a result's accuracy on the data, which is a path or a mapping like `model.data`.
 
     The source is scored too while the cache holds it, unless `source` is false. Compiled blobs are
     emulated unless `device` names another. `page` is a file for the samples that differ most.
+    `cache` is needed only if this machine has not noted that folder.
     Further keywords are processing options.
     """
     path, described = Path(folder).expanduser(), _described(data)
@@ -46,7 +50,9 @@ def evaluate(
     result.set_options(options, tasks.for_labels(collection[0].labels, result))
     # One who gives a limit has said how many samples are worth the wait.
     seconds = None if described.limit else BenchmarkConfig.emulated_seconds
-    return measure(collection, result, _source(result) if source else None, seconds, page_file)
+    return measure(
+        collection, result, _source(result, cache) if source else None, seconds, page_file
+    )
 
 
 def _described(data: Place | Mapping[str, Any]) -> DataConfig:
@@ -61,16 +67,21 @@ def _writable(page: Path) -> Path:
     """Returns the path, once it is sure that a long run will not end at it, or cost a file."""
     if page.suffix.lower() not in (".html", ".htm") or page.is_dir():
         raise TfzooError(f"The page {page} must be a file that ends in .html.")
+    stored = Manifest.read(page.parent / MANIFEST)
+    if stored and page.name in (file.path for file in stored.files):
+        raise TfzooError(f"{page} is a file of that result. Give --page another path.")
+    refuse_other_page(page, "tfzoo: the samples that differ most", "--page")
     page.parent.mkdir(parents=True, exist_ok=True)
     return page
 
 
-def _source(result: StoredResult) -> Model | None:
+def _source(result: StoredResult, cache: Place | None) -> Model | None:
     """Returns the source, if the cache that the result came through still holds it."""
     manifest = Manifest.read(result.folder / MANIFEST)
     if not (manifest and manifest.frozen_key):
         return None
-    entry = Cache(manifest.config.get("cache")).find(*frozen_entry(manifest.frozen_key))
+    holder = Cache(os.fspath(cache)) if cache else cache_places.recall(manifest.frozen_key)
+    entry = holder.find(*frozen_entry(manifest.frozen_key))
     if entry is None:
         return None
     from tfzoo.checking.accuracy.source import source_of

@@ -26,6 +26,7 @@ _VERBS = {
     "rebuild": "tfzoo.cli.rebuild",
     "pull": "tfzoo.cli.pull",
     "restore": "tfzoo.cli.restore",
+    "scrub": "tfzoo.cli.scrub",
     "cache": "tfzoo.cli.cache",
 }
 _EXAMPLES = {
@@ -60,6 +61,7 @@ verbs (each takes --help):
   tfzoo rebuild            every model and target, with a report
   tfzoo pull ZOO [NAME]    list a rebuild's results, or fetch one
   tfzoo restore ZOO NAME   go back to an earlier version of one
+  tfzoo scrub DIR          remove the private data that an earlier release stored
   tfzoo cache              show or prune the cache"""
 
 

@@ -16,7 +16,7 @@ COCO's JSON, Pascal VOC's XML, OpenSeq2Seq's CSV or KITTI's folders.
 
 {options.HELP}"""
 _HEADLINE = ("metric", "samples", "source", "result")
-_FLAGS = ("folder", "data", "device", "source", "page", "limit", "root", "split", "exif")
+_FLAGS = ("folder", "data", "device", "source", "page", "limit", "root", "split", "exif", "cache")
 
 
 def main(argv: list[str]) -> int:
@@ -35,8 +35,11 @@ def main(argv: list[str]) -> int:
     parser.add_argument(
         "--max-drop", type=float, metavar="X", help="fail past it; by default the job's limit"
     )
+    parser.add_argument("--cache", metavar="DIR", help="the cache that holds the source")
     options.add_shared_flags(parser)
-    args = parser.parse_intermixed_args(argv)
+    args = parser.parse_keys_as_flags(argv, "cache")
+    if args.no_source and args.max_drop is not None:
+        parser.error("--max-drop compares with the source, so leave out --no-source")
     strays, settings = options.split(args.words)
     if strays:
         parser.error(f"DATA is one path, so {strays[0]} is too many. Put a pattern in quotes")
@@ -51,6 +54,7 @@ def main(argv: list[str]) -> int:
         device=args.device,
         source=not args.no_source,
         page=args.page,
+        cache=args.cache,
         **settings,
     )
     if args.json:
@@ -60,6 +64,14 @@ def main(argv: list[str]) -> int:
     else:
         _show(accuracy, args.page)
     limit = _limit_of_the_job(args.folder) if args.max_drop is None else args.max_drop
+    if accuracy.labelled and accuracy.source is None and not args.no_source:
+        absent = "The source is not in the cache, so nothing was compared with it."
+        if limit is not None:
+            raise TfzooError(
+                f"{absent} The limit of {limit:g} on the drop needs it. Convert the model again "
+                "on this machine, or score the result alone with --no-source."
+            )
+        console.warn(absent)
     if excess := accuracy.excess(limit):
         raise TfzooError(f"{excess} --max-drop sets the limit.")
     return 0

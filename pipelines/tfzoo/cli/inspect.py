@@ -11,6 +11,7 @@ from tfzoo.display import console
 from tfzoo.records.inspection import Inspection, ListedTensor
 from tfzoo.records.metadata import describe_training
 from tfzoo.storage.files import file_name, write_text
+from tfzoo.storage.ownership import refuse_other_page
 from tfzoo_runtime.errors import TfzooError, listing
 
 _MOST_ROWS = 12
@@ -60,6 +61,7 @@ def main(argv: list[str]) -> int:
     if arguments.html is not None:
         found = found or inspection.inspect(source, arguments.network)
         page = Path(arguments.html or f"{file_name(source.name)}.html").expanduser()
+        refuse_other_page(page, ": tfzoo inspect", "--html")
         _write_page(page, inspection.draw_graph(source, found, arguments.network))
         if not arguments.json:
             console.say(f"\nWrote {page}")

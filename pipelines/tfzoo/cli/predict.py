@@ -46,7 +46,7 @@ def main(argv: list[str]) -> int:
 
 
 def _predict(predictor: "Predictor", result: Path, out: Path | None, prints_json: bool) -> int:
-    """Returns the exit code. An unreadable file is named, and the others still get their turn."""
+    """Returns the exit code. An unreadable file is named, and the others are still run."""
     from tfzoo.cli.saving import plan_paths, refuse_to_overwrite, save
 
     task, groups = predictor.task, predictor.groups
@@ -67,8 +67,7 @@ def _predict(predictor: "Predictor", result: Path, out: Path | None, prints_json
             unread += 1
             continue
         prediction = predictor.predict(files, item)
-        for suffix, path in paths.items():
-            save(prediction.renderings[suffix], path)
+        save({path: prediction.renderings[suffix] for suffix, path in paths.items()})
         if prints_json or json_file:
             value = task.to_json(prediction.value)
             entries.append({"file": files[0], "prediction": value, "saved": [*paths.values()]})
@@ -76,7 +75,7 @@ def _predict(predictor: "Predictor", result: Path, out: Path | None, prints_json
             for line in task.describe(prediction, paths, one_of_many=len(groups) > 1):
                 console.say(line)
     if json_file and entries:
-        save(to_json(entries), json_file)
+        save({json_file: to_json(entries)})
     if prints_json:
         console.say(to_json(entries).rstrip())
     elif entries:

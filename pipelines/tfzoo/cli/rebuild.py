@@ -1,5 +1,7 @@
 """`tfzoo rebuild` sweeps over the whole zoo, and compares it with the one before."""
 
+import shlex
+
 from tfzoo.cli.arguments import Parser
 from tfzoo.display import console
 from tfzoo.targets import registry as targets
@@ -11,9 +13,10 @@ index.json and junit.xml into out= (outputs/).
   tfzoo rebuild                         everything; this downloads the published models
   tfzoo rebuild samples                 only the bundled samples
   tfzoo rebuild 'ssd*' target={targets.EXAMPLE} models by pattern, for one target
-  tfzoo rebuild gate.drift=true         fail where outputs moved, and keep the last good result
+  tfzoo rebuild MODEL gate.accept=true  accept a result that the gate stopped
 
-The gate also has gate.accuracy, gate.doubts and gate.source. `tfzoo pull` fetches from out=."""
+A job fails, and its last good result stays, if the accuracy fell or it is no longer verified.
+gate.drift, gate.doubts and gate.source stop more. `tfzoo pull` fetches from out=."""
 
 
 def main(argv: list[str]) -> int:
@@ -23,6 +26,8 @@ def main(argv: list[str]) -> int:
     arguments = parser.parse_intermixed_args(argv)
 
     from tfzoo.compose.composer import Composer
+    from tfzoo.zoo import scrub
+    from tfzoo.zoo.rebuild.index import REPORT
     from tfzoo.zoo.rebuild.run import rebuild
     from tfzoo.zoo.sweep import table
 
@@ -33,5 +38,9 @@ def main(argv: list[str]) -> int:
         if cell.ok and cell.flags
     ]
     table.show(done.cells, flags)
-    console.say(f"Report: {done.report}")
+    console.say(f"Report: {done.root / REPORT}")
+    if found := scrub.findings(done.root):
+        lines = [f"  {folder.relative_to(done.root)}: {what}" for folder, what in found.items()]
+        cure = f"Before you share the zoo, run: tfzoo scrub {shlex.quote(str(done.root))}"
+        console.warn("\n".join(["An earlier release stored private data in:", *lines, cure]))
     return 0 if all(cell.ok for cell in done.cells) else 1

@@ -27,6 +27,6 @@ def main(argv: list[str]) -> int:
     console.say(f"{result.folder} holds version {result.record.version} again.")
     console.say(
         "The next rebuild converts the model's source anew. "
-        "Put the good checkpoint back, or switch on the gate, as with gate.source=true."
+        "Put the good checkpoint back, or have any other one refused with gate.source=true."
     )
     return 0

@@ -1,7 +1,8 @@
 """Chooses where a prediction's files go, and writes them."""
 
+import io
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from tfzoo.api.prediction import PREDICTED
 from tfzoo.records.manifest import MANIFEST, Manifest
 from tfzoo.storage.files import real_path
+from tfzoo.storage.ownership import Receipts
 from tfzoo.tasks.base import Rendering
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.model import DESCRIPTION
@@ -46,22 +48,29 @@ def refuse_to_overwrite(written: Iterable[Path], inputs: Sequence[Path], result:
             raise TfzooError(f"A prediction would overwrite {lost}. Choose another --out.")
 
 
-def save(content: Rendering, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+def save(renderings: Mapping[Path, Rendering]) -> None:
+    """Writes one prediction's files, unless one would replace a file that is no prediction."""
+    contents = {path: _encoded(rendering, path) for path, rendering in renderings.items()}
+    Receipts("predict").write(contents)
+
+
+def _encoded(content: Rendering, path: Path) -> bytes:
     if isinstance(content, str):
-        path.write_text(content, "utf-8")
-    elif isinstance(content, dict):
+        return content.encode()
+    stream = io.BytesIO()
+    if isinstance(content, dict):
         arrays: dict[str, Any] = content
-        with path.open("wb") as stream:  # given a path, NumPy would add a suffix to it
-            np.savez(stream, **arrays)
-    else:
-        try:
-            keeps_palette = content.mode != "P" or path.suffix.lower() == ".png"
-            (content if keeps_palette else content.convert("RGB")).save(path)
-        except (ValueError, KeyError) as error:
-            raise TfzooError(
-                f"Cannot write {path}: {error}. End --out in .png, .jpg or .json."
-            ) from error
+        np.savez(stream, **arrays)
+        return stream.getvalue()
+    stream.name = path.name  # Pillow takes the format from it
+    try:
+        keeps_palette = content.mode != "P" or path.suffix.lower() == ".png"
+        (content if keeps_palette else content.convert("RGB")).save(stream)
+    except (ValueError, KeyError) as error:
+        raise TfzooError(
+            f"Cannot write {path}: {error}. End --out in .png, .jpg or .json."
+        ) from error
+    return stream.getvalue()
 
 
 def _place(path: Path) -> str:

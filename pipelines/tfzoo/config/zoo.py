@@ -9,16 +9,22 @@ from tfzoo.config.fields import at_least
 class GateConfig:
     """The `gate` group says which changes keep a new result from replacing the last good one."""
 
-    drift: bool = False
-    """Fail the job, and keep the last good result, if the outputs moved; see
-    [the gate](zoo.md#keep-a-bad-retrain-out)."""
-    accuracy: bool = False
-    """Do so if the accuracy fell below the last good result's."""
+    accept: bool = False
+    """Let this run's result through [the gate](zoo.md#keep-a-bad-retrain-out), whatever changed.
+    Later results are compared with it."""
+    accuracy: bool | None = None
+    """Fail the job, and keep the last good result, if the accuracy fell or is no longer measured.
+    By default that holds in a zoo. Elsewhere only another checkpoint's measured fall fails."""
     max_drop: float | None = at_least(0, default=None)
-    """The fall that `gate.accuracy` still allows. By default it is 0.02, or one sample's share if
-    that is more."""
+    """The fall from the best result so far that `gate.accuracy` allows. By default it is 0.02, or
+    one sample's share if that is more."""
+    verified: bool | None = None
+    """Do so if the last result was verified, and this one is constant, inconclusive or unverified.
+    By default that holds in a zoo. Elsewhere it holds for another checkpoint that is checked."""
+    drift: bool = False
+    """Do so if the outputs moved, as they do with any retraining."""
     doubts: bool = False
-    """Do so if there is a doubt that the last good result did not have."""
+    """Do so if there is a doubt that the last good result did not have, despite `strict=false`."""
     source: bool = False
     """Do so if the checkpoint's files changed at all."""
 

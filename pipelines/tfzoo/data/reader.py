@@ -35,4 +35,6 @@ def naming(example: Example) -> Iterator[None]:
     try:
         yield
     except TfzooError as error:
-        raise TfzooError(f"In the data, {example.name}: {error}") from error
+        content = example.content
+        name = content.absolute() if isinstance(content, Path) else example.name
+        raise TfzooError(f"In the data, {name}: {error}") from error

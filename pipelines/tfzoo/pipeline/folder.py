@@ -7,7 +7,7 @@ move can be repeated, so the next run finishes what a killed one began.
 import itertools
 import os
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from pathlib import Path
 from tfzoo.records.manifest import FAILED, MANIFEST, Manifest
 from tfzoo.storage.cache import Cache
 from tfzoo.storage.files import remove_partial_files
-from tfzoo_runtime.companions import is_guide
+from tfzoo_runtime.companions import is_companion, is_guide
 from tfzoo_runtime.errors import TfzooError, listing
 
 
@@ -37,16 +37,28 @@ class ResultFolder:
             self._finish_move()
             self._refuse_to_replace([MANIFEST, FAILED])
 
-    def publish(
-        self, built: Path | None, manifest: Manifest, extras: Mapping[str, Path] | None = None
+    def publish(self, built: Path, manifest: Manifest) -> None:
+        """Makes the folder hold a new result, with nothing private in its manifest."""
+        sources = {path.relative_to(built): path for path in built.rglob("*")}
+        self._take(sources, manifest, Manifest.shareable)
+
+    def publish_from(self, other: Path, manifest: Manifest) -> None:
+        """Makes the folder hold a stored result as it is, out of another that may hold more."""
+        sources = {Path(file.path): other / file.path for file in manifest.files}
+        self._take(sources, manifest, lambda stored: stored)
+
+    def _take(
+        self,
+        sources: Mapping[Path, Path],
+        manifest: Manifest,
+        as_stored: Callable[[Manifest], Manifest],
     ) -> None:
-        """Makes the folder hold the manifest's files: those in `built`, and `extras` by name."""
         with self.cache.lock(self.path):
             self._finish_move()
             renamed = self._make_way(manifest)
             files = {file.path: file.sha256 for file in manifest.files}
             if self._holds(files):
-                manifest.write(self.path / MANIFEST)
+                as_stored(manifest).write(self.path / MANIFEST)
                 (self.path / FAILED).unlink(missing_ok=True)
                 return
             self._refuse_to_replace([MANIFEST, FAILED, *files])
@@ -54,16 +66,12 @@ class ResultFolder:
             swapping = not edited and self._can_be_swapped()
             place = self._beside if swapping else self._inside
             try:
-                self._copy(built, extras or {}, place("partial"), renamed)
+                self._copy(sources, place("partial"), renamed)
                 manifest.notes.extend(map(self._set_aside, edited))
-                manifest.write(place("partial") / MANIFEST)
+                as_stored(manifest).write(place("partial") / MANIFEST)
                 place("partial").rename(place("ready"))
             finally:
                 self._finish_move()
-
-    def publish_from(self, other: Path, manifest: Manifest) -> None:
-        """Makes the folder hold the manifest's files, out of another that may hold more."""
-        self.publish(None, manifest, {file.path: other / file.path for file in manifest.files})
 
     def whole_result(self) -> Manifest | None:
         """Returns the manifest of the good result here, if no file of it is changed or missing."""
@@ -71,6 +79,15 @@ class ResultFolder:
         if manifest and manifest.ok and self._holds({f.path: f.sha256 for f in manifest.files}):
             return manifest
         return None
+
+    def whole_model(self) -> Manifest | None:
+        """Is `whole_result`, but leaves out a README or the like that is changed or missing."""
+        manifest = Manifest.read(self.path / MANIFEST)
+        if not (manifest and manifest.ok):
+            return None
+        whole = [file for file in manifest.files if self._has(file.path, file.sha256)]
+        lost = {file.path for file in manifest.files} - {file.path for file in whole}
+        return replace(manifest, files=whole) if all(map(is_companion, lost)) else None
 
     def remove(self) -> bool:
         """Deletes the folder, unless it holds a file of the user's, and tells whether it did."""
@@ -90,7 +107,7 @@ class ResultFolder:
             earlier = Manifest.read(self.path / MANIFEST)
             file = self.path / (FAILED if earlier and earlier.ok else MANIFEST)
             self.path.mkdir(parents=True, exist_ok=True)
-            manifest.write(file)
+            manifest.shareable().write(file)
 
     def _make_way(self, manifest: Manifest) -> dict[Path, Path]:
         """Renames in the manifest a README or an example whose name a user's file has here."""
@@ -105,14 +122,11 @@ class ResultFolder:
 
     def _copy(
         self,
-        built: Path | None,
-        extras: Mapping[str, Path],
+        sources: Mapping[Path, Path],
         partial: Path,
         renamed: Mapping[Path, Path],
     ) -> None:
         """Copies a result. Each file and folder gets the permissions of the one it replaces."""
-        sources = {path.relative_to(built): path for path in built.rglob("*")} if built else {}
-        sources |= {Path(name): source for name, source in extras.items()}
         sources = {renamed.get(name, name): source for name, source in sources.items()}
         files = {name: source for name, source in sources.items() if not source.is_dir()}
         folders = {folder for name in sources for folder in name.parents}
@@ -167,10 +181,12 @@ class ResultFolder:
     def _holds(self, files: dict[str, str]) -> bool:
         """Tells whether the present result is exactly these files, given with their digests."""
         same_names = self._listed(self.path / MANIFEST) == {self.path / name for name in files}
-        return same_names and all(
-            (self.path / name).is_file() and self.cache.digest(self.path / name) == digest
-            for name, digest in files.items()
-        )
+        return same_names and all(self._has(name, digest) for name, digest in files.items())
+
+    def _has(self, name: str, digest: str) -> bool:
+        file = self.path / name
+        is_inside = _real(file.parent).is_relative_to(self.path)
+        return is_inside and file.is_file() and self.cache.digest(file) == digest
 
     def _refuse_to_replace(self, names: Collection[str]) -> None:
         """Raises an error if a user's file has one of these names, or that of their folders."""

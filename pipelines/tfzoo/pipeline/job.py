@@ -1,8 +1,7 @@
 """What a job is given, and what it gives back."""
 
-import json
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -10,13 +9,15 @@ from typing import TYPE_CHECKING
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from tfzoo.config import processing
+from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import Config
+from tfzoo.pipeline import kept
 from tfzoo.pipeline.versions import tool_versions
 from tfzoo.records.manifest import Manifest
 from tfzoo.records.plain import Json
-from tfzoo.sources.download.addresses import public
 from tfzoo.storage import paths
-from tfzoo.storage.files import folder_name, real_path
+from tfzoo.storage.cache import fingerprint
+from tfzoo.storage.files import as_json, folder_name, real_path
 from tfzoo.targets import registry as targets
 from tfzoo_runtime.errors import TfzooError
 
@@ -39,7 +40,7 @@ class Job:
     target: str
     notes: list[str] = field(default_factory=list)
     beside_others: bool = False  # other jobs run at the same time
-    keeps_replaced: bool = False  # the result that it replaces stays, as an earlier version
+    in_zoo: bool = False  # the whole gate applies, and the result that it replaces is kept
 
     @property
     def out(self) -> Path:
@@ -52,7 +53,7 @@ class Job:
             self.target,
             created=datetime.now(UTC).isoformat(timespec="seconds"),
             tools=tool_versions(),
-            config=json.loads(public(json.dumps(asdict(self.config), default=str))),
+            config=as_json(asdict(self.config)),
         )
         manifest.notes.extend(self.notes)
         return manifest
@@ -68,7 +69,7 @@ class Result:
     @cached_property
     def manifest(self) -> Json:
         """The record as a plain dict, as `manifest.json` holds it."""
-        return self.record.to_json()
+        return self.record.shareable().to_json()
 
     @property
     def ok(self) -> bool:
@@ -102,7 +103,20 @@ def plan(composed: "Composed", variant: str | None = None) -> Job:
     image = asdict(config.model.image) if config.model.image else {}
     config.model.processing_options = processing.settled(config.model.processing_options | image)
     config = targets.find(config.target.name).completed(config)
-    return Job(config, model, composed.target, composed.notes)
+    config.model.data = _in_full(config.model.data)
+    in_zoo = kept.is_in_zoo(Path(config.out or ""))
+    return Job(config, model, composed.target, composed.notes, in_zoo=in_zoo)
+
+
+def _in_full(data: DataConfig | str | None) -> DataConfig | str | None:
+    """Makes a bare name absolute, so that a message's paths can be told from its words."""
+
+    def full(path: str | None) -> str | None:
+        return str(Path(path).absolute()) if path and re.fullmatch(r"[\w-]+", path) else path
+
+    if isinstance(data, DataConfig):
+        return replace(data, path=full(data.path), root=full(data.root), split=full(data.split))
+    return full(data)
 
 
 def name_of(address: str) -> str:
@@ -110,7 +124,9 @@ def name_of(address: str) -> str:
     if "://" in address:
         with_any_host = re.sub(r"(?s)^.*?://[^/?#]*", "//host", address)  # a bad one fails later
         url = urlsplit(with_any_host)
-        parts = [*PurePosixPath(unquote(url.path)).parts, *parse_qs(url.query).get("id", [])]
+        # An id in the query tells one download from another, but may be what grants access.
+        ids = [f"download-{fingerprint(each)[:8]}" for each in parse_qs(url.query).get("id", [])]
+        parts = [*PurePosixPath(unquote(url.path)).parts, *ids]
     else:
         parts = list(real_path(address).parts)
     names = [folder_name(_FILE_ENDING.sub("", part)) for part in reversed(parts)]

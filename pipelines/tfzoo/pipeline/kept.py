@@ -8,8 +8,19 @@ from pathlib import Path
 from tfzoo.pipeline.folder import ResultFolder
 from tfzoo.records.manifest import VERSION_DIGITS, Manifest
 from tfzoo.storage.cache import Cache
+from tfzoo.storage.files import read_json
 
 MARK = "@"
+INDEX = "index.json"
+
+
+def is_in_zoo(result: Path) -> bool:
+    """Returns whether the index of a zoo offers the folder, as a result or a kept version."""
+    index = read_json(result.parent.parent / INDEX)
+    folder = f"{result.parent.name}/{result.name.partition(MARK)[0]}"
+    listed = [index.get("cells"), index.get("unselected")]
+    jobs = [job for jobs in listed if isinstance(jobs, list) for job in jobs]
+    return any(isinstance(job, dict) and job.get("folder") == folder for job in jobs)
 
 
 def folder_of(result: Path, version: str) -> Path:
@@ -18,7 +29,7 @@ def folder_of(result: Path, version: str) -> Path:
 
 def keep_unless_same(folder: ResultFolder, successor: Manifest) -> None:
     """Copies the folder's result aside, if it is whole and `successor` is another version."""
-    present = folder.whole_result()
+    present = folder.whole_model()
     if present and present.version != successor.version:
         kept = folder_of(folder.path, present.version)
         ResultFolder(kept, folder.cache).publish_from(folder.path, present)

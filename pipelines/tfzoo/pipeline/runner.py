@@ -27,6 +27,7 @@ from tfzoo.records.doubt import Doubt, refuse
 from tfzoo.records.manifest import MANIFEST, Failure, FileRecord, Manifest
 from tfzoo.records.plain import Json, from_json
 from tfzoo.sources.checkpoint.locate import Source
+from tfzoo.storage import cache_places
 from tfzoo.storage.cache import PROVISIONAL, Cache, Entry
 from tfzoo.targets import registry as targets
 from tfzoo_runtime.errors import TfzooError, VerificationError, debugging
@@ -101,22 +102,19 @@ def _run(job: Job, cache: Cache, manifest: Manifest, observe: Observer) -> None:
     manifest.frozen_key = keys[stages.FREEZE]
     later.ask([])  # a cached result may have been made with strict=false
     _refuse_inconclusive(job, manifest)
-    entries = [converted]
     if job.config.benchmark.enabled:
-        entries.append(measured := later.benchmark(converted, manifest.created))
-        _record_figures(job, manifest, measured)
+        _record_figures(job, manifest, later.benchmark(converted, manifest.created))
         later.ask([])
     manifest.files = [
-        FileRecord(path, sha256, (entry.folder / path).stat().st_size)
-        for entry in entries
-        for path, sha256 in entry.files.items()
+        FileRecord(path, sha256, (converted.folder / path).stat().st_size)
+        for path, sha256 in converted.files.items()
     ]
-    gate.judge(job.config.gate, manifest, Manifest.read(job.out / MANIFEST))
-    if job.keeps_replaced:
+    gate.check(job.config.gate, manifest, Manifest.read(job.out / MANIFEST), job.in_zoo)
+    if job.in_zoo:
         kept.keep_unless_same(folder, manifest)
     manifest.status = "ok"
-    extras = {path: entry.folder / path for entry in entries[1:] for path in entry.files}
-    folder.publish(converted.folder, manifest, extras)
+    folder.publish(converted.folder, manifest)
+    cache_places.remember(keys[stages.FREEZE], cache)
 
 
 def _refuse_inconclusive(job: Job, manifest: Manifest) -> None:
@@ -135,16 +133,17 @@ def _record_figures(job: Job, manifest: Manifest, measured: Entry) -> None:
     manifest.notes.extend(measured.data["notes"])
     if measured.data["accuracy"] is None:
         return
-    accuracy = manifest.accuracy = from_json(Accuracy, measured.data["accuracy"])
+    page = {"page": str(measured.folder / PAGE)}
+    accuracy = manifest.accuracy = from_json(Accuracy, measured.data["accuracy"] | page)
     manifest.notes.extend(accuracy.notes)
     manifest.doubts.extend(accuracy.doubts)
     max_drop = job.config.benchmark.max_drop
-    # A bundled sample's data is too little to judge by, unless the user sets a limit.
-    is_judged = max_drop is not None or not bundled_data(job.config)
-    if is_judged and (excess := accuracy.excess(max_drop)):
+    # A bundled sample's data is too little to decide by, unless the user sets a limit.
+    has_limit = max_drop is not None or not bundled_data(job.config)
+    if has_limit and (excess := accuracy.excess(max_drop)):
         manifest.failed_stage = stages.BENCHMARK.name
         raise TfzooError(
-            f"{excess} {measured.folder / PAGE} shows the samples that differ most. "
+            f"{excess} {accuracy.page} shows the samples that differ most. "
             "Take another target, or raise benchmark.max_drop."
         )
 
@@ -171,16 +170,16 @@ class _CachedStages:
 
     def frozen(self) -> Entry:
         kind, key = frozen_entry(self.keys[stages.FREEZE])
-        entry = self.cache.entry(kind, key, self._restore_fix_and_freeze)
+        entry = self.cache.find(kind, key)  # this takes no lock
+        entry = entry or self.cache.entry(kind, key, self._restore_fix_and_freeze)
         self.progress.reached(stages.FREEZE)
         return entry
 
     def converted(self) -> Entry:
         kind, key = stages.CONVERT.stored_as, self.keys[stages.CONVERT]
+        frozen = self.frozen()  # also for a cached result, as `evaluate` takes its source from it
         entry = self.cache.find(kind, key)
-        if entry is None:
-            frozen = self.frozen()
-            entry = self.cache.entry(kind, key, lambda into: self._convert(frozen, into))
+        entry = entry or self.cache.entry(kind, key, lambda into: self._convert(frozen, into))
         self.progress.reached(stages.CONVERT)
         return entry
 

@@ -4,7 +4,6 @@ from collections import Counter
 
 from tfzoo.display import console
 from tfzoo.pipeline.job import Result
-from tfzoo.records.accuracy import PAGE
 from tfzoo.records.fix import Fix
 from tfzoo.records.manifest import FAILED, MANIFEST, Manifest
 from tfzoo.targets import registry as targets
@@ -20,7 +19,7 @@ def show(result: Result) -> None:
         if section.key in converted.sections:
             rows.append((section.title, converted.sections[section.key]["summary"]))
     if manifest.accuracy:
-        rows.append(("Accuracy", f"{manifest.accuracy.summary}; see {PAGE}"))
+        rows.append(("Accuracy", f"{manifest.accuracy.summary}; see {manifest.accuracy.page}"))
     if benchmark := manifest.benchmark:
         mark = " (measured beside other jobs)" if benchmark.beside_other_jobs else ""
         rows.append(("Speed", benchmark.summary + mark))

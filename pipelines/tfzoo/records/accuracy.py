@@ -41,6 +41,8 @@ class Accuracy:
     emulated: bool  # the result's compiled blobs were run
     figures: list[Figure]
     differ_most: list[str] = field(default_factory=list)  # samples' names, the worst first
+    page: str | None = None  # shows them. Neither is stored in a result, as both are private.
+    best: float | None = None  # an earlier version's better figure, which the gate measures from
     notes: list[str] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
 
@@ -57,7 +59,11 @@ class Accuracy:
             source = 0.0 if self.lower_is_better else 1.0  # it agrees with itself
         if source is None:
             return 0.0
-        return self.result - source if self.lower_is_better else source - self.result
+        return self.loss_from(source)
+
+    def loss_from(self, figure: float) -> float:
+        """Returns by how much the result is worse than that figure."""
+        return self.result - figure if self.lower_is_better else figure - self.result
 
     def is_comparable_with(self, other: "Accuracy | None") -> bool:
         return other is not None and (self.metric, self.labelled) == (other.metric, other.labelled)

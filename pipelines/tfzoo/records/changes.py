@@ -1,5 +1,6 @@
 """Describes how a result differs from an earlier one, for the gate and for a rebuild's flags."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from tfzoo.records.accuracy import Accuracy, usual_max_drop
@@ -10,10 +11,17 @@ Fingerprint = dict[str, list[Any]]  # a few values of each output: numbers, text
 DRIFT = 1e-3  # of an output's largest value
 
 
-def drift(new: Fingerprint | None, old: Fingerprint | None) -> str | None:
-    """Describes the first output that moved, if one did."""
-    if not new or not old:  # verification was off
+def same_probe(now: Mapping[str, Any], before: Mapping[str, Any]) -> bool:
+    """Returns whether two verifications took their fingerprints on the same synthetic input."""
+    probes = {str(each.get("inputs")).rpartition(" and ")[2] for each in (now, before)}
+    return bool(now.get("fingerprint") and before.get("fingerprint")) and len(probes) == 1
+
+
+def drift(now: Mapping[str, Any], before: Mapping[str, Any]) -> str | None:
+    """Describes the first output that moved between two verifications, if one did."""
+    if not same_probe(now, before):
         return None
+    new, old = now["fingerprint"], before["fingerprint"]
     if new.keys() != old.keys():
         return f"they were {', '.join(old)} and are {', '.join(new)}"
     for tensor, values in new.items():
@@ -35,8 +43,7 @@ def fall(new: Accuracy | None, old: Accuracy | None, max_drop: float | None) -> 
         return None
     if max_drop is None:
         max_drop = usual_max_drop(min(new.samples, old.samples))
-    loss = new.result - old.result if new.lower_is_better else old.result - new.result
-    if round(loss - max_drop, 9) <= 0:
+    if round(new.loss_from(old.result) - max_drop, 9) <= 0:
         return None
     return f"{new.metric} went from {old.result:.4g} to {new.result:.4g}"
 

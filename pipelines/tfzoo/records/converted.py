@@ -19,6 +19,8 @@ class VerifySection(TypedDict, total=False):
     summary: Required[str]
     error: float | None
     tolerance: float
+    inputs: str  # says what it was compared on
+    constant: list[str]  # the outputs that no input changed
     fingerprint: dict[str, list[Any]]  # a few values of each output
 
 

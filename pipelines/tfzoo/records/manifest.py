@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Literal
 
+from tfzoo.records import privacy
 from tfzoo.records.accuracy import Accuracy
 from tfzoo.records.benchmark import Benchmark
 from tfzoo.records.converted import Converted
@@ -121,6 +122,10 @@ class Manifest:
 
     def fail(self, failure: Failure) -> None:
         self.status, self.failure, self.files = "failed", failure, []
+
+    def shareable(self) -> "Manifest":
+        """Returns a copy that holds nothing private, as a result or a zoo stores it."""
+        return self.from_json(privacy.shareable(self.to_json()))
 
     def to_json(self) -> Json:
         """Returns the stored form, in which the keys of `failure` and `converted` are its own."""

@@ -12,6 +12,7 @@ from tfzoo.passes.frozen import FrozenModel
 from tfzoo.pipeline.guides import write_guides
 from tfzoo.records.converted import Converted, VerifySection
 from tfzoo.records.doubt import Doubt
+from tfzoo.records.privacy import names_a_place
 from tfzoo.records.verification import Verification
 from tfzoo.targets import registry as targets
 from tfzoo.targets.base import Artifact, Target
@@ -67,7 +68,12 @@ def _write(target: Target, frozen: FrozenModel, config: Config, folder: Path) ->
         outputs=[asdict(port) for port in frozen.outputs],
         runtime={"engine": target.engine, **artifact.runtime},
         processing=config.model.processing,
-        processing_options=config.model.processing_options,
+        # What a file among the options says was read into the facts.
+        processing_options={
+            name: value
+            for name, value in config.model.processing_options.items()
+            if not names_a_place(f"model.processing_options.{name}", value)
+        },
         facts=frozen.metadata.to_json(),
     )
     return artifact

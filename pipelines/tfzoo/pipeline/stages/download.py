@@ -12,12 +12,13 @@ from pathlib import Path
 from tfzoo.config.schema import Config
 from tfzoo.config.source import SourceConfig
 from tfzoo.records.doubt import Doubt
+from tfzoo.records.privacy import public
 from tfzoo.records.source import SourceFile, SourceRecord
 from tfzoo.sources.checkpoint.locate import Source, locate
 from tfzoo.sources.checkpoint.prefixes import stem_of
 from tfzoo.sources.checkpoint.steps import step_of
 from tfzoo.sources.download import archives, checksums
-from tfzoo.sources.download.addresses import local_path, public
+from tfzoo.sources.download.addresses import local_path
 from tfzoo.sources.download.fetch import fetch, unpacked
 from tfzoo.storage import paths
 from tfzoo.storage.cache import Cache

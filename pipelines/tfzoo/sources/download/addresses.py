@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from tfzoo.records.privacy import public
 from tfzoo_runtime.errors import TfzooError
 
 
@@ -21,9 +22,3 @@ def local_path(address: str) -> Path | None:
 
     host = "" if parts.netloc == "localhost" else parts.netloc
     return Path(host + url2pathname(parts.path)).absolute()
-
-
-def public(text: str) -> str:
-    """Returns the text without its URLs' passwords and signatures, as manifests are shared."""
-    text = re.sub(r"(?<=://)[^/\s\"]+@", "", text)
-    return re.sub(r"(?i)([?&][\w-]*(?:token|signature|sig|credential)=)[^&\s\"]+", r"\1...", text)

@@ -6,11 +6,12 @@ from typing import Any
 
 from tfzoo.config.schema import Config
 from tfzoo.display import console
+from tfzoo.records.privacy import public
 from tfzoo.sources.checkpoint.files import head
 from tfzoo.sources.checkpoint.keras_files import is_keras_graph
 from tfzoo.sources.checkpoint.locate import locate
 from tfzoo.sources.download import archives, checksums
-from tfzoo.sources.download.addresses import local_path, public
+from tfzoo.sources.download.addresses import local_path
 from tfzoo.storage.cache import Cache, Entry
 from tfzoo.storage.files import file_name, read_json, write_json
 from tfzoo_runtime.errors import TfzooError

@@ -9,8 +9,10 @@ from urllib.parse import quote, urlsplit
 from pydantic import ValidationError
 
 from tfzoo.config.source import DownloadConfig
-from tfzoo.sources.download.addresses import local_path, public
-from tfzoo.zoo.rebuild.records import INDEX, Index
+from tfzoo.pipeline.kept import INDEX
+from tfzoo.records.privacy import public
+from tfzoo.sources.download.addresses import local_path
+from tfzoo.zoo.rebuild.records import Index
 from tfzoo_runtime.errors import TfzooError
 
 # People paste the address that their browser shows.
@@ -50,7 +52,7 @@ class Place:
         except ValidationError as error:
             raise TfzooError(
                 f"The {INDEX} of {self} is damaged, another program's or a newer tfzoo's. "
-                "Check the address, or upgrade tfzoo."
+                "Check the address, or upgrade tfzoo. `tfzoo rebuild` tells how to mend an index."
             ) from error
 
     def read(self, path: str) -> bytes:

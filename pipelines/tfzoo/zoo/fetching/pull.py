@@ -11,10 +11,11 @@ from typing import overload
 
 from tfzoo.pipeline.folder import ResultFolder
 from tfzoo.pipeline.job import Result
-from tfzoo.pipeline.kept import MARK
+from tfzoo.pipeline.kept import MARK, is_in_zoo
 from tfzoo.records.manifest import MANIFEST, FileRecord, Manifest
 from tfzoo.storage.cache import Cache
 from tfzoo.storage.files import real_path, write_text
+from tfzoo.storage.ownership import Receipts
 from tfzoo.zoo.fetching import offers
 from tfzoo.zoo.fetching.offers import Offer
 from tfzoo.zoo.fetching.place import Place, inside
@@ -22,6 +23,7 @@ from tfzoo.zoo.rebuild.records import Index
 from tfzoo_runtime.errors import TfzooError
 
 Address = str | os.PathLike[str]
+_PULLED = Receipts("pull")
 _NOTHING_WRITTEN = "Nothing was written. Pull again later, or have the zoo rebuilt."
 
 
@@ -63,6 +65,7 @@ def fetch(
         _refuse_the_zoos_own(path, real_path(place.folder), index)
     folder = ResultFolder(path, cache)
     folder.check()
+    _refuse_another_models(path, index, offer)
     source, text, manifest = _manifest_of(place, offer)
     notes_before = len(manifest.notes)
     staging = cache.home("pulls", str(path)).with_suffix(".partial")
@@ -76,6 +79,7 @@ def fetch(
     remarks = manifest.notes[notes_before:]  # of files that made way for the user's
     if not remarks:
         write_text(path / MANIFEST, text)  # as it came, with any keys of a newer release
+    _PULLED.add(path / MANIFEST)
     if offer.failing and offer.current:
         remarks.append(
             f"The zoo's last rebuild of {offer.name} failed. "
@@ -90,6 +94,28 @@ def _refuse_the_zoos_own(path: Path, root: Path, index: Index) -> None:
         raise TfzooError(
             f"{path} is the zoo's own folder. Give another with --out; "
             "`tfzoo restore` changes the zoo itself."
+        )
+
+
+def _refuse_another_models(path: Path, index: Index, offer: Offer) -> None:
+    """Lets a pull replace only another version of the same result."""
+    present = Manifest.read(path / MANIFEST)
+    if not (present and present.ok):
+        return
+    if is_in_zoo(path):
+        raise TfzooError(f"{path} belongs to another zoo. Give another folder with --out.")
+    versions = [each.figures for each in offers.offers(index) if each.name == offer.name]
+    if present.version in (each.version for each in versions):
+        return
+    model, _, target = offer.name.rpartition("/")
+    # A swept key adds to the target's name in the zoo, but not in the manifest.
+    is_namesake = present.model == model and f"{target}-".startswith(f"{present.target}-")
+    sources = {each.source.digest for each in versions if each.source}
+    has_same_source = present.source is not None and present.source.digest in sources
+    if not (is_namesake and (has_same_source or _PULLED.cover(path / MANIFEST))):
+        raise TfzooError(
+            f"{path} holds {present.model}/{present.target}@{present.version}, which is no version "
+            f"of this zoo's {offer.name}. Give another folder with --out, or delete that one."
         )
 
 

@@ -36,7 +36,7 @@ def flags(now: CellRecord, before: CellRecord, max_drop: float | None = None) ->
 
 def _other_model(new: Figures, old: Figures) -> list[Flag]:
     """Returns one flag for drift and a changed source, as the second explains the first."""
-    drift = changes.drift(new.verify.fingerprint, old.verify.fingerprint)
+    drift = changes.drift(dict(new.verify), dict(old.verify))
     source = changes.other_source(new.source, old.source)
     details = [drift and f"outputs drifted: {drift}", source and f"the source changed: {source}"]
     detail = "; ".join(filter(None, details))

@@ -1,6 +1,8 @@
 """Brings a rebuild's `index.json` up to date, and writes its report and its JUnit file."""
 
 import os
+import re
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TypeVar
@@ -8,42 +10,68 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from tfzoo.config.zoo import ZooConfig
+from tfzoo.pipeline import kept
+from tfzoo.pipeline.kept import INDEX
 from tfzoo.pipeline.versions import tool_versions
-from tfzoo.sources.download.addresses import public
+from tfzoo.records.manifest import FAILED, MANIFEST, Manifest
+from tfzoo.records.privacy import public, shareable
 from tfzoo.storage.cache import Cache
 from tfzoo.storage.files import read_json, remove_partial_files, write_json, write_text
 from tfzoo.zoo.rebuild import changes, earlier, junit, report
 from tfzoo.zoo.rebuild.figures import figures_of
-from tfzoo.zoo.rebuild.records import INDEX, CellRecord, Figures, Flag, Index, Scoring, Timing
+from tfzoo.zoo.rebuild.records import CellRecord, Figures, Flag, Index, Scoring, Timing
 from tfzoo.zoo.sweep.cells import Cell
 from tfzoo_runtime.errors import TfzooError
 
 JUNIT, REPORT = "junit.xml", "report.html"
+_OWN_FILE = re.compile(rb'<testsuites name="tfzoo"|<title>tfzoo rebuild')
 _HISTORY_LENGTH = 30
 Point = TypeVar("Point")
 
 
 def check(root: Path) -> None:
-    """Refuses, before any work, to write over another program's files."""
-    for name in (INDEX, JUNIT, REPORT):
-        file = root / name
-        if file.exists() and not (file.is_file() and b"tfzoo" in file.read_bytes()[:400]):
+    """Refuses, before any work, a damaged index, and to write over another program's files."""
+    read(root)
+    for file in (root / JUNIT, root / REPORT):
+        if file.exists() and not (file.is_file() and _OWN_FILE.search(file.read_bytes()[:400])):
             raise TfzooError(f"{file} is not tfzoo's. Choose another out=, or move it away.")
 
 
 def read(root: Path) -> Index | None:
-    """Returns the folder's index, or None where it is missing, damaged or of another version."""
+    """Returns the folder's index, or None where it has none."""
+    if not os.path.lexists(root / INDEX):
+        return None
     try:
         return Index.model_validate(read_json(root / INDEX))
-    except ValidationError:
+    except ValidationError as error:
+        raise TfzooError(
+            f"{root / INDEX} is damaged, a newer release's, or not tfzoo's. Put a good copy back, "
+            "or move it away: the next rebuild then lists every result and kept version that it "
+            "finds, without their history."
+        ) from error
+
+
+def _recovered(root: Path, cache: Cache) -> Index | None:
+    """Returns an index of the results in a zoo that has lost its own."""
+    if not (root / REPORT).exists():
         return None
+    index = Index(tools=tool_versions(), previous=None, cells=[], unselected=[])
+    for folder in sorted(root.glob("[!.]*/[!.]*/")):
+        manifest = Manifest.read(folder / MANIFEST)
+        if manifest and not folder.name.endswith(kept.MARK + manifest.version):
+            record = _record(Cell(folder.parent.name, folder.name, None, manifest), None, root)
+            record.folder = folder.relative_to(root).as_posix()
+            record.earlier = earlier.settle(record, root, cache, sys.maxsize)
+            index.keep = max(index.keep, len(record.earlier))
+            index.unselected.append(record)
+    return index
 
 
 def update(root: Path, cache: Cache, cells: list[Cell], zoo: ZooConfig | None = None) -> Index:
     """Records the cells' outcomes, and removes the earlier versions that are too many."""
     root.mkdir(parents=True, exist_ok=True)
     with cache.lock(root):
-        previous = read(root)
+        previous = read(root) or _recovered(root, cache)
         known = {(each.model, each.target): each for each in previous.known} if previous else {}
         records = [
             _record(cell, known.pop((cell.model, cell.target), None), root) for cell in cells
@@ -80,17 +108,35 @@ def record_restoring(root: Path, cache: Cache, index: Index, folder: str, figure
     _write(root, index)
 
 
+def refresh(root: Path, cache: Cache) -> None:
+    """Takes the figures and errors in the folder's index, if any, from the manifests again."""
+    with cache.lock(root):
+        if (index := read(root)) is None:
+            return
+        for record in index.known:
+            if not record.folder:
+                continue
+            folder = root / record.folder
+            if (stored := Manifest.read(folder / MANIFEST)) and stored.ok:
+                record.last_good = figures_of(stored)
+            if record.error and (failed := Manifest.read(folder / FAILED) or stored):
+                record.error = failed.error or record.error
+            record.earlier = earlier.settle(record, root, cache, sys.maxsize)
+        _write(root, index)
+
+
 def _write(root: Path, index: Index) -> None:
     """Writes the three files, the index last, so that a rebuild that was cut short never counts."""
+    index = Index.model_validate(shareable(index.model_dump()))  # it may hold older entries
     remove_partial_files(root)
-    write_text(root / REPORT, report.render(index, str(root)))
+    write_text(root / REPORT, report.render(index))
     write_text(root / JUNIT, junit.render(index))
     write_json(root / INDEX, index.model_dump())
 
 
 def _record(cell: Cell, before: CellRecord | None, root: Path) -> CellRecord:
     """Returns the cell's new state, which keeps from `before` whatever this run did not give."""
-    manifest = cell.manifest
+    manifest = cell.manifest.shareable()
     record = CellRecord(
         model=cell.model,
         target=cell.target,

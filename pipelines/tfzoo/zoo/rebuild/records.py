@@ -15,8 +15,6 @@ from tfzoo.records.manifest import FileRecord, Status, version_of
 from tfzoo.records.source import SourceRecord
 from tfzoo_runtime.ports import Port
 
-INDEX = "index.json"
-
 
 class Flag(BaseModel):
     """One way in which a cell changed since the previous rebuild, which needs a look."""
@@ -68,6 +66,8 @@ class Parity(BaseModel):
     summary: str | None = None
     error: float | None = None
     tolerance: float | None = None
+    inputs: str | None = None
+    constant: list[str] = []
     fingerprint: Fingerprint | None = None
 
 

@@ -7,7 +7,6 @@ from urllib.parse import quote
 
 from tfzoo.display import console
 from tfzoo.display.templates import environment_for
-from tfzoo.records.accuracy import PAGE
 from tfzoo.records.doubt import Doubt
 from tfzoo.targets import registry as targets
 from tfzoo.targets.base import Highlight
@@ -35,8 +34,8 @@ class _ChartPoint(NamedTuple):
     caption: str
 
 
-def render(index: Index, folder: str = "ZOO") -> str:
-    """Returns the page. Its `tfzoo pull` lines name the zoo's URL, or else this folder."""
+def render(index: Index) -> str:
+    """Returns the page. Its `tfzoo pull` lines name the zoo's URL, where that is known."""
     environment = environment_for(Path(__file__).parent, html=True)
     environment.filters.update(
         size=console.size,
@@ -58,8 +57,7 @@ def render(index: Index, folder: str = "ZOO") -> str:
         targets=list(dict.fromkeys(cell.target for cell in cells)),
         cell_at={(cell.model, cell.target): cell for cell in cells},
         doubts=_doubts(cells),
-        cards=cards.cards(index.known, index.url or folder),
-        page=PAGE,
+        cards=cards.cards(index.known, index.url or "ZOO"),
         legends=[section.legend for section in targets.sections()],
     )
 

@@ -16,7 +16,7 @@ class Rebuild:
 
     cells: list[Cell]
     index: Index
-    report: Path
+    root: Path
 
 
 def rebuild(composer: Composer, words: list[str]) -> Rebuild:
@@ -28,6 +28,6 @@ def rebuild(composer: Composer, words: list[str]) -> Rebuild:
     cells = plan_cells(composer, overrides, selection.pairing(composer, words))
     for cell in cells:
         if cell.job:
-            cell.job.keeps_replaced = True
+            cell.job.in_zoo = True
     run_cells(cells, composer, overrides)
-    return Rebuild(cells, index.update(root, cache, cells, zoo), root / index.REPORT)
+    return Rebuild(cells, index.update(root, cache, cells, zoo), root)

@@ -9,6 +9,7 @@ from tfzoo.compose.composer import Composer
 from tfzoo.compose.overrides import GROUPS, key_of, value_of
 from tfzoo.pipeline.job import Job, name_of, plan
 from tfzoo.records.manifest import Failure, Manifest
+from tfzoo.records.privacy import names_a_place
 from tfzoo.storage.cache import fingerprint
 from tfzoo.storage.files import folder_name
 from tfzoo.targets import registry as targets
@@ -61,7 +62,7 @@ def _cell(composer: Composer, words: Sequence[str], swept: set[str], unique: boo
     except TfzooError as error:
         model = values.get("model") or name_of(values.get("checkpoint", "/"))
         target = values.get("target", targets.DEFAULT)
-        manifest = Manifest(model, target, failure=Failure(str(error)))
+        manifest = Manifest(model, target, config=values, failure=Failure(str(error)))
         return Cell(model, target + variant, None, manifest)
     return Cell(job.model, job.target + variant, job, Manifest(job.model, job.target))
 
@@ -74,7 +75,8 @@ def _variant(values: dict[str, str], swept: set[str], unique: bool) -> str:
         if key == "checkpoint":  # without a model file, it names the model instead
             variant += f"-{name_of(value)}" if "model" in values else ""
         elif key not in (*GROUPS, "out"):
-            variant += f"-{key.rpartition('.')[2]}-{folder_name(value)}"
+            shown = fingerprint(value)[:8] if names_a_place(key, value) else folder_name(value)
+            variant += f"-{key.rpartition('.')[2]}-{shown}"
     if unique or len(variant) > _LONGEST_VARIANT:
         return f"{variant[:_LONGEST_VARIANT]}-{fingerprint(chosen)[:8]}"
     return variant
