@@ -3,12 +3,14 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.release.conftest import stored_zoo  # noqa: F401
 from tests.support.tiny import contents
 from tfzoo.cli import main
 from tfzoo.cli.saving import save
+from tfzoo_runtime import cli as runtime
 from tfzoo_runtime.errors import TfzooError
 
 pytestmark = pytest.mark.usefixtures("stored_zoo")
@@ -31,6 +33,17 @@ def test_a_verb_replaces_only_its_own_file(capsys, words, new, taken):
     assert f"{taken} would be overwritten" in capsys.readouterr().err
     assert contents(Path()) == before
     assert main([*words, new]) == main([*words, new]) == 0
+
+
+def test_the_runtime_replaces_only_its_own_prediction():
+    before = contents(Path())
+    assert runtime.main(["predict", RESULT, ARRAYS, "--out", "arrays/colours.ir.npz"]) == 1
+    assert contents(Path()) == before
+    for file in (RED, ARRAYS):
+        assert runtime.main(["predict", RESULT, file, "--out", "got.npz"]) == 0
+    np.testing.assert_allclose(
+        np.load("got.npz")["scores:0"], np.load("arrays/colours.ir.npz")["scores:0"], 1e-4
+    )
 
 
 def test_a_stored_results_own_page_is_not_replaced():

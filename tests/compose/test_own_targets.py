@@ -5,7 +5,7 @@ import pytest
 from tfzoo import TfzooError
 from tfzoo.compose.composer import Composer
 from tfzoo.zoo.rebuild import selection
-from tfzoo.zoo.sweep.cells import plan_cells
+from tfzoo.zoo.sweep.entries import plan_entries
 
 SETTINGS = "shaves: 4, image: {layout: interleaved}, verify: {tolerance: 0.5}, gate.drift: true"
 
@@ -45,7 +45,7 @@ def test_a_rebuild_gives_each_model_its_own_targets_unless_told_others(tmp_path)
 
     def built(*words):
         overrides = selection.sweep_words(composer, list(words))
-        cells = plan_cells(composer, overrides, selection.pairing(composer, list(words)))
+        cells = plan_entries(composer, overrides, selection.pairing(composer, list(words)))
         return {f"{cell.model}/{cell.target}" for cell in cells if cell.job}
 
     usual = {f"avod/{name}" for name in ("frozen_pb", "saved_model", "ir", "ir_myriad")}

@@ -22,7 +22,7 @@ from tfzoo.records.fix import Fix
 from tfzoo.records.manifest import Failure, FileRecord, Manifest
 from tfzoo.storage.cache import Cache
 from tfzoo.zoo.rebuild import index, selection
-from tfzoo.zoo.sweep.cells import Cell
+from tfzoo.zoo.sweep.entries import SweepEntry
 
 REBUILD = ["rebuild", "my_*", "--config-dir", "conf", "target=frozen_pb", "out=out", "offline=true"]
 
@@ -59,7 +59,7 @@ def cell(root, ms=10.0, size=1000, values=(1.0, 2.0), error=None, model="net", *
     manifest.benchmark = replace(manifest.benchmark, **timing | benchmark)
     if error:
         manifest.fail(Failure(error))
-    return Cell(model, "ir", Job(Config(out=str(root / model / "ir")), model, "ir"), manifest)
+    return SweepEntry(model, "ir", Job(Config(out=str(root / model / "ir")), model, "ir"), manifest)
 
 
 def rebuild(root, *cells):

@@ -5,13 +5,13 @@ import pytest
 from tests.support import tiny
 from tests.support.tiny import QUICK, command, manifest_in, write_model
 from tfzoo.compose.composer import Composer
-from tfzoo.zoo.sweep.cells import plan_cells
+from tfzoo.zoo.sweep.entries import plan_entries
 
 SWEEP = ["-m", "--config-dir", "conf", "out=out"]
 
 
 def folders(tmp_path, *words):
-    cells = plan_cells(Composer(), [f"out={tmp_path}", *words])
+    cells = plan_entries(Composer(), [f"out={tmp_path}", *words])
     return [cell.job.out.relative_to(tmp_path).as_posix() for cell in cells]
 
 

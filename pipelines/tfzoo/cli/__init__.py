@@ -136,9 +136,9 @@ def _print_config(composer: "Composer", overrides: list[str]) -> int:
 def _sweep(composer: "Composer", overrides: list[str]) -> int:
     from tfzoo.zoo.sweep import run, table
 
-    cells = run.sweep(composer, overrides)
-    table.show(cells)
-    return 0 if all(cell.ok for cell in cells) else 1
+    entries = run.sweep(composer, overrides)
+    table.show(entries)
+    return 0 if all(entry.ok for entry in entries) else 1
 
 
 def _one_job(composer: "Composer", overrides: list[str]) -> int:

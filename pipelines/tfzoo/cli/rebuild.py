@@ -33,14 +33,14 @@ def main(argv: list[str]) -> int:
 
     done = rebuild(Composer(arguments.config_dir), arguments.words)
     flags = [
-        f"{cell.model} {cell.target}: {'; '.join(flag.detail for flag in cell.flags)}"
-        for cell in done.index.cells
-        if cell.ok and cell.flags
+        f"{entry.model} {entry.target}: {'; '.join(flag.detail for flag in entry.flags)}"
+        for entry in done.index.cells
+        if entry.ok and entry.flags
     ]
-    table.show(done.cells, flags)
+    table.show(done.entries, flags)
     console.say(f"Report: {done.root / REPORT}")
     if found := scrub.findings(done.root):
         lines = [f"  {folder.relative_to(done.root)}: {what}" for folder, what in found.items()]
         cure = f"Before you share the zoo, run: tfzoo scrub {shlex.quote(str(done.root))}"
         console.warn("\n".join(["An earlier release stored private data in:", *lines, cure]))
-    return 0 if all(cell.ok for cell in done.cells) else 1
+    return 0 if all(entry.ok for entry in done.entries) else 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from tfzoo_runtime.model import Model
 from tfzoo_runtime.npz import read_inputs
 
 SUMMARY = "Run a result on pictures, or on .npz files of its inputs."
+_MARK = b"tfzoo-runtime predict"  # the comment of an .npz file that may be replaced
 _SCALING = ("mean", "scale")
 
 
@@ -31,13 +33,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name in _SCALING:
         told = f"the {name} in (pixel - mean) / scale, as one number or three with commas"
         parser.add_argument(f"--{name}", type=numbers, help=told)
-    parser.add_argument("--out", type=Path, help="a new .npz file for the outputs of one FILE")
+    parser.add_argument("--out", type=Path, help="an .npz file for the outputs of one FILE")
 
 
 def run(arguments: argparse.Namespace) -> int:
     out = arguments.out
-    if out and (len(arguments.files) > 1 or out.suffix != ".npz" or out.exists()):
-        raise TfzooError("--out takes the outputs of one FILE. Name an .npz file that is new.")
+    if out and (len(arguments.files) > 1 or out.suffix != ".npz"):
+        raise TfzooError("--out takes the outputs of one FILE. Name an .npz file.")
+    if out and out.exists() and (not _is_prediction(out) or out.samefile(arguments.files[0])):
+        raise TfzooError(f"{out} would be overwritten, and is no prediction. Choose another --out.")
     if 0 in (arguments.scale or ()):
         raise TfzooError("--scale divides the pixels, so it cannot be 0.")
     model = Model(arguments.folder.expanduser(), arguments.device)
@@ -50,7 +54,16 @@ def run(arguments: argparse.Namespace) -> int:
     if out:
         plain = {name: a.astype(bytes) if a.dtype == object else a for name, a in outputs.items()}
         np.savez(out, **plain)  # type: ignore[arg-type]
+        with zipfile.ZipFile(out, "a") as archive:
+            archive.comment = _MARK
     return 0
+
+
+def _is_prediction(file: Path) -> bool:
+    if not zipfile.is_zipfile(file):
+        return False
+    with zipfile.ZipFile(file) as archive:
+        return archive.comment == _MARK
 
 
 def _run_on(model: Model, file: Path) -> tuple[Arrays, list[str]]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from tfzoo.pipeline.kept import MARK
-from tfzoo.zoo.rebuild.records import CellRecord, Figures, Index
+from tfzoo.zoo.rebuild.records import Figures, Index, JobRecord
 from tfzoo_runtime.errors import TfzooError, did_you_mean, listing
 
 PREVIOUS = "previous"  # stands for the version that the current one replaced
@@ -28,20 +28,20 @@ class Offer:
 
 def offers(index: Index) -> list[Offer]:
     """Returns each current result, followed by its earlier versions, the latest first."""
-    return [offer for cell in sorted(index.known, key=_name) for offer in _offers_of(cell)]
+    return [offer for job in sorted(index.known, key=_name) for offer in _offers_of(job)]
 
 
 def find(index: Index, wanted: str) -> Offer:
     """Returns the result for `MODEL/TARGET`, or for `MODEL/TARGET@VERSION`."""
     name, version = split(wanted)
-    cells = {_name(cell): cell for cell in index.known}
-    if name not in cells:
-        of_model = [known for known, cell in cells.items() if cell.model == name]
-        hint = f" It has {listing(of_model, 10)}." if of_model else did_you_mean(name, cells)
+    jobs = {_name(job): job for job in index.known}
+    if name not in jobs:
+        of_model = [known for known, job in jobs.items() if job.model == name]
+        hint = f" It has {listing(of_model, 10)}." if of_model else did_you_mean(name, jobs)
         raise TfzooError(f"The zoo has no result '{name}'.{hint} `tfzoo pull ZOO` lists them.")
-    found = _offers_of(cells[name])
+    found = _offers_of(jobs[name])
     if not found:
-        raise TfzooError(f"{name} has never been built well. Its last error: {cells[name].error}")
+        raise TfzooError(f"{name} has never been built well. Its last error: {jobs[name].error}")
     by_version = {offer.version: offer for offer in found}
     by_version |= dict(zip(("", PREVIOUS), found, strict=False))
     if version not in by_version:
@@ -59,18 +59,18 @@ def split(wanted: str) -> tuple[str, str]:
     return model + slash + target, version
 
 
-def _name(cell: CellRecord) -> str:
-    return f"{cell.model}/{cell.target}"
+def _name(job: JobRecord) -> str:
+    return f"{job.model}/{job.target}"
 
 
-def _offers_of(cell: CellRecord) -> list[Offer]:
-    if not (cell.last_good and cell.folder):
+def _offers_of(job: JobRecord) -> list[Offer]:
+    if not (job.last_good and job.folder):
         return []
     places = [
-        (cell.folder, cell.last_good),
-        *((each.folder, each.figures) for each in cell.earlier),
+        (job.folder, job.last_good),
+        *((each.folder, each.figures) for each in job.earlier),
     ]
     return [
-        Offer(_name(cell), figures.version, number == 0, not cell.ok, folder, figures)
+        Offer(_name(job), figures.version, number == 0, not job.ok, folder, figures)
         for number, (folder, figures) in enumerate(places)
     ]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tfzoo.zoo.rebuild.records import CellRecord, Figures
+from tfzoo.zoo.rebuild.records import Figures, JobRecord
 from tfzoo_runtime.ports import Port
 
 
@@ -26,12 +26,12 @@ class ModelCard:
     pulls: list[str]
 
 
-def cards(cells: Sequence[CellRecord], zoo: str) -> list[ModelCard]:
+def cards(jobs: Sequence[JobRecord], zoo: str) -> list[ModelCard]:
     """Returns a card for each model that has a good result. `zoo` is the zoo's address."""
     results: dict[str, dict[str, Figures]] = {}
-    for cell in cells:
-        if cell.last_good:
-            results.setdefault(cell.model, {})[cell.target] = cell.last_good
+    for job in jobs:
+        if job.last_good:
+            results.setdefault(job.model, {})[job.target] = job.last_good
     return [
         ModelCard(
             model,

@@ -1,10 +1,10 @@
-"""Finds what changed in a cell since the previous rebuild. docs/zoo.md states the thresholds."""
+"""Finds what changed in a job since the previous rebuild. docs/zoo.md states the thresholds."""
 
 from statistics import median
 
 from tfzoo.display import console
 from tfzoo.records import changes
-from tfzoo.zoo.rebuild.records import CellRecord, Figures, Flag, Timing
+from tfzoo.zoo.rebuild.records import Figures, Flag, JobRecord, Timing
 
 GROWTH = 1.05
 SLOWDOWN = 1.3
@@ -12,7 +12,7 @@ SLOWDOWN_FLOOR_MS = 1.0
 _RECENT_RUNS = 5
 
 
-def flags(now: CellRecord, before: CellRecord, max_drop: float | None = None) -> list[Flag]:
+def flags(now: JobRecord, before: JobRecord, max_drop: float | None = None) -> list[Flag]:
     """Returns each change that needs a look. `max_drop` is the fall in accuracy that does not."""
     if not now.ok:
         detail = "new failure: it was good in the previous rebuild"

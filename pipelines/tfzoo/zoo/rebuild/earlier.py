@@ -1,4 +1,4 @@
-"""Lists a cell's earlier versions, and removes all but the last few."""
+"""Lists a job's earlier versions, and removes all but the last few."""
 
 from pathlib import Path
 
@@ -6,23 +6,23 @@ from tfzoo.pipeline import kept
 from tfzoo.records import changes
 from tfzoo.storage.cache import Cache
 from tfzoo.zoo.rebuild.figures import figures_of
-from tfzoo.zoo.rebuild.records import CellRecord, EarlierVersion, Figures, Parity
+from tfzoo.zoo.rebuild.records import EarlierVersion, Figures, JobRecord, Parity
 
 
-def settle(cell: CellRecord, root: Path, cache: Cache, keep: int) -> list[EarlierVersion]:
+def settle(job: JobRecord, root: Path, cache: Cache, keep: int) -> list[EarlierVersion]:
     """Returns the versions that stay, the one that was replaced last first."""
-    if not (cell.folder and cell.last_good):
+    if not (job.folder and job.last_good):
         return []
-    ranks = {each.figures.version: rank for rank, each in enumerate(cell.earlier)}
-    found = list(kept.versions_of(root / cell.folder, cache))
+    ranks = {each.figures.version: rank for rank, each in enumerate(job.earlier)}
+    found = list(kept.versions_of(root / job.folder, cache))
     # Those that the index does not know were replaced since it was written.
     found.sort(key=lambda pair: pair[1].created, reverse=True)
     found.sort(key=lambda pair: ranks.get(pair[1].version, -1))
-    spared = _last_that_passed([figures_of(each) for _, each in found], cell.last_good)
+    spared = _last_that_passed([figures_of(each) for _, each in found], job.last_good)
     staying: list[EarlierVersion] = []
     for folder, manifest in found:
-        if manifest.version == cell.last_good.version:
-            if cell.ok:  # otherwise a rebuild that was cut short may have replaced the original
+        if manifest.version == job.last_good.version:
+            if job.ok:  # otherwise a rebuild that was cut short may have replaced the original
                 folder.remove()
         elif len(staying) < keep or manifest.version in spared or not folder.remove():
             path = folder.path.relative_to(root).as_posix()

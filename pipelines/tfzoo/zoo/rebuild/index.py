@@ -19,8 +19,8 @@ from tfzoo.storage.cache import Cache
 from tfzoo.storage.files import read_json, remove_partial_files, write_json, write_text
 from tfzoo.zoo.rebuild import changes, earlier, junit, report
 from tfzoo.zoo.rebuild.figures import figures_of
-from tfzoo.zoo.rebuild.records import CellRecord, Figures, Flag, Index, Scoring, Timing
-from tfzoo.zoo.sweep.cells import Cell
+from tfzoo.zoo.rebuild.records import Figures, Flag, Index, JobRecord, Scoring, Timing
+from tfzoo.zoo.sweep.entries import SweepEntry
 from tfzoo_runtime.errors import TfzooError
 
 JUNIT, REPORT = "junit.xml", "report.html"
@@ -59,7 +59,9 @@ def _recovered(root: Path, cache: Cache) -> Index | None:
     for folder in sorted(root.glob("[!.]*/[!.]*/")):
         manifest = Manifest.read(folder / MANIFEST)
         if manifest and not folder.name.endswith(kept.MARK + manifest.version):
-            record = _record(Cell(folder.parent.name, folder.name, None, manifest), None, root)
+            record = _record(
+                SweepEntry(folder.parent.name, folder.name, None, manifest), None, root
+            )
             record.folder = folder.relative_to(root).as_posix()
             record.earlier = earlier.settle(record, root, cache, sys.maxsize)
             index.keep = max(index.keep, len(record.earlier))
@@ -67,14 +69,16 @@ def _recovered(root: Path, cache: Cache) -> Index | None:
     return index
 
 
-def update(root: Path, cache: Cache, cells: list[Cell], zoo: ZooConfig | None = None) -> Index:
-    """Records the cells' outcomes, and removes the earlier versions that are too many."""
+def update(
+    root: Path, cache: Cache, entries: list[SweepEntry], zoo: ZooConfig | None = None
+) -> Index:
+    """Records the entries' outcomes, and removes the earlier versions that are too many."""
     root.mkdir(parents=True, exist_ok=True)
     with cache.lock(root):
         previous = read(root) or _recovered(root, cache)
         known = {(each.model, each.target): each for each in previous.known} if previous else {}
         records = [
-            _record(cell, known.pop((cell.model, cell.target), None), root) for cell in cells
+            _record(entry, known.pop((entry.model, entry.target), None), root) for entry in entries
         ]
         index = Index(
             tools=tool_versions(),
@@ -134,12 +138,12 @@ def _write(root: Path, index: Index) -> None:
     write_json(root / INDEX, index.model_dump())
 
 
-def _record(cell: Cell, before: CellRecord | None, root: Path) -> CellRecord:
-    """Returns the cell's new state, which keeps from `before` whatever this run did not give."""
-    manifest = cell.manifest.shareable()
-    record = CellRecord(
-        model=cell.model,
-        target=cell.target,
+def _record(entry: SweepEntry, before: JobRecord | None, root: Path) -> JobRecord:
+    """Returns the entry's new state, which keeps from `before` whatever this run did not give."""
+    manifest = entry.manifest.shareable()
+    record = JobRecord(
+        model=entry.model,
+        target=entry.target,
         status=manifest.status,
         error=manifest.error,
         failed_stage=manifest.failed_stage,
@@ -151,8 +155,8 @@ def _record(cell: Cell, before: CellRecord | None, root: Path) -> CellRecord:
         accuracy_history=before.accuracy_history if before else [],
         earlier=before.earlier if before else [],
     )
-    if cell.job:
-        record.folder = Path(os.path.relpath(cell.job.out, root)).as_posix()
+    if entry.job:
+        record.folder = Path(os.path.relpath(entry.job.out, root)).as_posix()
     if manifest.ok and manifest.benchmark:
         record.history = _extended(record.history, Timing.model_validate(manifest.benchmark))
     if manifest.ok and manifest.benchmark and manifest.accuracy:
@@ -160,7 +164,7 @@ def _record(cell: Cell, before: CellRecord | None, root: Path) -> CellRecord:
         scoring = Scoring.model_validate(asdict(manifest.accuracy) | when)
         record.accuracy_history = _extended(record.accuracy_history, scoring)
     if before:
-        max_drop = cell.job.config.gate.max_drop if cell.job else None
+        max_drop = entry.job.config.gate.max_drop if entry.job else None
         record.flags = changes.flags(record, before, max_drop)
     return record
 

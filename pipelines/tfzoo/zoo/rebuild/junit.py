@@ -1,4 +1,4 @@
-"""Renders a rebuild as JUnit XML: one test case for each cell."""
+"""Renders a rebuild as JUnit XML: one test case for each job."""
 
 import re
 from xml.etree import ElementTree
@@ -9,24 +9,24 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 
 
 def render(index: Index) -> str:
-    cells = index.cells
+    jobs = index.cells
     counts = {
-        "tests": str(len(cells)),
-        "failures": str(sum(not cell.ok for cell in cells)),
+        "tests": str(len(jobs)),
+        "failures": str(sum(not job.ok for job in jobs)),
         "errors": "0",
-        "time": f"{sum(cell.seconds for cell in cells):.3f}",
+        "time": f"{sum(job.seconds for job in jobs):.3f}",
     }
     root = ElementTree.Element("testsuites", {"name": "tfzoo", **counts})
     attributes = {"name": "tfzoo rebuild", "timestamp": index.created, **counts}
     suite = ElementTree.SubElement(root, "testsuite", attributes)
-    for cell in cells:
-        names = {"classname": cell.model, "name": cell.target, "time": str(cell.seconds)}
+    for job in jobs:
+        names = {"classname": job.model, "name": job.target, "time": str(job.seconds)}
         case = ElementTree.SubElement(suite, "testcase", names)
-        if cell.error:
-            message = cell.error.partition("\n")[0]
-            ElementTree.SubElement(case, "failure", message=message).text = cell.error
-        if cell.flags:
-            details = "\n".join(flag.detail for flag in cell.flags)
+        if job.error:
+            message = job.error.partition("\n")[0]
+            ElementTree.SubElement(case, "failure", message=message).text = job.error
+        if job.flags:
+            details = "\n".join(flag.detail for flag in job.flags)
             ElementTree.SubElement(case, "system-out").text = details
     ElementTree.indent(root)
     text = _NOT_IN_XML.sub("?", ElementTree.tostring(root, encoding="unicode"))

@@ -1,4 +1,4 @@
-"""What `index.json` holds: each cell's state, its last good figures and its history."""
+"""What `index.json` holds: each job's state, its last good figures and its history."""
 
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -17,7 +17,7 @@ from tfzoo_runtime.ports import Port
 
 
 class Flag(BaseModel):
-    """One way in which a cell changed since the previous rebuild, which needs a look."""
+    """One way in which a job changed since the previous rebuild, which needs a look."""
 
     kind: Literal[
         "new_failure", "drift", "source", "accuracy", "new_doubt", "growth", "slowdown", "restored"
@@ -26,7 +26,7 @@ class Flag(BaseModel):
 
 
 class Timing(BaseModel, from_attributes=True):
-    """One benchmark in a cell's history."""
+    """One benchmark in a job's history."""
 
     measured: str
     median_ms: float
@@ -36,7 +36,7 @@ class Timing(BaseModel, from_attributes=True):
 
 
 class Scoring(BaseModel):
-    """One measurement of accuracy in a cell's history."""
+    """One measurement of accuracy in a job's history."""
 
     measured: str
     version: str
@@ -111,7 +111,7 @@ class EarlierVersion(BaseModel):
     figures: Figures
 
 
-class CellRecord(BaseModel):
+class JobRecord(BaseModel):
     """The state of one model on one target."""
 
     model: str
@@ -140,12 +140,12 @@ class Index(BaseModel, serialize_by_alias=True):
     tools: dict[str, str | None]
     created: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
     previous: str | None  # when the rebuild before it was made
-    cells: list[CellRecord]
-    unselected: list[CellRecord]  # earlier cells that this rebuild did not cover
+    cells: list[JobRecord]
+    unselected: list[JobRecord]  # earlier jobs that this rebuild did not cover
     keep: int = 3  # earlier versions of each result
     url: str | None = None  # at which the zoo is served
 
     @property
-    def known(self) -> list[CellRecord]:
-        """Every cell of the zoo."""
+    def known(self) -> list[JobRecord]:
+        """Every job of the zoo."""
         return self.cells + self.unselected

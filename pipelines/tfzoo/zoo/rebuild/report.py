@@ -11,13 +11,13 @@ from tfzoo.records.doubt import Doubt
 from tfzoo.targets import registry as targets
 from tfzoo.targets.base import Highlight
 from tfzoo.zoo.rebuild import cards
-from tfzoo.zoo.rebuild.records import CellRecord, Figures, Index, Scoring, Timing
+from tfzoo.zoo.rebuild.records import Figures, Index, JobRecord, Scoring, Timing
 
 _CHART_WIDTH, _CHART_HEIGHT, _CHART_MARGIN = 160, 36, 4
 
 
-class _ShownCell(CellRecord):
-    """A cell, with the id of its section on the page."""
+class _ShownJob(JobRecord):
+    """A job, with the id of its section on the page."""
 
     anchor: str
 
@@ -46,39 +46,39 @@ def render(index: Index) -> str:
         moment=_moment,
         highlights=_highlights,
     )
-    cells = [
-        _ShownCell(**dict(cell), anchor=f"cell-{number}") for number, cell in enumerate(index.cells)
+    jobs = [
+        _ShownJob(**dict(job), anchor=f"cell-{number}") for number, job in enumerate(index.cells)
     ]
     return environment.get_template("report.html.jinja").render(
         index=index,
-        cells=cells,
-        troubles=_troubles(cells),
-        models=list(dict.fromkeys(cell.model for cell in cells)),
-        targets=list(dict.fromkeys(cell.target for cell in cells)),
-        cell_at={(cell.model, cell.target): cell for cell in cells},
-        doubts=_doubts(cells),
+        jobs=jobs,
+        troubles=_troubles(jobs),
+        models=list(dict.fromkeys(job.model for job in jobs)),
+        targets=list(dict.fromkeys(job.target for job in jobs)),
+        job_at={(job.model, job.target): job for job in jobs},
+        doubts=_doubts(jobs),
         cards=cards.cards(index.known, index.url or "ZOO"),
         legends=[section.legend for section in targets.sections()],
     )
 
 
-def _troubles(cells: list[_ShownCell]) -> list[list[_ShownCell]]:
+def _troubles(jobs: list[_ShownJob]) -> list[list[_ShownJob]]:
     """Groups a model's targets that have the same trouble, with failures before flags."""
     groups = defaultdict(list)
     for state in ("failed", "flagged"):
-        for cell in cells:
-            if cell.state == state:
-                details = tuple(flag.detail for flag in cell.flags)
-                groups[cell.model, cell.error, details].append(cell)
+        for job in jobs:
+            if job.state == state:
+                details = tuple(flag.detail for flag in job.flags)
+                groups[job.model, job.error, details].append(job)
     return list(groups.values())
 
 
-def _doubts(cells: list[_ShownCell]) -> dict[tuple[str, Doubt], list[_ShownCell]]:
-    """Returns the cells that have each doubt of each model, as most hold for all its targets."""
+def _doubts(jobs: list[_ShownJob]) -> dict[tuple[str, Doubt], list[_ShownJob]]:
+    """Returns the jobs that have each doubt of each model, as most hold for all its targets."""
     groups = defaultdict(list)
-    for cell in cells:
-        for doubt in cell.last_good.doubts if cell.last_good else ():
-            groups[cell.model, doubt].append(cell)
+    for job in jobs:
+        for doubt in job.last_good.doubts if job.last_good else ():
+            groups[job.model, doubt].append(job)
     return groups
 
 

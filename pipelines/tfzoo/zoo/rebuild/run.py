@@ -6,15 +6,15 @@ from pathlib import Path
 from tfzoo.compose.composer import Composer
 from tfzoo.zoo.rebuild import index, selection
 from tfzoo.zoo.rebuild.records import Index
-from tfzoo.zoo.sweep.cells import Cell, plan_cells
-from tfzoo.zoo.sweep.run import run_cells
+from tfzoo.zoo.sweep.entries import SweepEntry, plan_entries
+from tfzoo.zoo.sweep.run import run_entries
 
 
 @dataclass(frozen=True)
 class Rebuild:
     """A finished rebuild."""
 
-    cells: list[Cell]
+    entries: list[SweepEntry]
     index: Index
     root: Path
 
@@ -25,9 +25,9 @@ def rebuild(composer: Composer, words: list[str]) -> Rebuild:
     root, cache = selection.root_and_cache(composer, overrides)
     zoo = selection.zoo_settings(composer, overrides)
     index.check(root)
-    cells = plan_cells(composer, overrides, selection.pairing(composer, words))
-    for cell in cells:
-        if cell.job:
-            cell.job.in_zoo = True
-    run_cells(cells, composer, overrides)
-    return Rebuild(cells, index.update(root, cache, cells, zoo), root)
+    entries = plan_entries(composer, overrides, selection.pairing(composer, words))
+    for entry in entries:
+        if entry.job:
+            entry.job.in_zoo = True
+    run_entries(entries, composer, overrides)
+    return Rebuild(entries, index.update(root, cache, entries, zoo), root)

@@ -19,18 +19,18 @@ from tfzoo.pipeline import isolation
 from tfzoo.pipeline.job import Job
 from tfzoo.records.manifest import Failure, Manifest
 from tfzoo.storage.cache import Cache
-from tfzoo.zoo.sweep.cells import Cell
+from tfzoo.zoo.sweep.entries import SweepEntry
 
 
-def launch(cells: list[Cell], composer: Composer, hydra_words: list[str]) -> None:
-    """Runs the cells' jobs, and fills in each cell's manifest."""
-    jobs = [cell.job for cell in cells if cell.job]
+def launch(entries: list[SweepEntry], composer: Composer, hydra_words: list[str]) -> None:
+    """Runs the entries' jobs, and fills in each entry's manifest."""
+    jobs = [entry.job for entry in entries if entry.job]
     settings = composer.for_launcher(hydra_words) if hydra_words else None
     if settings is None or settings.hydra.runtime.choices["hydra/launcher"] == "basic" or not jobs:
-        for number, (cell, job) in enumerate(zip(cells, jobs, strict=True), 1):
-            console.say(f"Job {number} of {len(cells)}: {cell.model} {cell.target}")
-            cell.manifest = isolation.run(job).record
-            console.say("" if cell.ok else "failed\n")
+        for number, (entry, job) in enumerate(zip(entries, jobs, strict=True), 1):
+            console.say(f"Job {number} of {len(entries)}: {entry.model} {entry.target}")
+            entry.manifest = isolation.run(job).record
+            console.say("" if entry.ok else "failed\n")
         return
 
     for job in jobs:
@@ -40,7 +40,7 @@ def launch(cells: list[Cell], composer: Composer, hydra_words: list[str]) -> Non
     folder = Path(tempfile.mkdtemp(dir=launches))
     settings = composer.for_launcher([f"hydra.sweep.dir={quoted(str(folder))}", *hydra_words])
     console.say(f"Launching {len(jobs)} jobs")
-    if _until_done(cells, _JobRunner(jobs, folder), composer, settings):
+    if _until_done(entries, _JobRunner(jobs, folder), composer, settings):
         shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -63,27 +63,27 @@ class _JobRunner:
 
 
 def _until_done(
-    cells: list[Cell], runner: _JobRunner, composer: Composer, settings: DictConfig
+    entries: list[SweepEntry], runner: _JobRunner, composer: Composer, settings: DictConfig
 ) -> bool:
     """Launches the jobs until each has an outcome, and tells whether the launcher lost none.
 
     A lost worker takes other jobs down with it, so each that was running then gets a turn alone.
     """
-    batches, complete = [list(range(len(cells)))], True
+    batches, complete = [list(range(len(entries)))], True
     while batches:
         batch = batches.pop()
         reason = _launch_once(batch, runner, composer, settings)
         undone = []
         for number in batch:
             if manifest := Manifest.read(runner.report(number)):
-                cells[number].manifest = manifest
+                entries[number].manifest = manifest
             else:
                 undone.append(number)
         unbegun = [number for number in undone if not runner.report(number).exists()]
         if len(batch) == 1 or unbegun == batch:
             lost = Failure(f"The launcher lost this job ({reason}). See {runner.folder}")
             for number in undone:
-                cells[number].manifest.fail(lost)
+                entries[number].manifest.fail(lost)
                 complete = False
         else:
             batches += [[number] for number in undone if number not in unbegun]

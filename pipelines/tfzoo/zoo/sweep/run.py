@@ -4,18 +4,18 @@ from collections.abc import Sequence
 
 from tfzoo.compose.composer import Composer
 from tfzoo.compose.overrides import is_for_hydra
-from tfzoo.zoo.sweep.cells import Cell, plan_cells
+from tfzoo.zoo.sweep.entries import SweepEntry, plan_entries
 from tfzoo.zoo.sweep.launch import launch
 
 
-def sweep(composer: Composer, words: Sequence[str]) -> list[Cell]:
-    """Runs every job that the words expand to, and returns the cells with their manifests."""
-    cells = plan_cells(composer, words)
-    run_cells(cells, composer, words)
-    return cells
+def sweep(composer: Composer, words: Sequence[str]) -> list[SweepEntry]:
+    """Runs every job that the words expand to, and returns the entries with their manifests."""
+    entries = plan_entries(composer, words)
+    run_entries(entries, composer, words)
+    return entries
 
 
-def run_cells(cells: list[Cell], composer: Composer, words: Sequence[str]) -> None:
-    """Fills in the cells' manifests, with the launcher that the words ask for."""
-    runnable = [cell for cell in cells if cell.job]
+def run_entries(entries: list[SweepEntry], composer: Composer, words: Sequence[str]) -> None:
+    """Fills in the entries' manifests, with the launcher that the words ask for."""
+    runnable = [entry for entry in entries if entry.job]
     launch(runnable, composer, hydra_words=list(filter(is_for_hydra, words)))

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from tfzoo.display import console
 from tfzoo.records.benchmark import Benchmark
-from tfzoo.zoo.sweep.cells import Cell
+from tfzoo.zoo.sweep.entries import SweepEntry
 
 
-def show(cells: list[Cell], flags: Sequence[str] = ()) -> None:
-    """Prints a row for each cell, each distinct error once, and any flags of a rebuild."""
+def show(entries: list[SweepEntry], flags: Sequence[str] = ()) -> None:
+    """Prints a row for each entry, each distinct error once, and any flags of a rebuild."""
     header = (
         "model",
         "target",
@@ -21,43 +21,45 @@ def show(cells: list[Cell], flags: Sequence[str] = ()) -> None:
         "time",
         "folder",
     )
-    console.table([header, *map(_row, cells)])
+    console.table([header, *map(_row, entries)])
     console.say()
-    manifests = [cell.manifest for cell in cells]
+    manifests = [entry.manifest for entry in entries]
     if any(manifest.sample for manifest in manifests):
         console.say("(sample): a bundled stand-in. Add checkpoint=PATH_OR_URL for a trained model.")
     if any(manifest.benchmark and manifest.benchmark.beside_other_jobs for manifest in manifests):
         console.say("*: measured beside other jobs.")
-    for note in dict.fromkeys(note for cell in cells if cell.job for note in cell.job.notes):
+    for note in dict.fromkeys(note for entry in entries if entry.job for note in entry.job.notes):
         console.say(f"Note: {note}")
-    doubts = ((cell.model, doubt) for cell in cells if cell.ok for doubt in cell.manifest.doubts)
+    doubts = (
+        (entry.model, doubt) for entry in entries if entry.ok for doubt in entry.manifest.doubts
+    )
     for model, doubt in dict.fromkeys(doubts):
         console.say(f"Doubt, of {model}: {doubt}")
     failed_targets = defaultdict(list)
-    for cell in cells:
-        if not cell.ok:
-            failed_targets[cell.model, cell.manifest.error].append(cell.target)
+    for entry in entries:
+        if not entry.ok:
+            failed_targets[entry.model, entry.manifest.error].append(entry.target)
     for (model, error), targets in failed_targets.items():
         console.complain(f"{model} ({', '.join(targets)}): {error}")
-    good = sum(cell.ok for cell in cells)
+    good = sum(entry.ok for entry in entries)
     for flag in flags:
         console.say(f"Flagged: {flag}")
     flagged = f"; {len(flags)} of the ok are flagged, and need a look" if flags else ""
-    console.say(f"{good} ok, {len(cells) - good} failed{flagged}")
+    console.say(f"{good} ok, {len(entries) - good} failed{flagged}")
 
 
-def _row(cell: Cell) -> tuple[str, ...]:
-    manifest, verify = cell.manifest, cell.manifest.converted.verify
+def _row(entry: SweepEntry) -> tuple[str, ...]:
+    manifest, verify = entry.manifest, entry.manifest.converted.verify
     return (
-        cell.model + (" (sample)" if manifest.sample else ""),
-        cell.target,
-        "ok" if cell.ok else "FAILED",
+        entry.model + (" (sample)" if manifest.sample else ""),
+        entry.target,
+        "ok" if entry.ok else "FAILED",
         verify["verdict"] if verify else "-",
         manifest.accuracy.brief if manifest.accuracy else "-",
         _latency(manifest.benchmark) if manifest.benchmark else "-",
-        console.size(manifest.size) if cell.ok else "-",
+        console.size(manifest.size) if entry.ok else "-",
         "cached" if manifest.all_cached else f"{manifest.seconds:.1f} s",
-        str(cell.job.out) if cell.job else "-",
+        str(entry.job.out) if entry.job else "-",
     )
 
 

@@ -19,7 +19,7 @@ _LONGEST_VARIANT = 100  # characters of a folder's name
 
 
 @dataclass
-class Cell:
+class SweepEntry:
     """One job of a sweep, with its outcome once it has run."""
 
     model: str
@@ -32,29 +32,31 @@ class Cell:
         return self.manifest.ok
 
 
-def plan_cells(
+def plan_entries(
     composer: Composer, words: Sequence[str], wanted: Callable[[Sequence[str]], bool] | None = None
-) -> list[Cell]:
-    """Returns a cell for each distinct job, named so that no two share a folder.
+) -> list[SweepEntry]:
+    """Returns an entry for each distinct job, named so that no two share a folder.
 
     `wanted` is given a job's words, and tells whether to take it.
     """
     jobs = list(dict.fromkeys(map(tuple, filter(wanted, composer.expand(words)))))
     words_by_key = zip(*jobs, strict=True)
     swept = {key_of(column[0]) for column in words_by_key if len(set(column)) > 1}
-    cells = [_cell(composer, job, swept) for job in jobs]
+    entries = [_entry(composer, job, swept) for job in jobs]
 
-    def place(cell: Cell) -> str:  # some file systems ignore case
-        return str(cell.job.out if cell.job else Path(cell.model, cell.target)).lower()
+    def place(entry: SweepEntry) -> str:  # some file systems ignore case
+        return str(entry.job.out if entry.job else Path(entry.model, entry.target)).lower()
 
-    shared = Counter(map(place, cells))
+    shared = Counter(map(place, entries))
     return [
-        _cell(composer, job, swept, unique=True) if shared[place(cell)] > 1 else cell
-        for job, cell in zip(jobs, cells, strict=True)
+        _entry(composer, job, swept, unique=True) if shared[place(entry)] > 1 else entry
+        for job, entry in zip(jobs, entries, strict=True)
     ]
 
 
-def _cell(composer: Composer, words: Sequence[str], swept: set[str], unique: bool = False) -> Cell:
+def _entry(
+    composer: Composer, words: Sequence[str], swept: set[str], unique: bool = False
+) -> SweepEntry:
     values = {key_of(word): value_of(word) for word in words}
     variant = _variant(values, swept, unique)
     try:
@@ -63,12 +65,12 @@ def _cell(composer: Composer, words: Sequence[str], swept: set[str], unique: boo
         model = values.get("model") or name_of(values.get("checkpoint", "/"))
         target = values.get("target", targets.DEFAULT)
         manifest = Manifest(model, target, config=values, failure=Failure(str(error)))
-        return Cell(model, target + variant, None, manifest)
-    return Cell(job.model, job.target + variant, job, Manifest(job.model, job.target))
+        return SweepEntry(model, target + variant, None, manifest)
+    return SweepEntry(job.model, job.target + variant, job, Manifest(job.model, job.target))
 
 
 def _variant(values: dict[str, str], swept: set[str], unique: bool) -> str:
-    """Returns the end of a cell's name, such as `-shaves-4`. If `unique`, it ends in a hash."""
+    """Returns the end of an entry's name, such as `-shaves-4`. If `unique`, it ends in a hash."""
     chosen = [(key, value) for key, value in values.items() if key in swept]
     variant = ""
     for key, value in chosen:
