@@ -32,7 +32,7 @@ def multiply_accumulates(frozen: FrozenModel, feeds: dict[str, np.ndarray]) -> i
             continue
         positions = node.inputs[2] if "BackpropInput" in node.op else node.out()
         observed[node] = [
-            str(graph.add("Shape", f"{node.name}/measured", [tensor], T=tensor.dtype))
+            str(graph.add("Shape", f"{node.name}/measured", [tensor]))
             for tensor in (positions, node.inputs[1])
         ]
     if observed:

@@ -118,7 +118,7 @@ def _cut_at(frozen: FrozenModel, tensor: Tensor) -> FrozenModel:
     def cut(whole: Graph, name: str) -> Graph:
         inputs = [whole[port.placeholder] for port in frozen.inputs]
         graph = whole.copy([*inputs, whole.tensor(name)])
-        graph.add("Identity", _CUT, [graph.tensor(name)], T=tensor.dtype)
+        graph.add("Identity", _CUT, [graph.tensor(name)])
         return graph
 
     reference = cut(frozen.reference, str(counterpart(tensor)))

@@ -1,4 +1,4 @@
-"""Adds TensorFlow ops to a graph and fills in their type attributes."""
+"""Adds ops under one name scope, with plain values as their constant operands."""
 
 from collections.abc import Callable
 from typing import Any
@@ -25,13 +25,11 @@ class Builder:
         self.shapes = shapes  # called only when needed, as inferring them loads TensorFlow
 
     def __call__(self, op: str, *operands: Any, **attrs: Any) -> Tensor:
-        """Adds an op whose `T` is its first operand's dtype. Plain values become constants."""
-        inputs = [self.tensor(operand) for operand in operands]
-        return self.untyped(op, *inputs, **{"T": inputs[0].dtype, **attrs})
-
-    def untyped(self, op: str, *operands: Any, **attrs: Any) -> Tensor:
+        """Adds an op. Plain values become constants of 32 bits."""
         inputs = [self.tensor(operand) for operand in operands]
         return self.graph.add(op, f"{self.scope}/{op}", inputs, **attrs)
+
+    untyped = __call__
 
     def tensor(self, value: Any) -> Tensor:
         if isinstance(value, Tensor):
@@ -44,21 +42,20 @@ class Builder:
         return self.graph.constant(f"{self.scope}/Const", array, beside=self._beside)
 
     def cast(self, x: Tensor, dtype: type) -> Tensor:
-        return self.untyped("Cast", x, SrcT=x.dtype, DstT=dtype)
+        return self("Cast", x, DstT=dtype)
 
     def reshape(self, x: Tensor, *shape: int) -> Tensor:
         return self("Reshape", x, shape)
 
     def concat(self, parts: list[Tensor], axis: int) -> Tensor:
-        return self("ConcatV2", *parts, axis, N=len(parts)) if parts[1:] else parts[0]
+        return self("ConcatV2", *parts, axis) if parts[1:] else parts[0]
 
     def halves(self, x: Tensor, axis: int) -> tuple[Tensor, Tensor]:
-        node = self("Split", axis, x, T=np.float32, num_split=2).node
+        node = self("Split", axis, x, num_split=2).node
         return node.out(0), node.out(1)
 
     def gather(self, x: Tensor, indices: Any) -> Tensor:
-        types = {"Tparams": x.dtype, "Tindices": np.int32, "Taxis": np.int32}
-        return self.untyped("GatherV2", x, indices, 0, **types)
+        return self("GatherV2", x, indices, 0)
 
     def where(self, condition: Tensor, x: Tensor, otherwise: float) -> Tensor:
-        return self("SelectV2", condition, x, otherwise, T=np.float32)
+        return self("SelectV2", condition, x, otherwise)

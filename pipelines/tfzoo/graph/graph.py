@@ -7,7 +7,8 @@ import numpy as np
 
 from tfzoo.graph import op_kinds
 from tfzoo.graph.node import RECORDED_SHAPES, Node, Origin, Tensor
-from tfzoo.sources.checkpoint.tensors import DType
+from tfzoo.graph.signatures import signature_of
+from tfzoo.sources.checkpoint.tensors import UNKNOWN_DTYPE, DType
 from tfzoo_runtime.errors import TfzooError, did_you_mean
 from tfzoo_runtime.ports import split_name
 
@@ -16,6 +17,22 @@ Root = Node | Tensor
 
 def _node(root: Root) -> Node:
     return root.node if isinstance(root, Tensor) else root
+
+
+def _with_types(op: str, inputs: Sequence[Tensor], given: dict[str, Any]) -> dict[str, Any]:
+    """Returns the attributes, with those added that the inputs' dtypes and number decide."""
+    attrs, signature = dict(given), signature_of(op) if inputs else None
+    for (*_, one_type, number, types), places in (
+        signature.bindings(len(inputs)) if signature else ()
+    ):
+        if number:
+            attrs.setdefault(number, len(places))
+        if types and types not in attrs:
+            attrs[types] = [inputs[place].dtype for place in places]
+        is_missing = one_type and one_type not in attrs and places
+        if is_missing and (dtype := inputs[places[0]].dtype) != UNKNOWN_DTYPE:
+            attrs[one_type] = dtype
+    return attrs
 
 
 class CycleError(Exception):
@@ -71,13 +88,16 @@ class Graph:
         return [r for r in source.readers if any(t.node is source for t in r.inputs)]
 
     def add(self, op: str, name: str, inputs: Sequence[Tensor] = (), /, **attrs: Any) -> Tensor:
-        """Adds a node, and returns its first output. A name that is taken gets a number."""
+        """Adds a node, and returns its first output. A name that is taken gets a number.
+
+        Here and in `become`, attributes such as `T` and `N` follow from the inputs.
+        """
         unique = name
         while unique in self.nodes:
             self._suffixes[name] = self._suffixes.get(name, 0) + 1
             unique = f"{name}_{self._suffixes[name]}"
         node = self.nodes[unique] = Node(unique, op, {})
-        node.set(**attrs)
+        node.set(**_with_types(op, inputs, attrs))
         self.connect(node, inputs)
         self._edits.added.append(node)
         return node.out()
@@ -96,7 +116,7 @@ class Graph:
         """Returns a node that runs exactly when the tensor is there, which a Switch does not."""
         if tensor.op not in op_kinds.SWITCHES:
             return tensor.node
-        return self.add("Identity", f"{tensor.node.name}/taken", [tensor], T=tensor.dtype).node
+        return self.add("Identity", f"{tensor.node.name}/taken", [tensor]).node
 
     def connect(
         self,
@@ -123,6 +143,7 @@ class Graph:
 
     def become(self, node: Node, op: str, inputs: Sequence[Tensor] = (), /, **attrs: Any) -> None:
         """Makes the node another op. Its name, readers and control inputs stay."""
+        attrs = _with_types(op, inputs, attrs)  # first, as the node may tell an input's dtype
         recorded = {k: v for k, v in node.attrs.items() if k == RECORDED_SHAPES}
         node.op, node.attrs, node.array = op, recorded, None
         self._edits.changed[node] = None
@@ -130,7 +151,7 @@ class Graph:
         self.connect(node, inputs)
 
     def become_identity(self, node: Node, source: Tensor) -> None:
-        self.become(node, "Identity", [source], T=source.dtype)
+        self.become(node, "Identity", [source])
 
     def become_constant(self, node: Node, value: np.ndarray) -> None:
         self.become(node, "Const", dtype=DType.of(value.dtype))

@@ -42,4 +42,4 @@ def _replace(graph: Graph, node: Node, outputs: Sequence[Term]) -> None:
         return
     for port, tensor in enumerate(tensors):  # so that pruning drops the outputs that nothing reads
         graph.redirect(node.out(port), tensor)
-    graph.become(node, "IdentityN", tensors, T=[tensor.dtype for tensor in tensors])
+    graph.become(node, "IdentityN", tensors)

@@ -36,7 +36,7 @@ class _Loop:
         self._frame = count.tensor.node.name.replace(count.tensor.op, "while")  # and so unique
         self._inside = Builder(self._graph, self._frame)
         counter = self._merged(count.constant(0))
-        self._running = counter.pair("Less", self.enter(count)).untyped("LoopCond")
+        self._running = counter.pair("Less", self.enter(count)).op("LoopCond")
         self._index = self._switched(counter)
         self._inside = Builder(self._graph, self._frame, beside=self._index.tensor)
         self._index = Term(self._inside, self._index.tensor)
@@ -62,17 +62,15 @@ class _Loop:
 
     def stack(self, entry: Term, shape: list[int]) -> Term:
         attrs = {"dtype": entry.dtype, "element_shape": shape_attr(shape)}
-        array = self._count.untyped("TensorArrayV3", **attrs)
+        array = self._count.op("TensorArrayV3", **attrs)
         flow = self.variable(array.port(1))
-        written = self.enter(array).op(
-            "TensorArrayWriteV3", self._index, entry, flow, T=entry.dtype
-        )
+        written = self.enter(array).op("TensorArrayWriteV3", self._index, entry, flow)
         self.carry(flow, written)
-        return array.untyped("TensorArrayGatherV3", self._count.arange(), self.last(flow), **attrs)
+        return array.op("TensorArrayGatherV3", self._count.arange(), self.last(flow), **attrs)
 
     def _merged(self, initial: Term) -> Term:
         entered = self.enter(initial, is_constant=False)
-        return entered.op("Merge", entered, N=2)  # `carry` replaces the second input
+        return entered.op("Merge", entered)  # `carry` replaces the second input
 
     def _switched(self, merged: Term) -> Term:
         return merged.op("Switch", self._running).port(1).op("Identity")

@@ -59,6 +59,15 @@ class Signature:
             for _ in range(self._value(number_attr, attrs).i if number_attr else 1):
                 yield name, dtype
 
+    def bindings(self, count: int) -> Iterator[tuple[Argument, range]]:
+        """Yields each input argument with its positions, in a node that has `count` inputs."""
+        lists = sum(bool(each.number_attr or each.type_list_attr) for each in self.inputs)
+        length, start = (count - len(self.inputs) + lists) // max(lists, 1), 0
+        for each in self.inputs:
+            stop = start + (length if each.number_attr or each.type_list_attr else 1)
+            yield each, range(start, min(stop, count))
+            start = stop
+
     def _value(self, name: str, attrs: Attributes) -> Any:
         return attrs[name] if name in attrs else self.defaults.get(name, _UNSET)
 

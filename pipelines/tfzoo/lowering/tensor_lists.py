@@ -47,7 +47,7 @@ def _write_as_array(graph: Graph, made: Node, carriers: set[Node], users: list[N
         return False
     (write,), (enter,), size = writes, enters, made.inputs[1]
     add, dtype = Builder(graph, made.name, beside=size), write.inputs[2].dtype
-    array = add.untyped("TensorArrayV3", size, dtype=dtype).node
+    array = add("TensorArrayV3", size, dtype=dtype).node
     handle = graph.add("Enter", f"{made.name}/handle", [array.out(0)], **enter.attrs)
     handle.node.set(T=DType("resource"), is_constant=True)
     # The array's flow, a float, takes the list's place on the way round the loop.
@@ -56,12 +56,12 @@ def _write_as_array(graph: Graph, made: Node, carriers: set[Node], users: list[N
     for node in carriers | after_write:
         node.set(T=np.float32)
     flow, index, row = write.inputs
-    graph.become(write, "TensorArrayWriteV3", [handle, index, row, flow], T=dtype)
+    graph.become(write, "TensorArrayWriteV3", [handle, index, row, flow])
     for stack in stacks:
         flow = stack.inputs[0]
-        count = add.untyped("TensorArraySizeV3", array.out(0), flow)
-        places = add.untyped("Range", 0, count, 1, Tidx=np.int32)
-        rows = add.untyped("TensorArrayGatherV3", array.out(0), places, flow, dtype=dtype)
+        count = add("TensorArraySizeV3", array.out(0), flow)
+        places = add("Range", 0, count, 1)
+        rows = add("TensorArrayGatherV3", array.out(0), places, flow, dtype=dtype)
         # Keras overwrites a single row where only the last is wanted, and ONNX keeps them all.
         graph.become_identity(stack, add.gather(rows, [-1]) if evaluate(size) == 1 else rows)
     return True

@@ -65,4 +65,4 @@ def _named(graph: Graph, name: str, own_name: str) -> Tensor:
     node_name, port = split_name(name)
     if port or node_name in graph:
         raise NotUnderstood(f"the output {name} would lose its name")
-    return graph.add("Identity", node_name, [tensor], T=tensor.dtype)
+    return graph.add("Identity", node_name, [tensor])

@@ -20,7 +20,7 @@ def preprocessed(
     if steps.padded != steps.resized and as_exported:
         planes = add("Unpack", x, num=3, axis=3).node
         padded = [add("PadV2", planes.out(i), widths, steps.padding[i]) for i in range(3)]
-        x = add("Pack", *padded, N=3, axis=3)
+        x = add("Pack", *padded, axis=3)
     elif steps.padded != steps.resized:
         # Zeros are what every runtime pads with, so the colour is taken out and put back.
         x = add("Sub", x, steps.padding) if steps.padding.round(3).any() else x

@@ -125,7 +125,7 @@ def _all_classes_at_once(add: Builder, given: Candidates, settings: Settings) ->
     per_class = min(settings.per_class, given.number)
     rows = max(given.classes * per_class, settings.total)
     limits = (per_class, rows, settings.iou, settings.score_threshold)
-    found = add.untyped(
+    found = add(
         op_kinds.COMBINED_SUPPRESSION,
         given.boxes,
         given.scores,
@@ -172,8 +172,7 @@ def _class_by_class(add: Builder, given: Candidates, settings: Settings) -> _Row
         for label in range(classes)
     ]
     places, kept_scores, counts = (
-        add("Pack", *(each.out(port) for each in selections), N=classes, axis=0)
-        for port in range(3)
+        add("Pack", *(each.out(port) for each in selections), axis=0) for port in range(3)
     )
     counts = add("Minimum", add.reshape(counts, classes, 1), settings.per_class)
     real = add("Less", np.arange(rows).reshape(1, rows), counts)
@@ -202,4 +201,4 @@ def _ranked(add: Builder, rows: _Rows, settings: Settings) -> dict[str, Tensor]:
         "classes": classes,
         "count": add("Sum", add.cast(kept, np.int32), 0),
     }
-    return {role: add("Pack", result, N=1, axis=0) for role, result in results.items()}
+    return {role: add("Pack", result, axis=0) for role, result in results.items()}

@@ -22,7 +22,7 @@ def replace_postprocess(add: Builder, node: Node) -> None:
     corners = add.tensor(from_centres(anchors[:, :2], anchors[:, 2:]))
     scales = np.array([node.attr(f"{name}_scale") for name in "yxhw"])
     boxes = add.reshape(decoded(add, encodings, corners, scales), 1, -1, 1, 4)
-    scores = add("Slice", scores, [0, 0, 1], [-1, -1, classes], Index=np.int32)
+    scores = add("Slice", scores, [0, 0, 1], [-1, -1, classes])
     settings = Settings(
         iou=node.attr("nms_iou_threshold"),
         score_threshold=node.attr("nms_score_threshold"),

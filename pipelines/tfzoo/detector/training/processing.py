@@ -28,7 +28,7 @@ def class_scores(add: Builder, logits: Tensor, function: ScoreFunction) -> Tenso
         logits = add(function.head_op, logits)
     scores = add(function.op, add("RealDiv", logits, function.logit_scale))
     first = int(function.has_background)
-    return add("Slice", scores, [0, 0, first], [-1, -1, -1], Index=np.int32)
+    return add("Slice", scores, [0, 0, first], [-1, -1, -1])
 
 
 def name_outputs(add: Builder, found: dict[str, Tensor], masks: Tensor | None = None) -> None:
@@ -41,4 +41,4 @@ def name_outputs(add: Builder, found: dict[str, Tensor], masks: Tensor | None = 
     }
     for name, tensor in outputs.items():
         if tensor is not None:
-            add.graph.add("Identity", name, [tensor], T=np.float32)
+            add.graph.add("Identity", name, [tensor])

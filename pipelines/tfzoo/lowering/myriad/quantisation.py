@@ -64,8 +64,8 @@ def _clipping(source: Graph) -> Graph:
             graph.constant(f"{node.name}/limit", limit, np.float32, beside=data)
             for limit in (levels.low, levels.high)
         )
-        raised = graph.add("Maximum", f"{node.name}/Maximum", [data, low], T=data.dtype)
-        graph.become(node, "Minimum", [raised, high], T=data.dtype)
+        raised = graph.add("Maximum", f"{node.name}/Maximum", [data, low])
+        graph.become(node, "Minimum", [raised, high])
     return graph
 
 

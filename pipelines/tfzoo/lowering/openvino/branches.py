@@ -4,8 +4,6 @@ does not fit the input's shape. CRF decoding is both."""
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from tfzoo.graph import op_kinds
 from tfzoo.graph.contexts import Contexts, is_branch, is_loop_merge
 from tfzoo.graph.graph import Graph
@@ -84,9 +82,9 @@ def _outline(graph: Graph, merges: list[Node], predicate: Tensor, contexts: Cont
         _add_function(graph, name, switches, results)
         sides[role] = protos.AttrValue(func={"name": name})
     operands = [switch.inputs[0] for switch in switches]
-    types = {"Tin": [t.dtype for t in operands], "Tout": [merge.out().dtype for merge in merges]}
+    types = [merge.out().dtype for merge in merges]
     inputs = [predicate, *operands]
-    choice = graph.add("If", f"{merges[0].name}/If", inputs, Tcond=np.bool_, **types, **sides).node
+    choice = graph.add("If", f"{merges[0].name}/If", inputs, Tout=types, **sides).node
     for port, merge in enumerate(merges):
         graph.become_identity(merge, choice.out(port))
         graph.connect(merge, controls=[])
@@ -95,9 +93,7 @@ def _outline(graph: Graph, merges: list[Node], predicate: Tensor, contexts: Cont
 def _add_function(graph: Graph, name: str, switches: list[Node], results: list[Tensor]) -> None:
     """Adds the function that computes the results from the tensors that enter the Switches."""
     body = graph.copy([*switches, *results])
-    ends = [
-        body.add("Identity", f"{name}/result", [body.tensor(str(t))], T=t.dtype) for t in results
-    ]
+    ends = [body.add("Identity", f"{name}/result", [body.tensor(str(t))]) for t in results]
     arguments = [body[switch.name] for switch in switches]
     for number, node in enumerate(arguments):
         body.redirect(node.out(1), node.out(0))

@@ -85,8 +85,7 @@ def _convert(
     for port in inputs:
         graph[port.placeholder].set(shape=shape_attr(port.shape))
     ends = [
-        graph.add("Identity", "tfzoo_output", [tensor], T=tensor.dtype)
-        for tensor in map(graph.tensor, outputs)
+        graph.add("Identity", "tfzoo_output", [tensor]) for tensor in map(graph.tensor, outputs)
     ]
     lowering = run(passes, GraphDraft(graph, inputs, list(map(str, ends))))
     graph.prune(ends)  # the frontend would take an unused input for an output

@@ -36,7 +36,7 @@ def _merge(graph: Graph, end: Node) -> bool:
     if padding is None:
         return False
     data = start.inputs[0]
-    graph.become(start, "Pad", [data, padding], T=data.dtype, Tpaddings=DType("int32"))
+    graph.become(start, "Pad", [data, padding])
     convolutions[0].set(dilations=rates)
     graph.become_identity(end, end.inputs[0])
     return True
@@ -82,6 +82,6 @@ def _net_padding(graph: Graph, start: Node, end: Node, rank: int) -> Tensor | No
         return graph.constant(name, net, np.int32) if net.min() >= 0 else None
     if {paddings.dtype, crops.dtype} != {index} or start in graph.ancestors([crops]):
         return None
-    difference = graph.add("Sub", name, [paddings, crops], T=index)
+    difference = graph.add("Sub", name, [paddings, crops])
     around = graph.constant(name, other_axes, np.int32)
-    return graph.add("Pad", name, [difference, around], T=index, Tpaddings=index)
+    return graph.add("Pad", name, [difference, around])

@@ -25,9 +25,9 @@ def fence_off_transposes(draft: GraphDraft, report: Report) -> None:
     nodes = [node for node in confused if node.inputs[0].dtype.is_float]
     for node in nodes:
         data, *rest = node.inputs
-        inputs = [graph.add("Reshape", f"{node.name}/in", _with_shape(graph, data), T=data.dtype)]
+        inputs = [graph.add("Reshape", f"{node.name}/in", _with_shape(graph, data))]
         inner = graph.add(node.op, f"{node.name}/fenced", inputs + rest, **node.attrs)
-        graph.become(node, "Reshape", _with_shape(graph, inner), T=data.dtype)
+        graph.become(node, "Reshape", _with_shape(graph, inner))
     detail = "Kept in TensorFlow's layout, or OpenVINO takes the wrong axes beside a convolution."
     report.fixed(nodes, detail)
 
@@ -52,7 +52,7 @@ def untie_constants_of_nested_loops(graph: Graph, outputs: Sequence[Tensor]) -> 
 
 def _with_shape(graph: Graph, tensor: Tensor) -> list[Tensor]:
     name = f"{tensor.node.name}/shape"
-    return [tensor, graph.add("Shape", name, [tensor], T=tensor.dtype, out_type=DType("int32"))]
+    return [tensor, graph.add("Shape", name, [tensor], out_type=DType("int32"))]
 
 
 @Pass.define("complex_constants", Phase.LOWERING, exact=True)
@@ -64,4 +64,4 @@ def split_complex_constants(draft: GraphDraft, report: Report) -> None:
             parts = [graph.constant(node.name, each) for each in (node.value.real, node.value.imag)]
             for part in parts:
                 graph.connect(part.node, controls=node.controls)
-            graph.become(node, "Complex", parts, T=np.float32, Tout=np.complex64)
+            graph.become(node, "Complex", parts, Tout=np.complex64)

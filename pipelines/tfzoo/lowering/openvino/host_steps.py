@@ -100,7 +100,7 @@ def _up_to(searches: Sequence[Node], frozen: FrozenModel) -> FrozenModel:
         graph = whole.copy()
         for search in searches:
             for name, tensor in zip(_operands(search), graph[search.name].inputs, strict=True):
-                graph.add("Identity", name, [tensor], T=tensor.dtype)
+                graph.add("Identity", name, [tensor])
         fed = (graph[port.placeholder] for port in frozen.inputs)
         graph.prune([*fed, *(graph.tensor(port.tensor) for port in outputs)])
         return graph

@@ -60,7 +60,7 @@ def number(graph: Graph, outputs: Sequence[Tensor]) -> Numbered:
             numbers = [places.setdefault(word, len(places)) for word in node.value.flat]
             graph.become_constant(node, np.array(numbers, np.int32).reshape(node.value.shape))
         elif node.op == "AsString":
-            graph.become(node, "Cast", node.inputs, SrcT=node.attr("T"), DstT=_NUMBER)
+            graph.become(node, "Cast", node.inputs, DstT=_NUMBER)
         else:
             types = [name for name, attr in node.attrs.items() if attr.type == _TEXT.number]
             node.set(**dict.fromkeys(types, _NUMBER))

@@ -19,7 +19,7 @@ def _spectrogram(node: Node, audio: Term) -> list[Term]:
     hann = 0.5 - 0.5 * np.cos(2 * np.pi * np.arange(width) / width)
     frames = audio.transpose(1, 0).take(samples, axis=1) * hann
     frames = frames.padded((0, 0), (0, 0), (0, padded_width - width))
-    spectrum = frames.untyped("RFFT", [padded_width])
+    spectrum = frames.op("RFFT", [padded_width])
     magnitude = spectrum.op("ComplexAbs", Tout=np.float32)
     return [magnitude * magnitude if node.attr("magnitude_squared") else magnitude]
 

@@ -18,17 +18,17 @@ def _greedy_decoding(node: Node, by_time: Term, lengths: Term) -> list[Term]:
     best = logits.op("ArgMax", 2, output_type=np.int32)
     heard = steps.arange().reshape(1, -1).pair("Less", lengths.reshape(-1, 1))
     is_letter = best.pair("NotEqual", classes + blank if blank < 0 else blank)
-    kept = heard.untyped("LogicalAnd", is_letter)
+    kept = heard.op("LogicalAnd", is_letter)
     if node.attr("merge_repeated", False):
         previous = best.op("PadV2", [[0, 0], [1, 0]], -1).window([0, 0], [batch, steps])
-        kept = kept.untyped("LogicalAnd", best.pair("NotEqual", previous))
+        kept = kept.op("LogicalAnd", best.pair("NotEqual", previous))
 
     found, ones = kept.op("Where"), kept.cast(np.int32)
     columns, values = (
-        table.untyped("GatherNd", found, Tparams=np.int32, Tindices=np.int64).cast(np.int64)
+        table.op("GatherNd", found).cast(np.int64)
         for table in (ones.op("Cumsum", 1, exclusive=True), best)
     )
     indices = found.window([0, 0], [-1, 1]).joined(columns.expand(1), axis=1)
     shape = batch.vector(batch, ones.op("Sum", 1).op("Max", 0)).cast(np.int64)
-    peaks = heard.op("SelectV2", logits.op("Max", 2), 0.0, T=np.float32)
+    peaks = heard.op("SelectV2", logits.op("Max", 2), 0.0)
     return [indices, values, shape, peaks.op("Sum", 1, keep_dims=True).op("Neg")]

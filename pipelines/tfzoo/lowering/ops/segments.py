@@ -16,7 +16,7 @@ _DIVISORS = {
 def sums(rows: Term, groups: Term, count: Term) -> Term:
     """Returns the sum of the rows of each of `count` groups."""
     groups, count = groups.cast(np.int32), count.cast(np.int32)
-    return rows.op("UnsortedSegmentSum", groups, count, Tindices=np.int32)
+    return rows.op("UnsortedSegmentSum", groups, count)
 
 
 def _reduced(divisor: str | None, rows: Term, groups: Term, count: Term | None) -> list[Term]:

@@ -20,8 +20,7 @@ def _with_dense(node: Node, indices: Term, values: Term, shape: Term, dense: Ter
     missing_axes = shape.op("Size") - dense.op("Rank")
     sizes = missing_axes.reshape(1).op("Fill", 1).joined(dense.shape)
     places = indices.cast(np.int32).pair("Minimum", sizes - 1)  # an axis of one is broadcast
-    types = {"Tparams": dense.dtype, "Tindices": np.int32}
-    others = dense.op("Reshape", sizes).untyped("GatherNd", places, **types)
+    others = dense.op("Reshape", sizes).op("GatherNd", places)
     return [values.pair(_WITH_DENSE[node.op], others)]
 
 
@@ -59,7 +58,7 @@ def _softmax(node: Node, indices: Term, values: Term, shape: Term) -> list[Term]
     """Normalises the entries that share all indices but the last."""
     sizes = shape.cast(np.int32)
     rows, count = flat_places(indices, sizes) // sizes[-1], sizes.op("Prod", 0) // sizes[-1]
-    largest = values.op("UnsortedSegmentMax", rows, count, Tindices=np.int32)
+    largest = values.op("UnsortedSegmentMax", rows, count)
     weights = (values - largest.take(rows)).op("Exp")
     return [weights / sums(weights, rows, count).take(rows)]
 

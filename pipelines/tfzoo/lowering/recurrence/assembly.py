@@ -45,7 +45,7 @@ class Assembly:
         if (holds := self._hoisted.rows.get(self._body.condition)) is None:
             raise Unliftable("its condition cannot be computed ahead")
         numbers = add.tensor(np.arange(iterations))
-        first_failure = add("Min", add("SelectV2", holds, iterations, numbers, T=np.int32), 0)
+        first_failure = add("Min", add("SelectV2", holds, iterations, numbers), 0)
         return add("Less", numbers, first_failure)
 
     def _contents(self, number: int, write: Write, running: Tensor | None) -> Tensor:
@@ -65,7 +65,7 @@ class Assembly:
             return add("Mul", rows, mask)
         if running is not None:
             taken = add("Sum", add.cast(running, np.int32), 0)
-            rows = add.gather(rows, add.untyped("Range", 0, taken, 1, Tidx=np.int32))
+            rows = add.gather(rows, add("Range", 0, taken, 1))
         return rows if array.outer_size is None else self._padded(rows, array.outer_size, shape)
 
     def _in_place(self, rows: Tensor, indices: np.ndarray, size: int | None) -> Tensor:

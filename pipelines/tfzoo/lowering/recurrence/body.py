@@ -78,7 +78,7 @@ class Body:
             elif (last := pending.pop()) not in self._copies:
                 self._copies[last] = self._copy(last)
         copy = self._copies[tensor]
-        return self.graph.add("Identity", f"{self._frame.name}/end", [copy], T=copy.dtype)
+        return self.graph.add("Identity", f"{self._frame.name}/end", [copy])
 
     def _needs(self, tensor: Tensor) -> list[Tensor]:
         node = tensor.node
@@ -101,7 +101,7 @@ class Body:
         if is_loop_merge(node):
             return self._variable(node)
         if node.op in op_kinds.MERGES:
-            return add("SelectV2", *(self._copies[t] for t in self._arms(node)), T=tensor.dtype)
+            return add("SelectV2", *(self._copies[t] for t in self._arms(node)))
         if role(node) in INDEXED_READS:
             rows = self._imported(arrays.picked_from(self._frame, node))
             index = self._copies[node.inputs[1]]

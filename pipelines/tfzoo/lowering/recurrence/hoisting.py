@@ -60,7 +60,7 @@ def _split(
         return add("MatMul", columns, add.constant(weights[taken.repeat(widths)]))
 
     sums = [_with_bias(add, product, partial_sum(~is_late)), partial_sum(is_late)]
-    body.graph.become(product, "Add", sums, T=sums[0].dtype)
+    body.graph.become(product, "Add", sums)
 
 
 def _with_bias(add: Builder, product: Node, early_sum: Tensor) -> Tensor:
@@ -138,7 +138,7 @@ class Hoisted:
             copy_node(self._outer, node, operands(iteration))
             for iteration in range(self._iterations)
         ]
-        return add("Pack", *copies, N=self._iterations, axis=0)
+        return add("Pack", *copies, axis=0)
 
 
 def _read_ports(node: Node) -> list[Tensor]:

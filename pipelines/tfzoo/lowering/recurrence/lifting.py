@@ -111,5 +111,4 @@ def _gather_for_reverse(graph: Graph, shapes: Shapes) -> None:
         if data in shapes and axes is not None and axes.size == 1:
             add, axis = Builder(graph, node.name), axes.item() % len(shapes[data])
             backwards = add.tensor(np.arange(shapes[data][axis])[::-1])
-            types = {"Tparams": data.dtype, "Tindices": np.int32, "Taxis": np.int32}
-            graph.become(node, "GatherV2", [data, backwards, add.tensor(axis)], **types)
+            graph.become(node, "GatherV2", [data, backwards, add.tensor(axis)])

@@ -12,7 +12,7 @@ def unroll(graph: Graph, recurrence: Recurrence) -> None:
     """Its number of iterations has to be known. All iterations share the step's constants."""
     add, iterations = Builder(graph, recurrence.name), recurrence.iterations or 0
     splits = {
-        feed.inner: add("Split", 0, feed.outer, T=feed.outer.dtype, num_split=iterations).node
+        feed.inner: add("Split", 0, feed.outer, num_split=iterations).node
         for feed in recurrence.sliced
     }
     given = {feed.inner: feed.outer for feed in recurrence.fixed}

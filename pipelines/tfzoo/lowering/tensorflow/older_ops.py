@@ -90,7 +90,7 @@ def _select(node: Node, condition: Term, then: Term, otherwise: Term) -> list[Te
     number = np.int32 if then.dtype.kind == "b" else then.dtype
     flags, first, second = (each.cast(number) for each in (condition, then, otherwise))
     zeros = _zeros(flags) + _zeros(first) + _zeros(second)
-    chosen = (flags + zeros).cast(np.bool_).op("Select", first + zeros, second + zeros, T=number)
+    chosen = (flags + zeros).cast(np.bool_).op("Select", first + zeros, second + zeros)
     return [chosen.cast(then.dtype)]
 
 
@@ -106,7 +106,7 @@ def _leaky_relu(node: Node, x: Term) -> list[Term]:
 def _broadcast(node: Node, x: Term, shape: Term) -> list[Term] | None:
     if x.dtype.kind not in "fi":
         return None
-    return [x + shape.cast(np.int32).op("Fill", x.constant(0), T=x.dtype)]
+    return [x + shape.cast(np.int32).op("Fill", x.constant(0))]
 
 
 def _divide_unless_by_zero(node: Node, x: Term, divisor: Term) -> list[Term] | None:
@@ -120,7 +120,7 @@ def _above(scores: Term, threshold: Term) -> Term:
 
 def _suppress(boxes: Term, scores: Term, most: Term, overlap: Term, threshold: Term) -> Term:
     places = _above(scores, threshold)
-    kept = boxes.take(places).untyped("NonMaxSuppressionV2", scores.take(places), most, overlap)
+    kept = boxes.take(places).op("NonMaxSuppressionV2", scores.take(places), most, overlap)
     return places.take(kept)
 
 

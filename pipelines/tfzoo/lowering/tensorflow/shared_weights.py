@@ -30,12 +30,12 @@ def share(draft: GraphDraft, report: Report) -> None:
         original = first.setdefault(_signs(value), node)
         if original is not node:
             if (gains := _gains(original.value, value)) is not None:
-                graph.become(node, "Mul", [original.out(), add.constant(gains)], T=np.float32)
+                graph.become(node, "Mul", [original.out(), add.constant(gains)])
         elif value.ndim == 2:
             original = first.get(_signs(value.T), node)
             if original is not node and np.array_equal(original.value, value.T):
                 order = add.tensor([1, 0])
-                graph.become(node, "Transpose", [original.out(), order], T=np.float32)
+                graph.become(node, "Transpose", [original.out(), order])
                 del first[_signs(value)]
 
 

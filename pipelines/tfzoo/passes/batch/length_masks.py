@@ -46,7 +46,7 @@ def size_by_data(draft: Draft, report: Report) -> None:
         consumers = graph.consumers(masked.features)
         frames = _frames(graph, masked.features)
         for node in longest:
-            graph.become(node, "Cast", [frames], SrcT=np.int32, DstT=node.out().dtype)
+            graph.become(node, "Cast", [frames], DstT=node.out().dtype)
         if required != list(_TRIAL_LENGTHS):
             _pad_to_mask(graph, masked, frames, consumers)
         detail = f"sized by {masked.features}, which may now hold any amount of padding"
@@ -113,7 +113,7 @@ def _required_sizes(
 
 def _frames(graph: Graph, features: Tensor) -> Tensor:
     name = f"{features.node.name}/frames"
-    shape = graph.add("Shape", f"{name}/shape", [features], T=features.dtype)
+    shape = graph.add("Shape", f"{name}/shape", [features])
     operands = [shape, *(graph.constant(f"{name}/index", i, np.int32) for i in (_TIME, 0))]
     types = dict.fromkeys(("Tparams", "Tindices", "Taxis"), np.int32)
     return graph.add("GatherV2", name, operands, **types)
@@ -122,10 +122,10 @@ def _frames(graph: Graph, features: Tensor) -> Tensor:
 def _pad_to_mask(graph: Graph, masked: _Masked, frames: Tensor, consumers: list[Node]) -> None:
     """Pads the input to the mask's rounded-up length, which the source left to its caller."""
     name, features = f"{masked.features.node.name}/padded", masked.features
-    size = graph.add("Cast", f"{name}/size", [masked.size], SrcT=masked.size.dtype, DstT=np.int32)
-    missing = graph.add("Sub", f"{name}/missing", [size, frames], T=np.int32)
+    size = graph.add("Cast", f"{name}/size", [masked.size], DstT=np.int32)
+    missing = graph.add("Sub", f"{name}/missing", [size, frames])
     at_end = graph.constant(f"{name}/where", [[0, 0], [0, 1], [0, 0]], np.int32)
-    paddings = graph.add("Mul", f"{name}/paddings", [at_end, missing], T=np.int32)
-    padded = graph.add("Pad", name, [features, paddings], T=features.dtype, Tpaddings=np.int32)
+    paddings = graph.add("Mul", f"{name}/paddings", [at_end, missing])
+    padded = graph.add("Pad", name, [features, paddings])
     for node in consumers:
         graph.connect(node, [padded if tensor == features else tensor for tensor in node.inputs])

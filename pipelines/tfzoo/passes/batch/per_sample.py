@@ -103,14 +103,12 @@ class BakedBatches:
         for opener in context:
             if is_branch(opener.node):
                 operands = [batch, opener.inputs[1]]
-                switch = self._graph.add(
-                    "Switch", f"{batch.node.name}/Switch", operands, T=np.int32
-                )
+                switch = self._graph.add("Switch", f"{batch.node.name}/Switch", operands)
                 batch = switch.node.out(opener.port)
             entries = opener.inputs if is_loop_merge(opener.node) else [opener]
             for entry in [each.node for each in entries if each.op in op_kinds.ENTERS]:
                 name = f"{batch.node.name}/Enter"
-                batch = self._graph.add("Enter", name, [batch], T=np.int32, is_constant=True)
+                batch = self._graph.add("Enter", name, [batch], is_constant=True)
                 for key in entry.attrs.keys() & {"frame_name", "parallel_iterations"}:
                     batch.node.attrs[key] = entry.attrs[key]
         return batch
@@ -183,7 +181,7 @@ class BakedBatches:
                 packed(graph, name, [batch, *value[1:].tolist()], tensor) if value.ndim else batch
             )
         if baked.kind is Kind.COUNT:
-            numbers = add.cast(add.untyped("Range", 0, batch, 1, Tidx=np.int32), value.dtype.type)
+            numbers = add.cast(add("Range", 0, batch, 1), value.dtype.type)
             spaced = add("Mul", numbers, add.constant(value[1] - value[0]))
             return add("Add", spaced, add.constant(value[0]))
         repeats = packed(graph, name, [batch, *[1] * (value.ndim - 1)], tensor)

@@ -14,7 +14,7 @@ def dimension(
 ) -> Tensor:
     """Returns the tensor's size along the axis, as `size * times // over + plus`."""
     name = f"{tensor.node.name}/dimension"
-    shape = graph.add("Shape", name, [tensor], T=tensor.dtype)
+    shape = graph.add("Shape", name, [tensor])
     types = dict.fromkeys(("Tparams", "Tindices", "Taxis"), np.int32)
     operands = [shape, _integer(graph, name, axis, shape), _integer(graph, name, 0, shape)]
     size = graph.add("GatherV2", name, operands, **types)
@@ -27,7 +27,7 @@ def dimension(
 def packed(graph: Graph, name: str, sizes: Sequence[Size], beside: Tensor) -> Tensor:
     """Returns the sizes as one vector, in the loop or branch of `beside`."""
     parts = [s if isinstance(s, Tensor) else _integer(graph, name, s, beside) for s in sizes]
-    return graph.add("Pack", f"{name}/sizes", parts, T=np.int32, N=len(parts))
+    return graph.add("Pack", f"{name}/sizes", parts)
 
 
 def _integer(graph: Graph, name: str, value: int, beside: Tensor) -> Tensor:

@@ -1,7 +1,5 @@
 """Writes the ops of `tf.contrib` with plain ones, so that every TensorFlow loads the result."""
 
-import numpy as np
-
 from tfzoo.graph import Graph, Node
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.rewrite import apply_rules
@@ -46,6 +44,6 @@ def _give_output_size(graph: Graph, node: Node) -> None:
     dtype = node.attr("dtype")
     if not size:
         add = Builder(graph, node.name, beside=images)
-        size = [add("Slice", add("Shape", images, T=dtype), [1], [2], Index=np.int32)]
+        size = [add("Slice", add("Shape", images), [1], [2])]
     attrs = {"dtype": dtype, "interpolation": node.attr("interpolation")}
     graph.become(node, f"{_FIRST_TRANSFORM}V2", [images, transforms, *size], **attrs)

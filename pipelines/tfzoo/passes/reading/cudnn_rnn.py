@@ -117,9 +117,9 @@ def _rebuild(graph: Graph, node: Node, layers: list[list[Cell]]) -> None:
             directions.append(sequence)
             ends.append(state)
         x = directions[0].joined(*directions[1:], axis=2) if directions[1:] else directions[0]
-    last = (first.op("Pack", *others, N=len(ends)) for first, *others in zip(*ends, strict=True))
+    last = (first.op("Pack", *others) for first, *others in zip(*ends, strict=True))
     ports = [time_first(result).tensor for result in (x, *last)]
-    graph.become(node, "IdentityN", ports, T=[port.dtype for port in ports])
+    graph.become(node, "IdentityN", ports)
 
 
 def _weights(saved: Cell) -> list[np.ndarray]:

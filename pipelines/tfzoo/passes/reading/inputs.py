@@ -140,7 +140,7 @@ def _take_source_names(draft: Draft, inner: list[_Cut]) -> list[Tensor]:
                 ports.append(node.out(number))
             else:
                 ports.append(graph.constant(f"{name}/unused_{number}", 0, np.float32))
-        bundle = graph.add("IdentityN", name, ports, T=[port.dtype for port in ports]).node
+        bundle = graph.add("IdentityN", name, ports).node
         for index, port in enumerate(ports):
             graph.redirect(port, bundle.out(index))
         outputs = [bundle.out(o.port) if o.node is node else o for o in outputs]

@@ -90,7 +90,7 @@ def _find(graph: Graph, node: Node, keys: np.ndarray, values: np.ndarray) -> Non
     add = Builder(graph, node.name, beside=query)
     together = add.concat([add.constant(keys), add.reshape(query, -1)], 0)
     numbers = add("Unique", together).node.out(1)
-    of_queries = add("Slice", numbers, [len(keys)], [-1], Index=np.int32)
+    of_queries = add("Slice", numbers, [len(keys)], [-1])
     rows = add("Reshape", add("Minimum", of_queries, len(keys)), add("Shape", query))
     table = add.concat([add.constant(values), add.reshape(default, 1, *values.shape[1:])], 0)
     graph.become_identity(node, add.gather(table, rows))

@@ -3,8 +3,6 @@
 An old array's handle is a string, and its first flow is a constant. The third version gives both.
 """
 
-import numpy as np
-
 from tfzoo.graph import DType, Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.terms import Term
@@ -69,7 +67,7 @@ def _modernise_use(graph: Graph, node: Node) -> None:
     use, (handle, *rest) = _use(node), node.inputs
     add = Builder(graph, node.name, beside=rest[-1])
     if use == "Pack":
-        count = add.untyped("TensorArraySizeV3", handle, *rest)
+        count = add("TensorArraySizeV3", handle, *rest)
         use, rest = "Gather", [_all_places(add, count), *rest]
     elif use == "Unpack":
         rows = Term(add, rest[0]).shape[0].tensor
@@ -78,4 +76,4 @@ def _modernise_use(graph: Graph, node: Node) -> None:
 
 
 def _all_places(add: Builder, count: Tensor) -> Tensor:
-    return add.untyped("Range", 0, count, 1, Tidx=np.int32)
+    return add("Range", 0, count, 1)

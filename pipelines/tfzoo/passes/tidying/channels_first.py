@@ -22,7 +22,7 @@ def to_channels_last(draft: Draft, report: Report) -> None:
 
 
 def _transpose_around(graph: Graph, node: Node) -> None:
-    layout, dtype, name = node.attr("data_format"), node.attr("T"), node.name
+    layout, name = node.attr("data_format"), node.name
     to_last = [0, *range(2, len(layout)), 1]
     inputs = list(node.inputs)
     data = 2 if "BackpropInput" in node.op else 0
@@ -31,7 +31,7 @@ def _transpose_around(graph: Graph, node: Node) -> None:
         return graph.constant(f"{name}/order", axes, np.int32, beside=beside)
 
     inputs[data] = graph.add(
-        "Transpose", f"{name}/to_last", [inputs[data], order(to_last, inputs[data])], T=dtype
+        "Transpose", f"{name}/to_last", [inputs[data], order(to_last, inputs[data])]
     )
     if data:
         axis = graph.constant(f"{name}/axis", 0, np.int32, beside=inputs[0])
@@ -47,4 +47,4 @@ def _transpose_around(graph: Graph, node: Node) -> None:
     for port in (1, 2):
         graph.redirect(node.out(port), layer.out(port))
     back = order(np.argsort(to_last).tolist(), layer.out())
-    graph.become(node, "Transpose", [layer.out(), back], T=dtype)
+    graph.become(node, "Transpose", [layer.out(), back])

@@ -99,11 +99,11 @@ def _fold(
     graph.set_input(layer, 1, constant("weights", kernel.value * gains.astype(np.float32)))
     biased = [layer.out(), constant("bias", np.broadcast_to(shift, gain.shape))]
     if reshapes:
-        added = graph.add("BiasAdd", f"{node.name}/shift", biased, T=np.float32)
+        added = graph.add("BiasAdd", f"{node.name}/shift", biased)
         graph.set_input(reshapes[-1], 0, added)
         graph.become_identity(node, normalised)
     elif shift.any():
-        graph.become(node, "BiasAdd", biased, T=np.float32)
+        graph.become(node, "BiasAdd", biased)
     else:
         graph.become_identity(node, layer.out())
     return None

@@ -26,9 +26,7 @@ def remove(draft: Draft, report: Report) -> None:
         if not sources or not plain or random_places.is_kept(draft, sources):
             continue
         if _masks_data(randomness, mask) and _divides(randomness, total):
-            graph.redirect(
-                mask, graph.add("OnesLike", f"{mask.node.name}/all", [mask], T=mask.dtype)
-            )
+            graph.redirect(mask, graph.add("OnesLike", f"{mask.node.name}/all", [mask]))
             for source in sources:
                 random_places.hold(graph, source, 0)
             removed += [mask.node, *sources]

@@ -105,7 +105,7 @@ def _unused_head(tower: list[Node], read_by_loss: list[Tensor]) -> Node | None:
 def _full_softmax(graph: Graph, states: Tensor, head: Node, report: Report) -> Tensor:
     product, bias = head.inputs
     scores = Builder(graph, head.name)("BatchMatMulV2", states, product.inputs[1])
-    logits = graph.add("BiasAdd", head.name, [scores, bias], T=states.dtype)
+    logits = graph.add("BiasAdd", head.name, [scores, bias])
     report.fixed([logits.node], "the logits of all words, which sampled softmax never computes")
     return logits
 

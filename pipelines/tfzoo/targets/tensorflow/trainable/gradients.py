@@ -61,12 +61,12 @@ def bypass(graph: Graph, stage: Stage) -> None:
     readers = {result: graph.consumers(result) for result in (scores, boxes)}
     classes = add.cast(stage.results["classes"], np.int32)
     batch_size = add.gather(add("Shape", classes), 0)
-    batch = add.reshape(add.untyped("Range", 0, batch_size, 1), -1, 1)
+    batch = add.reshape(add("Range", 0, batch_size, 1), -1, 1)
     images = add("Add", add("ZerosLike", classes), batch)
 
     def picked(table: Tensor, *indices: Tensor) -> Tensor:
-        places = add("Pack", images, *indices, N=1 + len(indices), axis=2)
-        return add.untyped("GatherNd", table, places, Tparams=np.float32, Tindices=np.int32)
+        places = add("Pack", images, *indices, axis=2)
+        return add("GatherNd", table, places)
 
     rivals = picked(add("Transpose", stage.scores, [0, 2, 1]), classes)
     distances = add("Abs", add("Sub", rivals, add("ExpandDims", scores, 2)))

@@ -40,7 +40,7 @@ def _of_stage(add: Builder, stage: Stage, image: Tensor) -> dict[str, Tensor]:
             "RealDiv", boxes, add.cast(add.gather(add("Shape", image), [1, 2] * 2), np.float32)
         )
 
-    anchors = add("Slice", _anchors(add, stage), [0] * 4, [-1, -1, 1, 4], Index=np.int32)
+    anchors = add("Slice", _anchors(add, stage), [0] * 4, [-1, -1, 1, 4])
     return {
         "class_logits": by_candidate(stage.logits, [-1]),
         "box_encodings": by_candidate(stage.encodings, box_axes),
