@@ -18,9 +18,9 @@ from tfzoo.records.fix import Declined, Fix
 from tfzoo.records.metadata import ModelMetadata
 from tfzoo.records.plain import from_json
 from tfzoo.sources.checkpoint import protos
-from tfzoo_runtime.ports import Input, Port
+from tfzoo_runtime.ports import Input, Port, split_name
 
-_GRAPHS = ("graph", "reference", "unresized_reference")
+_GRAPHS = ("graph", "reference", "unresized_reference", "independent")
 _MAPPED_BYTES = 4096
 
 
@@ -43,9 +43,19 @@ class FrozenModel:
     parameters: int = 0
     # `reference` at the source's own batch size, where that changed.
     unresized_reference: Graph | None = None
+    # The outputs as the source's own library computes them, where tfzoo built `reference` itself.
+    independent: Graph | None = None
+    reference_name: str = "the source's graph, run by TensorFlow"
     fitting_guesses: dict[str, int] = field(default_factory=dict)  # which made-up inputs ran
     uncut: "FrozenModel | None" = None  # the whole model, where a target has cut off its decoding
     mapping: mmap.mmap | None = None  # of the weights' file, once it is opened from the cache
+
+    def __post_init__(self) -> None:
+        if self.independent is not None:  # it is of no use once a target has moved the ports
+            fed = {node.name for node in self.independent.of_op("Placeholder")}
+            given = (split_name(name)[0] in self.independent for name in self.output_names)
+            if not (all(given) and fed == {port.placeholder for port in self.inputs}):
+                self.independent = None
 
     @property
     def output_names(self) -> list[str]:

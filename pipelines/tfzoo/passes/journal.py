@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tfzoo.graph import Graph, Node
 from tfzoo.records.doubt import Doubt
 from tfzoo.records.fix import Declined, Fix
+from tfzoo.sources.tensorflow2.contents import OwnLoader
 
 
 class Note(NamedTuple):
@@ -27,6 +28,7 @@ class Journal:
     doubts: list[Doubt] = field(default_factory=list)
     unverified: list[str] = field(default_factory=list)
     unresized_reference: Graph | None = None
+    own_loader: OwnLoader | None = None
 
     def confirm_fixes(self, needed: Iterable[Node]) -> None:
         """Moves the tentative fixes to `fixes`, each with only those nodes that are needed."""

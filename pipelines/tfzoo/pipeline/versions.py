@@ -25,7 +25,7 @@ def tool_versions() -> dict[str, str | None]:
     for tool, packages in _TOOLS.items():
         found = (each for name in packages for each in metadata.distributions(name=name))
         versions[tool] = next((each.version for each in found), None)
-    for name in targets.optional_libraries():
+    for name in (*targets.optional_libraries(), "tf_keras"):
         if installed := next(iter(metadata.distributions(name=name)), None):
             versions[name] = installed.version
     return versions | {"python": platform.python_version()}

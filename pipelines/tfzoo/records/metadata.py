@@ -38,6 +38,8 @@ class ModelMetadata:
     # For "inputs" and for "outputs", the tensor of each name in the source's signature.
     signature: dict[str, dict[str, str]] = field(default_factory=dict)
     trained_on: dict[str, TrainedOn] = field(default_factory=dict)  # by input tensor
+    # By output whose graph settles it: True for logits, False for probabilities.
+    logits: dict[str, bool] = field(default_factory=dict)
     pixel_inputs: list[str] = field(default_factory=list)  # the graph scales them from 0 to 255
     without_task: bool = False  # the family's task is not this model's, so it takes plain arrays
     # By input that a blob takes as pixels: the fields of the runtime's `Pixels`.

@@ -10,7 +10,7 @@ from PIL import Image
 
 from tfzoo.tasks.base import Arrays, Prediction, Rendering
 from tfzoo.tasks.pictures.task import Picture, PictureTask
-from tfzoo_runtime.pictures.chosen_output import are_logits, chosen_output
+from tfzoo_runtime.pictures.chosen_output import chosen_output
 from tfzoo_runtime.pictures.class_names import class_names, colour_of, name_of
 from tfzoo_runtime.pictures.feeding import fed_ports
 from tfzoo_runtime.pictures.layout import Layout
@@ -47,7 +47,7 @@ class SegmentationTask(PictureTask[Mask]):
 
     def decode(self, model: "Model", outputs: Arrays, item: Picture) -> Mask:
         """Returns the mask, at the size of the picture where one was given."""
-        output = chosen_output(model, outputs, _is_a_map, "the classes of pixels")
+        output, are_logits = chosen_output(model, outputs, _is_a_map, "the classes of pixels")
         layout = Layout.of(fed_ports(model)[0].shape)
         scores = np.atleast_3d(output if layout and layout.batch is None else output[0])
         if layout and layout.channels_first and output.ndim == 4:
@@ -57,7 +57,7 @@ class SegmentationTask(PictureTask[Mask]):
             mask = Mask(scores.argmax(axis=2), count, class_names(model))
         elif output.dtype.kind == "f":
             least = model.processing_options.get("min_score", 0.5)
-            chances = 0.5 + np.tanh(scores / 2) / 2 if are_logits(scores) else scores
+            chances = 0.5 + np.tanh(scores / 2) / 2 if are_logits else scores
             mask = Mask((chances[..., 0] >= least).astype(int), 2, class_names(model))
         else:
             mask = Mask(scores[..., 0].astype(int), None, class_names(model))

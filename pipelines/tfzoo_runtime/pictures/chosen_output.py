@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 
 def chosen_output(
     model: Model, outputs: Arrays, fits: Callable[[np.ndarray], bool], content: str
-) -> np.ndarray:
-    """Returns the output that the option `output` names, or else the one that fits.
+) -> tuple[np.ndarray, bool]:
+    """Returns the output that the option `output` names, or else the one that fits, and whether
+    it holds logits.
 
     Scores win over the class that is picked from them, and probabilities over other scores.
     """
@@ -34,20 +35,28 @@ def chosen_output(
             f"The model gives {shapes}, and {named or 'none of that'} holds{' no' * bool(named)} "
             f"{content}. Choose another model.task, or other model.outputs."
         )
-    for is_better in (lambda value: value.dtype.kind == "f", _sums_to_one):
-        fitting = {name: value for name, value in fitting.items() if is_better(value)} or fitting
+    # The values decide only where the graph did not, as in a result of an earlier release.
+    logits = {name: _look_like_logits(value) for name, value in fitting.items()}
+    logits.update(model.facts.get("logits", {}))
+    for is_better in (
+        lambda name, value: value.dtype.kind == "f",
+        lambda name, value: not logits[name] and _sums_to_one(value),
+        lambda name, value: model.facts.get("logits", {}).get(name) is False,
+    ):
+        fitting = {name: each for name, each in fitting.items() if is_better(name, each)} or fitting
     if len(fitting) > 1:
         raise TfzooError(
             f"Each of {listing(fitting)} could hold {content}. "
             "Name one in model.processing_options.output."
         )
-    return next(iter(fitting.values()))
+    ((name, value),) = fitting.items()
+    return value, logits[name]
 
 
-def are_logits(scores: np.ndarray) -> bool:
+def _look_like_logits(scores: np.ndarray) -> bool:
     return bool(scores.min() < 0 or scores.max() > 1.01)  # FP16 may pass 1 by a little
 
 
 def _sums_to_one(scores: np.ndarray) -> bool:
     sums = np.atleast_1d(scores).sum(axis=-1)
-    return not are_logits(scores) and np.allclose(sums, 1, atol=0.02)
+    return np.allclose(sums, 1, atol=0.02)

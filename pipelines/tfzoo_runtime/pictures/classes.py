@@ -10,7 +10,7 @@ import numpy as np
 
 from tfzoo_runtime.chain import Arrays
 from tfzoo_runtime.errors import TfzooError
-from tfzoo_runtime.pictures.chosen_output import are_logits, chosen_output
+from tfzoo_runtime.pictures.chosen_output import chosen_output
 from tfzoo_runtime.pictures.class_names import class_names, name_of
 
 if TYPE_CHECKING:
@@ -42,11 +42,11 @@ def classes_in(model: Model, outputs: Arrays) -> Classes:
     """Returns those of the batch's first picture."""
     options, names = model.processing_options, class_names(model)
     offset, min_score = options.get("label_offset", 0), options.get("min_score", 0)
-    output = chosen_output(model, outputs, _holds_classes, "scores of classes")
+    output, are_logits = chosen_output(model, outputs, _holds_classes, "scores of classes")
     if output.dtype.kind != "f":
         number = int(output.flat[0]) - offset
         return Classes([RankedClass(number, name_of(number, names), 1.0)], None, min_score)
-    scores = _probabilities((output[0] if output.ndim > 1 else output).ravel())[offset:]
+    scores = _probabilities((output[0] if output.ndim > 1 else output).ravel(), are_logits)[offset:]
     if options.get("classes") and len(names) != len(scores):
         raise TfzooError(
             f"The model has {len(scores)} classes, but `classes` names {len(names)}. Name each "
@@ -68,11 +68,11 @@ def _holds_classes(output: np.ndarray) -> bool:
     return output.size > 0 and all(size == 1 for size in output.shape[1:])
 
 
-def _probabilities(scores: np.ndarray) -> np.ndarray:
+def _probabilities(scores: np.ndarray, are_logits: bool) -> np.ndarray:
     """Returns one for each class. A lone score is that of class 1, against class 0."""
     if len(scores) == 1:
-        scores = np.append(0, scores) if are_logits(scores) else np.append(1 - scores, scores)
-    if not are_logits(scores):
+        scores = np.append(0, scores) if are_logits else np.append(1 - scores, scores)
+    if not are_logits:
         return scores
     powers = np.exp(scores.astype(float) - scores.max())
     return powers / powers.sum()

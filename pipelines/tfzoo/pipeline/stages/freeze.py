@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
-from tfzoo.analysis import input_statistics
+from tfzoo.analysis import input_statistics, logits
 from tfzoo.analysis.parameters import frozen_weights
 from tfzoo.graph import op_kinds
+from tfzoo.graph.serialise import from_graph_def
 from tfzoo.graph.shapes import infer_shapes, recorded_shape
 from tfzoo.passes.base import Phase
 from tfzoo.passes.conversion import Conversion
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.pipeline.phases import run_phase
+from tfzoo.sources.tensorflow2.contents import NoIndependentGraph, OwnLoader
 from tfzoo_runtime.ports import Port
 
 
@@ -38,9 +40,10 @@ def freeze(conversion: Conversion) -> FrozenModel:
     weights = frozen_weights(draft, variables)
     parameters = sum(node.value.size for node in weights)
     reference = draft.graph.copy()
+    are_logits = logits.by_output(draft.outputs)
 
     run_phase(conversion, Phase.TIDYING)
-    return FrozenModel(
+    frozen = FrozenModel(
         graph=conversion.draft.graph,
         reference=reference,
         inputs=list(draft.inputs),
@@ -50,9 +53,19 @@ def freeze(conversion: Conversion) -> FrozenModel:
         notes=[note.text for note in journal.notes],
         doubts=journal.doubts,
         unverified=journal.unverified,
-        metadata=draft.metadata,
+        metadata=replace(draft.metadata, logits=are_logits),
         detector=draft.detector,
         variables={node.name: trainable for node, trainable in weights.items()},
         parameters=parameters,
         unresized_reference=journal.unresized_reference,
     )
+    return _with_independent_graph(frozen, journal.own_loader) if journal.own_loader else frozen
+
+
+def _with_independent_graph(frozen: FrozenModel, loader: OwnLoader) -> FrozenModel:
+    try:
+        graph = from_graph_def(loader.trace(frozen.inputs, frozen.output_names))
+    except NoIndependentGraph as reason:
+        rebuild = f"tfzoo's rebuild of the layers, as {reason}"
+        return replace(frozen, reference_name=rebuild, unverified=[*frozen.unverified, rebuild])
+    return replace(frozen, independent=graph, reference_name=loader.name)

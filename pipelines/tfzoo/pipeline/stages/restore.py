@@ -22,6 +22,7 @@ def restore(source: Source, model: ModelConfig) -> Conversion:
         notes=[Note(text) for text in contents.notes],
         doubts=list(contents.doubts),
         unverified=list(contents.unverified),
+        own_loader=contents.own_loader,
     )
     conversion = Conversion(Draft(graph, source, contents.meta, variables, model), journal)
     run_phase(conversion, Phase.READING)

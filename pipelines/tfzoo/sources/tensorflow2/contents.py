@@ -1,14 +1,27 @@
 """What a source holds, in the form of a TensorFlow 1 checkpoint."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tfzoo.records.doubt import Doubt
 from tfzoo.sources.checkpoint import protos
 from tfzoo.sources.checkpoint.weights import Entry, Weights
+from tfzoo_runtime.ports import Input
+
+
+class NoIndependentGraph(Exception):
+    """Its text is the reason, as a clause."""
+
+
+class OwnLoader(NamedTuple):
+    """A second reading of a source whose graph tfzoo builds itself, by the source's own library."""
+
+    name: str
+    # Returns a GraphDef of constants with these inputs and outputs, or raises NoIndependentGraph.
+    trace: Callable[[Sequence[Input], Sequence[str]], Any]
 
 
 @dataclass(frozen=True)
@@ -20,6 +33,7 @@ class Contents:
     notes: list[str] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
     unverified: list[str] = field(default_factory=list)
+    own_loader: OwnLoader | None = None
 
 
 class NamedWeights(Weights):
