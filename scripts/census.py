@@ -14,6 +14,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tfzoo.analysis.choice import settle_outputs
+from tfzoo.analysis.endpoints import Reason
+from tfzoo.analysis.survey import Survey
 from tfzoo.config.model import ModelConfig
 from tfzoo.graph import Graph, Tensor, op_kinds
 from tfzoo.graph.match import skip
@@ -73,7 +75,10 @@ def is_right(case: Case, draft: Draft) -> bool:
     cuts = {graph.tensor(port.tensor) for port in draft.wanted_inputs}
     if cuts != {graph.tensor(name) for name in case.inputs}:
         return False
-    if has_hidden_layer(graph, list(draft.outputs), found):
+    ends = Survey(draft).ends
+    # An autoencoder's code is given on purpose, beside its result.
+    results = [output for output in draft.outputs if Reason.CODE not in ends.get(output, ())]
+    if has_hidden_layer(graph, results, found):
         return False
     return needed_inputs(graph, list(draft.outputs)) <= needed_inputs(graph, found)
 

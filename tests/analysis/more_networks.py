@@ -200,8 +200,6 @@ def variational_autoencoder_with_a_target():
 
 
 SEVERAL = [
-    critic_with_a_rectifier,
     critic_that_is_fed_the_action,
-    soft_actor_and_critic,
     variational_autoencoder_with_a_target,
 ]

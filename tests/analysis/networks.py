@@ -329,8 +329,6 @@ def similarity_as_the_prediction():
 
 
 SEVERAL = [
-    actor_and_critic,
-    critic_that_takes_the_action,
     both_directions,
     variational_autoencoder,
     similarity_as_the_prediction,

@@ -5,7 +5,7 @@ import pytest
 
 import tfzoo
 from tests.analysis import more_networks, networks
-from tests.support.twins import convert, run, save, tf
+from tests.support.twins import conv, convert, pasted, run, save, tf, v1
 from tfzoo import TfzooError
 from tfzoo.analysis.choice import settle_outputs
 from tfzoo.config.model import ModelConfig
@@ -42,34 +42,86 @@ def test_of_several_networks_one_is_taken_with_a_doubt_that_naming_it_ends(tmp_p
     outputs, (doubt,) = settled(prefix)
     assert outputs == next(iter(wanted.values()))
     assert doubt.kind == "outputs"
-    assert "model.network" in doubt.cure
+    assert [settled(prefix, **pasted(each)) for each in doubt.alternatives] == [
+        (tensors, []) for tensors in wanted.values()
+    ]
     for name, tensors in wanted.items():
         assert name in doubt.text
         assert settled(prefix, network=name) == (tensors, [])
 
 
-def test_trained_weights_that_only_the_loss_uses_are_a_doubt(tmp_path):
+@pytest.mark.parametrize(
+    ("build", "given"),
+    [
+        (networks.actor_and_critic, ["actor", "critic"]),
+        (networks.critic_that_takes_the_action, ["actor"]),
+        (more_networks.critic_with_a_rectifier, ["actor"]),
+        (more_networks.soft_actor_and_critic, ["actor"]),
+    ],
+)
+def test_a_critic_is_no_doubt_and_comes_along_if_it_needs_no_other_input(tmp_path, build, given):
+    prefix, wanted = saved(tmp_path, build)
+    assert settled(prefix) == ([tensor for name in given for tensor in wanted[name]], [])
+    assert settled(prefix, network="critic") == (wanted["critic"], [])
+
+
+@pytest.mark.parametrize("picked_by", ["its labels", "other labels"])
+def test_trained_weights_in_the_loss_are_a_doubt_unless_the_labels_pick_them(tmp_path, picked_by):
     def centre_loss():
         features = networks.mlp(networks.fed("x", 8), "net", 4)
         labels, logits = networks.fed("y", dtype=tf.int32), networks.dense(features, "out", 3)
-        centres = tf.gather(networks.weight("centres", (3, 4)), labels)
+        rows = labels if picked_by == "its labels" else networks.fed("z", dtype=tf.int32)
+        centres = tf.gather(networks.weight("centres", (3, 4)), rows)
         networks.minimise(
             networks.cross_entropy(logits, labels) + networks.distance(features, centres)
         )
         return [logits]
 
     prefix, wanted = saved(tmp_path, centre_loss)
-    outputs, (doubt,) = settled(prefix)
+    outputs, doubts = settled(prefix)
     assert outputs == wanted
-    assert "centres" in doubt.text
-    assert settled(prefix, outputs=wanted) == (wanted, [])
+    assert len(doubts) == (picked_by != "its labels")
+    for doubt in doubts:
+        assert settled(prefix, **pasted(doubt.alternatives[0])) == (wanted, [])
 
 
-def test_a_product_that_no_label_meets_comes_with_its_factors_and_a_doubt(tmp_path):
+def test_a_product_that_no_label_meets_comes_with_its_factors(tmp_path):
     prefix, wanted = saved(tmp_path, more_networks.decomposition)
-    outputs, (doubt,) = settled(prefix)
-    assert outputs == wanted
-    assert wanted[-1] in doubt.text
+    assert settled(prefix) == (wanted, [])
+
+
+def autoencoder(x, training=False):
+    code = tf.nn.relu(conv(x, "encoder", 1))
+    parameters = [networks.weight(name, [3]) for name in ("gamma", "beta", "mean", "variance")]
+    decoded = conv(code, "decoder")
+    normalised = v1.nn.fused_batch_norm(
+        decoded, *parameters[: 4 - 2 * training], is_training=training
+    )
+    return [tf.clip_by_value(tf.nn.relu(normalised[0]), 0, 1), code]
+
+
+def test_an_autoencoder_gives_its_clipped_result_and_its_code_from_the_inference_tower(tmp_path):
+    def build():
+        x = networks.fed("x", 8, 8, 3)
+        networks.minimise(tf.square(autoencoder(x, training=True)[0] - x))
+        with v1.variable_scope("", reuse=True):
+            evaluated = autoencoder(x)
+        v1.summary.scalar("error", tf.reduce_mean(tf.square(evaluated[0] - x)))
+        return evaluated
+
+    prefix, wanted = saved(tmp_path, build)
+    assert settled(prefix) == (wanted, [])
+    assert settled(prefix, network="encoder") == (wanted[1:], [])
+
+
+def test_a_clip_that_only_guards_a_logarithm_is_left_to_the_loss(tmp_path):
+    def build():
+        chances = tf.nn.softmax(networks.mlp(networks.fed("x", 8), "net", 3))
+        networks.minimise(-networks.fed("y", 3) * tf.math.log(tf.clip_by_value(chances, 1e-10, 1)))
+        return [chances]
+
+    prefix, wanted = saved(tmp_path, build)
+    assert settled(prefix) == (wanted, [])
 
 
 def test_a_tower_on_half_the_batch_is_fed_directly(tmp_path):
@@ -88,10 +140,10 @@ def test_a_wrong_network_is_refused_with_the_right_ones(tmp_path):
 
 
 def test_strict_fails_on_several_networks(tmp_path):
-    prefix, _ = saved(tmp_path, networks.actor_and_critic)
+    prefix, _ = saved(tmp_path, networks.both_directions)
     with pytest.raises(TfzooError, match="several networks"):
         convert(prefix, tmp_path, outputs=[], strict=True)
-    result = convert(prefix, tmp_path, outputs=[], model={"network": "critic"}, strict=True)
+    result = convert(prefix, tmp_path, outputs=[], model={"network": "to_a"}, strict=True)
     assert result.manifest["doubts"] == []
 
 

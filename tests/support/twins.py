@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 
 import numpy as np
+from hydra.core.override_parser.overrides_parser import OverridesParser
 
 import tfzoo
 from tfzoo.config import model as model_config
@@ -81,6 +82,12 @@ def frozen(prefix, **model):
         model[key] = [kind(**item) for item in model.get(key, [])]
     config = model_config.ModelConfig(**{"outputs": ["y"], **model})
     return freeze(fix(restore(locate(prefix), config)))
+
+
+def pasted(alternative):
+    """The keys under `model` that an answer to a doubt sets, as the command line reads them."""
+    overrides = OverridesParser.create().parse_overrides(list(alternative.settings))
+    return {each.key_or_group.removeprefix("model."): each.value() for each in overrides}
 
 
 def result_of(model, feeds=None):

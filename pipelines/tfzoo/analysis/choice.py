@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from tfzoo.analysis import companions
 from tfzoo.analysis.families import fitting_family
-from tfzoo.analysis.flow import Flow, union
+from tfzoo.analysis.flow import Flow, union, within
 from tfzoo.analysis.heads import Evidence
 from tfzoo.analysis.loss import DECODERS
-from tfzoo.analysis.networks import Network, Objection
+from tfzoo.analysis.networks import Network, Objection, is_critic_of
 from tfzoo.analysis.survey import Survey
 from tfzoo.config.model import InputConfig
 from tfzoo.graph import Tensor
@@ -16,15 +16,16 @@ from tfzoo.graph.shapes import recorded_shape
 from tfzoo.passes import names
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
-from tfzoo.records.doubt import Doubt
+from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo_runtime.errors import TfzooError, listing
 
 _KIND = "outputs"
-_NAME_THEM = "Name the outputs in model.outputs; `tfzoo inspect` lists the candidates."
+_NAME_THEM = "model.outputs; `tfzoo inspect` lists the candidates."
 _MOST_OUTPUTS = 12
 _MOST_NETWORKS = 8
 # These only order networks; they do not speak against one that stands alone.
-_NO_CAUSE_FOR_DOUBT = {Objection.VALUE, Objection.FOLLOWER, Objection.UNSAVED}
+_MARKS_A_CRITIC = {Objection.VALUE, Objection.FOLLOWER}
+_NO_CAUSE_FOR_DOUBT = {*_MARKS_A_CRITIC, Objection.UNSAVED}
 # The results of these ops are several tensors.
 _PORTS = {**dict.fromkeys(DECODERS, 3), "TopKV2": 2}
 
@@ -75,7 +76,7 @@ def settle_outputs(draft: Draft, report: Report) -> Draft:
     if family:
         report.note(f"This looks like the family {family}; model={family} does more for it.")
     for doubt in choice.doubts:
-        report.doubt(doubt.kind, doubt.text, doubt.cure)
+        report.ask(doubt)
     return with_choice(draft, choice, report)
 
 
@@ -114,13 +115,25 @@ def choose(survey: Survey, wanted: str | None = None) -> Choice:
 
     best = survey.networks[0]
     equals = [network for network in survey.networks if network.rank == best.rank]
-    same_inputs = len({union(map(survey.flow.data, network.outputs)) for network in equals}) == 1
+    same_inputs = len({_sources(survey.flow, network.outputs) for network in equals}) == 1
     if not same_inputs and not survey.flow.trained:
         return Choice(obstacle="the graph holds several separate networks")
-    taken = equals if same_inputs else [best]
-    choice = Choice(taken, [tensor for network in taken for tensor in network.outputs])
+    taken = [best, *(each for each in survey.networks[1:] if _comes_with(survey.flow, each, best))]
+    choice = Choice(taken, list(dict.fromkeys(t for network in taken for t in network.outputs)))
     choice.doubts = list(_doubts(survey, choice))
     return choice
+
+
+def _comes_with(flow: Flow, network: Network, best: Network) -> bool:
+    """Returns whether the network is as plausible a result, and needs no further input."""
+    is_plausible = network.rank == best.rank or set(network.objections) <= _MARKS_A_CRITIC
+    own, shared = (_sources(flow, each.outputs) for each in (network, best))
+    is_fed_alike = within(own, shared) and set(network.cuts) <= set(best.cuts)
+    return is_plausible and is_fed_alike and (network.rank == best.rank or network.is_rival)
+
+
+def _sources(flow: Flow, tensors: list[Tensor]) -> int:
+    return union(map(flow.data, tensors))
 
 
 def _named(survey: Survey, wanted: str) -> Network:
@@ -128,52 +141,81 @@ def _named(survey: Survey, wanted: str) -> Network:
         if network.name == wanted:
             return network
     known = listing((network.name for network in survey.networks), _MOST_NETWORKS)
-    cure = f"It has {known}." if known else _NAME_THEM
+    cure = f"It has {known}." if known else f"Name the outputs in {_NAME_THEM}"
     raise TfzooError(f"model.network: the graph has no network {wanted!r}. {cure}")
 
 
 def _doubts(survey: Survey, choice: Choice) -> Iterator[Doubt]:
     flow, best = survey.flow, choice.networks[0]
-    rivals = [network for network in survey.networks[1:] if not network.is_aid]
-    if rivals:
-        taken = listing(network.name for network in choice.networks)
-        others = [network.name for network in rivals if network not in choice.networks]
-        rest = f", and not {listing(others)}" if others else ""
-        yield Doubt(
-            _KIND,
-            f"The graph holds several networks. The result is {taken}{rest}.",
-            f"Pick one with model.network, as in model.network={best.name}.",
+    others = [each for each in survey.networks if each.is_rival and each not in choice.networks]
+    if rivals := [each for each in others if not is_critic_of(flow, each, best)]:
+        names = listing(network.name for network in (*choice.networks, *rivals))
+        text = f"The graph holds several networks that could each be the model: {names}."
+        alternatives = [_answer(Choice([each], each.outputs)) for each in rivals[:_MOST_NETWORKS]]
+        yield Doubt.between(_KIND, text, [_answer(choice), *alternatives])
+    elif weakness := _weakness(survey, choice):
+        yield Doubt.between(_KIND, weakness, [_answer(choice)], f"Or name others in {_NAME_THEM}")
+
+
+def _answer(choice: Choice) -> Alternative:
+    """Returns the settings that ask for this choice."""
+    if len(choice.networks) == 1:
+        meaning = f"gives {listing(choice.outputs, 3)}"
+        return Alternative.of(meaning, {"model.network": choice.networks[0].name})
+    inputs = {"model.inputs": choice.cuts} if choice.cuts else {}
+    settings = {"model.outputs": [str(tensor) for tensor in choice.outputs], **inputs}
+    return Alternative.of(listing(network.name for network in choice.networks), settings)
+
+
+def _weakness(survey: Survey, choice: Choice) -> str | None:
+    """Returns a sentence on why the only network may not be what its authors use."""
+    flow, best = survey.flow, choice.networks[0]
+    if set(best.objections) - _NO_CAUSE_FOR_DOUBT:
+        return f"The network {best.name} {best.why}."
+    if len(best.outputs) > _MOST_OUTPUTS:
+        return f"The network has {len(best.outputs)} loose ends, and few may be meant."
+    if all(head.evidence is Evidence.INCIDENTAL for head in best.heads) and not flow.frozen:
+        return f"Nothing shows that {listing(choice.results)} is more than a hidden layer."
+    if products := _products_with_other_inputs(flow, best):
+        return (
+            f"No label shows whether {listing(products, 3)} is the result, or a term of the loss."
         )
-    elif set(best.objections) - _NO_CAUSE_FOR_DOUBT:
-        yield Doubt(_KIND, f"The network {best.name} {best.why}.", _NAME_THEM)
-    elif len(choice.results) > _MOST_OUTPUTS:
-        text = f"The network has {len(choice.results)} loose ends, and all became outputs."
-        yield Doubt(_KIND, text, _NAME_THEM)
-    elif all(head.evidence is Evidence.INCIDENTAL for head in best.heads) and not flow.frozen:
-        text = f"Nothing shows that {listing(choice.results)} is more than a hidden layer."
-        yield Doubt(_KIND, text, _NAME_THEM)
-    elif worked := _worked_on(flow, best):
-        text = f"No label shows whether {listing(worked, 3)} is the result, or a term of the loss."
-        yield Doubt(_KIND, text, _NAME_THEM)
-    elif left_out := _left_out(survey):
-        text = f"The outputs do not use the trained weights {listing(left_out, 3)}."
-        yield Doubt(_KIND, text, _NAME_THEM)
+    if left_out := _left_out(survey, best):
+        return f"The outputs do not use the trained weights {listing(left_out, 3)}."
+    return None
 
 
-def _worked_on(flow: Flow, network: Network) -> list[Tensor]:
-    """Returns the predictions that are more than a layer's result, in a loss without labels."""
+def _products_with_other_inputs(flow: Flow, network: Network) -> list[Tensor]:
+    """Returns the predictions of a loss without labels that need more inputs than their factors.
+
+    Any other product is simply given beside its factors.
+    """
     heads = [head for head in network.heads if head.evidence is Evidence.PENALISED]
-    return [t for head in heads for t in head.predictions if companions.factors(flow, t)]
+    factors = {t: companions.factors(flow, t) for head in heads for t in head.predictions}
+    return [
+        product
+        for product, found in factors.items()
+        if found and not within(flow.data(product), _sources(flow, found))
+    ]
 
 
-def _left_out(survey: Survey) -> list[str]:
-    """Returns the trained kernels that belong to no network, and to no judge of one."""
-    flow = survey.flow
+def _left_out(survey: Survey, best: Network) -> list[str]:
+    """Returns the trained kernels that belong to no network, and that do more than train one."""
+    flow, split = survey.flow, survey.split
     outputs = [tensor for network in survey.networks for tensor in network.outputs]
-    used = union(flow.weights[tensor.node] for tensor in outputs) | survey.split.judges.kernels
+    used = union(flow.weights[tensor.node] for tensor in outputs) | split.judges.kernels
     trained = [layer for layer in flow.layer_nodes if layer in flow.training.differentiated]
-    judging = survey.split.judges.nodes
-    used |= union(flow.kernels[layer] for layer in trained if layer in judging)
+    used |= union(flow.kernels[layer] for layer in trained if layer in split.judges.nodes)
+    # The labels that a head predicts may also pick class centres, or mask a capsule's decoder.
+    taught = [
+        t for head in best.heads if head.evidence is Evidence.TAUGHT for t in head.predictions
+    ]
+    layers = union(flow.layers[tensor.node] for tensor in taught)
+    scoring = flow.graph.descendants(
+        taught, through=lambda n: within(flow.layers.get(n, -1), layers)
+    )
+    labels = union(flow.data(node.out()) for node in scoring) & split.labels
+    used |= union(flow.kernel(layer) for layer in trained if flow.data(layer.out()) & labels)
     left = flow.weights_of(union(map(flow.kernel, trained)) & ~used)
     return [node.name for node in left if node in flow.training.updated]
 

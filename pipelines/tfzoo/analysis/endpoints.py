@@ -32,6 +32,7 @@ class Reason(Enum):
     FACTOR = "is an activation that the loss multiplies with other data"
     WHOLE = "is the map that the loss slices into predictions"
     EMBEDDING = "is an embedding of unit length, which the classes only train"
+    CODE = "is the code of an autoencoder"
     SHOWN = "is shown in a summary"
     LEFTOVER = "is a hidden layer or a loop's leftover that nothing reads"
 

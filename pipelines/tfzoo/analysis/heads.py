@@ -1,15 +1,20 @@
 """Gathers the endpoints into heads: a prediction each, with what is read off it."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
+import numpy as np
+
 from tfzoo.analysis.endpoints import Ends, Reason
-from tfzoo.analysis.flow import union, within
+from tfzoo.analysis.flow import Flow, union, within
 from tfzoo.analysis.loss import Split
 from tfzoo.analysis.predictions import ACTIVATIONS, CLIPS, LAYOUT, SLICES, Predictions, is_named
 from tfzoo.graph import Node, Tensor, op_kinds
+from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.match import skip
+from tfzoo.graph.shapes import recorded_shape
+from tfzoo.graph.statistics import in_training_mode
 
 
 class Evidence(IntEnum):
@@ -34,6 +39,7 @@ _PREDICTIONS = (
 _KEPT = {Reason.FINAL, Reason.DECODED, Reason.NAMED, Reason.COLLECTED}
 _FETCHED = {Reason.FINAL, Reason.NAMED}
 _MOST_READ_OFF = 4
+_GUARD = 0.02  # a clip that stays this near to 0 or 1 only keeps a logarithm finite
 _SCALING = op_kinds.ADDS | op_kinds.DIVISIONS | {"Mul"}
 
 
@@ -68,12 +74,33 @@ def find_heads(split: Split, predictions: Predictions, ends: Ends) -> list[Head]
             by_layers[flow.layers[tensor.node]][tensor] = reasons
     gatherer = _Gatherer(split, predictions)
     heads = [head for alike in by_layers.values() if (head := gatherer.head(alike))]
+    heads = _with_inference_towers(flow, heads)
     shown_better = union(head.kernels for head in heads if head.evidence > Evidence.INCIDENTAL)
     heads = [h for h in heads if h.evidence > Evidence.INCIDENTAL or h.kernels & ~shown_better]
     heads = [head for head in heads if not _joins_copies(head, heads)]
     meant = [h for h in heads if _is_unread_embedding(predictions, h) or _is_the_mode(h, heads)]
     heads = [head for head in heads if head in meant or not _is_continued(split, head, heads)]
     return [head for head in heads if head in meant or not _is_dead_end(split, head, heads)]
+
+
+def _with_inference_towers(flow: Flow, heads: list[Head]) -> list[Head]:
+    """Puts a tower that is only shown in place of its twin, whose batch norms are training."""
+    training = flow.graph.descendants(
+        (n for n in flow.order if in_training_mode(n)),
+        through=lambda n: n.op not in op_kinds.ASSIGNMENTS,
+    )
+
+    def form(head: Head) -> object:
+        return head.kernels, head.sources, [tensor.op for tensor in head.predictions]
+
+    shown = [h for h in heads if h.evidence is Evidence.INCIDENTAL]
+    calm = [head for head in shown if head.predictions[0].node not in training]
+    found = []
+    for head in heads:
+        twins = (each for each in calm if form(each) == form(head))
+        twin = next(twins, None) if head.predictions[0].node in training else None
+        found.append(replace(twin, evidence=head.evidence) if twin else head)
+    return found
 
 
 def _is_the_mode(head: Head, heads: list[Head]) -> bool:
@@ -136,7 +163,10 @@ def _is_continued(split: Split, head: Head, heads: list[Head]) -> bool:
     if head.evidence is Evidence.TAUGHT:
         # A decoder that only learns to reconstruct is there to regularise.
         return feeds_a_layer and any(other.evidence is not Evidence.PENALISED for other in later)
-    return any(feeds_a_layer or other.evidence >= head.evidence for other in later)
+    # The loss may ask the same of an early stage as of the last, and either may be fetched.
+    shape = recorded_shape(head.predictions[0])
+    unlike = [h for h in later if not shape or shape != recorded_shape(h.predictions[0])]
+    return (feeds_a_layer and bool(later)) or any(h.evidence >= head.evidence for h in unlike)
 
 
 class _Gatherer:
@@ -166,6 +196,12 @@ class _Gatherer:
             if found:
                 found, flow = _distinct(found), self.flow
                 read_off = self._read_off(found, ends)
+                clipped = {tensor: self._clipped(tensor) for tensor in found}
+                # A prediction that nothing but its clip reads is no result by itself.
+                found = [end if self._is_read_once(t) else t for t, end in clipped.items()]
+                read_off = [
+                    t for t in dict.fromkeys([*read_off, *clipped.values()]) if t not in found
+                ]
                 return Head(
                     predictions=found,
                     read_off=read_off,
@@ -177,6 +213,20 @@ class _Gatherer:
                     is_drawn=all(tensor.node in self.sampled for tensor in found),
                 )
         return None
+
+    def _clipped(self, tensor: Tensor) -> Tensor:
+        """Returns the tensor after a clip to its valid range, or itself if there is none."""
+        end, bounds = tensor, []
+        while clip := next(filter(_has_fixed_bounds, self.flow.graph.consumers(end)), None):
+            if clip in self.flow.machinery:
+                break
+            end, bounds = clip.out(), bounds + [evaluate(t) for t in clip.inputs[1:]]
+        margins = np.abs(np.subtract.outer(np.array(bounds, float), [0, 1]))
+        is_guard = ((margins > 0) & (margins < _GUARD)).any()
+        return end if np.isfinite(margins).any() and not is_guard else tensor
+
+    def _is_read_once(self, tensor: Tensor) -> bool:
+        return len(set(self.flow.graph.consumers(tensor)) - self.flow.machinery) == 1
 
     def _after(self, tensors: list[Tensor]) -> set[Node]:
         """Returns the nodes that follow from the tensors without any further layer."""
@@ -250,6 +300,11 @@ class _Gatherer:
         further = self.flow.weights[tensor.node] & ~self.flow.weights[predicted[0].node]
         are_tags = further and Reason.MEASURED in reasons and not tensor.dtype.is_float
         return bool(reasons & _KEPT or are_tags)
+
+
+def _has_fixed_bounds(node: Node) -> bool:
+    bounds = map(evaluate, node.inputs[1:])
+    return node.op in CLIPS and all(bound is not None and not bound.ndim for bound in bounds)
 
 
 def _unsliced(tensors: list[Tensor]) -> list[Tensor]:

@@ -9,7 +9,7 @@ from itertools import takewhile
 from tfzoo.analysis.flow import Flow, union, within
 from tfzoo.analysis.heads import Evidence, Head
 from tfzoo.analysis.loss import Split
-from tfzoo.analysis.predictions import LAYOUT
+from tfzoo.analysis.predictions import CLIPS, LAYOUT
 from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.match import skip, variable_behind
 from tfzoo.graph.shapes import recorded_shape
@@ -39,7 +39,7 @@ class Network:
     objections: list[Objection] = field(default_factory=list)
     heads: list[Head] = field(default_factory=list)
     cuts: list[Tensor] = field(default_factory=list)  # inner tensors at which it is fed
-    is_aid: bool = False  # the graph shows that it is there only to train another
+    is_rival: bool = True  # it is neither there only to train another, nor given with another
 
     @property
     def rank(self) -> list[bool]:
@@ -195,22 +195,35 @@ def _object(network: Network, split: Split, weights: _Weights, unsaved: int) -> 
         Objection.VALUE: all(_is_plain_number(flow, tensor) for tensor in network.outputs),
     }
     network.objections = [objection for objection, holds in objections.items() if holds]
-    network.is_aid = (
+    network.is_rival = not (
         objections[Objection.UNSAVED] or objections[Objection.COPY] or (is_judge and not has_labels)
     )
 
 
+def is_critic_of(flow: Flow, network: Network, actor: Network) -> bool:
+    """Returns whether the network only values the states that the actor sees, or its actions."""
+    if actor.objections or Objection.VALUE not in network.objections:
+        return False
+    own, theirs = (_input_shapes(flow, each) for each in (network, actor))
+    return Objection.FOLLOWER in network.objections or (bool(own) and own == theirs)
+
+
 def _takes_both_ends(flow: Flow, network: Network, other: Network) -> bool:
     """Returns whether the network's inputs have the shapes of the other's inputs and result."""
+    own = _input_shapes(flow, network)
+    both = sorted([*_input_shapes(flow, other), *_sample_shapes(other.outputs[:1])])
+    return len(own) > 1 and own == both
 
-    def shapes(tensors: list[Tensor]) -> list[list[int]]:
-        return sorted(shape[1:] for tensor in tensors if (shape := recorded_shape(tensor)))
 
-    own, theirs = (flow.sources_of(union(map(flow.data, n.outputs))) for n in (network, other))
-    return len(shapes(own)) > 1 and shapes(own) == shapes([*theirs, other.outputs[0]])
+def _input_shapes(flow: Flow, network: Network) -> list[list[int]]:
+    return _sample_shapes(flow.sources_of(union(map(flow.data, network.outputs))))
+
+
+def _sample_shapes(tensors: list[Tensor]) -> list[list[int]]:
+    return sorted(shape[1:] for tensor in tensors if (shape := recorded_shape(tensor)))
 
 
 def _is_plain_number(flow: Flow, tensor: Tensor) -> bool:
     """Returns whether the tensor is one number for each sample, with no activation."""
-    linear = skip(tensor, LAYOUT | {"StridedSlice", "Relu"})
+    linear = skip(tensor, LAYOUT | CLIPS | {"StridedSlice", "Relu"})
     return bool(flow.kernel(linear.node)) and (recorded_shape(linear) or [])[1:] == [1]

@@ -1,6 +1,7 @@
 """Parts of a network that its authors may have used alone: an encoder, a decoder, one tower."""
 
 import math
+from functools import partial
 
 from tfzoo.analysis.endpoints import Ends, Reason
 from tfzoo.analysis.flow import Flow, union
@@ -15,7 +16,10 @@ from tfzoo.passes.draft import reads_data
 
 
 def encoder_and_decoder(flow: Flow, network: Network) -> list[Network]:
-    """Returns the two halves of a network that learns to give back its input."""
+    """Returns the two halves of a network that learns to give back its input.
+
+    They are its rivals only if it is variational, as a decoder then makes samples by itself.
+    """
     for head in network.heads:
         result = head.predictions[0]
         sizes = [_size(s) for s in flow.sources_of(flow.data(result)) if s.dtype.is_float]
@@ -25,11 +29,11 @@ def encoder_and_decoder(flow: Flow, network: Network) -> list[Network]:
         reconstructs = has_no_labels and _size(result) in sizes
         if reconstructs and (code := _narrowest_passage(flow, result)):
             encoding = flow.kernels[code.node]
+            half = partial(Network, objections=[Objection.PART], is_rival=is_variational)
+            decoding = head.kernels & ~encoding
             return [
-                Network("encoder", [code], encoding, [Objection.PART]),
-                Network(
-                    "decoder", [result], head.kernels & ~encoding, [Objection.PART], cuts=[code]
-                ),
+                half("encoder", [code], encoding),
+                half("decoder", [result], decoding, cuts=[code]),
             ]
     return []
 

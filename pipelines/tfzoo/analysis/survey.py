@@ -36,6 +36,10 @@ class Survey:
         if self.networks:
             best = self.networks[0]
             found = parts.encoder_and_decoder(flow, best)
+            if found and not found[0].is_rival:
+                best.outputs = list(
+                    dict.fromkeys(best.outputs + self._add(found[0].outputs, Reason.CODE))
+                )
             found += parts.tower_or_pair(flow, predictions, self.ends, best)
             taken = {network.name for network in self.networks}
             self.networks[1:1] = [part for part in found if part.name not in taken]

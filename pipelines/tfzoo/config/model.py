@@ -47,7 +47,7 @@ class ConstantConfig:
     tensor: str
     """Any tensor."""
     value: Any
-    """The value that it is pinned to."""
+    """The value that it is pinned to. `null` builds in a placeholder's default."""
     optional: bool = False
     """Leave it out where the graph lacks it."""
 
@@ -91,6 +91,9 @@ class ModelConfig:
     batch_norm: Literal["auto", "moving", "batch"] = "auto"
     """Whether batch norms use their moving statistics or those of the batch; see
     [training habits](training-habits.md)."""
+    keep_batch_statistics: list[str] | None = None
+    """With `batch_norm: auto`, the scopes or ops of statistics that are still taken from the batch,
+    though a variable tracks them; `*` stands for any text. The others are confirmed as found."""
     keep_random: list[str] | None = None
     """Scopes or ops whose dropout or noise stays at inference; `*` stands for any text. An empty
     list confirms that none does. See [training habits](training-habits.md)."""

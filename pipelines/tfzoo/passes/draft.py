@@ -1,6 +1,6 @@
 """The model on its way from a training graph to a frozen one."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -28,6 +28,7 @@ class Draft:
     metadata: ModelMetadata = field(default_factory=ModelMetadata)
     detector: DetectorDescription | None = None
     has_inference_mode: bool = False  # the source has a training flag, a fed rate or a signature
+    training_only: Collection[str] = ()  # random ops that run as a flag is left at training
     # These two stand in for `config.inputs` and `config.outputs`, once a pass has set them.
     input_settings: Sequence[InputConfig] | None = None
     output_names: Sequence[str] | None = None

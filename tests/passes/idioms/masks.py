@@ -257,3 +257,32 @@ layer_idiom(
 def exploration_noise_that_builds_up(training):
     drift = weight("drift", [6], trainable=False)
     return hidden() + (v1.assign(drift, 0.9 * drift + tf.random.normal([6]) / 5) if training else 0)
+
+
+def with_a_level(name, use, guarded=False):
+    """Registers a model that is fed the level of its training noise, and reads that level too."""
+
+    @idiom(f"noise level: {name}", feeds={"level:0": 0.4}, doubt="rate")
+    def _(training):
+        h, level = hidden(), scalar("level")
+
+        def noisy():
+            return h + level * tf.random.normal(tf.shape(h))
+
+        if training:
+            h = tf.cond(level > 0, noisy, lambda: h) if guarded else noisy()
+        return dense(use(h, level), "last")
+
+
+with_a_level("as a channel", lambda h, s: tf.concat([h, tf.fill([tf.shape(h)[0], 1], s)], 1))
+with_a_level("as an embedding", lambda h, s: h + s * weight("embedding", [6]))
+with_a_level("through a layer", lambda h, s: h + dense(tf.reshape(s, (1, 1)), "embedding"))
+with_a_level("as a gain", lambda h, s: h * tf.math.rsqrt(1 + s**2))
+with_a_level("as a shift", lambda h, s: h + s)
+with_a_level("behind a condition", lambda h, s: h + s * weight("embedding", [6]), guarded=True)
+
+
+@idiom(feeds={"keep:0": 1}, doubt="rate")
+def keep_probability_that_the_network_reads(training):
+    h, keep = hidden(), scalar("keep")
+    return dense((dropout(h, keep) if training else h) + keep * weight("embedding", [6]), "last")

@@ -172,7 +172,7 @@ def _(training):
     return (h - mean) / (deviation + 1e-3)
 
 
-@idiom("batch norm: mean only")
+@idiom("batch norm: mean only", doubt="batch_norm", cure={"batch_norm": "moving"})
 def _(training):
     h, mean = hidden(), kept("mean", [6])
     if training:
@@ -251,13 +251,15 @@ def tracked_range_of_a_quantiser(training):
     return tf.round(h / peak * 7) * peak / 7
 
 
-def monitored(name, use):
-    @idiom(f"monitored mean: {name}")
+def monitored(name, use, statistic=tf.reduce_mean, shown=False, **facts):
+    @idiom(f"monitored mean: {name}", **facts)
     def _(training):
         h = hidden()
-        mean = tf.reduce_mean(h, 0)
+        mean = statistic(h, 0)
         if training:
-            by_subtraction(kept("average", [6]), mean)
+            by_subtraction(average := kept("average", [6]), mean)
+            if shown:
+                v1.summary.histogram("chart", average)
         return dense(use(h, mean), "last")
 
 
@@ -265,6 +267,61 @@ monitored("as a gate", lambda h, mean: h * mean)
 monitored("as context", lambda h, mean: h + mean)
 monitored("taken from another tensor", lambda h, mean: dense(h, "other") - mean)
 monitored("in a deviation", lambda h, mean: h + tf.sqrt(tf.reduce_mean((h - mean) ** 2, 0)))
+_AS_TRAINED = {"doubt": "batch_norm", "cure": {"batch_norm": "batch"}}
+monitored("as a divisor", lambda h, mean: h / mean, **_AS_TRAINED)
+monitored("in a reciprocal", lambda h, mean: h * tf.math.reciprocal(2 + mean), **_AS_TRAINED)
+monitored("subtracted", lambda h, mean: h - mean, guessed_right=False, **_AS_TRAINED)
+monitored("subtracted, with a chart", lambda h, mean: h - mean, shown=True, **_AS_TRAINED)
+monitored("a peak", lambda h, top: h / top, tf.reduce_max, guessed_right=False, **_AS_TRAINED)
+
+
+@idiom(doubt="batch_norm", cure={"keep_batch_statistics": ["level"]})
+def monitored_divisor_beside_a_batch_norm(training):
+    h = hidden()
+    h = tf.sigmoid(dense(in_place(h, variables(h), training), "second"))
+    level = tf.reduce_mean(h, 0, name="level")
+    if training:
+        by_subtraction(kept("average", [6]), level)
+    return h / level
+
+
+@idiom()
+def lone_mean_that_an_inference_tower_reads(training):
+    h, mean = hidden(), kept("mean", [6])
+    kernel = weight("last", (6, 6))
+    evaluated = (h - mean) @ kernel
+    by_blending(mean, of_batch := tf.reduce_mean(h, 0))
+    return (h - of_batch) @ kernel if training else evaluated
+
+
+@idiom("batch norm: weighted moments", doubt="batch_norm", guessed_right=False)
+def _(training):
+    h = hidden()
+    statistics = moving = variables(h)
+    if training:
+        statistics = v1.nn.weighted_moments(h, [0], tf.constant([[1.0], [2], [1], [2]]))
+        list(map(by_blending, moving, statistics))
+    return normalised(h, *statistics)
+
+
+def generator(in_place_updates, **facts):
+    @idiom(f"batch norm: in a generator, updated in place: {in_place_updates}", **facts)
+    def _(training):
+        x = conv(data("images"))
+        moving, parameters = variables(x), (weight("gamma", [3]), weight("beta", [3]))
+        if not (training or in_place_updates):
+            return v1.nn.fused_batch_norm(x, *parameters, *moving, is_training=False)[0]
+        y, *statistics = v1.nn.fused_batch_norm(x, *parameters)
+        if training:
+            updates = list(map(by_subtraction, moving, statistics))
+            with tf.control_dependencies(updates if in_place_updates else []):
+                y = tf.identity(y)
+            v1.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_mean(y**2))
+        return y
+
+
+generator(False)
+generator(True, guessed_right=False, **_AS_TRAINED)
 
 
 @idiom()
@@ -354,7 +411,7 @@ def in_one_table(h, training):
 for step, facts in [
     (library_renormalisation, {}),
     (with_averaged_copies, {}),
-    (larger_deviation, {}),
+    (larger_deviation, {"doubt": "batch_norm"}),
     (whitened, {"doubt": "batch_norm", "guessed_right": False}),
     (in_one_table, {"doubt": "batch_norm", "guessed_right": False}),
 ]:

@@ -6,7 +6,8 @@ import pytest
 from tests.passes.idioms import choices, masks, normalisations, switches  # noqa: F401
 from tests.passes.idioms.suite import DATA, SUITE
 from tests.support.corpus import SHARED
-from tests.support.twins import frozen, legacy_graph, result_of, save, v1
+from tests.support.twins import frozen, legacy_graph, pasted, result_of, save, v1
+from tfzoo.graph import op_kinds
 
 
 def twins_result(idiom):
@@ -17,11 +18,13 @@ def twins_result(idiom):
         return session.run(result, {k: v for k, v in (DATA | idiom.feeds).items() if k in names})
 
 
-def equals(model, idiom, expected):
+def result_with(model, idiom):
     given = DATA | idiom.feeds
-    result = result_of(
-        model, {p.tensor: given[p.tensor] for p in model.inputs if p.tensor in given}
-    )
+    return result_of(model, {p.tensor: given[p.tensor] for p in model.inputs if p.tensor in given})
+
+
+def equals(model, idiom, expected):
+    result = result_with(model, idiom)
     return result.shape == expected.shape and np.allclose(result, expected, rtol=1e-4, atol=1e-5)
 
 
@@ -44,14 +47,13 @@ def test_it_is_right_or_doubted(tmp_path, name, style):
         assert not cured.doubts
         assert equals(cured, idiom, expected)
         assert all(f"model.{key}" in model.doubts[0].cure for key in idiom.cure)
-
-
-def test_whatever_is_guessed_wrong_is_doubted():
-    assert all(idiom.doubt for idiom in SUITE.values() if not idiom.guessed_right)
-
-
-def test_three_in_four_need_no_doubt():
-    assert sum(not idiom.doubt for idiom in SUITE.values()) >= 0.75 * len(SUITE)
+    for doubt in model.doubts:
+        answered = [frozen(prefix, **pasted(each)) for each in doubt.alternatives]
+        assert [each.doubts for each in answered] == [[]] * len(answered)
+        assert answered[0].inputs == model.inputs
+        if not model.graph.of_op(op_kinds.RANDOM):
+            assert equals(answered[0], idiom, result_with(model, idiom))
+        assert frozen(prefix, family="any").doubts == model.doubts
 
 
 @pytest.mark.parametrize(

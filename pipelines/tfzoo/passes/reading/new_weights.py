@@ -12,6 +12,7 @@ import numpy as np
 from tfzoo.graph import Node, op_kinds, shape_attr
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
+from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo_runtime.errors import TfzooError, listing
 
 _STATISTIC = re.compile(r"(moving|running|pop)_(mean|var)")
@@ -88,11 +89,16 @@ def _give_up(draft: Draft, report: Report, obstacle: str) -> None:
     text = f"The frozen graph {draft.source.graph.name} cannot take the checkpoint's weights"
     if draft.config.graph:
         raise TfzooError(f"{text}: {obstacle}. {_OTHER_GRAPH}")
-    report.doubt(
-        "checkpoint",
-        f"{text}, and keeps its own: {obstacle}.",
-        f"If those are meant, give the graph as checkpoint=PATH. {_OTHER_GRAPH}",
+    report.ask(
+        Doubt.between("checkpoint", f"{text}: {obstacle}.", [_own_weights(draft)], _OTHER_GRAPH)
     )
+
+
+def _own_weights(draft: Draft) -> Alternative:
+    settings = {"checkpoint": draft.source.graph} | (
+        {"model.graph": None} if draft.config.graph else {}
+    )
+    return Alternative.of("the frozen graph with its own weights", settings)
 
 
 def _doubt_folded_statistics(draft: Draft, report: Report, matched: list[Node]) -> None:
@@ -102,9 +108,8 @@ def _doubt_folded_statistics(draft: Draft, report: Report, matched: list[Node]) 
     widths = [node.value_shape[-1:] for node in matched]
     unused = _unused(draft, matched)
     if left := [key for key, shape in unused.items() if _STATISTIC.search(key) and shape in widths]:
-        report.doubt(
-            "checkpoint",
+        text = (
             f"The frozen graph has no place for {listing(left, 2)}. If it had those batch norms "
-            "folded in, the result lacks them.",
-            _OTHER_GRAPH,
+            "folded in, the checkpoint's weights would lose them."
         )
+        report.ask(Doubt.between("checkpoint", text, [_own_weights(draft)], _OTHER_GRAPH))

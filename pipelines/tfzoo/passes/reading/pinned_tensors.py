@@ -24,6 +24,11 @@ def pin_configured(draft: Draft, report: Report) -> None:
         if constant.optional and names.find(draft, constant.tensor) is None:
             continue
         tensor = names.require(draft, constant.tensor, "constants")
+        if constant.value is None and tensor.op == "PlaceholderWithDefault":
+            draft.graph.become_identity(tensor.node, tensor.inputs[0])
+            pinned.append(tensor.node)
+            described.append(f"{tensor} = its default")
+            continue
         pinned.append(pin(draft.graph, tensor, constant.value))
         described.append(f"{tensor} = {constant.value}")
     report.fixed(pinned, ", ".join(described))

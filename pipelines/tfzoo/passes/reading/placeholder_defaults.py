@@ -11,9 +11,11 @@ from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.shapes import set_input_shape
 from tfzoo.graph.signal import count_layers, history
 from tfzoo.graph.trial import ELEMENTWISE, MOVES
+from tfzoo.passes import answers
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 from tfzoo.passes.reading import signature
+from tfzoo.records.doubt import Doubt
 from tfzoo_runtime.errors import listing
 
 _MOST_STORED = 2**16  # elements of a default that model.json holds
@@ -45,19 +47,18 @@ def use_defaults(draft: Draft, report: Report) -> Draft:
     report.fixed(
         optional, "inputs that tfzoo.load fills if they are not given", name="optional_inputs"
     )
-    if guessed := [str(node.out()) for node in settled if node in feedable]:
-        report.doubt(
-            "default",
-            f"{listing(guessed)} can be fed in the source, but here takes its default.",
-            "Name it in model.inputs to feed it, or pin it in model.constants.",
-        )
+    if guessed := [node.out() for node in settled if node in feedable]:
+        text = f"{listing(guessed)} has a default, but can also be fed in the source."
+        alternatives = [
+            answers.pinning(draft, "build the default in", dict.fromkeys(guessed)),
+            answers.feeding(draft, "feed it", guessed),
+        ]
+        report.ask(Doubt.between("default", text, alternatives))
     return draft
 
 
 def _feedable(draft: Draft, path: list[Node]) -> set[Node]:
-    """Returns the nodes that a caller may mean to feed, as no family or signature rules it out."""
-    if draft.config.family:
-        return set()
+    """Returns the nodes that a caller may mean to feed, as no signature rules it out."""
     contexts = Contexts(path)
     found = {node for node in draft.path() if not contexts.of(node.out())}
     if served := signature.tensors(draft, "inputs"):

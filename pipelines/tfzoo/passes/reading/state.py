@@ -16,9 +16,10 @@ from tfzoo.graph.signal import count_layers, history, reached_by_value, value_op
 from tfzoo.graph.statistics import Summaries, reduces_batch
 from tfzoo.graph.updates import new_value
 from tfzoo.graph.variables import collection_variables
-from tfzoo.passes import names
+from tfzoo.passes import answers, names
 from tfzoo.passes.base import Report
 from tfzoo.passes.draft import Draft, reads_data
+from tfzoo.records.doubt import Doubt
 from tfzoo.records.metadata import State
 from tfzoo_runtime.errors import listing
 
@@ -123,13 +124,12 @@ def carry(draft: Draft, report: Report, advances: Sequence[Advance]) -> Draft:
             "carries it from call to call; with the files alone, feed each its `/next` output."
         )
     if lost:
-        report.doubt(
-            "state",
-            f"The source changes {listing(lost)} from call to call, in a way that cannot be "
-            "carried. Every call of the result starts from the saved value.",
-            "Name it in model.inputs and its new value in model.outputs, or set "
-            "model.state=frozen.",
+        text = f"The source changes {listing(lost)} between calls, which cannot be carried."
+        frozen = answers.choosing(
+            "model.state", {"frozen": "start every call from the saved values"}
         )
+        otherwise = "Or name it in model.inputs, and its new value in model.outputs."
+        report.ask(Doubt.between("state", text, frozen, otherwise))
     return draft
 
 

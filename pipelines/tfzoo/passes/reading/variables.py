@@ -4,8 +4,10 @@ import numpy as np
 
 from tfzoo.graph import DType, Graph, Node, Tensor, op_kinds
 from tfzoo.graph.match import variable_behind
+from tfzoo.passes import answers
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
+from tfzoo.records.doubt import Doubt
 from tfzoo.sources.checkpoint.weights import Entry
 from tfzoo_runtime.errors import TfzooError, did_you_mean, listing
 
@@ -88,11 +90,9 @@ def _report_choice(draft: Draft, report: Report, needed: list[Node]) -> None:
         )
     report.fixed(swapped, "loaded in place of the raw weights", name=f"{wanted}_weights")
     if wanted == "auto" and any(variables.ema_key(node) for node in needed):
-        report.doubt(
-            "weights",
-            "The raw weights are taken, but the checkpoint also holds their moving averages.",
-            "Set model.weights=ema if the model was evaluated with those, and otherwise raw.",
-        )
+        text = "The checkpoint holds both the weights and their moving averages."
+        meanings = {"raw": "the weights", "ema": "their moving averages"}
+        report.ask(Doubt.between("weights", text, answers.choosing("model.weights", meanings)))
 
 
 def _checked_value(draft: Draft, node: Node) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Switches batch norms from the batch's statistics to the moving ones."""
 
 import math
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,45 +18,129 @@ from tfzoo.graph.statistics import (
     reduces_batch,
 )
 from tfzoo.graph.variables import collection_variables
+from tfzoo.passes import answers
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
-from tfzoo.passes.training import moving_statistics, renormalisation
-from tfzoo.passes.training.moving_statistics import Moving
-from tfzoo.passes.training.random_places import scaled
-from tfzoo_runtime.errors import TfzooError, listing
+from tfzoo.passes.training import moving_statistics, renormalisation, unproven_statistics
+from tfzoo.passes.training.moving_statistics import PASSING, Moving, Tracking
+from tfzoo.passes.training.random_places import names_source, scaled
+from tfzoo.records.doubt import Alternative, Doubt
+from tfzoo_runtime.errors import TfzooError, did_you_mean, listing
 
-_PASSING = op_kinds.CARRIERS | op_kinds.RESHAPES
+_MOST_QUESTIONS = 3
 _STACKING = ("Pack", "ConcatV2")
 _SAMPLE_TO_BATCH = Op("Mul", "variance", Op(op_kinds.DIVISIONS, Op("Sub", "n", "one"), "n"))
-_CURE = "Set model.batch_norm to batch or to moving, or give an inference graph as model.graph."
+
+
+@dataclass
+class _Outcome:
+    """What became of the tracked statistics, and a sentence on each thing that is open."""
+
+    switched: dict[Tensor, Moving] = field(default_factory=dict)
+    watched: list[Tensor] = field(default_factory=list)  # lone ones that stay the batch's
+    has_other_tracked: bool = False  # some that stay could be switched as well
+    lone: list[Tensor] = field(default_factory=list)
+    questions: list[str] = field(default_factory=list)
 
 
 @Pass.define("batch_norm", Phase.INFERENCE, exact=False)
 def use_moving_statistics(draft: Draft, report: Report) -> None:
-    mode = draft.batch_norm
-    settled: set[Node] = set()
-    if mode != "batch":
-        if renormalised := renormalisation.drop_corrections(draft):
-            switched = _switch(draft, draft.path(), renormalised)
-            report.fixed(switched, "undone, with the moving statistics", name="renormalisation")
-        path = draft.path()
-        tracking = moving_statistics.find(draft, path)
-        usable = {}
-        for statistic, moving in tracking.moving.items():
-            if mode == "moving" or not never_updated(draft.variables.read(moving.variable)):
-                usable[statistic] = moving
-            else:
-                report.declined(statistic.node, f"{moving.variable.name} was never updated")
-        settled = {moving.variable for moving in usable.values()}
-        report.fixed(_switch(draft, path, usable), "batch statistics replaced by the moving ones")
-        normalised = {data for statistic in usable for data in tracking.data[statistic]}
-        guesses = [*tracking.guesses, *_means_left(draft, normalised)]
-        if guesses and mode == "auto":
-            report.doubt("batch_norm", guesses[0], _CURE)
+    outcome = _Outcome() if draft.batch_norm == "batch" else _switch_tracked(draft, report)
     kept = batch_statistics(draft.graph, draft.path())
     _report_kept(draft, report, kept)
-    if kept and mode == "auto":
-        _doubt_kept(draft, report, kept, settled)
+    if not _is_open(draft):
+        return
+    settled = {moving.variable for moving in outcome.switched.values()}
+    if questions := outcome.questions or _untied(draft, kept, settled):
+        alternatives = _alternatives(draft, outcome, kept)
+        text = " ".join(dict.fromkeys(questions[:_MOST_QUESTIONS]))
+        report.ask(Doubt.between("batch_norm", text, alternatives, answers.OTHER_GRAPH))
+
+
+def _is_open(draft: Draft) -> bool:
+    return draft.batch_norm == "auto" and draft.config.keep_batch_statistics is None
+
+
+def _switch_tracked(draft: Draft, report: Report) -> _Outcome:
+    outcome = _Outcome()
+    if renormalised := renormalisation.drop_corrections(draft):
+        switched = _switch(draft, draft.path(), renormalised)
+        report.fixed(switched, "undone, with the moving statistics", name="renormalisation")
+    path, usable = draft.path(), outcome.switched
+    tracking = moving_statistics.find(draft, path)
+    named = _named(draft, list(tracking.moving))
+    for statistic, moving in tracking.moving.items():
+        if draft.batch_norm == "auto" and never_updated(draft.variables.read(moving.variable)):
+            report.declined(statistic.node, f"{moving.variable.name} was never updated")
+        elif statistic not in named:
+            usable[statistic] = moving
+    if _is_open(draft) and usable:
+        _question_use(draft, tracking, outcome)
+    report.fixed(_switch(draft, path, usable), "batch statistics replaced by the moving ones")
+    normalised = {data for statistic in usable for data in tracking.data[statistic]}
+    outcome.questions += [*tracking.guesses, *_means_left(draft, normalised)]
+    outcome.has_other_tracked = bool(tracking.per_sample)
+    usable.update(renormalised)
+    return outcome
+
+
+def _named(draft: Draft, statistics: list[Tensor]) -> list[Tensor]:
+    """Returns those that `model.keep_batch_statistics` names. Refuses an entry that names none."""
+    named = []
+    for pattern in draft.config.keep_batch_statistics or ():
+        if not (found := [each for each in statistics if names_source(pattern, each.node)]):
+            known = [each.node.name for each in statistics]
+            raise TfzooError(
+                f"model.keep_batch_statistics: {pattern!r} names no statistic that a variable "
+                f"tracks.{did_you_mean(pattern, known)} Give an op's name or scope."
+            )
+        named += found
+    return named
+
+
+def _question_use(draft: Draft, tracking: Tracking, outcome: _Outcome) -> None:
+    """Adds a question where the graph does not show that inference reads a moving statistic."""
+    usable = outcome.switched
+    if unproven_statistics.are_a_by_product(draft, usable):
+        outcome.questions.append(
+            "The batch norms are built for training only, and update their moving statistics on "
+            "every run. Authors of such generators often keep the batch's statistics at inference."
+        )
+    outcome.lone = unproven_statistics.lone(draft, tracking, usable)
+    for statistic in outcome.lone:
+        outcome.questions.append(
+            f"{usable[statistic].variable.name} tracks {statistic}, which is no part of a whole "
+            "batch norm. It may stand for that at inference, or be kept only to be watched."
+        )
+        if unproven_statistics.is_likelier_watched(draft, statistic, usable[statistic]):
+            outcome.watched.append(statistic)
+            del usable[statistic]
+
+
+def _alternatives(draft: Draft, outcome: _Outcome, kept: list[Node]) -> list[Alternative]:
+    """Returns the setting for what was done, and then those for what else may be meant."""
+    batch, moving = answers.choosing(
+        "model.batch_norm", {"batch": "the batch's statistics", "moving": "the moving statistics"}
+    )
+
+    def keeping(statistics: list[Tensor]) -> Alternative:
+        names = list(dict.fromkeys(each.node.name for each in statistics))
+        meaning = f"the batch's for {listing(names, 2)}, " if names else ""
+        settings = {"model.keep_batch_statistics": names}
+        return Alternative.of(
+            f"{meaning}moving statistics wherever trained ones are found", settings
+        )
+
+    others = outcome.switched.keys() - set(outcome.lone)
+    if outcome.lone and (others or kept or draft.has_inference_mode):
+        # One value of `model.batch_norm` would change the other batch norms too.
+        lists = dict.fromkeys(map(tuple, (outcome.watched, outcome.lone, [])))
+        return [keeping(list(statistics)) for statistics in lists]
+    if outcome.switched:
+        is_whole = not (kept or outcome.watched or outcome.has_other_tracked)
+        return [moving if is_whole else keeping(outcome.watched), batch]
+    can_move = (outcome.watched or outcome.has_other_tracked) and not kept
+    return [keeping([]) if draft.has_inference_mode else batch, *([moving] if can_move else [])]
 
 
 def _switch(draft: Draft, path: list[Node], usable: dict[Tensor, Moving]) -> list[Node]:
@@ -76,7 +161,7 @@ def _switch(draft: Draft, path: list[Node], usable: dict[Tensor, Moving]) -> lis
     for update in graph.of_op(op_kinds.ASSIGNMENTS):
         if variable_behind(update.inputs[0]) in settled:
             graph.become_identity(update, update.inputs[0])
-    _require_whole(draft, {*settled, *(skip(s, _PASSING).node for s in usable)})
+    _require_whole(draft, {*settled, *(skip(s, PASSING).node for s in usable)})
     return switched
 
 
@@ -102,7 +187,7 @@ def _require_whole(draft: Draft, switched: set[Node]) -> None:
     for variance in batch_statistics(draft.graph, draft.path()) if switched else ():
         squared = () if in_training_mode(variance) else variance.inputs[0].inputs
         centred = [t for each in squared for t in (each.inputs if each.op == "Sub" else [each])]
-        if any(skip(tensor, _PASSING).node in switched for tensor in centred):
+        if any(skip(tensor, PASSING).node in switched for tensor in centred):
             raise TfzooError(
                 f"The normalisation at {variance.name} tracks its variance in a way that cannot "
                 "be switched. Give an inference graph as model.graph, or keep batch statistics "
@@ -130,7 +215,7 @@ def _report_kept(draft: Draft, report: Report, kept: list[Node]) -> None:
             f"{listing(node.name for node in kept)}. Set model.batch_norm to auto or batch."
         )
     why = "as configured"
-    if draft.batch_norm == "auto":
+    if draft.batch_norm == "auto" and not draft.config.keep_batch_statistics:
         why = "as their moving ones are absent or were never updated"
     report.fixed(kept, f"left in training mode, {why}", name="batch_statistics_kept", exact=True)
     report.note(
@@ -139,8 +224,10 @@ def _report_kept(draft: Draft, report: Report, kept: list[Node]) -> None:
     )
 
 
-def _doubt_kept(draft: Draft, report: Report, kept: list[Node], settled: set[Node]) -> None:
-    """Doubts batch statistics beside variables that could be their moving ones."""
+def _untied(draft: Draft, kept: list[Node], settled: set[Node]) -> list[str]:
+    """Returns a sentence if variables beside batch statistics could be their moving ones."""
+    if not kept:
+        return []
     summaries = Summaries(draft.path(), draft.outputs)
     kept = [node for node in kept if in_training_mode(node) or summaries.normalises(node.out())]
     sizes, written = {_channels(node) for node in kept}, _written_from(draft.graph, kept)
@@ -156,13 +243,11 @@ def _doubt_kept(draft: Draft, report: Report, kept: list[Node], settled: set[Nod
         fits = fits or (shape[-1] in sizes and variable in written)  # as rows of a table
         if not fits or _is_optimised(variable) or never_updated(draft.variables.read(variable)):
             continue
-        report.doubt(
-            "batch_norm",
+        return [
             f"{listing(node.name for node in kept)} normalises by the batch's statistics. "
-            f"{variable.name} may be meant to replace them, but no update ties it to them.",
-            _CURE,
-        )
-        return
+            f"{variable.name} may be meant to replace them, but no update ties it to them."
+        ]
+    return []
 
 
 def _channels(norm: Node) -> int | None:

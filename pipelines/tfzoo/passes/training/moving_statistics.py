@@ -1,7 +1,7 @@
 """Finds the variable that stands for each batch statistic at inference.
 
 A training graph ties the two together in one place only: the assignment that puts a batch
-statistic into a variable. Following those finds every form, fused or spelled out.
+statistic into a variable. Following those finds every form, fused or decomposed.
 """
 
 import math
@@ -19,7 +19,7 @@ from tfzoo.graph.statistics import Summaries, in_training_mode, is_variance, red
 from tfzoo.graph.updates import Blend, averaged, blend_of, recorded_by
 from tfzoo.passes.draft import Draft
 
-_PASSING = op_kinds.CARRIERS | op_kinds.RESHAPES
+PASSING = op_kinds.CARRIERS | op_kinds.RESHAPES
 _SIBLINGS = (("moving_mean", "moving_variance"), ("mean/EMA", "variance/EMA"))
 _DEBIASED = Op(op_kinds.DIVISIONS, "biased", Op("Sub", "one", Op("Pow")))
 _NEGLIGIBLE_BIAS = 1e-3
@@ -43,6 +43,7 @@ class Tracking:
 
     moving: dict[Tensor, Moving] = field(default_factory=dict)
     guesses: list[str] = field(default_factory=list)
+    per_sample: list[Tensor] = field(default_factory=list)  # tracked, but left as they are
     data: dict[Tensor, set[Tensor]] = field(default_factory=dict)  # what each is a statistic of
 
 
@@ -74,6 +75,8 @@ def find(draft: Draft, path: list[Node]) -> Tracking:
             if gain is not None:
                 moving = moving if blend.old else _average_of_copy(draft, moving)
                 found.moving[statistic] = moving._replace(gain=gain)
+        else:
+            found.per_sample.append(statistic)
     for node in path:
         if in_training_mode(node) and node.out(1) not in found.moving:
             beside = map(Moving, _beside(graph, node))
@@ -100,7 +103,7 @@ def _normalising(summaries: Summaries, updates: list[Node]) -> dict[Node, Tensor
         update: statistic
         for update, statistic in recorded.items()
         if statistic in proven
-        or (_is_plain_mean(statistic) and normalised & summaries.data_behind(statistic))
+        or (is_plain_mean(statistic) and normalised & summaries.data_behind(statistic))
     }
 
 
@@ -125,17 +128,17 @@ def _unexplained(
         if not tracked or not variable or variable in members or tracked in found.moving:
             continue
         is_figure = math.prod(recorded_shape(variable.out()) or ()) == 1
-        is_for_a_chart = is_figure or (_is_plain_mean(tracked) and _scope(variable) not in scopes)
+        is_for_a_chart = is_figure or (is_plain_mean(tracked) and _scope(variable) not in scopes)
         if not (is_for_a_chart or summaries.normalises(tracked)):
             sentences.append(
-                f"{variable.name} tracks {tracked}, and may stand for it at inference. The result "
-                "still computes it from the batch."
+                f"{variable.name} tracks {tracked}, and may stand for it at inference, in a way "
+                "that cannot be switched."
             )
     return sentences
 
 
-def _is_plain_mean(statistic: Tensor) -> bool:
-    source = skip(statistic, _PASSING).node
+def is_plain_mean(statistic: Tensor) -> bool:
+    source = skip(statistic, PASSING).node
     return source.op == "Mean" and not is_variance(source)
 
 
@@ -158,7 +161,7 @@ def _rivalry(draft: Draft, first: Moving, second: Moving) -> list[str]:
     if values[0] is None or values[1] is None or np.array_equal(values[0], values[1]):
         return []
     names = first.variable.name, second.variable.name
-    return [f"Both {names[0]} and {names[1]} track one statistic, and the first was taken."]
+    return [f"Both {names[0]} and {names[1]} track one statistic, and either may stand for it."]
 
 
 def _is_of_batches(
@@ -170,8 +173,8 @@ def _is_of_batches(
         return True
     regrouped = all(t.op in ("Reshape", "Transpose") for t in summaries.data_behind(statistic))
     guesses.append(
-        f"{statistic} is tracked, but is not taken over the first axis. It was "
-        + ("read as a batch's, and replaced." if regrouped else "read as one sample's, and kept.")
+        f"{statistic} is tracked, but is not taken over the first axis. It looks like "
+        + ("a regrouped batch's." if regrouped else "one sample's.")
     )
     return regrouped
 
@@ -209,7 +212,7 @@ def _gain(
         ]
     if is_mean and blend.is_exact and not alike:
         guesses += _bias_left(draft, moving.variable, blend, counters)
-    if alike and skip(statistic, _PASSING).op != "Sum":
+    if alike and skip(statistic, PASSING).op != "Sum":
         count = _nearest_count(draft, name, alike, guesses)
         return 1 / count if count else None
     if blend.old == 1 and blend.is_exact:
@@ -217,7 +220,9 @@ def _gain(
     if not blend.is_exact or 1 / _MOST_CORRECTION < blend.new / (1 - blend.old) < _MOST_CORRECTION:
         return 1.0
     gain = (1 - blend.old) / blend.new
-    guesses.append(f"{name} is a decaying sum with no counter. It was multiplied by {gain:.3g}.")
+    guesses.append(
+        f"{name} is a decaying sum with no counter. It is a mean if multiplied by {gain:.3g}."
+    )
     return gain
 
 
@@ -229,7 +234,7 @@ def _bias_left(draft: Draft, average: Node, blend: Blend, counters: dict[Node, B
         if is_beside and counts_steps:
             steps = np.asarray(draft.variables.read(counter)).item()
             if steps > 0 and blend.old**steps > _NEGLIGIBLE_BIAS:
-                return [f"{average.name} was taken as it is, but {counter.name} may debias it."]
+                return [f"{counter.name} may be there to debias {average.name}."]
     return []
 
 
@@ -245,7 +250,7 @@ def _nearest_count(draft: Draft, name: str, counters: list[Node], guesses: list[
     nearest = [counter for counter in counters if closeness(counter) == best]
     values = [np.asarray(draft.variables.read(counter)).item() for counter in nearest]
     if len(set(values)) > 1 or best == (0, False):
-        guesses.append(f"{name} is a sum, and was divided by {nearest[0].name} as its count.")
+        guesses.append(f"{name} is a sum, and {nearest[0].name} is its likeliest count.")
     return float(values[0])
 
 

@@ -5,14 +5,17 @@ import math
 import numpy as np
 
 from tfzoo.graph import Node, Tensor, op_kinds
+from tfzoo.graph.contexts import Contexts
 from tfzoo.graph.randomness import Sources
 from tfzoo.graph.signal import count_layers, history
 from tfzoo.graph.trial import LINEAR
 from tfzoo.graph.variables import collection_variables
+from tfzoo.passes import answers
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 from tfzoo.passes.training import random_places
 from tfzoo.passes.training.random_places import Place, Places
+from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo_runtime.errors import TfzooError, did_you_mean, listing
 
 _RECTIFYING = (
@@ -63,16 +66,10 @@ def _disturbed(place: Place) -> tuple[Node, Tensor] | None:
 
 
 def _doubt_purpose(draft: Draft, report: Report, place: Place, end: Node, clean: Tensor) -> None:
-    if draft.config.keep_random is not None or draft.config.family:
-        return
-    if purpose := _other_purpose(draft, place, end, clean):
-        report.doubt(
-            "noise",
-            f"The noise at {end.name} was removed, but {purpose}.",
-            f"Give an inference graph as model.graph, keep the noise with "
-            f"{random_places.keep_setting(place.sources[0])}, or confirm with "
-            "'model.keep_random=[]'.",
-        )
+    if draft.config.keep_random is None and (purpose := _other_purpose(draft, place, end, clean)):
+        text = f"The noise at {end.name} looks like a regulariser, but {purpose}."
+        alternatives = random_places.removing_or_keeping(draft, place.sources)
+        report.ask(Doubt.between("noise", text, alternatives, answers.OTHER_GRAPH))
 
 
 def _other_purpose(draft: Draft, place: Place, end: Node, clean: Tensor) -> str | None:
@@ -148,20 +145,26 @@ def report_remaining(draft: Draft, report: Report) -> None:
     report.fixed(left, "not dropout or noise, or kept on request, so left in the model")
     unasked = [node for node in left if not random_places.is_kept(draft, [node])]
     if unasked:
-        report.doubt(
-            "randomness",
-            f"The result is random: {listing(unasked)} is neither dropout nor noise, and stays. "
-            "Its authors may have sampled at inference too, or used a fixed value.",
-            f"{_sampling_cure(unasked)}Name it in model.inputs or model.constants, or confirm with "
-            f"{random_places.keep_setting(unasked[0])}.",
+        text = (
+            f"{listing(node.name for node in unasked)} is random, and neither dropout nor noise. "
+            "Its authors may have sampled at inference too, or used a fixed value."
         )
+        kept = answers.keeping_random(draft, "keep it, so that the result is random", unasked)
+        alternatives = [kept, *_without_sampling(draft, unasked)]
+        otherwise = "Or name it in model.inputs, or pin it in model.constants."
+        report.ask(Doubt.between("randomness", text, alternatives, otherwise))
     elif left:
         report.note(f"The result is random, as model.keep_random keeps {listing(left)}.")
 
 
-def _sampling_cure(sources: list[Node]) -> str:
-    is_normal = any(node.op in op_kinds.NORMAL_RANDOM for node in sources)
-    return "For a sample as in a VAE, set model.sampling to mean or input. " if is_normal else ""
+def _without_sampling(draft: Draft, sources: list[Node]) -> list[Alternative]:
+    """Returns the values of `model.sampling` that end all these draws."""
+    if not all(node.op in op_kinds.NORMAL_RANDOM for node in sources):
+        return []
+    meanings = {"mean": "take the mean, as for a VAE's code"}
+    if not any(map(Contexts(draft.graph.ancestors(sources)).running, sources)):
+        meanings["input"] = "feed the draws"
+    return answers.choosing("model.sampling", meanings)
 
 
 def _is_random(node: Node) -> bool:
@@ -173,7 +176,7 @@ def _is_random(node: Node) -> bool:
 def _require_named(draft: Draft, left: list[Node]) -> None:
     """Refuses an entry of `model.keep_random` that names nothing, as it is likely misspelt."""
     everywhere = [node for node in draft.graph if _is_random(node)]
-    for pattern in () if draft.config.family else draft.config.keep_random or ():
+    for pattern in draft.config.keep_random or ():
         if not any(random_places.names_source(pattern, node) for node in left):
             names = [node.name for node in left or everywhere]
             raise TfzooError(

@@ -37,7 +37,7 @@ def settle(draft: Draft, report: Report) -> None:
     decided: dict[Tensor, bool] = {}
     skipping: list[Node] = []
     unscaled: list[Node] = []
-    guessed: list[Tensor] = []
+    guessed: dict[Tensor, list[Tensor]] = {}
     for predicate, results in conditionals(path).items():
         chance = _chance_of(draft, randomness, predicate)
         if chance is None:
@@ -59,7 +59,7 @@ def settle(draft: Draft, report: Report) -> None:
                 if not _weigh(draft, randomness.numbers, block, survival):
                     unscaled.append(result.merge)
             elif builds_on(own, other) or not is_augmentation(own, other):
-                guessed.append(predicate)
+                guessed.setdefault(predicate, [own]).append(other)
     pinned = [pin(graph, predicate, value) for predicate, value in decided.items()]
     if pinned:
         updates = graph.of_op(op_kinds.ASSIGNMENTS)
@@ -67,7 +67,7 @@ def settle(draft: Draft, report: Report) -> None:
     report.fixed(skipping, "every block runs", name="stochastic_depth")
     report.fixed([n for n in pinned if n not in skipping], "always the model's own side")
     random_places.doubt_scaling(draft, report, unscaled, "blocks")
-    random_places.doubt_choice(report, guessed)
+    random_places.doubt_choice(draft, report, guessed)
 
 
 def _chance_of(draft: Draft, randomness: Randomness, predicate: Tensor) -> float | None:

@@ -33,7 +33,7 @@ def settle(draft: Draft, report: Report) -> None:
     zoneouts: list[Node] = []
     blocks: list[Node] = []
     taken: list[Node] = []
-    guessed: list[Tensor] = []
+    guessed: dict[Tensor, list[Tensor]] = {}
     for place in places:
         choice = _choice(place)
         if choice is None:
@@ -47,12 +47,12 @@ def settle(draft: Draft, report: Report) -> None:
             places.replace(choice.end, choice.own)
             taken.append(choice.end)
             if not is_augmentation(choice.own, choice.other):
-                guessed.append(place.meeting.drawn)
+                guessed[place.meeting.drawn] = [choice.own, *filter(None, [choice.other])]
     report.fixed(zoneouts, "the old and the new state blended", name="zoneout")
     report.fixed(blocks, "every block runs", name="stochastic_depth")
     report.fixed(taken, "always the model's own value")
     random_places.doubt_scaling(draft, report, blocks, "blocks")
-    random_places.doubt_choice(report, guessed)
+    random_places.doubt_choice(draft, report, guessed)
 
 
 def is_augmentation(own: Tensor, other: Tensor | None) -> bool:

@@ -11,9 +11,12 @@ from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.randomness import Meeting, Randomness
 from tfzoo.graph.shapes import recorded_shape
+from tfzoo.graph.signal import history
 from tfzoo.graph.trial import LINEAR, Trial
+from tfzoo.passes import answers
 from tfzoo.passes.base import Report
 from tfzoo.passes.draft import Draft
+from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo_runtime.errors import listing
 from tfzoo_runtime.ports import split_name
 
@@ -31,11 +34,6 @@ def names_source(pattern: str, source: Node) -> bool:
 def is_kept(draft: Draft, sources: Collection[Node]) -> bool:
     patterns = [*(draft.config.keep_random or ()), *draft.inherent_random]
     return any(names_source(pattern, source) for pattern in patterns for source in sources)
-
-
-def keep_setting(source: Node) -> str:
-    scope = source.name.removesuffix(f"/{source.op}").removesuffix("/random_uniform")
-    return f"'model.keep_random=[{scope.removesuffix('/random_normal')}]'"
 
 
 class Place:
@@ -135,41 +133,51 @@ def share_kept(draft: Draft, chance: float) -> float:
 
 def doubt_scaling(draft: Draft, report: Report, nodes: list[Node], what: str) -> None:
     if nodes and draft.config.drop_scaling == "auto":
-        report.doubt(
-            "drop_scaling",
+        text = (
             f"Training drops {what} at {listing(node.name for node in nodes)} without rescaling. "
-            "The result multiplies by the share that is kept, but some authors leave that out.",
-            "Set model.drop_scaling to mean, or to none for no factor.",
+            "Most authors then multiply by the share that was kept, but some leave that out."
         )
+        meanings = {"mean": "multiply by that share", "none": "no factor"}
+        alternatives = answers.choosing("model.drop_scaling", meanings)
+        report.ask(Doubt.between("drop_scaling", text, alternatives))
 
 
-def doubt_choice(report: Report, conditions: list[Tensor]) -> None:
-    if conditions:
-        report.doubt(
-            "random_choice",
-            f"{listing(dict.fromkeys(map(str, conditions)))} chooses between two tensors at "
-            "random, as teacher forcing and exploration do. The result always takes the one that "
-            "the model computes.",
-            "Pin it in model.constants, or keep the choice random with model.keep_random.",
-        )
+def doubt_choice(draft: Draft, report: Report, choices: dict[Tensor, list[Tensor]]) -> None:
+    """Doubts random conditions, each of which is given with the model's own value and the other."""
+    if not choices or draft.config.keep_random is not None:
+        return
+    needed = (
+        (history(condition) | set().union(*map(history, others))) - history(own)
+        for condition, (own, *others) in choices.items()
+    )
+    sources = sorted({n for nodes in needed for n in nodes if n.op in op_kinds.RANDOM}, key=str)
+    text = (
+        f"{listing(choices)} chooses at random between a tensor that the model computes and "
+        "another, as teacher forcing and exploration do."
+    )
+    otherwise = "Or pin it in model.constants."
+    report.ask(Doubt.between("random_choice", text, removing_or_keeping(draft, sources), otherwise))
 
 
 def doubt_removal(draft: Draft, report: Report, sources: list[Node], what: str) -> None:
     """Doubts the removal of randomness that its authors may run at inference too."""
-    if draft.config.family or draft.config.keep_random is not None:
-        return
     why = "runs in the graph's mode for inference too"
+    sources = [node for node in dict.fromkeys(sources) if node.name not in draft.training_only]
     if not draft.has_inference_mode:
         # Only its name tells a prenet from other layers. The name raises a doubt and no more.
         sources = [source for source in sources if _PRENET.search(source.name)]
         why = "is in a prenet, where Tacotron 2 keeps it at inference"
-    if sources:
-        report.doubt(
-            "always_random",
-            f"The {what} of {listing(dict.fromkeys(node.name for node in sources))} {why}. It was "
-            "removed, but its authors may have meant it to stay.",
-            f"Keep it with {keep_setting(sources[0])}, or confirm with 'model.keep_random=[]'.",
-        )
+    if sources and draft.config.keep_random is None:
+        names = listing(node.name for node in sources)
+        text = f"The {what} of {names} {why}. It may be meant to stay."
+        report.ask(Doubt.between("always_random", text, removing_or_keeping(draft, sources)))
+
+
+def removing_or_keeping(draft: Draft, sources: list[Node]) -> list[Alternative]:
+    return [
+        answers.keeping_random(draft, "remove the randomness", []),
+        answers.keeping_random(draft, "keep it, so that the result is random", sources),
+    ]
 
 
 def _is_broadcast(tensor: Tensor, result: Tensor) -> bool:

@@ -5,6 +5,7 @@ The right value leaves nothing to chance, and lets the model's own data through.
 """
 
 from collections.abc import Sequence
+from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,26 +20,42 @@ from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.signal import (
     are_strangers,
     builds_on,
+    history,
     models_own,
     reached_by_value,
     value_operands,
 )
-from tfzoo.graph.trial import Numbers
+from tfzoo.graph.trial import SCALINGS, Numbers
 from tfzoo.passes.draft import Draft
 from tfzoo.passes.training.random_places import is_kept
 
-_MAY_BLEND = (
-    "No layer is then skipped, but as with zoneout, inference may instead weigh the layers by the "
-    "rate used in training."
-)
-_MAY_SWAP = "It chooses between two networks with different inputs, and the deeper one was taken."
+_ARITHMETIC = SCALINGS | op_kinds.ADDS | {"Sub", "SparseDenseCwiseMul", "SparseDenseCwiseDiv"}
+
+
+class Caveat(Enum):
+    """A reason why inference may want another value than the one that leaves nothing to chance."""
+
+    BLENDS = (
+        "No layer is then skipped, but as with zoneout, inference may instead weigh the layers by "
+        "the rate used in training."
+    )
+    SWAPS_NETWORKS = "But it also chooses between two networks with different inputs."
+    SWAPS_FUNCTIONS = "But it also chooses between activations or poolings."
+    CONDITIONS = "But the network also reads it, as a denoiser reads the level of its noise."
 
 
 class Rate(NamedTuple):
     """The value of a rate at which nothing is dropped."""
 
     value: float
-    caveat: str = ""  # says why inference may want another value
+    caveat: Caveat | None = None
+
+
+class Draws(NamedTuple):
+    """The random ops that a setting governs."""
+
+    sources: list[Node]
+    has_mask: bool  # some of them drop values, where others add noise
 
 
 class _Calm(NamedTuple):
@@ -48,7 +65,7 @@ class _Calm(NamedTuple):
 
 
 class Rates:
-    """Judges the `settings`: the placeholders on a path that are too small to be data."""
+    """Examines the `settings`: the placeholders on a path that are too small to be data."""
 
     def __init__(
         self, draft: Draft, path: Sequence[Node], settings: Sequence[Node], read: VariableReader
@@ -75,9 +92,46 @@ class Rates:
             return None
         pairs = list(zip(sides[own], sides[1 - own], strict=False))
         if pairs and builds_on(*pairs[0]):
-            return Rate(float(own), _MAY_BLEND)
+            return Rate(float(own), Caveat.BLENDS)
         is_guess = bool(pairs) and all(are_strangers(*pair) for pair in pairs)
-        return Rate(float(own), _MAY_SWAP if is_guess else "")
+        return Rate(float(own), Caveat.SWAPS_NETWORKS if is_guess else None)
+
+    def draws(self, setting: Node) -> Draws:
+        if not setting.out().dtype.is_float:
+            return Draws([], False)
+        randomness = self._randomness(setting, 0.5)
+        found = [randomness.sources(drawn) for drawn, _ in self._meetings(randomness, setting)]
+        groups = list(filter(None, found))
+        has_mask = any(randomness.cases(group).stepped for group in groups)
+        return Draws(sorted({node for group in groups for node in group}, key=str), has_mask)
+
+    def enters_network(self, setting: Node) -> bool:
+        """Returns whether the setting reaches the data other than by a draw or a condition.
+
+        Beside a mask, plain arithmetic with it is the scaling that makes up for what is dropped.
+        """
+        numbers = {node for node in self._fixed if node.out().dtype != "bool"}
+        reached = reached_by_value([setting], numbers) if setting.out().dtype != "bool" else set()
+        uses = [
+            (tensor, reader)
+            for node in reached
+            for reader in node.readers
+            if reader in self._signal
+            for tensor in value_operands(reader)
+            if tensor.node is node
+        ]
+        for tensor, reader in uses:
+            is_weighted = any(map(_is_weights, history(tensor)))
+            if is_weighted or reader.op not in _ARITHMETIC:
+                return True
+        draws = self.draws(setting) if uses else Draws([], False)
+        return bool(draws.sources) and not draws.has_mask
+
+    def _randomness(self, setting: Node, value: float) -> Randomness:
+        tensor = setting.out()
+        given = np.full(recorded_shape(tensor) or (), value, tensor.dtype.numpy)
+        interpreter = Interpreter({tensor: Traced(given)}, self._read)
+        return Randomness(self._members, Numbers(interpreter, self._signal))
 
     @cached_property
     def _conditionals(self) -> dict[Tensor, list[Conditional]]:
@@ -85,10 +139,7 @@ class Rates:
 
     def _try(self, setting: Node, value: float) -> _Calm | None:
         """Returns None unless the setting governs draws, and with this value they are idle."""
-        tensor = setting.out()
-        given = np.full(recorded_shape(tensor) or (), value, tensor.dtype.numpy)
-        interpreter = Interpreter({tensor: Traced(given)}, self._read)
-        randomness = Randomness(self._members, Numbers(interpreter, self._signal))
+        randomness = self._randomness(setting, value)
         meetings = self._meetings(randomness, setting)
         passed = []
         for drawn, reader in meetings:
@@ -129,6 +180,10 @@ class Rates:
             return reader.inputs[1 if holds else 2]
         results = self._conditionals.get(skip(drawn, op_kinds.CARRIERS))
         return results[0].sides[holds] if results else None
+
+
+def _is_weights(node: Node) -> bool:
+    return node.op in op_kinds.VARIABLES and bool(recorded_shape(node.out()))
 
 
 def _condition(node: Node) -> Tensor | None:

@@ -4,25 +4,33 @@ from tfzoo.graph import Node, op_kinds
 from tfzoo.graph.randomness import signal_of
 from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.signal import history, reached_by_value
+from tfzoo.passes import answers
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
-from tfzoo_runtime.errors import listing
+from tfzoo.records.doubt import Doubt
 
 _SET_FROM = op_kinds.PLACEHOLDERS | op_kinds.RANDOM
 
 
 @Pass.define("saved_switches", Phase.INFERENCE, exact=True)
 def doubt_values(draft: Draft, report: Report) -> None:
-    path = [] if draft.config.family else draft.path(controls=True)
+    path = draft.path(controls=True)
     scalars = [n for n in path if n.op in op_kinds.VARIABLES and not recorded_shape(n.out())]
     switches = [n for n in scalars if n.out().dtype == "bool" or _is_gate(draft, n, path)]
-    if switches:
-        report.doubt(
-            "flag",
-            f"The switch {listing(node.name for node in switches)} keeps its saved value. It does "
-            "not look like a training flag, but its authors may set it before inference.",
-            "Pin it in model.constants.",
+    for switch in switches:
+        saved = draft.variables.read(switch)
+        if saved is None or saved.size != 1:  # freezing reports a value that is missing
+            continue
+        value = saved.item()
+        text = (
+            f"The switch {switch.name} was saved as {value}. It does not look like a training "
+            "flag, but its authors may set it before inference."
         )
+        alternatives = [
+            answers.pinning(draft, "the saved value", {switch.out(): value}),
+            answers.pinning(draft, "the other value", {switch.out(): type(value)(not value)}),
+        ]
+        report.ask(Doubt.between("flag", text, alternatives))
 
 
 def _is_gate(draft: Draft, variable: Node, path: list[Node]) -> bool:

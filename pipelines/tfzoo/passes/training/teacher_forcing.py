@@ -8,9 +8,10 @@ from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.match import skip
 from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.uses import rows_indexed, uses
-from tfzoo.passes import names
+from tfzoo.passes import answers, names
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
+from tfzoo.records.doubt import Doubt
 from tfzoo_runtime.errors import listing
 from tfzoo_runtime.ports import Input
 
@@ -30,15 +31,14 @@ def report_targets(draft: Draft, report: Report) -> None:
     path = set(draft.path())
     targets = [port.tensor for port in _whole_target(draft, path) or _target_by_step(draft, path)]
     # Whoever names the target as an input of their own model means to feed it.
-    named = [] if draft.config.family else draft.config.inputs
-    meant = {str(names.find(draft, config.tensor)) for config in named}
+    meant = {str(names.find(draft, config.tensor)) for config in draft.config.inputs}
     if targets and meant.isdisjoint(targets):
-        report.doubt(
-            "teacher_forcing",
+        text = (
             f"The decoder reads the true target from {listing(targets)}, as in training. So "
-            "the result scores a given target, and cannot make one alone.",
-            "Give an inference graph of the same model in model.graph.",
+            "the result would score a given target, and could not make one alone."
         )
+        scoring = answers.feeding(draft, "score a given target", targets)
+        report.ask(Doubt.between("teacher_forcing", text, [scoring], answers.OTHER_GRAPH))
 
 
 def _whole_target(draft: Draft, path: set[Node]) -> list[Input]:

@@ -18,13 +18,14 @@ from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.statistics import batch_statistics, never_updated
 from tfzoo.graph.trial import MOVES
 from tfzoo.graph.variables import collection_variables
+from tfzoo.passes import answers
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft, reads_data
 from tfzoo.passes.reading import dead_branches
 from tfzoo.passes.reading.pinned_tensors import UnfittingValue, is_pinned, pin
-from tfzoo.passes.training.random_places import is_kept
-from tfzoo.passes.training.rates import Rates
-from tfzoo_runtime.errors import listing
+from tfzoo.passes.training import random_places
+from tfzoo.passes.training.rates import Caveat, Draws, Rates
+from tfzoo.records.doubt import Doubt
 
 _FUNCTIONS = op_kinds.named("Relu Relu6 LeakyRelu Elu Selu Sigmoid Tanh Softmax MaxPool AvgPool")
 _FURTHER_MODES = (2, 3)
@@ -40,8 +41,9 @@ class Flag:
     inference: Any
     training: Any
     statistics: list[Node]  # the moving statistics that only inference reads
-    caveat: str = ""  # says why inference may want another value
+    caveat: Caveat | None = None
     is_read: bool = True  # by inference, once the other flags are pinned
+    draws: Draws | None = None  # those that it governs, where the network reads it too
 
 
 @dataclass(frozen=True)
@@ -64,14 +66,20 @@ def pin_flags(draft: Draft, report: Report) -> Draft:
     fed = {draft.graph[port.placeholder] for port in draft.inputs}
     pinned, described, values = [], [], {}
     flags = find(draft, draft.outputs)
+    training_only = _training_only(draft, flags)
     for flag in flags:
         if flag.node in fed:
             report.declined(flag.node, "model.inputs names it")
         elif is_pinned(flag.node):
             draft = _follow_the_user(draft, report, flag)
+        elif noise := _noise_beside_input(flag):
+            _doubt_value(draft, report, flag, flag.inference)
+            for node, mean in noise.items():
+                random_places.hold(draft.graph, node, mean)
+            report.fixed(noise, f"removed, while {flag.node.out()} stays an input", name="noise")
         else:
             value = value_for_inference(draft, flag)
-            _doubt_value(report, flag, value)
+            _doubt_value(draft, report, flag, value)
             _doubt_untrained(draft, report, flag)
             described.append(f"{flag.node.out()} = {value} ({flag.role})")
             values[str(flag.node.out())] = value if flag.is_read else None
@@ -83,26 +91,65 @@ def pin_flags(draft: Draft, report: Report) -> Draft:
     return replace(
         draft,
         has_inference_mode=has_switch or bool(draft.meta_graph.signature_def),
+        training_only=training_only,
         metadata=replace(draft.metadata, pinned=values),
     )
 
 
-def _doubt_value(report: Report, flag: Flag, value: Any) -> None:
-    if flag.caveat:
-        report.doubt(
-            "rate" if isinstance(value, float) else "flag",
-            f"{flag.node.out()} was pinned to {value}. {flag.caveat}",
-            "Pin it in model.constants, or name it in model.inputs to feed it.",
+def _training_only(draft: Draft, flags: list[Flag]) -> set[str]:
+    """Returns the random ops that run only as a flag stays at training for its batch norms."""
+    left = {
+        flag.node: flag.inference
+        for flag in flags
+        if not is_pinned(flag.node) and value_for_inference(draft, flag) != flag.inference
+    }
+    pinned = _pinned_copy(draft, draft.outputs, left) if left else None
+    if pinned is None:
+        return set()
+    needed = {node.name for node in pinned[0].ancestors(pinned[1], controls=False)}
+    return {node.name for node in draft.path() if node.op in op_kinds.RANDOM} - needed
+
+
+def _noise_beside_input(flag: Flag) -> dict[Node, float]:
+    """Returns the mean of each draw, where the flag is a level of noise that the network reads."""
+    if flag.draws is None or flag.draws.has_mask:
+        return {}
+    return {node: 0.5 * (node.op in op_kinds.UNIFORM_RANDOM) for node in flag.draws.sources}
+
+
+def _doubt_value(draft: Draft, report: Report, flag: Flag, value: Any) -> None:
+    if flag.caveat is None:
+        return
+    tensor, otherwise = flag.node.out(), ""
+    alternatives = [answers.pinning(draft, "no randomness", {tensor: value})]
+    if flag.caveat is Caveat.BLENDS:
+        otherwise = "Or pin it in model.constants to the rate used in training."
+    elif flag.caveat is Caveat.SWAPS_NETWORKS:
+        alternatives.append(
+            answers.pinning(draft, "the shallower network", {tensor: flag.training})
         )
+    elif flag.draws and flag.draws.sources:
+        kept = answers.keeping_random(draft, "feed it, with its randomness", flag.draws.sources)
+        alternatives.append(kept)
+    else:
+        alternatives.append(answers.feeding(draft, "feed it", [tensor]))
+    if noise := _noise_beside_input(flag):
+        means = {node.out(): mean for node, mean in noise.items()}
+        alternatives.insert(0, answers.pinning(draft, "feed it, and add no noise", means))
+    text = f"{tensor} = {value} ends randomness of training. {flag.caveat.value}"
+    kind = "rate" if isinstance(value, float) else "flag"
+    report.ask(Doubt.between(kind, text, alternatives, otherwise))
 
 
 def _doubt_untrained(draft: Draft, report: Report, flag: Flag) -> None:
     if draft.batch_norm == "auto" and _untrained(draft, flag):
-        report.doubt(
-            "batch_norm",
-            f"{flag.node.out()} was left at its value for training, as the moving statistics that "
-            "it selects were never updated. Its authors may have run with them all the same.",
-            "Set model.batch_norm to batch, or to moving.",
+        text = (
+            f"{flag.node.out()} = {flag.inference} selects moving statistics that were never "
+            "updated. Its authors may have run with them all the same."
+        )
+        meanings = {"batch": "the batch's statistics", "moving": "the untrained moving ones"}
+        report.ask(
+            Doubt.between("batch_norm", text, answers.choosing("model.batch_norm", meanings))
         )
 
 
@@ -152,7 +199,7 @@ def find(draft: Draft, outputs: Sequence[Tensor]) -> list[Flag]:
             flags += islice(filter(None, tried), 1)
     switches = {flag.node for flag in flags}
     floats = [node for node in candidates if node.out().dtype.is_float and node not in switches]
-    # Inference may read a rate in another way than training does, so it is judged as pinned.
+    # Inference may read a rate in another way than training does, so it is tried as pinned.
     pins = {flag.node: value_for_inference(draft, flag) for flag in flags}
     pinned = _pinned_copy(draft, outputs, pins) if pins and floats else None
     copies = {node.name: node for node in pinned[0].ancestors(pinned[1])} if pinned else {}
@@ -164,7 +211,13 @@ def find(draft: Draft, outputs: Sequence[Tensor]) -> list[Flag]:
             is_read = copy is not None or pinned is None
             off, on = rate.value, 1 - rate.value
             flags.append(Flag(node, _role(off), off, on, [], rate.caveat, is_read))
-    return flags
+    read = [flag for flag in flags if flag.is_read and rates.enters_network(flag.node)]
+    return [
+        replace(flag, caveat=Caveat.CONDITIONS, draws=rates.draws(flag.node))
+        if flag in read and not flag.caveat
+        else flag
+        for flag in flags
+    ]
 
 
 def _as_flag(draft: Draft, outputs: Sequence[Tensor], node: Node, off: Any, on: Any) -> Flag | None:
@@ -196,8 +249,7 @@ def _as_flag(draft: Draft, outputs: Sequence[Tensor], node: Node, off: Any, on: 
     if chooses_weights:
         return None
     lost, taken = high.functions - low.functions, low.functions - high.functions
-    caveat = f"That ends its randomness, but also puts {listing(taken)} for {listing(lost)}."
-    return Flag(node, _role(off), off, on, [], caveat if lost and taken else "")
+    return Flag(node, _role(off), off, on, [], Caveat.SWAPS_FUNCTIONS if lost and taken else None)
 
 
 def _has_further_modes(
@@ -266,7 +318,11 @@ def _try(draft: Draft, outputs: Sequence[Tensor], flag: Node, value: Any) -> _Tr
     batch_norms = len(batch_statistics(graph, path))
     updates = sum(n.op in op_kinds.ASSIGNMENTS for n in graph.ancestors(copies, stop=reads_data))
     randomness = Randomness.of(path, Interpreter(read_variable=_reader_by_name(draft)))
-    sources = [node for node in path if node.op in op_kinds.RANDOM and not is_kept(draft, [node])]
+    sources = [
+        node
+        for node in path
+        if node.op in op_kinds.RANDOM and not random_places.is_kept(draft, [node])
+    ]
     layers = [node for node in path if node.op in op_kinds.LAYERS]
     operands = [skip(tensor, MOVES | {"Cast"}).node for node in layers for tensor in node.inputs]
     return _Trial(
