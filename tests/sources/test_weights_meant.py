@@ -5,6 +5,8 @@ import shutil
 import numpy as np
 import pytest
 
+import tfzoo
+from tests.support.questions import answers_in
 from tests.support.twins import X, conv, convert, image, legacy_graph, run, save, tf, v1, weight
 from tfzoo import TfzooError, load
 from tfzoo.sources.checkpoint.locate import locate
@@ -206,3 +208,17 @@ def test_a_frozen_graph_is_no_checkpoint_for_another_graph(tmp_path):
     old, new = (write_frozen(tmp_path / f"{gain}.pb", network(gain)) for gain in (1, 2))
     with pytest.raises(TfzooError, match=r"no weights for model\.graph"):
         locate(new, old)
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_each_answer_takes_its_own_weights(tmp_path, packed):
+    save(tmp_path / "it's a run", network(1), "model.ckpt-1000")
+    given = save(tmp_path / "it's a run", network(2), "model.ckpt-200").parent
+    if packed:
+        given = shutil.make_archive(tmp_path / "run", "zip", tmp_path, given.name)
+    places = {"out": tmp_path / "out", "cache": tmp_path / "cache"}
+    words = [f"checkpoint={given}", "model.outputs=[y]", "benchmark.enabled=false", QUICK]
+    with pytest.raises(TfzooError) as stop:
+        tfzoo.convert(words, **places)
+    for gain, answer in zip((2, 1), answers_in(str(stop.value))["checkpoint"], strict=True):
+        assert_has_weights(tfzoo.convert(words, answer, **places), network(gain))

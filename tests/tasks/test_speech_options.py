@@ -92,9 +92,11 @@ def test_the_config_is_parsed_and_not_run(name, tmp_path):
 
 
 def test_a_guess_of_the_features_is_a_doubt(tmp_path):
-    (doubt,) = convert(checkpoint(tmp_path, 2)).manifest["doubts"]
+    (doubt,) = convert(checkpoint(tmp_path, 2), "strict=false").manifest["doubts"]
     assert doubt["kind"] == "features"
-    assert "'spectrogram'" in doubt["text"]
+    assert (
+        doubt["cure"].splitlines()[1].split()[0] == "model.processing_options.features=spectrogram"
+    )
     assert samples.converted("openseq2seq", "frozen_pb").manifest["doubts"] == []
 
 

@@ -39,7 +39,8 @@ def main(argv: list[str]) -> int:
     from tfzoo.api.prediction import Predictor
 
     try:
-        predictor = Predictor(args.folder, paths, args.device, settings.pop("task", None), settings)
+        task, strict = settings.pop("task", None), settings.pop("strict", True)
+        predictor = Predictor(args.folder, paths, args.device, task, settings, strict)
         return _predict(predictor, args.folder, args.out, args.json)
     except OSError as error:
         raise TfzooError(f"{error}. Check the path, or choose another with --out.") from error

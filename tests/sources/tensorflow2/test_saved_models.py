@@ -71,8 +71,11 @@ def test_the_default_signature_is_taken_and_the_others_are_named(tmp_path):
 def test_several_signatures_without_a_default_are_a_doubt(tmp_path):
     folder = saved(tmp_path, there="encode", back="decode")
     (doubt,) = read(folder).doubts
-    assert (doubt.kind, doubt.cure) == ("outputs", "Name one in model.signature.")
-    assert "back is taken, not there" in doubt.text
+    assert doubt.kind == "outputs"
+    assert [each.settings for each in doubt.alternatives] == [
+        ("model.signature=back",),
+        ("model.signature=there",),
+    ]
     chosen = read(folder, signature="there")
     assert_computes(chosen, {"x": X}, encoded())
     assert not chosen.doubts

@@ -16,6 +16,7 @@ from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.variables import Variables
 from tfzoo.passes.base import Report
 from tfzoo.passes.draft import Draft
+from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo_runtime.errors import TfzooError
 
 IMAGE = "image_tensor"
@@ -98,6 +99,17 @@ def _from_training(
     )
 
 
+def _normalisation_doubt(config: DetectorConfig) -> Doubt:
+    alternatives = []
+    for backbone, meaning in (("mobilenet", "MobileNet and Inception"), ("resnet50", "ResNet")):
+        usual = pipeline.normalisation(backbone, config)
+        values = {"model.detector.mean": usual.mean, "model.detector.scale": usual.scale}
+        alternatives.append(Alternative.of(f"as for {meaning}", values))
+    text = "The graph does not say how its image is normalised."
+    otherwise = "Or give the training config, as model.detector.pipeline_config=FILE."
+    return Doubt.between("normalisation", text, alternatives, otherwise)
+
+
 def _from_lite(draft: Draft, report: Report, config: DetectorConfig) -> None:
     graph = draft.graph
     entry, node = layers.network_entry(graph), graph.of_op(lite.POSTPROCESS)[0]
@@ -110,12 +122,7 @@ def _from_lite(draft: Draft, report: Report, config: DetectorConfig) -> None:
     else:
         normalisation = pipeline.normalisation("mobilenet", config)
         if not (config.mean and config.scale):
-            report.doubt(
-                "normalisation",
-                "The graph does not say how its image is normalised. tfzoo takes the mean "
-                f"{normalisation.mean} and the scale {normalisation.scale}, which suit no ResNet.",
-                "Set model.detector.pipeline_config, or model.detector.mean and .scale.",
-            )
+            report.ask(_normalisation_doubt(config))
     size = height, width
     _feed(draft, entry, pipeline.Resizing("ResizeBilinear", size, size, [], None), normalisation)
     lite.replace_postprocess(Builder(graph, "Postprocessor"), node)

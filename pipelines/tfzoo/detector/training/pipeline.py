@@ -49,8 +49,9 @@ class ScoreFunction:
 
 
 CENTRED = Normalisation([127.5] * 3, 127.5)
+LESS_MEAN = Normalisation([123.68, 116.779, 103.939], 1.0)
 _BACKBONES = {
-    r"resnet\d+": Normalisation([123.68, 116.779, 103.939], 1.0),
+    r"resnet\d+": LESS_MEAN,
     r"mobilenet|mobiledet|inception|nas|spaghettinet": CENTRED,
 }
 

@@ -11,6 +11,7 @@ from tfzoo.graph.shapes import infer_shapes
 from tfzoo.lowering.draft import Lowered
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.frozen import FrozenModel
+from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo_runtime.errors import TfzooError, listing
 from tfzoo_runtime.ports import Input, split_name
 
@@ -52,8 +53,9 @@ def cut(draft: Lowered, report: Report) -> None:
         f"Its input is now {shown}."
     )
     if lost := [name for name in frozen.output_names if name not in ends]:
-        text = f"The result does not give {listing(lost)}, which the decoding computes."
-        report.doubt("outputs", text, "Leave it out of model.outputs.")
+        text = f"This target cannot give {listing(lost)}, which the decoding computes."
+        without = Alternative.of("do without it", {"model.outputs": ends})
+        report.ask(Doubt.between("outputs", text, [without], _OTHER_TARGETS))
     shortened = replace(
         frozen,
         graph=graph,

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tfzoo.config.schema import Config
 from tfzoo.config.source import SourceConfig
-from tfzoo.records.doubt import Doubt
+from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo.records.privacy import public
 from tfzoo.records.source import SourceFile, SourceRecord
 from tfzoo.sources.checkpoint.locate import Source, locate
@@ -73,12 +73,25 @@ def download(config: Config, cache: Cache) -> Fetched:
     if wanted.url:
         detail = f"{public(address)}: {_taken(source, path)}"
         cached = entry.cached if entry else False
-        return Fetched(source, record, cached, detail, [], list(source.doubts))
+        doubts = [_inside(entry.folder, each) if entry else each for each in source.doubts]
+        return Fetched(source, record, cached, detail, [], doubts)
     note = (
         "This is the bundled sample, a small stand-in that is of no use for real predictions. "
         "To convert a trained model, add checkpoint=PATH_OR_URL."
     )
     return Fetched(source, record, False, f"the bundled sample: {_taken(source, path)}", [note])
+
+
+def _inside(archive: Path, doubt: Doubt) -> Doubt:
+    """Returns the doubt with answers that name members of the archive, not files in the cache."""
+    answers = []
+    for each in doubt.alternatives:
+        member = each.values["checkpoint"].removeprefix(f"{archive}{os.sep}")
+        values = {"model.source.member": member.replace(os.sep, "/")}
+        if graph := each.values.get("model.graph"):
+            values["model.graph"] = Path(graph).name  # it is looked for beside the checkpoint
+        answers.append(Alternative(each.meaning, values))
+    return Doubt.between(doubt.kind, doubt.text, answers)
 
 
 def _with_files(record: SourceRecord, source: Source, cache: Cache) -> SourceRecord:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from tfzoo.records.doubt import Doubt
+from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo.records.manifest import MANIFEST, Manifest
 from tfzoo.sources import limits
 from tfzoo.sources.checkpoint import keras_files, steps
@@ -26,6 +26,7 @@ from tfzoo_runtime.errors import TfzooError, did_you_mean
 _GRAPH_SUFFIXES = (".pb", ".pbtxt")
 _SAVED_MODELS = ("saved_model.pb", "saved_model.pbtxt")
 # Pipeline configs, label maps and vocabularies, which a conversion may read.
+PREPROCESSOR, MODEL_CONFIG, LABELS = "preprocessor_config.json", "config.json", "labels.txt"
 _SIDE_SUFFIXES = (".config", ".pbtxt", ".txt", ".vocab", ".py")
 # TensorFlow 2's exporter of detectors writes the same weights into both.
 _EXPORTED_PAIR = ["checkpoint", "saved_model"]
@@ -56,13 +57,15 @@ class Source:
         folders = [self.folder, self.folder / "assets"]
         if self.graph is not None and self.graph.name in _SAVED_MODELS:
             folders.append(self.folder.parent)  # an exporter keeps its config one level up
+            if self.folder.name.isdecimal() and self.folder.parent.name == "saved_model":
+                folders.append(self.folder.parent.parent)  # as Hugging Face saves a model
         # A trainer whose config is a Python file may copy it beside its `logs` folder.
         configs = self.folder.parent.glob("config_*.py") if self.folder.name == "logs" else ()
         return sorted(configs) + [
             path
             for folder in folders
             for path in files_in(folder)
-            if path != self.graph and (path.suffix in _SIDE_SUFFIXES or folder.name == "assets")
+            if path != self.graph and (_is_side_file(path) or folder.name == "assets")
         ]
 
     @property
@@ -70,6 +73,14 @@ class Source:
         """These are all the files whose content can change the result."""
         weights = [] if self.weights is None else weight_files(self.weights)
         return [*([self.graph] if self.graph else []), *weights, *self.side_files]
+
+
+def _is_side_file(path: Path) -> bool:
+    return path.suffix in _SIDE_SUFFIXES or path.name.lower() in (
+        PREPROCESSOR,
+        MODEL_CONFIG,
+        LABELS,
+    )
 
 
 def locate(path: Path, graph: Path | None = None) -> Source:
@@ -168,9 +179,7 @@ def _directly_in(folder: Path, with_results: bool) -> Source | None:
     prefixes = [p for p in checkpoints_in(folder) if Path(f"{p}.index") not in ignored]
     for path in (folder / name for name in _SAVED_MODELS):
         if path.is_file() and path not in ignored:
-            text = "The weights are the SavedModel's, but a checkpoint lies beside it."
-            doubts = (steps.weights_doubt(text),) if prefixes else ()
-            return replace(_saved_model(path), doubts=doubts)
+            return replace(_saved_model(path), doubts=_beside_checkpoints(path, prefixes))
     if prefixes:
         source = _chosen(prefixes, folder)
         # Repositories often hold a frozen graph, and of its checkpoint only the small files.
@@ -183,6 +192,14 @@ def _directly_in(folder: Path, with_results: bool) -> Source | None:
     if len(graphs) > 1:
         raise steps.ambiguous(folder, [str(path) for path in graphs])
     return Source(graphs[0], None, folder, _name(prefix_of(graphs[0]))) if graphs else None
+
+
+def _beside_checkpoints(saved_model: Path, prefixes: list[str]) -> tuple[Doubt, ...]:
+    latest = steps.last_of_each_run([prefix for prefix in prefixes if is_whole(prefix)])
+    meant = {str(saved_model): "the SavedModel"} | {prefix: stem_of(prefix) for prefix in latest}
+    answers = [Alternative.of(words, {"checkpoint": path}) for path, words in meant.items()]
+    text = "A checkpoint lies beside the SavedModel, and may hold other weights."
+    return (Doubt.between("checkpoint", text, answers),) if latest else ()
 
 
 def _result_files(folder: Path) -> set[Path]:
@@ -240,7 +257,7 @@ def _graph_file(path: Path, needs_weights: bool) -> Source:
 def _with_weights(source: Source, prefixes: list[str]) -> Source:
     if not prefixes:
         return source
-    choice = steps.choose(prefixes, source.folder)
+    choice = steps.choose(prefixes, source.folder, source.graph)
     return replace(source, weights=choice.prefix, doubts=choice.doubts)
 
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from tfzoo.records.doubt import Doubt
+from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo.sources.checkpoint.prefixes import is_whole, prefix_of, stem_of
 from tfzoo_runtime.errors import TfzooError, listing
 
@@ -25,8 +25,11 @@ def step_of(prefix: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def choose(prefixes: list[str], folder: Path) -> Choice:
-    """Returns the one that the `checkpoint` file names, as TensorFlow does, or else the last."""
+def choose(prefixes: list[str], folder: Path, graph: Path | None = None) -> Choice:
+    """Returns the one that the `checkpoint` file names, as TensorFlow does, or else the last.
+
+    `graph` is the graph that the user named, which an answer to a doubt must keep.
+    """
     if len(prefixes) == 1:
         return Choice(prefixes[0])
     whole = [prefix for prefix in prefixes if is_whole(prefix)] or prefixes
@@ -48,13 +51,11 @@ def choose(prefixes: list[str], folder: Path) -> Choice:
         rival = "the `checkpoint` file names " + (f"'{last_saved}'" if last_saved else "nothing")
     else:
         return Choice(taken)
-    text = f"The weights are those of {stem_of(taken)}, {why}, but {rival}."
-    return Choice(taken, (weights_doubt(text),))
-
-
-def weights_doubt(text: str) -> Doubt:
-    cure = "Name the one you mean with checkpoint=PATH, or in an archive with model.source.member."
-    return Doubt("checkpoint", text, cure)
+    text = f"The weights could be those of {stem_of(taken)}, {why}, but {rival}."
+    also = {"model.graph": str(graph)} if graph else {}
+    meant = dict.fromkeys(prefix for prefix in (taken, highest) if prefix in whole)
+    answers = [Alternative.of(stem_of(prefix), {"checkpoint": prefix} | also) for prefix in meant]
+    return Choice(taken, (Doubt.between("checkpoint", text, answers),))
 
 
 def ambiguous(folder: Path, candidates: list[str]) -> TfzooError:
@@ -63,11 +64,15 @@ def ambiguous(folder: Path, candidates: list[str]) -> TfzooError:
     )
 
 
+def last_of_each_run(prefixes: list[str]) -> list[str]:
+    return sorted({_run(stem_of(each)): each for each in sorted(prefixes, key=_number)}.values())
+
+
 def _last_step(prefixes: list[str], folder: Path) -> str:
-    last_of_run = {_run(stem_of(prefix)): prefix for prefix in sorted(prefixes, key=_number)}
-    if len(last_of_run) > 1:
-        raise ambiguous(folder, sorted(last_of_run.values()))
-    return next(iter(last_of_run.values()))
+    last, *others = last_of_each_run(prefixes)
+    if others:
+        raise ambiguous(folder, [last, *others])
+    return last
 
 
 def _run(stem: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tfzoo.config.model import ModelConfig
-from tfzoo.records.doubt import Doubt
+from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo.sources.checkpoint.files import damaged
 from tfzoo.sources.checkpoint.locate import Source
 from tfzoo.sources.checkpoint.prefixes import folder_of
@@ -102,8 +102,9 @@ def _told(contents: Contents, chosen: str, keys: list[str], config: ModelConfig)
     if chosen == SERVING:
         note = f"The signature is {chosen}; model.signature takes {listing(others)}."
         return replace(contents, notes=[note])
-    text = f"The SavedModel has no default signature. {chosen} is taken, not {listing(others, 12)}."
-    return replace(contents, doubts=[Doubt("outputs", text, "Name one in model.signature.")])
+    text = f"The SavedModel has no default signature, but {listing([chosen, *others], 12)}."
+    each = [Alternative.of("a signature", {"model.signature": key}) for key in (chosen, *others)]
+    return replace(contents, doubts=[Doubt.between("outputs", text, each)])
 
 
 def _chosen(path: Path, keys: list[str], wanted: str | None) -> str:
