@@ -23,7 +23,7 @@ def convert(tmp_path_factory):
         file.parent.mkdir()
         with legacy_graph() as graph:
             tf.identity(build(v1.placeholder(tf.float32, shape, "x")), "y")
-        file.write_bytes(graph.as_graph_def().SerializeToString())
+        file.write_bytes(graph.as_graph_def().SerializeToString(deterministic=True))
         usual = {"checkpoint": file, "out": file.with_name("out"), "cache": root / "cache"}
         return tfzoo.convert("model.outputs=[y]", "benchmark.runs=1", *words, **usual | settings)
 

@@ -10,7 +10,8 @@ from tfzoo.storage.cache import Cache
 @pytest.mark.parametrize(
     ("word", "redone"),
     [
-        ("model.outputs=[y]", "restore fix freeze convert benchmark"),
+        ("model.outputs=[y]", "restore fix freeze prove convert benchmark"),
+        ("model.processing_options.scale=255", "prove convert benchmark"),
         ("target=ir", "convert benchmark"),
         ("verify.seed=1", "convert benchmark"),
         ("benchmark.runs=1", "benchmark"),

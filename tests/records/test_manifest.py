@@ -10,7 +10,7 @@ FILES = sorted(STORED.glob("results/*/*/manifest.json"))
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.parent.name)
 def test_a_manifest_comes_back_as_it_was_written(file):
-    added_since = {"doubts": [], "accuracy": None, "frozen_key": None}
+    added_since = {"doubts": [], "accuracy": None, "frozen_key": None, "proofs": []}
     assert Manifest.read(file).to_json() == added_since | json.loads(file.read_text())
 
 

@@ -2,19 +2,24 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import fields
+from copy import copy
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from tfzoo.checking.accuracy.measure import measure
+from tfzoo.checking.accuracy.proof import Values, prove
 from tfzoo.compose import validation
 from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import BenchmarkConfig
 from tfzoo.data.collection import Collection
+from tfzoo.data.input_watch import InputWatch
 from tfzoo.data.stored_result import StoredResult, truest_device
 from tfzoo.pipeline.keys import frozen_entry
 from tfzoo.records.accuracy import Accuracy
+from tfzoo.records.doubt import refuse
 from tfzoo.records.manifest import MANIFEST, Manifest
+from tfzoo.records.proof import Findings
 from tfzoo.storage import cache_places
 from tfzoo.storage.cache import Cache
 from tfzoo.storage.ownership import refuse_other_page
@@ -34,6 +39,7 @@ def evaluate(
     page: Place | None = None,
     task: str | None = None,
     cache: Place | None = None,
+    strict: bool = True,
     **options: Any,
 ) -> Accuracy:
     """Returns a result's accuracy on the data, which is a path or a mapping like `model.data`.
@@ -41,18 +47,42 @@ def evaluate(
     The source is scored too while the cache holds it, unless `source` is false. Compiled blobs are
     emulated unless `device` names another. `page` is a file for the samples that differ most.
     `cache` is needed only if this machine has not noted that folder.
-    Further keywords are processing options.
+    Further keywords are processing options. A doubt that the data does not settle is an error,
+    unless `strict` is false.
     """
     path, described = Path(folder).expanduser(), _described(data)
     page_file = _writable(Path(page).expanduser()) if page else None
     result = StoredResult(path, device or truest_device(path), task)
     collection = Collection(described, result.processing)
     result.set_options(options, tasks.for_labels(collection[0].labels, result))
+    findings = _settle_doubts(result, collection)
+    if strict:
+        refuse(findings.doubts)
     # One who gives a limit has said how many samples are worth the wait.
     seconds = None if described.limit else BenchmarkConfig.emulated_seconds
-    return measure(
-        collection, result, _source(result, cache) if source else None, seconds, page_file
-    )
+    compared = _source(result, cache) if source else None
+    accuracy = measure(collection, result, compared, seconds, page_file)
+    notes = [*accuracy.notes, *(f"The data proves the {proof}" for proof in findings.proofs)]
+    return replace(accuracy, notes=notes, doubts=findings.doubts)
+
+
+def _settle_doubts(result: StoredResult, collection: Collection) -> Findings:
+    """Gives the result the options that the data calls for, where its own leave a doubt."""
+    on_cpu = StoredResult(result.folder, None) if result.is_emulated else result
+    stored = result.processing_options
+
+    def options_with(values: Values) -> dict[str, Any]:
+        return stored | {key.rpartition(".")[2]: value for key, value in values.items()}
+
+    def model_with(values: Values) -> Model:
+        model = copy(on_cpu)
+        model.processing, model.processing_options = result.processing, options_with(values)
+        model.watch = InputWatch({})  # the result's own must not see the wrong answers
+        return model
+
+    findings = prove(collection, model_with)
+    result.processing_options = options_with(findings.values)
+    return findings
 
 
 def _described(data: Place | Mapping[str, Any]) -> DataConfig:

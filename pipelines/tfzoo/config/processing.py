@@ -1,13 +1,15 @@
 """The processing options that every task shares, checked and put into the form that is stored."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from tfzoo_runtime.errors import TfzooError
 
+_NUMBERED = re.compile(r"(\d{1,9})(?:\s*[:,]\s*|\s+)(\S.*)")
 _BY_CHANNEL = "a number, or one each for red, green and blue"
 
 
@@ -38,6 +40,8 @@ class _SharedOptions(BaseModel):
     min_score: float = Field(0, description="a number")
     channels: Literal["rgb", "bgr"] = Field("rgb", description="rgb or bgr")
     crop: float = Field(1, gt=0, le=1, description="over 0 and at most 1")
+    fit: Literal["stretch", "crop"] = Field("stretch", description="stretch or crop")
+    size: list[PositiveInt] = Field([], min_length=2, max_length=2, description="[height, width]")
     label_offset: int = Field(0, ge=0, le=1, description="0 or 1")
     output: str = Field("", description="a tensor's name")
     classes: str | Path | list[str | int] | None = Field(
@@ -69,10 +73,16 @@ def settled(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def read_names(file: Path) -> list[str]:
+    """Returns the names in a file, without the numbers of lines such as `0 cat` or `0:cat`."""
     try:
-        return [line.strip() for line in file.read_text("utf-8-sig").rstrip().splitlines()]
+        lines = [line.strip() for line in file.read_text("utf-8-sig").rstrip().splitlines()]
     except (OSError, UnicodeDecodeError) as error:
         raise TfzooError(
-            f"classes names the file {file}, which cannot be read: {error}. "
+            f"The class names in {file} cannot be read: {error}. "
             "Give UTF-8 text with one name a line, or a list in [brackets]."
         ) from error
+    numbered = {int(found[1]): found[2] for found in map(_NUMBERED.fullmatch, lines) if found}
+    first = min(numbered, default=0)
+    if first <= 1 and numbered.keys() == set(range(first, first + len(lines))):
+        return [numbered[number] for number in sorted(numbered)]
+    return lines

@@ -22,6 +22,8 @@ from tfzoo_runtime.ports import Input, Port, split_name
 
 _GRAPHS = ("graph", "reference", "unresized_reference", "independent")
 _MAPPED_BYTES = 4096
+# The mean and the scale stay in the metadata, as an input's `range` goes before them.
+_FRAMING = ("channels", "size", "crop", "fit")
 
 
 @dataclass
@@ -75,9 +77,14 @@ class FrozenModel:
         return graph
 
     def fitted(self, config: Config) -> Config:
-        """Returns the job's config, less its task if that turned out not to be this model's."""
+        """Returns the job's config, with the options for pictures that the source settles.
+
+        It loses its task if that turned out not to be this model's.
+        """
         if not self.metadata.without_task:
-            return config
+            settled = {k: v for k, v in self.metadata.source_options.items() if k in _FRAMING}
+            options = settled | config.model.processing_options
+            return replace(config, model=replace(config.model, processing_options=options))
         plain = replace(config.model, task=None, processing=None, processing_options={})
         return replace(config, model=plain)
 

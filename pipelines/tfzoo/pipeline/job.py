@@ -1,15 +1,18 @@
 """What a job is given, and what it gives back."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from tfzoo.compose import validation
 from tfzoo.config import processing
 from tfzoo.config.data import DataConfig
+from tfzoo.config.model import ModelConfig
 from tfzoo.config.schema import Config
 from tfzoo.pipeline import kept
 from tfzoo.pipeline.versions import tool_versions
@@ -100,8 +103,7 @@ def plan(composed: "Composed", variant: str | None = None) -> Job:
         out = out / model / (composed.target + (variant or ""))
     config.out = str(real_path(out))
     config.cache = str(real_path(config.cache or paths.user_cache()))
-    image = asdict(config.model.image) if config.model.image else {}
-    config.model.processing_options = processing.settled(config.model.processing_options | image)
+    config.model = _with_options_settled(config.model)
     config = targets.find(config.target.name).completed(config)
     config.model.data = _in_full(config.model.data)
     in_zoo = kept.is_in_zoo(Path(config.out or ""))
@@ -117,6 +119,24 @@ def _in_full(data: DataConfig | str | None) -> DataConfig | str | None:
     if isinstance(data, DataConfig):
         return replace(data, path=full(data.path), root=full(data.root), split=full(data.split))
     return full(data)
+
+
+def with_values(config: Config, values: Mapping[str, Any]) -> Config:
+    """Returns a job's config as if the user had also given these keys under `model`."""
+    current, changed = asdict(config.model), {}
+    for key, value in values.items():
+        _, name, *inner = key.split(".")
+        changed[name] = current[name] = (
+            (current[name] or {}) | {inner[0]: value} if inner else value
+        )
+    given = validation.build(ModelConfig, changed)
+    model = replace(config.model, **{name: getattr(given, name) for name in changed})
+    return replace(config, model=_with_options_settled(model))
+
+
+def _with_options_settled(model: ModelConfig) -> ModelConfig:
+    image = asdict(model.image) if model.image else {}
+    return replace(model, processing_options=processing.settled(model.processing_options | image))
 
 
 def name_of(address: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import Config
-from tfzoo.pipeline.stages.definitions import FREEZE, STAGES, Stage
+from tfzoo.pipeline.stages.definitions import CHAIN_OF_KEYS, FREEZE, Stage
 from tfzoo.pipeline.versions import code_digest, tool_versions
 from tfzoo.sources.checkpoint.locate import Source
 from tfzoo.storage.cache import Cache, fingerprint
@@ -18,7 +18,7 @@ def cache_keys(config: Config, source: Source, cache: Cache) -> dict[Stage, str]
     content = sorted((file.name, cache.digest(file)) for file in source.files)
     key = fingerprint([roles, content, code_digest(), tool_versions()])
     keys = {}
-    for stage in STAGES:
+    for stage in CHAIN_OF_KEYS:
         settings = stage.settings(config)
         named_files = [cache.digest(file) for file in _named_files(settings, source.folder)]
         data = _data_digest(stage.data(config), config, cache)

@@ -4,17 +4,18 @@ import gc
 import io
 import traceback
 from contextlib import redirect_stdout, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import Config
 from tfzoo.data.bundled import bundled_data
 from tfzoo.display import console
 from tfzoo.pipeline import gate, kept
 from tfzoo.pipeline.failures import failure_of
 from tfzoo.pipeline.folder import ResultFolder
-from tfzoo.pipeline.job import Job, Result
+from tfzoo.pipeline.job import Job, Result, with_values
 from tfzoo.pipeline.keys import cache_keys, frozen_entry
 from tfzoo.pipeline.progress import Observer, Progress
 from tfzoo.pipeline.stages import definitions as stages
@@ -26,9 +27,10 @@ from tfzoo.records.converted import Converted
 from tfzoo.records.doubt import Doubt, refuse
 from tfzoo.records.manifest import MANIFEST, Failure, FileRecord, Manifest
 from tfzoo.records.plain import Json, from_json
+from tfzoo.records.proof import Findings
 from tfzoo.sources.checkpoint.locate import Source
 from tfzoo.storage import cache_places
-from tfzoo.storage.cache import PROVISIONAL, Cache, Entry
+from tfzoo.storage.cache import PROVISIONAL, Cache, Entry, fingerprint
 from tfzoo.targets import registry as targets
 from tfzoo_runtime.errors import TfzooError, VerificationError, debugging
 
@@ -94,12 +96,12 @@ def _run(job: Job, cache: Cache, manifest: Manifest, observe: Observer) -> None:
         outcome.cached, outcome.detail = fetched.cached, fetched.detail
     manifest.source = fetched.record
     manifest.notes.extend(fetched.notes)
-    manifest.doubts.extend(fetched.doubts)
+    manifest.add_doubts(fetched.doubts)
 
-    later = _CachedStages(job, fetched.source, keys, cache, progress)
+    later = _CachedStages(job, fetched.source, keys, cache, progress).with_proofs()
     converted = later.converted()
     manifest.add(Converted.from_json(converted.data))
-    manifest.frozen_key = keys[stages.FREEZE]
+    manifest.frozen_key = later.keys[stages.FREEZE]
     later.ask([])  # a cached result may have been made with strict=false
     _refuse_inconclusive(job, manifest)
     if job.config.benchmark.enabled:
@@ -114,7 +116,7 @@ def _run(job: Job, cache: Cache, manifest: Manifest, observe: Observer) -> None:
         kept.keep_unless_same(folder, manifest)
     manifest.status = "ok"
     folder.publish(converted.folder, manifest)
-    cache_places.remember(keys[stages.FREEZE], cache)
+    cache_places.remember(later.keys[stages.FREEZE], cache)
 
 
 def _refuse_inconclusive(job: Job, manifest: Manifest) -> None:
@@ -136,7 +138,7 @@ def _record_figures(job: Job, manifest: Manifest, measured: Entry) -> None:
     page = {"page": str(measured.folder / PAGE)}
     accuracy = manifest.accuracy = from_json(Accuracy, measured.data["accuracy"] | page)
     manifest.notes.extend(accuracy.notes)
-    manifest.doubts.extend(accuracy.doubts)
+    manifest.add_doubts(accuracy.doubts)
     max_drop = job.config.benchmark.max_drop
     # A bundled sample's data is too little to decide by, unless the user sets a limit.
     has_limit = max_drop is not None or not bundled_data(job.config)
@@ -159,14 +161,47 @@ class _CachedStages:
     progress: Progress
 
     def ask(self, doubts: list[Doubt]) -> None:
-        """Adds these to the manifest's doubts, each question once. A strict job stops at any."""
-        recorded = self.progress.manifest.doubts
-        first: dict[tuple[str, str], Doubt] = {}
-        for doubt in (*recorded, *doubts):
-            first.setdefault((doubt.kind, doubt.text), doubt)
-        recorded[:] = first.values()
+        """Adds these to the manifest's doubts. A strict job stops at any."""
+        self.progress.manifest.add_doubts(doubts)
         if self.job.config.strict:
-            refuse(recorded)
+            refuse(self.progress.manifest.doubts)
+
+    def with_proofs(self) -> "_CachedStages":
+        """Returns the stages under the settings that the job's data calls for."""
+        if (data := stages.PROVE.data(self.job.config)) is None:
+            return self
+        kind, key = stages.PROVE.stored_as, self.keys[stages.PROVE]
+        entry = self.cache.find(kind, key)
+        if entry is None:
+            self.frozen()
+            entry = self.cache.entry(kind, key, lambda into: self._prove(data))
+        findings = from_json(Findings, entry.data)
+        self.progress.manifest.proofs = findings.proofs
+        self.progress.manifest.add_doubts(findings.doubts)
+        if not findings.values:
+            return self
+        proved = self._under(with_values(self.job.config, findings.values))
+        later = (stages.CONVERT, stages.BENCHMARK)
+        keys = {stage: fingerprint([self.keys[stage], findings.values]) for stage in later}
+        return replace(proved, keys=proved.keys | keys)
+
+    def _under(self, config: Config) -> "_CachedStages":
+        """Returns the stages for another config, with true keys up to the frozen model's."""
+        unhashed = replace(config, model=replace(config.model, data=None))
+        keys = cache_keys(unhashed, self.source, self.cache)
+        return replace(self, job=replace(self.job, config=config), keys=keys)
+
+    def _prove(self, data: DataConfig) -> Json:
+        from tfzoo.pipeline.proving import findings_of
+
+        def frozen_in(config: Config) -> Path:
+            unseen = replace(
+                self.progress, manifest=self.job.new_manifest(), observe=lambda _: None
+            )
+            with redirect_stdout(io.StringIO()):
+                return replace(self._under(config), progress=unseen).frozen().folder
+
+        return asdict(findings_of(data, self.job.config, frozen_in))
 
     def frozen(self) -> Entry:
         kind, key = frozen_entry(self.keys[stages.FREEZE])

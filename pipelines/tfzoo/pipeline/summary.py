@@ -23,6 +23,7 @@ def show(result: Result) -> None:
     if benchmark := manifest.benchmark:
         mark = " (measured beside other jobs)" if benchmark.beside_other_jobs else ""
         rows.append(("Speed", benchmark.summary + mark))
+    rows += [("Proved", str(proof)) for proof in manifest.proofs]
     rows += [("Note", note) for note in manifest.notes]
     rows.append(("Result", f"{result.folder} ({console.size(manifest.size)})"))
     rows += [("Doubt", str(doubt)) for doubt in manifest.doubts]

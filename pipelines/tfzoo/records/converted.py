@@ -44,6 +44,8 @@ class Converted:
         data = asdict(self)
         sections = data.pop("sections")
         del data["provisional"]
+        for doubt in data["doubts"]:
+            del doubt["alternatives"]  # its cure lists them
         for key in ("precision", "preparation"):
             if data[key] is None:
                 del data[key]

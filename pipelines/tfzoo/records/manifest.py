@@ -12,6 +12,7 @@ from tfzoo.records.benchmark import Benchmark
 from tfzoo.records.converted import Converted
 from tfzoo.records.doubt import Doubt
 from tfzoo.records.plain import Json, from_json
+from tfzoo.records.proof import Proof
 from tfzoo.records.source import SourceRecord
 from tfzoo.storage.files import as_json, read_json, write_json
 from tfzoo_runtime.companions import is_companion
@@ -72,6 +73,7 @@ class Manifest:
     converted: Converted = field(default_factory=Converted)
     benchmark: Benchmark | None = None
     accuracy: Accuracy | None = None
+    proofs: list[Proof] = field(default_factory=list)
     frozen_key: str | None = None  # by which `evaluate` finds the source in the cache
     stages: list[StageRecord] = field(default_factory=list)
     files: list[FileRecord] = field(default_factory=list)
@@ -116,9 +118,14 @@ class Manifest:
 
     def add(self, converted: Converted) -> None:
         """Takes in the convert stage's record, whose notes and doubts follow the earlier ones."""
-        self.converted = replace(
-            converted, notes=self.notes + converted.notes, doubts=self.doubts + converted.doubts
-        )
+        self.converted = replace(converted, notes=self.notes + converted.notes, doubts=self.doubts)
+        self.add_doubts(converted.doubts)
+
+    def add_doubts(self, doubts: list[Doubt]) -> None:
+        """Records the questions that are new. The first wording of each cure stays."""
+        for doubt in doubts:
+            if not any((doubt.kind, doubt.text) == (each.kind, each.text) for each in self.doubts):
+                self.doubts.append(replace(doubt, alternatives=()))
 
     def fail(self, failure: Failure) -> None:
         self.status, self.failure, self.files = "failed", failure, []

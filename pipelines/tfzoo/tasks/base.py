@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from tfzoo.records.doubt import Doubt
+from tfzoo.records.proof import Findings
 from tfzoo_runtime.comparison.values import OutputCheck, Outputs, elements
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.ports import Input
@@ -123,6 +124,10 @@ class Score(ABC, Generic[Value, Truth]):
         self.model = model
         self.notes: list[str] = []
         self.doubts: list[Doubt] = []
+
+    def findings(self) -> Findings:
+        """Returns what the samples so far prove of how to read their labels, and what is open."""
+        return Findings([], self.doubts)
 
     def truth_in(self, labels: Any, value: Value) -> Truth:
         """Returns what a sample's labels ask of its value. An unknown class is an error."""

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
@@ -19,7 +19,7 @@ from tfzoo_runtime.scaling import Scaling, known_scaling
 if TYPE_CHECKING:
     from tfzoo_runtime.model import Description, Model
 
-OPTIONS = ("mean", "scale", "range", "channels", "crop")
+OPTIONS = ("mean", "scale", "range", "channels", "size", "crop", "fit")
 UNIT_RANGE = (0, 1)
 PIXEL_RANGE = (0, 255)
 
@@ -48,18 +48,29 @@ def picture_port(model: Description) -> Input:
 def feeds_for(model: Model, picture: Image.Image, usual: Sequence[float]) -> Arrays:
     """Returns the picture at the size, in the layout and on the scale that the model takes."""
     port = picture_port(model)
-    picture = _middle(picture, model.processing_options.get("crop", 1))
-    layout = Layout.of(port.shape)
+    layout, options = Layout.of(port.shape), model.processing_options
+    height, width = size_of(layout, options) if layout else (-1, -1)
+    keeps_aspect = options.get("fit") == "crop" and min(height, width) > 0
+    picture = _middle(picture, options.get("crop", 1), width / height if keeps_aspect else None)
     if port.dtype == "string" or layout is None:
         return {port.tensor: _encoded(picture, port)}
     picture = picture.convert(MODES[layout.channels])
-    values = np.atleast_3d(stretched(picture, layout.height, layout.width))
+    values = np.atleast_3d(stretched(picture, height, width))
     if np.dtype(port.dtype).kind == "f":
         mean, scale = scaling_of(model, usual)
         if max(mean.size, scale.size) > layout.channels:
             raise TfzooError(f"{port.tensor} is grey. Give one mean and one scale in model.image.")
         values = (values - mean) / scale
     return {port.tensor: layout.arranged(in_channel_order(model, values)).astype(port.dtype)}
+
+
+def size_of(layout: Layout, options: Mapping[str, Any]) -> tuple[int, int]:
+    """Returns the height and the width. The option `size` gives those that are open."""
+    height, width = options.get("size", (-1, -1))
+    return (
+        layout.height if layout.height > 0 else height,
+        layout.width if layout.width > 0 else width,
+    )
 
 
 def in_channel_order(model: Model, values: np.ndarray) -> np.ndarray:
@@ -80,8 +91,11 @@ def is_scaling_open(model: Description) -> bool:
     return port.dtype.startswith("float") and not is_known
 
 
-def _middle(picture: Image.Image, share: float) -> Image.Image:
-    left, top = (int(side * (1 - share) / 2) for side in picture.size)
+def _middle(picture: Image.Image, share: float, aspect: float | None) -> Image.Image:
+    """Returns this share of each side of the picture, or of its largest part of that aspect."""
+    width, height = picture.size
+    kept = (min(width, height * aspect), min(height, width / aspect)) if aspect else picture.size
+    left, top = int((width - kept[0] * share) / 2), int((height - kept[1] * share) / 2)
     return picture.crop((left, top, picture.width - left, picture.height - top))
 
 

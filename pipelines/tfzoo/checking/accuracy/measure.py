@@ -121,7 +121,7 @@ class _Trial:
             figures=figures,
             differ_most=[each.name for each in self.worst if each.difference > 0],
             notes=[*self._notes, *self._score.notes, *self._result.watch.warnings()],
-            doubts=[*self._doubts, *self._score.doubts],
+            doubts=[*self._doubts, *self._score.findings().doubts],
         )
 
     def _summary(self, figures: list[Figure]) -> str:

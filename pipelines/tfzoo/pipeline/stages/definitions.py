@@ -14,6 +14,9 @@ from tfzoo.config.schema import Config
 from tfzoo.data.bundled import bundled_data
 from tfzoo.targets import registry as targets
 
+# These options say how samples are fed and named, so the frozen model does not depend on them.
+_FEEDING = ("mean", "scale", "channels", "classes")
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -31,8 +34,10 @@ class Stage:
 
 def _model_settings(config: Config) -> object:
     """Leaves out where the checkpoint came from, as its content is in the key already."""
-    unread = ("source", "sample", "description", "data", "targets")
-    return {key: value for key, value in asdict(config.model).items() if key not in unread}
+    unread = ("source", "sample", "description", "data", "targets", "image")
+    options = {k: v for k, v in config.model.processing_options.items() if k not in _FEEDING}
+    settings = asdict(replace(config.model, processing_options=options))
+    return {key: value for key, value in settings.items() if key not in unread}
 
 
 def _target_settings(config: Config) -> object:
@@ -45,12 +50,18 @@ DOWNLOAD = Stage("download")
 RESTORE = Stage("restore", _model_settings)
 FIX = Stage("fix")
 FREEZE = Stage("freeze", stored_as="frozen")
+# It scores alternatives on labelled data, for all targets at once. No run lists it as a stage.
+PROVE = Stage(
+    "prove",
+    lambda config: config.model.processing_options,
+    data=lambda config: DataConfig.of(config.model.data),
+    stored_as="proofs",
+)
 CONVERT = Stage(
     "convert",
     _target_settings,
     # Whether a target's compiler exists depends on the platform.
     machine=lambda: [platform.system(), platform.machine()],
-    data=lambda config: DataConfig.of(config.model.data),
     stored_as="converted",
 )
 BENCHMARK = Stage(
@@ -62,3 +73,4 @@ BENCHMARK = Stage(
     stored_as="benchmarks",
 )
 STAGES = (DOWNLOAD, RESTORE, FIX, FREEZE, CONVERT, BENCHMARK)
+CHAIN_OF_KEYS = (DOWNLOAD, RESTORE, FIX, FREEZE, PROVE, CONVERT, BENCHMARK)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from tfzoo.analysis import input_statistics, logits
 from tfzoo.analysis.parameters import frozen_weights
+from tfzoo.analysis.side_files import with_side_files
 from tfzoo.graph import op_kinds
 from tfzoo.graph.serialise import from_graph_def
 from tfzoo.graph.shapes import infer_shapes, recorded_shape
@@ -59,6 +60,7 @@ def freeze(conversion: Conversion) -> FrozenModel:
         parameters=parameters,
         unresized_reference=journal.unresized_reference,
     )
+    frozen = with_side_files(frozen, draft.source)
     return _with_independent_graph(frozen, journal.own_loader) if journal.own_loader else frozen
 
 

@@ -20,10 +20,13 @@ def preparation(model: "Model", usual: Sequence[float]) -> str:
         return "The bytes of an image file, which the model decodes."
     colours = "A grey" if layout.channels == 1 else "An RGB"
     steps = [f"{colours} picture"]
+    height, width = feeding.size_of(layout, options)
+    if options.get("fit") == "crop" and min(height, width) > 0:
+        steps.append("cut about its centre to the input's aspect ratio")
     if options.get("crop", 1) < 1:
         steps.append(f"cut to the middle {options['crop']:.1%} of each side")
-    if min(layout.height, layout.width) > 0:
-        steps.append(f"stretched to {layout.width} wide and {layout.height} high")
+    if min(height, width) > 0:
+        steps.append(f"stretched to {width} wide and {height} high")
     if port.dtype.startswith("float"):
         mean, scale = feeding.scaling_of(model, usual)
         guess = " (a guess)" if feeding.is_scaling_open(model) else ""

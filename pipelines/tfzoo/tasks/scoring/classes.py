@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from tfzoo.records.doubt import Doubt
 from tfzoo.records.labels import ClassLabel
+from tfzoo.records.proof import Findings
 from tfzoo.tasks.base import Score
 from tfzoo.tasks.classification import TOP, Classes
+from tfzoo.tasks.scoring.class_order import ClassOrder
 from tfzoo.tasks.scoring.names import ClassNumbers, class_orders
 from tfzoo_runtime.errors import TfzooError, did_you_mean, listing
 from tfzoo_runtime.pictures.class_names import class_names
@@ -22,6 +23,7 @@ class TopClasses(Score[Classes, int]):
         self._names = class_names(model)
         self._numbers = ClassNumbers(self._names)
         self._orders: list[tuple[str, ...]] = []
+        self._open_order: ClassOrder | None = None
         self._samples = self._first = self._among_top = 0
         self._has_more_than_top = False
 
@@ -43,6 +45,8 @@ class TopClasses(Score[Classes, int]):
     def add(self, value: Classes, truth: int) -> float:
         scores = {each.number: each.score for each in value.best}
         self._samples += 1
+        if self._open_order:
+            self._open_order.count(self._orders[0][truth], value.best[0].number)
         self._first += value.best[0].number == truth
         self._among_top += truth in scores
         self._has_more_than_top = (value.count or 0) > TOP
@@ -57,6 +61,9 @@ class TopClasses(Score[Classes, int]):
     def figures(self) -> dict[str, float]:
         top = {f"top-{TOP}": self._among_top / self._samples} if self._has_more_than_top else {}
         return {"top-1": self._first / self._samples, **top}
+
+    def findings(self) -> Findings:
+        return self._open_order.findings() if self._open_order else super().findings()
 
     def _number_of(self, name: str, among: tuple[str, ...], count: int | None) -> int:
         if (number := self._numbers.find(name)) is not None:
@@ -73,9 +80,8 @@ class TopClasses(Score[Classes, int]):
                 f"The data has {len(among)} classes ({listing(among)}), and the model has {count} "
                 f"with no names. {_GIVE_NAMES}"
             )
-        if len(orders) > 1 or not are_numbers:
-            text = "The model's classes have no names, so they were taken as sorted"
-            self.doubts = [Doubt("class_order", f"{text}: {listing(orders[0])}.", _GIVE_NAMES)]
+        if self._open_order is None and (len(orders) > 1 or not are_numbers):
+            self._open_order = ClassOrder(orders)
         return orders[0].index(name)
 
 
