@@ -3,6 +3,7 @@ import pytest
 
 from tests.support.graphs import Net, assert_close, conv, needs_toolchain, weights
 from tests.targets.myriad.idioms import SHAPE, instance_norm
+from tfzoo.config.model import InputConfig
 from tfzoo.config.schema import Config
 from tfzoo.lowering.myriad import calibration
 from tfzoo.lowering.myriad.rounding import round_to_fp16
@@ -134,6 +135,35 @@ def test_an_unknown_range_that_cannot_be_made_safe_is_a_doubt(policy, tmp_path):
     assert Net(build, SHAPE, span=(0, 1)).write(tmp_path).written.doubts == []
 
 
+def test_a_guess_that_would_drown_the_usual_values_asks_for_the_range(tmp_path):
+    def build(x):
+        y = conv(x)
+        return conv((y * y) * (y * y) * y)
+
+    net = Net(build, SHAPE, span=(0, 1), span_is_known=False)
+    built = net.check(tmp_path, simulate=True)
+    assert built.myriad["fp16"]["simulated_error"] < 0.01
+    (doubt,) = built.written.doubts
+    assert [each.settings for each in doubt.alternatives] == [
+        ("model.inputs=[{tensor:x0:0,range:[0,1]}]",),
+        ("model.inputs=[{tensor:x0:0,range:[-1,1]}]",),
+    ]
+
+
+def test_the_setting_for_a_range_keeps_the_other_settings_of_the_inputs():
+    configured = [InputConfig("x", shape=[1, 8]), InputConfig("length", fill=3)]
+    (doubt,) = calibration.Calibration([], ["x:0"], [], configured).doubts([{(0, 255): "layer"}])
+    assert doubt.alternatives[0].settings == (
+        "model.inputs=[{tensor:x,shape:[1,8],range:[0,1]},{tensor:length,fill:3}]",
+    )
+
+
+def test_a_failure_on_the_guess_itself_says_that_it_is_one(tmp_path):
+    net = Net(lambda x: x @ (NEAR_ONE * 1000), [1, 512], span_is_known=False)
+    with pytest.raises(TfzooError, match=r"x0:0 is a guess of 0 to 1.*model\.inputs="):
+        net.write(tmp_path, fp16_overflow="host")
+
+
 def test_boxes_are_not_taken_for_pixels():
     def build(x, boxes):
         return tf.image.crop_and_resize(conv(x), boxes, [0] * 64, [2, 2])
@@ -152,7 +182,7 @@ def test_the_other_policies_name_the_layer(tmp_path):
 
 def test_the_simulation_shows_what_the_cpu_check_cannot(tmp_path):
     def build(x):
-        return tf.nn.relu(x @ weights(8, 8) + 2048) - 2048
+        return tf.tanh(tf.nn.relu(x @ weights(8, 8) + 2048) - 2048)
 
     built = Net(build, [1, 8]).check(tmp_path, simulate=True)
     assert built.myriad["fp16"]["simulated_error"] > 0.1

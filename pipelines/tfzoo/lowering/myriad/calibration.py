@@ -1,15 +1,15 @@
 """Chooses the inputs on which FP16's ranges are measured.
 
-Made-up values lie between 0 and 1 where nothing tells an input's range, yet the model may well be
+Synthetic values lie between 0 and 1 where nothing tells an input's range, yet the model may well be
 meant for pixels. The result is then made safe for those too, or it carries a doubt.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tfzoo.config.model import ModelConfig
+from tfzoo.config.model import InputConfig, ModelConfig
 from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset
 from tfzoo.data.dataset import Sample
@@ -17,16 +17,22 @@ from tfzoo.data.value_ranges import is_known
 from tfzoo.graph import Graph
 from tfzoo.lowering.myriad.partition import Part
 from tfzoo.lowering.myriad.ranges import Measurement, Peaks, highest
-from tfzoo.lowering.myriad.rescale import can_rescale, overflow
+from tfzoo.lowering.myriad.rescale import can_rescale, overflow, spans_too_much
 from tfzoo.passes.frozen import FrozenModel
-from tfzoo.records.doubt import Doubt
+from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo.tasks import registry as tasks
 from tfzoo_runtime.errors import listing
-from tfzoo_runtime.ports import Input
+from tfzoo_runtime.ports import Input, split_name
 
 # Besides 0 to 1: either sign, pixels, and pixels less their mean.
-_USUAL_RANGES = ((-1.0, 1.0), (0.0, 255.0), (-128.0, 128.0))
+_USUAL_RANGES = ((-1, 1), (0, 255), (-128, 128))
 _HIDES_VALUES = {"Conv2D", "Conv3D", "DepthwiseConv2dNative", "MatMul", "Shape", "Size"}
+
+
+Span = tuple[float, float]
+# For each usual range that the device cannot hold, the first layer that overflows. It is None
+# where float32 fails too, so that the model cannot be meant for that range.
+Unfit = dict[Span, str | None]
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,38 @@ class Calibration:
     samples: list[Sample]
     guessed: list[str]  # the inputs whose range is a guess
     widened: list[Sample]  # the first sample, with those inputs in each of the usual ranges
+    configured: list[InputConfig]  # `model.inputs`
+
+    def doubts(self, findings: list[Unfit]) -> list[Doubt]:
+        """Returns the question for the guessed ranges, if the device cannot hold a usual one."""
+        unfit = {span for each in findings for span in each}
+        layers = (layer for each in findings for layer in each.values() if layer)
+        if (layer := next(layers, None)) is None:
+            return []
+        text = (
+            f"Nothing tells the range of {listing(self.guessed)}, so FP16 was checked on values "
+            f"from 0 to 1. With some usual ones, such as pixels, the layer {layer} overflows on "
+            "the device."
+        )
+        fitting = [self._answer(span) for span in ((0, 1), *_USUAL_RANGES) if span not in unfit]
+        otherwise = "Put in the real range if it is another, or give samples through model.data."
+        return [Doubt.between("fp16_range", text, fitting, otherwise)]
+
+    def advice(self) -> str:
+        """Returns a sentence for a conversion that failed on the guessed range itself."""
+        return (
+            f"The range of {listing(self.guessed)} is a guess of 0 to 1. Give the real one, as in "
+            f"{self._answer((0, 0.01))}."
+        )
+
+    def _answer(self, span: Span) -> Alternative:
+        """The setting holds the whole of `model.inputs`, since it replaces the list."""
+        entries = {split_name(entry.tensor): entry for entry in self.configured}
+        for name in self.guessed:
+            entry = entries.get(split_name(name), InputConfig(name))
+            entries[split_name(name)] = replace(entry, range=list(span))
+        meaning = "values from {} to {}".format(*span)
+        return Alternative.of(meaning, {"model.inputs": list(entries.values())})
 
 
 def choose(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Calibration:
@@ -41,7 +79,7 @@ def choose(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Calibrat
     samples = list(dataset.calibration(inputs))
     first = samples[0]
     if dataset.size is not None:
-        return Calibration(samples, [], [])
+        return Calibration(samples, [], [], [])
     unknown = _of_unknown_range(frozen, config.model, inputs)
     sizes = {
         port.tensor: first[port.tensor].size for port in unknown if _is_unit(first[port.tensor])
@@ -52,7 +90,7 @@ def choose(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Calibrat
         first | {name: low + first[name] * (high - low) for name in guessed}
         for low, high in _USUAL_RANGES
     ]
-    return Calibration(samples, guessed, widened if guessed else [])
+    return Calibration(samples, guessed, widened if guessed else [], config.model.inputs)
 
 
 def _of_unknown_range(frozen: FrozenModel, model: ModelConfig, inputs: list[Input]) -> list[Input]:
@@ -81,14 +119,15 @@ def _coordinates(graph: Graph) -> set[str]:
 
 
 def _is_unit(values: np.ndarray) -> bool:
-    return values.dtype.kind == "f" and values.size > 0 and 0 <= values.min() <= values.max() < 1
+    return values.dtype.kind == "f" and values.size > 0 and 0 <= values.min() <= values.max() <= 1
 
 
 def peaks_to_guard(
     chosen: Calibration, measured: list[Measurement], device: list[Part], policy: str
-) -> tuple[Peaks, list[Doubt]]:
-    """Returns the peaks that the device must hold, and a doubt if a usual range would still
-    overflow. No layer leaves the device, and no run fails, for the sake of a guess.
+) -> tuple[Peaks, Unfit]:
+    """Returns the peaks that the device must hold, and the usual ranges that it cannot.
+
+    No layer leaves the device, and no run fails, for the sake of a guess.
 
     `measured` has an entry for each of the samples, and then for each of the widened ones.
     """
@@ -97,22 +136,17 @@ def peaks_to_guard(
     layers = [node for part in device for node in part.nodes]
     fixed = [node for node in layers if not (policy == "rescale" and can_rescale(node))]
     safe_so_far = [node for node in fixed if not overflow(node, peaks)]
-    at_risk = None
-    for wider in widened:
+    typical = peaks
+    unfit: Unfit = {}
+    for span, wider in zip(_USUAL_RANGES, widened, strict=False):
         if not all(map(math.isfinite, wider.values())):
-            continue  # float32 fails there too, so the model is not meant for that range
+            unfit[span] = None
+            continue
         merged = highest([peaks, wider])
-        if layer := next((node for node in safe_so_far if overflow(node, merged)), None):
-            at_risk = layer.get_friendly_name()
+        overflowing = (node for node in safe_so_far if overflow(node, merged))
+        drowned = (node for node in layers if spans_too_much(node, typical, merged))
+        if layer := next(overflowing, None) or next(drowned, None):
+            unfit[span] = layer.get_friendly_name()
         else:
             peaks = merged
-    return peaks, [_doubt(chosen.guessed, at_risk)] if at_risk else []
-
-
-def _doubt(guessed: list[str], layer: str) -> Doubt:
-    return Doubt(
-        "fp16_range",
-        f"Nothing tells the range of {listing(guessed)}, so FP16 was checked on values from 0 to "
-        f"1. With larger ones, such as pixels, the layer {layer} overflows on the device.",
-        "Give the input's `range` in model.inputs, or real inputs through model.data.",
-    )
+    return peaks, unfit

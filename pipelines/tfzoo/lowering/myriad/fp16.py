@@ -32,7 +32,8 @@ def protect(
             if policy == "refuse":
                 raise TfzooError(
                     f"The layer {node.get_friendly_name()} is unsafe in FP16: {problem}. "
-                    "Use target.fp16_overflow=rescale or =host."
+                    "Use target.fp16_overflow=rescale or =host, or give the inputs' real `range` "
+                    "in model.inputs if it is smaller."
                 )
             placement.evict(node, problem)
     return peaks

@@ -26,6 +26,7 @@ from tfzoo_runtime.ov import ops
 
 # Other inputs will peak elsewhere, so act well before FP16's limits of 2**-14 and 2**16.
 _LOW, _HIGH = 2.0**-9, 2.0**12
+_SMALLEST_NORMAL = 2.0**-14
 _SQUARES = (1.0, 2.0**10)  # they move twice as far with the data, and the small ones count
 _RESTORED = (_LOW, 2.0**15)  # an output in this range gets its true scale back on the device
 _AIMS = (4, 6, 2, 8, 0, 10, -2, 12, -4, -6, -8)  # where to put a peak, as exponents, best first
@@ -53,9 +54,17 @@ def overflow(node: Node, peaks: dict[Value, float]) -> str | None:
         highest += [constant_peak(node, index) for index in constants]
     if not all(peak <= FP16_MAX for peak in highest):
         return f"its values reach {max(highest):.3g}, and FP16 ends at {FP16_MAX:.0f}"
-    if 0 < (peak := peaks.get(node.output(0), 0)) < 2.0**-14:
+    if 0 < (peak := peaks.get(node.output(0), 0)) < _SMALLEST_NORMAL:
         return f"its values stay below {peak:.3g}, where FP16 loses its digits"
     return None
+
+
+def spans_too_much(node: Node, usual: dict[Value, float], most: dict[Value, float]) -> bool:
+    """Returns whether scaling its result down for the highest peak would drown the usual one."""
+    value = node.output(0)
+    if most.get(value, 0.0) <= _HIGH:
+        return False
+    return 0 < math.ldexp(usual[value], _aimed(most[value])[0]) < _SMALLEST_NORMAL
 
 
 def can_rescale(node: Node) -> bool:

@@ -8,7 +8,8 @@ from pathlib import Path
 from tfzoo.display import console
 from tfzoo.graph.openvino import Model, Node, is_float, kind, rewrite, shape
 from tfzoo.lowering.myriad import dense, faults
-from tfzoo.lowering.myriad.audit import Audit, Finding, before_selection
+from tfzoo.lowering.myriad.audit import Audit, Finding
+from tfzoo.lowering.myriad.checkpoints import before_selection
 from tfzoo.lowering.myriad.extract import extract, name_uniquely, to_fp16, value_name
 from tfzoo.lowering.myriad.partition import Part, Placement
 from tfzoo.targets.myriad.compiler import Compiled, Compiler, OutOfTime, Refusal

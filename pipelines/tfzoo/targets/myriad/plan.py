@@ -8,14 +8,23 @@ from functools import partial
 from tfzoo.config.schema import Config
 from tfzoo.graph.openvino import Model, Node, kind
 from tfzoo.lowering.draft import GraphDraft
-from tfzoo.lowering.myriad import calibration, fp16, logits, memory, ranges, steps
+from tfzoo.lowering.myriad import (
+    calibration,
+    fp16,
+    large_biases,
+    logits,
+    memory,
+    precision,
+    ranges,
+    steps,
+)
 from tfzoo.lowering.myriad.audit import Audit, Finding
+from tfzoo.lowering.myriad.checkpoints import model_outputs
 from tfzoo.lowering.myriad.extract import name_outputs, name_uniquely
 from tfzoo.lowering.myriad.options import MyriadOptions
 from tfzoo.lowering.myriad.partition import Part, Placement
 from tfzoo.lowering.myriad.steps import Feeds, Step
 from tfzoo.passes.base import Pass, Phase, Report
-from tfzoo.records.doubt import Doubt
 from tfzoo.targets import toolchain
 from tfzoo.targets.myriad.blobs import Blobs, Mend
 from tfzoo.targets.myriad.compiler import Compiler, device_options
@@ -40,7 +49,7 @@ class Plan:
     steps: dict[Node, tuple[Step, "Plan"]] = field(default_factory=dict)  # by the loop
     peaks: ranges.Peaks = field(default_factory=dict)  # as the device holds them
     macs: float = 0.0  # of one call of the whole model
-    doubts: list[Doubt] = field(default_factory=list)
+    unfit: calibration.Unfit = field(default_factory=dict)
     mends: list[Mend] = field(default_factory=list)
 
     def with_steps(self) -> list["Plan"]:
@@ -60,6 +69,8 @@ class Planner:
         self._config, self._chosen, self._tolerance = config, chosen, tolerance
         self._target = MyriadOptions.of(config.target)
         self._free_mb = float(self._target.device_memory_mb)
+        self._by_element = config.model.compare == tasks.BY_ELEMENT
+        self._added_macs = 0  # by storing layers in two parts
         self.compiler = Compiler(config)
 
     def as_pass(self, plan: Plan, runs: list[Feeds]) -> Pass:
@@ -107,9 +118,13 @@ class Planner:
         if logits.centre(model, measured[0].peaks, typical_runs, report):
             name_uniquely(model)
             measured = ranges.measure(model, device, runs)
-        plan.macs = measured[0].macs
-        peaks, plan.doubts = calibration.peaks_to_guard(self._chosen, measured, device, policy)
+        typical = ranges.highest([each.peaks for each in measured[: len(self._chosen.samples)]])
+        if large_biases.move_to_host(plan.placement, device, typical):
+            device = self._partition(plan)
+        peaks, plan.unfit = calibration.peaks_to_guard(self._chosen, measured, device, policy)
         plan.peaks = fp16.protect(plan.placement, device, peaks, policy, report)
+        self._refine(plan, typical_runs, iterations or 1, report)
+        plan.macs = measured[0].macs + self._added_macs
         name_outputs(model, outputs)
         name_uniquely(model)
         typical_feeds = runs[0][len(runs[0]) // 2]
@@ -120,13 +135,20 @@ class Planner:
         used = (memory.estimate(each.part, self._target.streams) for each in plan.device.values())
         self._free_mb -= sum(used) / memory.MB
 
+    def _refine(self, plan: Plan, runs: list[Feeds], calls: int, report: Report) -> None:
+        """It follows rescaling, which settles the numbers that are rounded."""
+        model, device = plan.placement.model, self._partition(plan)
+        macs = sum(part.macs for part in device)
+        ends = model_outputs(model) if self._by_element else []
+        precision.refine(model, device, runs, ends, self._tolerance, report)
+        self._added_macs += (sum(part.macs for part in device) - macs) * calls
+
     def _compile(
         self, plan: Plan, feeds: Feeds, iterations: int | None, report: Report
     ) -> list[OnDevice]:
         device, audit = self._partition(plan), None
         if self._config.verify.enabled:
-            by_element = self._config.model.compare == tasks.BY_ELEMENT
-            audit = Audit(plan.placement.model, feeds, to_the_end=by_element)
+            audit = Audit(plan.placement.model, feeds, to_the_end=self._by_element)
         precautions = against_overflow(device, plan.peaks)
         blobs = Blobs(plan.placement, self.compiler, precautions, audit, self._tolerance)
         if self._target.compile and toolchain.platform_has_toolchain():

@@ -84,7 +84,8 @@ def write(whole: FrozenModel, config: Config, folder: Path) -> Artifact:
     plan = Plan(placement)
     lowering.run([planner.as_pass(plan, runs)])
     if not (device := list(plan.device_parts())):
-        raise report.nothing_on_device(placement, inputs, reasons)
+        advice = [chosen.advice()] if chosen.guessed and placement.evicted else []
+        raise report.nothing_on_device(placement, inputs, reasons + advice)
 
     recipe = chain.write(plan, list(sample), frozen.output_names, folder)
     plans, compiled = plan.with_steps(), device[0].blob is not None
@@ -104,7 +105,7 @@ def write(whole: FrozenModel, config: Config, folder: Path) -> Artifact:
         with_host_steps(recipe, lowered.host_steps, whole.output_names, folder),
         sections={"myriad": asdict(section)},
         notes=notes + fp16.warnings(assessment),
-        doubts=lowering.journal.doubts + [doubt for each in plans for doubt in each.doubts][:1],
+        doubts=lowering.journal.doubts + chosen.doubts([each.unfit for each in plans]),
         verify_on=EMULATOR if compiled else None,
         provisional=planner.compiler.left_unfinished,
     )

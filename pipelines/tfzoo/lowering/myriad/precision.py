@@ -1,0 +1,154 @@
+"""Finds the layers whose weights FP16 rounds too coarsely, and stores those more exactly.
+
+One float32 copy of the model takes its weights as inputs, so that a trial of any choice of
+rounded layers costs a run and no compiling. A model that rounding does not harm is left alone.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import TypeAlias
+
+import numpy as np
+
+from tfzoo.data.spread import spread
+from tfzoo.graph.openvino import Model, Value, floats, is_float
+from tfzoo.lowering.myriad import support
+from tfzoo.lowering.myriad.checkpoints import (
+    RANDOM,
+    behind,
+    compared_outputs,
+    error_at,
+    into_selection,
+)
+from tfzoo.lowering.myriad.extract import rounded
+from tfzoo.lowering.myriad.partition import Part
+from tfzoo.lowering.myriad.probe import Probe
+from tfzoo.lowering.myriad.steps import Feeds
+from tfzoo.lowering.myriad.weights import Layer, corrected_biases, layers_of, split_in_two
+from tfzoo.passes.base import Report
+
+# These are shares of the tolerance. Rounding the activations takes up the rest.
+_HARMFUL = 1 / 4
+_AIM = 1 / 8
+_NEGLIGIBLE = 1 / 32
+_MOST_SPLIT = 16  # each does twice the work
+_MOST_RUNS = 4
+_UNSTEADY = {*support.SELECTIONS | RANDOM, "NonMaxSuppression", "NonZero", "TopK"}
+
+_Tied: TypeAlias = list[Layer]  # layers that share their weights, as an unrolled loop's do
+
+
+def refine(
+    model: Model,
+    device: list[Part],
+    runs: list[Feeds],
+    ends: list[Value],
+    tolerance: float,
+    report: Report,
+) -> None:
+    """The error is measured on these runs, at the parts' outputs and at these further tensors."""
+    if not (layers := layers_of(device)):
+        return
+    runs = [runs[number] for number in spread(range(len(runs)), _MOST_RUNS)]
+    trials = _Trials(model, device, layers, runs, ends)
+    plain_error = trials.error(layers)
+    if not _HARMFUL * tolerance < plain_error < math.inf:
+        return
+    trials.biases = corrected_biases(model, layers, runs)
+    if (error := trials.error(layers)) >= plain_error:
+        trials.biases, error = {}, plain_error
+
+    by_weights: dict[Value, _Tied] = defaultdict(list)
+    for layer in layers:
+        by_weights[layer.product.input_value(1)].append(layer)
+    split: list[Layer] = []
+    if error > _AIM * tolerance:
+        culprits = _culprits(trials, list(by_weights.values()), _NEGLIGIBLE * tolerance)
+        for _, tied in sorted(culprits, key=lambda pair: -pair[0])[:_MOST_SPLIT]:
+            split += tied
+            if trials.error(set(layers) - set(split)) <= _AIM * tolerance:
+                break
+
+    for layer in split:
+        split_in_two(layer)
+    corrected = [layer for layer in trials.biases if layer not in split]
+    for layer in corrected:
+        layer.addition.input(1).replace_source_output(floats(trials.biases[layer]).output(0))
+    report.fixed(
+        [layer.product.get_friendly_name() for layer in corrected],
+        "The bias makes up for the mean error that rounding the weights to FP16 causes.",
+        name="fp16_corrected_bias",
+    )
+    report.fixed(
+        [layer.product.get_friendly_name() for layer in split],
+        "Each weight is the sum of two FP16 numbers, which doubles the layer's work. "
+        f"Plainly rounded, the model's weights put a result off by {plain_error:.1%}.",
+        name="fp16_two_parts",
+    )
+
+
+class _Trials:
+    def __init__(
+        self,
+        model: Model,
+        device: list[Part],
+        layers: list[Layer],
+        runs: list[Feeds],
+        ends: list[Value],
+    ) -> None:
+        # A part behind a selection gets what float32 gave it, so that near-ties cannot swap.
+        nodes = model.get_ordered_ops()
+        selected = behind(_UNSTEADY, nodes)
+        inputs = dict.fromkeys(value for part in device for value in part.inputs)
+        held = [value for value in inputs if is_float(value) and value.get_node() in selected]
+        unsteady = behind(_UNSTEADY, nodes, frozenset(held))
+        wanted = [v for part in device for v in (*compared_outputs(part), *into_selection(part))]
+        self._compared = [v for v in dict.fromkeys(wanted + ends) if v.get_node() not in unsteady]
+        self._layers, self._biased = layers, [layer for layer in layers if layer.addition]
+        self._cases: list[tuple[Feeds, list[np.ndarray]]] = []
+        self.biases: dict[Layer, np.ndarray] = {}  # these replace a rounded layer's own
+        if not self._compared:
+            return
+
+        probe = Probe(model)
+        results = probe.run_each(list(map(probe.twin, held + self._compared)), runs)
+        for feeds, arrays in zip(runs, results, strict=True):
+            self._cases.append((feeds + arrays[: len(held)], arrays[len(held) :]))
+        probe = Probe(model)
+        for value in held:
+            probe.open(value)
+        for node in [each.product for each in layers] + [each.addition for each in self._biased]:
+            probe.open(node.input_value(1), node)
+        self._run = probe.runner(list(map(probe.twin, self._compared)))
+
+    def error(self, in_fp16: Iterable[Layer]) -> float:
+        """Returns the error that rounding these layers' weights and biases causes."""
+        chosen = set(in_fp16)
+        weights = [_half(each.weights) if each in chosen else each.weights for each in self._layers]
+        biases = [
+            _half(self.biases.get(each, each.bias)) if each in chosen else each.bias
+            for each in self._biased
+        ]
+        errors = (
+            error_at(*each)
+            for feeds, exact in self._cases
+            for each in zip(self._compared, exact, self._run(feeds + weights + biases), strict=True)
+        )
+        return max(errors, default=0.0)
+
+
+def _half(values: np.ndarray) -> np.ndarray:
+    return rounded(values).astype(np.float32)
+
+
+def _culprits(trials: _Trials, suspects: list[_Tied], least: float) -> list[tuple[float, _Tied]]:
+    """Returns the weights that alone cause more than the least error, each with that error."""
+    error = trials.error(layer for tied in suspects for layer in tied)
+    if error <= least:
+        return []
+    if len(suspects) == 1:
+        return [(error, suspects[0])]
+    middle = len(suspects) // 2
+    halves = suspects[:middle], suspects[middle:]
+    return [found for half in halves for found in _culprits(trials, half, least)]
