@@ -42,3 +42,17 @@ def test_alternatives_survive_json():
     assert (
         from_json(Doubt, json.loads(json.dumps(asdict(doubt)))).alternatives == doubt.alternatives
     )
+
+
+def test_answers_that_set_the_same_list_add_up():
+    own, first, second = (ConstantConfig(name, True) for name in ("own:0", "a:0", "b:0"))
+    answers = [
+        {"model.constants": [own], "model.keep_random": ["noise"]},
+        {"model.constants": [own, first]},
+        {"model.constants": [own, second], "model.keep_random": []},
+    ]
+    words = [word for each in answers for word in Alternative.of("", each).settings]
+    composer = Composer()
+    for job in (words, *composer.expand(words)):
+        model = composer.compose(job).config.model
+        assert (model.constants, model.keep_random) == ([own, first, second], ["noise"])

@@ -72,6 +72,7 @@ class Composer:
         """Returns the overrides of each job of a sweep."""
         words = [overrides.normalise(word, sweep=True) for word in words]
         with self._explained():
+            words = overrides.with_lists_joined(words)
             parsed = OverridesParser.create(self.loader).parse_overrides(words)
             deletions = [each.input_line or "" for each in parsed if each.is_delete()]
             # A key that is given twice keeps its last values.
@@ -88,7 +89,7 @@ class Composer:
     def compose(self, words: Sequence[str], values: Mapping[str, Any] | None = None) -> Composed:
         """Returns one job's config. `values` are set after `words`, by dotted key."""
         with self._explained():
-            words = [overrides.normalise(word) for word in words]
+            words = overrides.with_lists_joined([overrides.normalise(word) for word in words])
             data, choices = self._job_data(words, values or {})
             if own := self._own_targets(data):
                 names_a_target = "target" in map(overrides.key_of, words)

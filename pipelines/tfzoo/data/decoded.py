@@ -5,6 +5,7 @@ from functools import cached_property
 
 from tfzoo.data.dataset import Dataset, Sample
 from tfzoo.passes.frozen import FrozenModel
+from tfzoo.records.doubt import Doubt
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.ports import Input, as_input
 
@@ -34,6 +35,9 @@ class Decoded(Dataset):
     @property
     def fingerprint(self) -> str:
         return self._used.fingerprint
+
+    def doubts(self) -> list[Doubt]:
+        return self._used.doubts()
 
     def sample(self, number: int, inputs: Sequence[Input]) -> Sample:
         if self._encoded is not None:
