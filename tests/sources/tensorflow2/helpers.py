@@ -21,10 +21,11 @@ def assert_computes(model, inputs, expected, tolerance=2e-5):
     """Both are keyed by the names that Keras or the signature gave."""
     assert sorted(model.output_names) == sorted(f"{name}:0" for name in expected)
     feeds = {f"{name}:0": value for name, value in inputs.items()}
-    actual = run_graph(model.graph, model.output_names, feeds)
-    for name, value in expected.items():
-        assert np.ptp(value) > 0
-        np.testing.assert_allclose(actual[f"{name}:0"], value, 1e-4, tolerance, err_msg=name)
+    for graph in (model.graph, model.independent):
+        actual = {} if graph is None else run_graph(graph, model.output_names, feeds)
+        for name, value in expected.items() if actual else ():
+            assert np.ptp(value) > 0
+            np.testing.assert_allclose(actual[f"{name}:0"], value, 1e-4, tolerance, err_msg=name)
 
 
 def recorded(folder, name, outputs="outputs"):

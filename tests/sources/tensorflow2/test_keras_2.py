@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from importlib.util import find_spec
 
 import h5py
 import numpy as np
@@ -14,6 +15,14 @@ from tfzoo.tf import run_graph
 RELEASES = ["keras-2.0.8", "keras-2.2.4", "tensorflow-1.15", "keras-2.15"]
 MODELS = ["convolutional", "recurrent", "encoder_decoder", "masked", "always_training", "nested"]
 NEWER = ["tensorflow_ops", "attention", "rare_layers"]
+DIFFER_FROM_TODAYS_KERAS_2 = [
+    ("keras-2.0.8", "masked"),
+    ("keras-2.0.8", "recurrent"),
+    ("keras-2.2.4", "recurrent"),
+    ("keras-2.2.4", "masked"),
+    ("keras-2.2.4", "convolutional"),
+    ("keras-2.15", "rare_layers"),  # its RandomCrop keeps state even to predict
+]
 
 
 def copied(folder, name, to):
@@ -31,7 +40,9 @@ def test_an_h5_file(saved_by, release, name):
     model = read(folder / f"{name}.h5")
     assert_computes(model, *recorded(folder, name))
     assert not model.doubts
-    assert "with Keras 3" in model.unverified[0]
+    has_changed = (release, name) in DIFFER_FROM_TODAYS_KERAS_2
+    assert (model.independent is None) == (has_changed or not find_spec("tf_keras"))
+    assert model.unverified == ([model.reference_name] if model.independent is None else [])
 
 
 @pytest.mark.parametrize("name", ["convolutional", "recurrent", "nested", *NEWER])

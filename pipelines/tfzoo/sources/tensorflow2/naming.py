@@ -7,6 +7,13 @@ from tfzoo_runtime.ports import split_name, with_port
 
 SERVING = "serving_default"
 _FORMER_NAMES = "former_names"  # a signature, so that `load` takes these too
+_ORDER = "signed_in_order"  # a collection, as a signature is a map and keeps no order
+
+
+def signed_in_order(meta: Any) -> list[str]:
+    """Returns the tensors that a Namer has signed, in the order of the source's own lists."""
+    listed = meta.collection_def[_ORDER].bytes_list.value if _ORDER in meta.collection_def else ()
+    return [name.decode() for name in listed]
 
 
 class Namer:
@@ -59,6 +66,7 @@ class Namer:
         self._sign("outputs", key, info, name)
 
     def _sign(self, side: str, key: str, info: Any, name: str) -> None:
+        self._meta.collection_def[_ORDER].bytes_list.value.append(f"{name}:0".encode())
         former = with_port(info.name)
         is_renamed = self._keeps_former_names and former != f"{name}:0"
         aliases = [former, former.removesuffix(":0")] if is_renamed else []

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tfzoo.sources.tensorflow2.keras import catalogue
-from tfzoo.sources.tensorflow2.keras.stored import Description, Json
+from tfzoo.sources.tensorflow2.keras.stored import Description, Json, dicts_in
 from tfzoo_runtime.errors import TfzooError, listing
 
 _ONLY_FOR_TRAINING = re.compile(r".*_(initializer|regularizer|constraint)|compile_config")
@@ -57,15 +57,6 @@ def require_known(source: Description, file_name: str) -> None:
             f"{file_name} has the {found[0]['class_name']} layer {found[0]['config']['name']}, "
             f"whose vocabulary is read only from a SavedModel. {_EXPORT}"
         )
-
-
-def dicts_in(value: Json) -> Iterator[dict[str, Json]]:
-    """Yields each JSON object in the value, at any depth."""
-    if isinstance(value, dict):
-        yield value
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from dicts_in(item)
 
 
 def _strangers(value: Json, layer: str, release: tuple[int, ...]) -> Iterator[str]:

@@ -3,15 +3,21 @@
 from functools import partial, reduce
 from typing import Any
 
+from tfzoo.config.model import ModelConfig
+from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo.sources.tensorflow2.keras.catalogue import keras
 from tfzoo.sources.tensorflow2.keras.plain_ops import upsampled
 from tfzoo.sources.tensorflow2.keras.stored import Description
+from tfzoo_runtime.errors import TfzooError, listing
 from tfzoo_runtime.tf import tf
 
 _MERGES = ("Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate")
 _PAIRWISE = {"Multiply": tf.multiply, "Maximum": tf.maximum, "Minimum": tf.minimum}
 _LAST_TO_REPEAT_STATE = (2, 2)
 _FIRST_TO_DROP_MASKS = (3, 16)
+_ATTENTION = ("Attention", "AdditiveAttention", "MultiHeadAttention")
+# These could upsample bilinearly, and did not record it. The last is TensorFlow 1.13 and 1.14.
+_SILENT_ON_INTERPOLATION = ("2.2.3", "2.2.4", "2.2.4-tf")
 
 
 def restore_behaviour(layer: Any, source: Description) -> None:
@@ -36,10 +42,69 @@ def hand_masks_on(model: Any, source: Description) -> None:
             layer.supports_masking = True
 
 
+def settle_upsampling(model: Any, source: Description, config: ModelConfig) -> None:
+    """Makes those layers bilinear of which only the user knows it."""
+    bilinear, unrecorded = config.bilinear_upsampling or [], _unrecorded_upsampling(source)
+    if unknown := [name for name in bilinear if name not in unrecorded]:
+        raise TfzooError(
+            f"model.bilinear_upsampling names {listing(unknown)}, but the file leaves only these "
+            f"layers' interpolation open: {listing(unrecorded, 20) or 'none'}. Correct the list."
+        )
+    for layer in model._flatten_layers():
+        if layer.name in [name.replace("/", ".") for name in bilinear]:
+            _upsample_without_half_pixels(layer)
+
+
+def differs_from_last_keras_2(source: Description, config: ModelConfig) -> bool:
+    """Tells whether the model has a layer that today's Keras 2 computes otherwise."""
+    upsampling = [each.get("interpolation") for each in source.configs_of("UpSampling2D")]
+    has_changed = source.is_standalone and (source.has_masks or "bilinear" in upsampling)
+    needs_a_gpu = source.configs_of("CuDNNLSTM", "CuDNNGRU")
+    return bool(has_changed or needs_a_gpu or config.bilinear_upsampling)
+
+
+def doubts(source: Description, config: ModelConfig) -> list[Doubt]:
+    """Returns the doubts about what the file's release did, where that is not restored."""
+    if source.version == keras.__version__:
+        return []
+    changed = {
+        "attention over masked steps": source.has_masks and source.configs_of(*_ATTENTION),
+        "a RandomCrop layer": source.release >= (3,) and source.configs_of("RandomCrop"),
+    }
+    found = [
+        Doubt(
+            "keras_release",
+            f"The model has {what}. tfzoo computes that as Keras {keras.__version__} does, "
+            f"and Keras {source.version} may have differed.",
+            "Convert a SavedModel from the Keras that made the model.",
+        )
+        for what, is_there in changed.items()
+        if is_there
+    ]
+    if (names := _unrecorded_upsampling(source)) and config.bilinear_upsampling is None:
+        text = f"Keras {source.version} did not record the interpolation of {listing(names)}."
+        choices = [
+            Alternative.of("nearest, Keras's default", {"model.bilinear_upsampling": []}),
+            Alternative.of("bilinear", {"model.bilinear_upsampling": names}),
+        ]
+        found.append(Doubt.between("keras_release", text, choices))
+    return found
+
+
+def _unrecorded_upsampling(source: Description) -> list[str]:
+    layers = source.configs_of("UpSampling2D") if source.version in _SILENT_ON_INTERPOLATION else []
+    return list(dict.fromkeys(each["name"] for each in layers if "interpolation" not in each))
+
+
+def _upsample_without_half_pixels(layer: Any) -> None:
+    layer.interpolation = "bilinear"
+    layer.call = lambda inputs: upsampled(layer, tf.compat.v1.image.resize_bilinear, inputs)
+
+
 def _restore_standalone(layer: Any, source: Description) -> None:
     kind = type(layer).__name__
-    if kind == "UpSampling2D" and layer.interpolation == "bilinear":  # without half pixels
-        layer.call = lambda inputs: upsampled(layer, tf.compat.v1.image.resize_bilinear, inputs)
+    if kind == "UpSampling2D" and layer.interpolation == "bilinear":
+        _upsample_without_half_pixels(layer)
     if kind == "Softmax":
         softmax = layer.call
         layer.call = lambda inputs, mask=None: softmax(inputs)

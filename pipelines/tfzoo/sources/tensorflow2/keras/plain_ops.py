@@ -1,6 +1,7 @@
 """Has some layers compute their result with fewer and plainer ops than Keras 3 picks."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from tfzoo.sources.tensorflow2.keras.catalogue import keras
@@ -11,7 +12,7 @@ def use_plain_ops(layer: Any) -> None:
     if hasattr(layer, "use_cudnn"):  # else a machine with a GPU would trace another graph
         layer.use_cudnn = False
     if isinstance(layer, keras.layers.TimeDistributed):
-        layer.call = lambda inputs, training=None, mask=None: _over_time(layer.layer, inputs, mask)
+        layer.call = partial(_over_time, layer.layer)
     if isinstance(layer, keras.layers.UpSampling2D) and layer.interpolation == "nearest":
         resize = tf.compat.v1.image.resize_nearest_neighbor
         layer.call = lambda inputs: upsampled(layer, resize, inputs)
@@ -25,7 +26,7 @@ def upsampled(layer: Any, resize: Callable[[Any, Any], Any], inputs: Any) -> Any
     return tf.transpose(resized, (0, 3, 1, 2)) if is_planar else resized
 
 
-def _over_time(inner: Any, inputs: Any, mask: Any) -> Any:
+def _over_time(inner: Any, inputs: Any, training: Any = None, mask: Any = None) -> Any:
     """Returns the result for all steps as one batch. Keras 3 repeats the layer for each step."""
 
     def as_batch(tensor: Any) -> Any:
@@ -33,7 +34,9 @@ def _over_time(inner: Any, inputs: Any, mask: Any) -> Any:
 
     takes_mask = mask is not None and len(mask.shape) > 2 and inner._call_has_mask_arg
     result = inner(
-        as_batch(inputs), training=False, **({"mask": as_batch(mask)} if takes_mask else {})
+        as_batch(inputs),
+        training=bool(training),
+        **({"mask": as_batch(mask)} if takes_mask else {}),
     )
     batch, steps, *_ = keras.ops.shape(inputs)
     sizes = [steps, *keras.ops.shape(result)[1:]]

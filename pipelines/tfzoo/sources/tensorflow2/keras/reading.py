@@ -1,7 +1,6 @@
 """Reads a Keras model, by having Keras 3 build its layers and trace them."""
 
 import copy
-import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,18 +9,22 @@ from pathlib import Path
 from typing import Any
 
 from tfzoo.config.model import ModelConfig
-from tfzoo.records.doubt import Doubt
-from tfzoo.sources.checkpoint.files import head
-from tfzoo.sources.checkpoint.keras_files import HDF5_MAGIC
 from tfzoo.sources.tensorflow2.contents import Contents
-from tfzoo.sources.tensorflow2.keras import audit, older_releases, training_calls, weights, wiring
+from tfzoo.sources.tensorflow2.keras import audit, older_releases, weights, wiring
 from tfzoo.sources.tensorflow2.keras.catalogue import keras
 from tfzoo.sources.tensorflow2.keras.layers import safe_name
-from tfzoo.sources.tensorflow2.keras.stored import Description, read_description, read_weights
+from tfzoo.sources.tensorflow2.keras.own_loader import KerasFile, load_with_keras
+from tfzoo.sources.tensorflow2.keras.stored import (
+    Description,
+    Stored,
+    dicts_in,
+    read_description,
+    read_weights,
+)
 from tfzoo.sources.tensorflow2.keras.tracing import trace
+from tfzoo.sources.tensorflow2.keras.training_calls import TrainingCalls
+from tfzoo.sources.tensorflow2.naming import SERVING
 from tfzoo_runtime.errors import TfzooError, debugging
-
-_ATTENTION = ("Attention", "AdditiveAttention", "MultiHeadAttention")
 
 
 def read_keras(graph: Path, weights_file: str | None, config: ModelConfig) -> Contents:
@@ -36,31 +39,39 @@ def read_keras(graph: Path, weights_file: str | None, config: ModelConfig) -> Co
     with _explained(graph):
         source = replace(source, model=audit.for_inference(source.model))
         audit.require_known(source, graph.name)
-        model, notes = _loaded(source, Path(weights_file or graph), config)
+        file = Path(weights_file or graph)
+        stored, calls = read_weights(file), TrainingCalls(source, config)
+        model = _loaded(source, file, stored, config)
         older_releases.hand_masks_on(model, source)
-        contents = replace(trace(model, _renamed(source)), notes=notes)
-    if source.version == keras.__version__:
-        return contents
-    rebuilt = f"the rebuilding of Keras {source.version}'s layers with Keras {keras.__version__}"
-    return replace(contents, doubts=_release_doubts(source), unverified=[rebuilt])
+        older_releases.settle_upsampling(model, source, config)
+        calls.settle(model, in_plain_ops=True)
+        contents = trace(model, _renamed(source))
+    signature = contents.meta.signature_def[SERVING]
+    keys = {info.name: key for key, info in (*signature.inputs.items(), *signature.outputs.items())}
+    is_legacy = stored.by_layer is not None
+    audited = KerasFile(source, file, is_legacy, stored.is_of_theano, config, calls, keys)
+    is_older_keras_3 = source.release >= (3,) and source.version != keras.__version__
+    return replace(
+        contents,
+        notes=calls.notes,
+        doubts=[*calls.doubts, *older_releases.doubts(source, config)],
+        unverified=[f"the changes since Keras {source.version}"] if is_older_keras_3 else [],
+        own_loader=audited.own_loader(),
+    )
 
 
-def _loaded(source: Description, file: Path, config: ModelConfig) -> tuple[Any, list[str]]:
-    """Returns the Keras 3 model with its weights, and what to tell the user of it."""
-    stored = read_weights(file)
+def _loaded(source: Description, file: Path, stored: Stored, config: ModelConfig) -> Any:
+    """Returns the Keras 3 model with its weights."""
     if source.release < (3,) or stored.by_layer is not None or "module" not in source.model:
         wired = wiring.wire(source.model, source)
         _require_inputs(wired.layer, config)
         weights.load(wired, stored)
-        return wired.layer, training_calls.settle(wired, source, config)
+        return wired.layer
     described = copy.deepcopy(source.model)  # Keras takes it apart
     model = keras.saving.deserialize_keras_object(described, safe_mode=True)
     _require_inputs(model, config)
-    with tempfile.TemporaryDirectory() as scratch:  # Keras tells the format by the name
-        link = Path(scratch, "model.weights.h5" if head(file, 4) == HDF5_MAGIC else "model.keras")
-        link.symlink_to(file.absolute())
-        model.load_weights(link)
-    return model, []
+    load_with_keras(model, file, is_legacy=False)
+    return model
 
 
 def _require_inputs(model: Any, config: ModelConfig) -> None:
@@ -82,31 +93,8 @@ def _require_inputs(model: Any, config: ModelConfig) -> None:
 
 def _renamed(source: Description) -> dict[str, str]:
     """Returns the source's name for each of those that a wired layer may have."""
-    names = [
-        each["name"] for each in audit.dicts_in(source.model) if isinstance(each.get("name"), str)
-    ]
+    names = [each["name"] for each in dicts_in(source.model) if isinstance(each.get("name"), str)]
     return {safe_name(name): name for own in names for name in (own, f"{own}_input")}
-
-
-def _release_doubts(source: Description) -> list[Doubt]:
-    """Returns the doubts about what changed between releases, and is not restored."""
-    described = list(audit.dicts_in(source.model))
-    kinds = [each.get("class_name") for each in described]
-    has_masks = "Masking" in kinds or any(each.get("mask_zero") for each in described)
-    changed = {
-        "attention over masked steps": has_masks and any(kind in _ATTENTION for kind in kinds),
-        "a RandomCrop layer": source.release >= (3,) and "RandomCrop" in kinds,
-    }
-    return [
-        Doubt(
-            "keras_release",
-            f"The model has {what}. The result computes that as Keras {keras.__version__} does, "
-            f"and Keras {source.version} may have differed.",
-            "Convert a SavedModel from the Keras that made the model.",
-        )
-        for what, is_there in changed.items()
-        if is_there
-    ]
 
 
 @contextmanager

@@ -41,6 +41,27 @@ class Description:
         """Whether it is of the Keras that was apart from TensorFlow's own, which ended with 2.3."""
         return self.release < (2, 4) and not self.version.endswith("-tf")
 
+    def configs_of(self, *kinds: str) -> list[Json]:
+        """Returns the settings of each layer of these classes, at any depth."""
+        return [each["config"] for each in dicts_in(self.model) if each.get("class_name") in kinds]
+
+    def has_setting(self, name: str) -> bool:
+        """Tells whether it is switched on in any layer."""
+        return any(each.get(name) for each in dicts_in(self.model))
+
+    @property
+    def has_masks(self) -> bool:
+        return bool(self.configs_of("Masking")) or self.has_setting("mask_zero")
+
+
+def dicts_in(value: Json) -> Iterator[dict[str, Json]]:
+    """Yields each JSON object in the value, at any depth."""
+    if isinstance(value, dict):
+        yield value
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from dicts_in(item)
+
 
 @dataclass(frozen=True)
 class Stored:

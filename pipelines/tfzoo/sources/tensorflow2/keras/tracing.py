@@ -23,7 +23,7 @@ def trace(model: Any, source_names: Mapping[str, str]) -> Contents:
     results: dict[Any, Any] = {}
     for layer in layers:
         use_plain_ops(layer)
-        _record_result(layer, results)
+        record_result(layer, results)
     graph = _traced(model)
     meta = protos.MetaGraphDef()
     meta.graph_def.ParseFromString(graph.as_graph_def(add_shapes=True).SerializeToString())
@@ -35,7 +35,8 @@ def trace(model: Any, source_names: Mapping[str, str]) -> Contents:
     for symbol, tensor in zip(model.inputs, graph.inputs, strict=False):  # then come the captures
         namer.sign_input(name_of(symbol._keras_history.operation), _info(tensor))
     makers = [name_of(symbol._keras_history.operation) for symbol in model.outputs]
-    for key, tensor in zip(_output_keys(model, makers), graph.outputs, strict=True):
+    keys = output_keys(getattr(model, "_outputs_struct", None), makers)
+    for key, tensor in zip(keys, graph.outputs, strict=True):
         namer.sign_output(key, _info(tensor))
     inner = {name_of(layer): tensor for layer, tensor in results.items() if tensor.graph is graph}
     _name_inner_tensors(meta, namer, inner)
@@ -48,7 +49,7 @@ def _layers_in(model: Any) -> Iterator[Any]:
             yield layer
 
 
-def _record_result(layer: Any, results: dict[Any, Any]) -> None:
+def record_result(layer: Any, results: dict[Any, Any]) -> None:
     """Has the layer put the first tensor of its first call into `results`."""
     call = layer.call
 
@@ -84,9 +85,8 @@ def _info(tensor: Any) -> Any:
     return info
 
 
-def _output_keys(model: Any, makers: list[str]) -> list[str]:
+def output_keys(given: Any, makers: list[str]) -> list[str]:
     """Returns the keys of a dict of outputs, or else the names of the layers that give them."""
-    given = getattr(model, "_outputs_struct", None)
     if isinstance(given, dict) and len(given) == len(makers):
         return sorted(given)
     earlier = [makers[:place].count(name) for place, name in enumerate(makers)]

@@ -1,7 +1,7 @@
 """Puts stored arrays into wired layers. Each layer has to get all of its own, and no others."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -82,22 +82,27 @@ def _shared_out(part: Part, keys: list[str]) -> list[tuple[Part, list[str]]]:
 
 def _load_by_place(model: Part, stored: Stored, path: str) -> None:
     """Loads the newer format, which names each layer after its class and its place."""
-    seen: Counter[str] = Counter()
-    for part in model.parts:
-        name = _snake_case(part.kind)
-        number, seen[name] = seen[name], seen[name] + 1
-        places = [
-            f"{path}{each}/{name}{f'_{number}' if number else ''}/" for each in _LISTS_OF_LAYERS
-        ]
-        keys = [key for key in stored.arrays if key.startswith(tuple(places))]
-        place = next((each for each in places if keys and keys[0].startswith(each)), places[0])
+    by_class = defaultdict(list)
+    for part in filter(_variables, model.parts):
+        by_class[_snake_case(part.kind)].append(part)
+    placed: list[tuple[Part, str]] = []
+    for name, parts in by_class.items():
+        # Keras 2.12 and 2.13 count a layer with weights twice, so only the numbers' order holds.
+        pattern = rf"{re.escape(path)}(?:{'|'.join(_LISTS_OF_LAYERS)})/{name}(?:_(\d+))?/"
+        found = filter(None, (re.match(pattern, key) for key in stored.arrays))
+        places = [place for _, place in sorted({(int(each[1] or 0), each[0]) for each in found})]
+        if len(places) != len(parts):
+            raise _mismatch(f"the model has {len(parts)} {name} layers, the file {len(places)}")
+        placed += zip(parts, places, strict=True)
+    for part, place in placed:
+        keys = [key for key in stored.arrays if key.startswith(place)]
         while part.kind == "TimeDistributed":
             part, place = part.parts[0], f"{place}layer/"
         if part.kind in catalogue.MODELS:
             _load_by_place(part, stored, place)
         elif part.kind == "RNN" and part.parts[0].kind == "StackedRNNCells":
             _load_by_place(part.parts[0], stored, f"{place}cell/")
-        elif _variables(part):
+        else:
             keys.sort(key=lambda key: _inner_order(key.removeprefix(place)))
             _assign(part, [stored.arrays[key] for key in keys])
 

@@ -62,7 +62,7 @@ def wire(described: Json, source: Description) -> Part:
         if part.kind == "Sequential":
             part.layer = keras.Sequential([*_implied_input(described), *made], name=name)
         else:
-            part.layer = _Connections(part).model(name)
+            part.layer = _Connections(part, source).model(name)
     elif part.kind == "InputLayer":
         part.layer = _input_layer(described["config"], part.name)
     elif part.kind not in catalogue.OP_LAYERS:
@@ -104,7 +104,8 @@ def _implied_input(model: Json) -> list[Any]:
 class _Connections:
     """The calls of a functional model's layers, made in the order that their results allow."""
 
-    def __init__(self, model: Part) -> None:
+    def __init__(self, model: Part, source: Description) -> None:
+        self._is_of_keras_2 = source.release < (3,)
         config = model.described["config"]
         self._parts = {part.described.get("name", part.name): part for part in model.parts}
         self._ends = [self._decoded(config[key]) for key in ("input_layers", "output_layers")]
@@ -148,7 +149,9 @@ class _Connections:
             )
             result = part.layer.on(*args, **kwargs)
         else:
-            kwargs = {k: v for k, v in kwargs.items() if k != "training" and v is not None}
+            kwargs = {key: value for key, value in kwargs.items() if value is not None}
+            if self._is_of_keras_2 and any(c.kwargs.get("training") for c in self._calls[name]):
+                kwargs.setdefault("training", False)  # or Keras 3 would keep the last call's mode
             result = _called(part.layer, args, kwargs)
         self._results[name, number] = tf.nest.flatten(result)
         return True
