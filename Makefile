@@ -9,7 +9,8 @@ setup: $(READY)
 $(READY): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --requirement requirements.txt
-	$(BIN)/python -m pip install --quiet --no-deps --editable .
+# tf_keras asks for the distribution `tensorflow`, which would overwrite `tensorflow-cpu`.
+	$(BIN)/python -m pip install --quiet --no-deps tf_keras==2.22.0 --editable .
 	$(BIN)/python -m compileall -q pipelines
 	touch $@
 

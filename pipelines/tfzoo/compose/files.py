@@ -137,7 +137,7 @@ def _parse(text: str) -> object:
     names = list(_class_names(root, set()))
     for name in names:
         name.tag, name.style = "tag:yaml.org,2002:str", '"'
-    return OmegaConf.create(yaml.serialize(root) if names else text)
+    return OmegaConf.create(yaml.serialize(root) if root and names else text)
 
 
 def _class_names(node: yaml.Node | None, seen: set[int]) -> Iterator[yaml.ScalarNode]:

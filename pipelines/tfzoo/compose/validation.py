@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, get_args, get_origin
@@ -15,7 +16,7 @@ from tfzoo_runtime.errors import TfzooError, did_you_mean
 
 Schema = TypeVar("Schema")
 
-_adapter = cache(TypeAdapter)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 # What a value must be, by the type of pydantic's error.
 _EXPECTED = {
     "bool_type": "true or false",

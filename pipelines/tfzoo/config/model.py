@@ -74,6 +74,9 @@ class ModelConfig:
     signature: str | None = None
     """Picks one of a [TensorFlow 2 SavedModel's](tensorflow-2.md) signatures. By default it is
     `serving_default`, or the only one."""
+    bilinear_upsampling: list[str] | None = None
+    """The `UpSampling2D` layers that are bilinear, for a Keras file of TensorFlow 1.13 or 1.14,
+    which does not record that. An empty list says that all repeat the nearest pixel."""
     scope_map: list[ScopeRule] = field(default_factory=list)
     """Rules that turn a variable's name in the graph into its name in the checkpoint. Each rule
     takes the result of the one before."""

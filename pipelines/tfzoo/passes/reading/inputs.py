@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfzoo.config.model import InputConfig
+from tfzoo.display.order import by_number
 from tfzoo.graph import Graph, Node, Tensor, op_kinds, shape_attr
 from tfzoo.graph.contexts import Contexts
 from tfzoo.graph.match import skip
@@ -52,7 +53,8 @@ def cut_remaining(draft: Draft, report: Report) -> Draft:
     path = set(graph.ancestors(draft.outputs, stop=lambda node: node.op in op_kinds.SOURCES))
     read = {tensor for node in path if node.op not in op_kinds.SOURCES for tensor in node.inputs}
     fed = {cut.placeholder for cut in configured}
-    found = sorted((t for t in read if t.op in op_kinds.SOURCES and t.node not in fed), key=str)
+    found = [t for t in read if t.op in op_kinds.SOURCES and t.node not in fed]
+    found.sort(key=lambda tensor: by_number(str(tensor)))
     unused = [str(cut.tensor) for cut in configured if cut.placeholder not in path]
     cuts = [cut for cut in configured if cut.placeholder in path]
     cuts += [_cut(graph, tensor) for tensor in found]

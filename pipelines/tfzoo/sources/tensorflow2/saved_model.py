@@ -18,6 +18,7 @@ from tfzoo.sources.checkpoint.weights import COUNTERS, OBJECT_GRAPH_KEY, SHADOWS
 from tfzoo.sources.tensorflow2 import object_graph
 from tfzoo.sources.tensorflow2.contents import Contents, NamedWeights, list_trainable
 from tfzoo.sources.tensorflow2.naming import SERVING, Namer
+from tfzoo.sources.tensorflow2.ordering import keys_in_order
 from tfzoo.sources.tensorflow2.restoring import Restorer
 from tfzoo.sources.tensorflow2.unsigned import sign_functions
 from tfzoo_runtime.errors import TfzooError, did_you_mean, listing
@@ -46,13 +47,14 @@ def flattened(source: Source, meta: Any, weights: Weights | None, config: ModelC
     _require_dense(path, signature)
     nodes = {node.name: node for node in meta.graph_def.node}
     served = _ancestors(path, nodes, (info.name for info in signature.outputs.values()))
+    input_keys, output_keys = keys_in_order(meta, signature)
     _strip(path, meta, signature, restorer)
 
     namer = Namer(meta, keeps_former_names=True)
-    for key, info in sorted(signature.inputs.items()):
-        namer.sign_input(key, info)
-    for key, info in sorted(signature.outputs.items()):
-        namer.sign_output(key, info)
+    for key in input_keys:
+        namer.sign_input(key, signature.inputs[key])
+    for key in output_keys:
+        namer.sign_output(key, signature.outputs[key])
 
     list_trainable(meta, [name for name, at in variables.items() if objects[at].variable.trainable])
     contents = _told(Contents(meta, weights), chosen, signatures, config)

@@ -119,7 +119,7 @@ def _require_sound(boxes: list[tuple[float, ...]], size: tuple[int, int]) -> Non
             fault = "is in fractions of the picture. Write it in pixels"
         else:
             continue
-        raise TfzooError("Its box from ({:g}, {:g}) to ({:g}, {:g}) {}.".format(*corners, fault))
+        raise TfzooError(f"Its box [{', '.join(f'{side:g}' for side in corners)}] {fault}.")
 
 
 def _annotation(number: int, box: Any, outline: Json | None, **details: float) -> Json:

@@ -1,10 +1,10 @@
 """Finds a model's class by the name that a sample's label gives it."""
 
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from tfzoo.display.order import by_number
 from tfzoo_runtime.errors import TfzooError, listing
 
 _MOST_CLASSES = 2**16  # a larger number is a name, such as a date
@@ -56,12 +56,7 @@ def class_orders(among: Sequence[str], count: int | None) -> list[tuple[str, ...
             names = [given.get(number, str(number).zfill(digits)) for number in range(total)]
     if count not in (None, len(names)):
         return []
-    return list(dict.fromkeys([tuple(sorted(names)), tuple(sorted(names, key=_by_number))]))
-
-
-def _by_number(name: str) -> list[str | int]:
-    parts = re.split(r"(\d+)", name)
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+    return list(dict.fromkeys([tuple(sorted(names)), tuple(sorted(names, key=by_number))]))
 
 
 def _plain(name: str) -> str:

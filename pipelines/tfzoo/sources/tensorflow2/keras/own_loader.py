@@ -132,11 +132,7 @@ class KerasFile:
                 for key, name in zip(wanted, outputs, strict=True)
             ]
 
-        shapes = [port.shape and [None if n < 0 else n for n in port.shape] for port in inputs]
-        specs = [
-            tf.TensorSpec(shape, port.dtype, port.placeholder)
-            for port, shape in zip(inputs, shapes, strict=True)
-        ]
+        specs = list(map(_spec, inputs))
         # Unlike `tf.function`, this leaves out the updates of a batch norm's moving statistics.
         traced = tf.compat.v1.wrap_function(predict, specs)
         needed = traced.prune(traced.inputs[: len(specs)], list(outputs))
@@ -156,6 +152,11 @@ def load_with_keras(model: Any, weights: Path, *, is_legacy: bool) -> None:
         link = Path(scratch, "model" + (".h5" if is_legacy else newer))
         link.symlink_to(weights.absolute())
         model.load_weights(str(link))
+
+
+def _spec(port: Input) -> Any:
+    shape = None if port.shape is None else [None if size < 0 else size for size in port.shape]
+    return tf.TensorSpec(shape, port.dtype, port.placeholder)
 
 
 def _arranged(model: Any, fed: Mapping[str, Any]) -> Any:
