@@ -77,6 +77,13 @@ def test_only_the_layer_at_fault_is_split(tmp_path):
     assert fix.nodes == ["delicate"]
 
 
+def test_a_saturated_softmax_does_not_hide_the_layer(tmp_path):
+    def build(x):
+        return tf.nn.softmax(tf.concat([differences(x), x[:, :1] / 100 + 14], 1))
+
+    assert "fp16_two_parts" in Net(build, [1, 8]).write(tmp_path).fixes
+
+
 def test_a_split_layer_keeps_all_of_its_bias(tmp_path):
     kernel = np.full((8, 4), 8, np.float32)  # FP16 holds these, and not the bias
     net = Net(lambda x: x @ kernel - np.float32([63.016, 63.047, 63.11, 63.2]), [1, 8], **NEAR_ONE)

@@ -12,7 +12,7 @@ from typing import TypeAlias
 import numpy as np
 
 from tfzoo.data.spread import spread
-from tfzoo.graph.openvino import Model, Value, floats, is_float
+from tfzoo.graph.openvino import Model, Value, floats, is_float, kind
 from tfzoo.lowering.myriad import support
 from tfzoo.lowering.myriad.checkpoints import (
     RANDOM,
@@ -104,6 +104,8 @@ class _Trials:
         held = [value for value in inputs if is_float(value) and value.get_node() in selected]
         unsteady = behind(_UNSTEADY, nodes, frozenset(held))
         wanted = [v for part in device for v in (*compared_outputs(part), *into_selection(part))]
+        # A softmax that these runs saturate would hide what other inputs show.
+        wanted += [n.input_value(0) for part in device for n in part.nodes if kind(n) == "Softmax"]
         self._compared = [v for v in dict.fromkeys(wanted + ends) if v.get_node() not in unsteady]
         self._layers, self._biased = layers, [layer for layer in layers if layer.addition]
         self._cases: list[tuple[Feeds, list[np.ndarray]]] = []
