@@ -14,7 +14,12 @@ _CHUNK_BYTES = 2**20
 
 
 def warn_of_changed_files(folder: Path) -> None:
-    """Gives a warning for each file of the model. A folder with no manifest is taken as it is."""
+    for complaint in changed_files(folder):
+        warnings.warn(complaint, stacklevel=4)
+
+
+def changed_files(folder: Path) -> list[str]:
+    """Returns a complaint about each file of the model. A folder with no manifest gets none."""
     manifest = folder / "manifest.json"
     try:
         written = manifest.stat().st_mtime_ns
@@ -25,13 +30,12 @@ def warn_of_changed_files(folder: Path) -> None:
             and _differs(folder / entry["path"], entry["bytes"], entry["sha256"], written)
         ]
     except (OSError, ValueError, KeyError, TypeError):
-        return
-    for name in changed:
-        warnings.warn(
-            f"{folder / name} differs from the file that manifest.json describes, so what tfzoo "
-            "verified no longer holds. Convert the model again to restore it.",
-            stacklevel=4,
-        )
+        return []
+    return [
+        f"{folder / name} differs from the file that manifest.json describes, so what tfzoo "
+        "verified no longer holds. Convert the model again to restore it."
+        for name in changed
+    ]
 
 
 def _differs(file: Path, size: int, sha256: str, manifest_written: int) -> bool:

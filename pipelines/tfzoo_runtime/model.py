@@ -79,7 +79,7 @@ class Model(Description):
         given = inputs if is_plain else self._completed(inputs)
         feeds = {tensor: as_input(port, given[tensor]) for tensor, port in ports.items()}
         for tensor, pixels in self.pixels.items():
-            pixels.warn_if_far(tensor, feeds[tensor])
+            pixels.refuse_if_far(tensor, feeds[tensor])
         results = self.window.run(self._run, feeds) if self.window else self._run(feeds)
         arrays = {name: np.asarray(results[name], dtype) for name, dtype in self._dtypes.items()}
         for entry in self.facts.get("state", ()):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
+
+from tfzoo_runtime.errors import TfzooError
 
 WHITE = 255
 _FAR = 128  # beyond black or white, no picture's rounding or noise explains a value
@@ -34,14 +35,15 @@ class Pixels:
         ends = (np.array([[0], [WHITE]]) - self.mean) / self.scale
         return float(ends.min()), float(ends.max())
 
-    def warn_if_far(self, tensor: str, values: np.ndarray) -> None:
+    def refuse_if_far(self, tensor: str, values: np.ndarray) -> None:
+        """Raises an error for values on another scale, as clipping them gives wrong outputs."""
         low, high = self.bounds()
         margin = (high - low) * _FAR / WHITE
         if values.min() < low - margin or values.max() > high + margin:
-            warnings.warn(
+            raise TfzooError(
                 f"{tensor} takes values from {low:.3g} to {high:.3g}, which the blob gets as "
-                f"pixels. These go from {values.min():.3g} to {values.max():.3g}, and are clipped.",
-                stacklevel=3,
+                f"pixels. These go from {values.min():.3g} to {values.max():.3g}. Scale them "
+                "as in training, or convert again with another model.image."
             )
 
     def _spread(self, numbers: list[float]) -> np.ndarray:

@@ -29,3 +29,6 @@ def test_an_edited_file_is_named_in_a_warning(tmp_path):
     file.write_bytes(file.read_bytes().replace(b"conv/kernel", b"conv/KERNEL"))
     with pytest.warns(UserWarning, match=file.name):
         tfzoo.load(tmp_path / "out")
+    np.savez(tmp_path / "x.npz", X)
+    with pytest.raises(tfzoo.TfzooError, match=rf"{file.name} differs.*strict=false"):
+        tfzoo.predict(tmp_path / "out", tmp_path / "x.npz")

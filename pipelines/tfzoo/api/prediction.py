@@ -14,6 +14,7 @@ from tfzoo.tasks import registry as tasks
 from tfzoo.tasks.base import Prediction
 from tfzoo_runtime.blob.file import looks_like_blob
 from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.integrity import changed_files
 from tfzoo_runtime.model import DESCRIPTION, Model, load
 
 PREDICTED = ".predicted"  # ends the stem of a file that holds a prediction
@@ -67,6 +68,8 @@ class Predictor:
             if task or options or not all(found.values()):
                 raise _what_a_blob_takes(folder, self._model)
         else:
+            if strict and (changed := changed_files(folder)):
+                raise TfzooError(f"{changed[0]} To run it as it is, add strict=false.")
             self._model = result = StoredResult(folder, device, task)
             entry = tasks.entry_of(result.processing)
             found = {path: _files_in(path, entry.reads) for path in paths}

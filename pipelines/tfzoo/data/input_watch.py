@@ -12,6 +12,7 @@ from tfzoo.records.metadata import TrainedOn, describe_training
 
 _CURE = "Prepare the input as in training; for pictures, model.image says how."
 _MANY_SAMPLES = 16
+_GROSS = 20  # a factor on the deviation; mixing up 0 to 1 and 0 to 255 gives far more
 _OVERSHOOT = 0.1  # of a range's width, as resampling and augmentation cause
 
 
@@ -76,24 +77,39 @@ class InputWatch:
 
     def warnings(self) -> list[str]:
         """Returns a warning for each input whose values so far are far from the training data."""
-        found = []
+        return [f"{finding}. {_CURE}" for finding in map(self._finding, self._seen) if finding]
+
+    def on_another_scale(self) -> dict[str, tuple[str, tuple[float, float]]]:
+        """Returns the finding and the range of each input that no unusual data can explain."""
+        found = {}
         for tensor, seen in self._seen.items():
-            given = (
-                f"{tensor} was given values from {seen.lowest:.3g} to {seen.highest:.3g}, with "
-                f"mean {seen.mean:.3g} and deviation {seen.std:.3g}"
-            )
-            if trained_on := self._trained_on.get(tensor):
-                if _is_far(seen, trained_on):
-                    expected = describe_training(trained_on)
-                    found.append(f"{given}, but the model was trained on {expected}. {_CURE}")
-            elif seen.std > 0 and max(-seen.lowest, seen.highest) < 3:
-                found.append(f"{given}, but the graph takes pixels from 0 to 255. {_CURE}")
+            trained_on = self._trained_on.get(tensor)
+            factor = seen.std / _deviation(trained_on) if trained_on else 0
+            if (finding := self._finding(tensor)) and not 1 / _GROSS < factor < _GROSS:
+                found[tensor] = finding, (math.floor(seen.lowest), math.ceil(seen.highest))
         return found
+
+    def _finding(self, tensor: str) -> str | None:
+        seen = self._seen[tensor]
+        given = (
+            f"{tensor} was given values from {seen.lowest:.3g} to {seen.highest:.3g}, with "
+            f"mean {seen.mean:.3g} and deviation {seen.std:.3g}"
+        )
+        if trained_on := self._trained_on.get(tensor):
+            if _is_far(seen, trained_on):
+                return f"{given}, but the model was trained on {describe_training(trained_on)}"
+        elif seen.std > 0 and max(-seen.lowest, seen.highest) < 3:
+            return f"{given}, but the graph takes pixels from 0 to 255"
+        return None
+
+
+def _deviation(trained_on: TrainedOn) -> float:
+    return math.sqrt(np.square(trained_on["std"]).mean() + np.var(trained_on["mean"]))
 
 
 def _is_far(seen: _Seen, trained_on: TrainedOn) -> bool:
     mean = float(np.mean(trained_on["mean"]))
-    std = math.sqrt(np.square(trained_on["std"]).mean() + np.var(trained_on["mean"]))
+    std = _deviation(trained_on)
     limits = _FOR_MANY if seen.samples >= _MANY_SAMPLES else _FOR_FEW
     if _has_other_range(seen, trained_on, mean, std):
         limits = _WITH_OTHER_RANGE

@@ -22,6 +22,8 @@ class PrecisionOptions(TargetConfig):
     """`int8` [quantises](int8.md) the result, and needs `model.data`."""
     calibration_samples: int = at_least(1, default=100)
     """The most samples from which INT8 learns its ranges. It never takes more than half."""
+    min_held_out: int = at_least(1, default=20)
+    """The fewest other samples on which INT8 may be evaluated. Fewer are a [doubt](doubts.md)."""
 
     @property
     def is_int8(self) -> bool:

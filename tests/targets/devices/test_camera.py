@@ -63,8 +63,8 @@ def test_the_blob_takes_planar_bgr_bytes_and_load_the_sources_tensor(camera, sou
 
 
 @needs_compiler
-def test_load_warns_of_values_that_no_pixel_gives(camera):
-    with pytest.warns(UserWarning, match=r"x:0 takes values from -2 to 3\.3.*clipped"):
+def test_load_refuses_values_that_no_pixel_gives(camera):
+    with pytest.raises(TfzooError, match=r"x:0 takes values from -2 to 3\.3.*as in training"):
         tfzoo.load(camera)(photo().astype(np.float32))
 
 
