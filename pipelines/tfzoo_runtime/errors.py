@@ -24,6 +24,10 @@ class TensorFlowError(TfzooError):
     """TensorFlow refuses a graph, or the values that it was fed. A trial run catches only this."""
 
 
+class BackendError(TfzooError):
+    """Another converter or runtime refuses a model, or the values that it was fed."""
+
+
 def damaged_result(path: os.PathLike[str], why: str) -> TfzooError:
     return TfzooError(
         f"{path} is damaged: {why}. Copy the result again, or convert the model again."

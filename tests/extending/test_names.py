@@ -14,7 +14,7 @@ from tfzoo.tasks import registry as tasks
 
 PACKAGE = Path(tfzoo.__file__).parent
 SHARED = {
-    "targets": {"base", "registry"},
+    "targets": {"base", "registry", "int8"},
     "tasks": {"base", "registry", "compare", "roles"},
 }
 

@@ -1,6 +1,6 @@
 """Random tensors, such as masks and noise, and how likely each of their values is.
 
-Nothing here knows how a library spells a mask. A tensor is *drawn* if elementwise ops make it of
+Nothing here knows how a library builds a mask. A tensor is *drawn* if elementwise ops make it of
 random ops and numbers alone, and running those ops over the whole range of the draws shows its law.
 """
 

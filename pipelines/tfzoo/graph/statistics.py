@@ -33,7 +33,7 @@ def in_training_mode(node: Node) -> bool:
 
 
 def batch_statistics(graph: Graph, path: Iterable[Node]) -> list[Node]:
-    """Returns the fused batch norms in training mode, and each spelled-out one's variance."""
+    """Returns the fused batch norms in training mode, and each decomposed one's variance."""
     nodes = list(path)
     varying = graph.descendants(node for node in nodes if node.op in op_kinds.SOURCES)
     return [

@@ -6,7 +6,7 @@ writer, which imports NumPy and the back end.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from importlib import import_module
 from importlib.util import find_spec
@@ -130,16 +130,11 @@ class Target:
     def check(self, config: Config) -> None:
         """Raises an error, before any stage runs, for settings that it cannot meet."""
 
-    def further_settings(self, config: Config) -> object:
-        """Returns what shapes its files apart from `target.*` and the model, for the cache key."""
-        return None
-
-    def trim(self, frozen: FrozenModel, config: Config) -> FrozenModel:
-        """Returns the part of the model that this target takes, which the stages then work on."""
-        return frozen
-
     def adapt(self, frozen: FrozenModel, config: Config) -> FrozenModel:
-        """Returns the model that is written, and against which the result is then verified."""
+        """Returns the model that is written, and against which the result is then verified.
+
+        By default, that is what the writer's passes of the phase `ADAPTING` make of it.
+        """
         if not self.writer:
             return frozen
         from tfzoo.lowering.draft import adapt
@@ -150,26 +145,12 @@ class Target:
         """Writes the result's files into the empty folder."""
         return import_module(self.writer).write(frozen, config, folder)
 
-    def finish(
-        self, frozen: FrozenModel, config: Config, folder: Path, record: Converted
-    ) -> Converted:
-        """Returns the verified result's record. If it rewrites the files, it checks them again."""
-        return record
-
-    def fitted_to(self, config: Config, count: int) -> Sequence[int]:
-        """Returns those of so many real samples that shaped the result, and so cannot score it."""
-        return ()
-
-    def computes_in(self, config: Config) -> str:
-        """Returns the precision in which `tfzoo.load` runs the result on the CPU."""
-        return "float32"
-
     def write_usage(self, model: Description, config: Config, record: Converted) -> Usage:
         """Adds to the finished result any files that help to use it."""
         return Usage()
 
     def for_inner_tensors(self, config: Config) -> Config:
-        """Returns the config for writing the model cut at an inner tensor, in search of a fault."""
+        """Returns the config for writing a cut of the model, in the search for a faulty layer."""
         return config
 
     def reads(self, key: str) -> bool:
@@ -177,7 +158,7 @@ class Target:
         return any(option.name == key for option in fields(self.options))
 
     def refuse_foreign_keys(self, given: TargetConfig) -> None:
-        """Raises an error for a key of another target that is too weighty to pass over."""
+        """Raises an error for a key of another target that must not be ignored."""
         for option in fields(given):
             is_set = getattr(given, option.name) != option.default
             if is_set and ERROR_ELSEWHERE in option.metadata and not self.reads(option.name):

@@ -68,7 +68,7 @@ def keeps_items_apart(node: Node, batch: int) -> bool:
 
 
 def shrink(nodes: list[Node], calls: int) -> None:
-    """Divides the batch wherever a constant spells it out."""
+    """Divides the batch wherever a constant holds it."""
     for node in nodes:
         index = {"Reshape": 1, "StridedSlice": 2}.get(kind(node))
         if index is not None:

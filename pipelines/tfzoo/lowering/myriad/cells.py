@@ -1,4 +1,4 @@
-"""Spells out the recurrent cells and sequences that OpenVINO's optimiser fuses.
+"""Decomposes the recurrent cells and sequences that OpenVINO's optimiser fuses.
 
 In plain layers their products run on the hardware engine, and FP16's check sees inside them.
 """
@@ -68,7 +68,7 @@ def _gru(node: Node, recurrent: np.ndarray, hidden_bias: np.ndarray) -> _Cell:
     return step
 
 
-def _spell_out(node: Node) -> None:
+def _decompose(node: Node) -> None:
     """The last three inputs are the input's weights, the state's weights and the biases."""
     count, is_sequence = node.get_input_size(), kind(node).endswith("Sequence")
     constants = [constant_input(node, index) for index in range(count - 3, count)]
@@ -108,5 +108,5 @@ def _unrolled(step: _Cell, projected: Value, states: list[Value]) -> list[Value]
 
 
 RULES: dict[str, Rule] = dict.fromkeys(
-    ("GRUCell", "GRUSequence", "LSTMCell", "LSTMSequence"), _spell_out
+    ("GRUCell", "GRUSequence", "LSTMCell", "LSTMSequence"), _decompose
 )

@@ -1,4 +1,4 @@
-"""Spells out the ops that current OpenVINO fuses, and that no release with a Myriad plugin has."""
+"""Decomposes the ops that current OpenVINO fuses, and that no release with a Myriad plugin has."""
 
 import numpy as np
 

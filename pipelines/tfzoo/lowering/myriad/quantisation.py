@@ -19,7 +19,7 @@ from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.tasks import registry as tasks
 from tfzoo_runtime.comparison.values import FLOAT16_TOLERANCE
-from tfzoo_runtime.errors import TfzooError, listing
+from tfzoo_runtime.errors import TensorFlowError, listing
 
 _FEWEST_BITS = 8  # with fewer, the steps are part of what the model computes
 
@@ -74,7 +74,7 @@ def _effect(source: FrozenModel, adapted: FrozenModel, config: Config) -> str | 
     try:
         sample = open_dataset(source, config).sample(0, source.inputs)
         (rounded,), (clipped,) = (run_reference(model, [sample]) for model in (source, adapted))
-    except TfzooError:  # verification meets it again, and explains it
+    except TensorFlowError:  # verification meets it again, and explains it
         return None
     checks = tasks.for_model(config.model).compare(rounded, clipped, FLOAT16_TOLERANCE)
     return listing((f"{check.tensor} {check.detail}" for check in checks), 3)

@@ -1,6 +1,6 @@
 """Rewrites static ops into the plain forms that the device's compiler takes.
 
-Norms are spelled out. The device's own MVN adds epsilon outside the root, unlike TensorFlow, and
+Norms are decomposed. The device's own MVN adds epsilon outside the root, unlike TensorFlow, and
 a fused op would hide its squares from the FP16 check.
 """
 

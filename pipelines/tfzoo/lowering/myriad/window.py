@@ -16,7 +16,7 @@ from tfzoo.lowering.draft import Lowered
 from tfzoo.lowering.openvino.convert import to_openvino
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.frozen import FrozenModel
-from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.errors import BackendError
 from tfzoo_runtime.openvino import compile_for_cpu
 from tfzoo_runtime.ov import ops
 from tfzoo_runtime.ports import Input
@@ -74,11 +74,11 @@ def _fitted(draft: Lowered, window: Window, report: Report) -> Window | None:
 def _study(
     frozen: FrozenModel, config: Config, inputs: list[Input], window: Window
 ) -> tuple[Window, list[_Trial]] | None:
-    """How the outputs' length follows the input's, and what the model gives for short inputs."""
-    made_up = MadeUp(frozen, config.model, config.verify.seed)
+    """Returns the window with its stride, and what the model gives for some short inputs."""
+    synthetic = MadeUp(frozen, config.model, config.verify.seed)
 
     def trial(frames: int) -> _Trial:
-        feeds = made_up.sample(0, window.ports(inputs, frames))
+        feeds = synthetic.sample(0, window.ports(inputs, frames))
         return _Trial(feeds, source(list(feeds.values())))
 
     try:
@@ -91,7 +91,7 @@ def _study(
         half = min(lengths) // 2 * stride
         # Each remainder by the stride is tried, since SAME padding depends on it.
         trials = [trial(frames) for frames in (stride, *range(half + 1, half + stride + 1))]
-    except TfzooError:  # the model itself takes no such lengths
+    except BackendError:  # the model itself takes no such lengths
         return None
     rounding = trials[0].expected[0].shape[1] * stride
     return replace(window, stride=stride, rounding=rounding), trials

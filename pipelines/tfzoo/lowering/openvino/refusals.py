@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.cuts import Cuts
 from tfzoo.graph.provenance import source_tensors
-from tfzoo_runtime.errors import TfzooError, listing
+from tfzoo_runtime.errors import BackendError, listing
 from tfzoo_runtime.openvino import reason_of
 from tfzoo_runtime.ports import Input, split_name
 
@@ -20,7 +20,7 @@ class Unconverted(Exception):
         self.names = names
 
 
-def of_nodes(graph: Graph, outputs: Sequence[Tensor], names: Sequence[str]) -> TfzooError:
+def of_nodes(graph: Graph, outputs: Sequence[Tensor], names: Sequence[str]) -> BackendError:
     """`graph` is the one from before any lowering, in whose names the user can cut."""
     nodes = list(dict.fromkeys(node for name in names if (node := _node_behind(graph, name))))
     cures = Cuts(graph, outputs).advice(nodes) if nodes else []
@@ -28,7 +28,7 @@ def of_nodes(graph: Graph, outputs: Sequence[Tensor], names: Sequence[str]) -> T
         cures.insert(0, "set model.sampling to mean or input")
     shown = [f"{split_name(source_tensors(node.out())[0])[0]} ({node.op})" for node in nodes]
     cure = ", or ".join([*cures, _OTHER_TARGETS])
-    return TfzooError(
+    return BackendError(
         f"OpenVINO cannot convert {listing(shown or names)}. {cure[0].upper()}{cure[1:]}."
     )
 
@@ -40,13 +40,13 @@ def _node_behind(graph: Graph, name: str) -> Node | None:
     return graph[name] if name else None
 
 
-def of_graph(inputs: Sequence[Input], error: Exception) -> TfzooError:
+def of_graph(inputs: Sequence[Input], error: Exception) -> BackendError:
     shapes = [f"{port.tensor} {port.shape or ''}".strip() for port in inputs]
     unsized = [port.tensor for port in inputs if port.shape is None or -1 in port.shape]
     if unsized:
         cure = f"Give the whole shape of {listing(unsized)} in model.inputs"
     else:
         cure = f"Check that the model takes {listing(shapes)}"
-    return TfzooError(
+    return BackendError(
         f"OpenVINO cannot convert this graph: {reason_of(error)} {cure}, or {_OTHER_TARGETS}."
     )

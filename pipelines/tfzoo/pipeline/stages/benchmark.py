@@ -13,15 +13,28 @@ from tfzoo.data.choice import open_dataset
 from tfzoo.data.collection import Collection
 from tfzoo.data.dataset import Sample
 from tfzoo.data.stored_result import StoredResult, truest_device
+from tfzoo.lowering.options import PrecisionOptions
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.accuracy import Accuracy
 from tfzoo.records.benchmark import Measurements
 from tfzoo.targets import registry as targets
+from tfzoo.targets.int8 import step as int8
 from tfzoo_runtime import Model
 from tfzoo_runtime.companions import is_companion
 from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.model import Description
 
 _FEWEST_RUNS = 3
+
+
+def source_for(frozen: FrozenModel, config: Config, folder: Path) -> FrozenModel:
+    """Returns the model that the result is measured against.
+
+    That is the source as it is, unless the target has cut it and so takes other inputs.
+    """
+    if {port.tensor for port in Description(folder).inputs} == {p.tensor for p in frozen.inputs}:
+        return frozen
+    return targets.find(config.target.name).adapt(frozen, config)
 
 
 def benchmark(frozen: FrozenModel, config: Config, folder: Path) -> Measurements:
@@ -37,7 +50,7 @@ def benchmark(frozen: FrozenModel, config: Config, folder: Path) -> Measurements
     del model  # counting the MACs needs its memory
     median, p95 = (1000 * float(value) for value in np.percentile(seconds, [50, 95]))
     processor = cpuinfo.get_cpu_info().get("brand_raw", "unknown CPU")
-    precision = target.computes_in(config)
+    precision = PrecisionOptions.of(config.target).precision
     caveat = f"; {target.latency_caveat}" if target.latency_caveat else ""
     files = [path for path in sorted(folder.rglob("*")) if path.is_file()]
     files = [path for path in files if not is_companion(path.name)]
@@ -72,7 +85,7 @@ def score(frozen: FrozenModel, config: Config, folder: Path, page: Path) -> Accu
     from tfzoo.checking.accuracy.source import source_of
 
     collection = Collection(data, config.model.processing)
-    collection.leave_out(targets.find(config.target.name).fitted_to(config, len(collection)))
+    collection.leave_out(int8.calibration_samples(config, len(collection)))
     result = StoredResult(folder, truest_device(folder))
     seconds = config.benchmark.emulated_seconds
     try:

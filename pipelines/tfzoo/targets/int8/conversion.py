@@ -21,7 +21,7 @@ from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.converted import Converted
 from tfzoo.storage.cache import Cache
 from tfzoo.targets.int8 import report, split
-from tfzoo.targets.int8.judge import Judge
+from tfzoo.targets.int8.evaluator import Evaluator
 from tfzoo.targets.int8.quantiser import FloatResult, Quantiser
 from tfzoo.targets.int8.search import Search
 from tfzoo_runtime.companions import REFERENCE
@@ -29,7 +29,7 @@ from tfzoo_runtime.errors import TfzooError, VerificationError
 from tfzoo_runtime.model import DESCRIPTION, Model
 from tfzoo_runtime.reference import Reference
 
-_MOST_JUDGED = 1000  # the search goes over them several times
+_MOST_EVALUATED = 1000  # the search goes over them several times
 _PARITY_TOLERANCE = 0.05  # another device's integer kernels may round a step the other way
 
 
@@ -46,13 +46,13 @@ def quantise(
     collection = Collection(data, config.model.processing)
     if len(collection) < 2:
         raise TfzooError(
-            "target.precision=int8 needs samples to calibrate on and others to judge by, and "
+            "target.precision=int8 needs samples to calibrate on and others to evaluate on, and "
             "model.data holds one. Give more; a few hundred are enough."
         )
     feeds = RealSamples(data, frozen, config.model, Cache(config.cache))
     most = PrecisionOptions.of(config.target).calibration_samples
     calibrating = split.calibrating(len(collection), most)
-    held_out = spread(split.held_out(len(collection), most), _MOST_JUDGED)
+    held_out = spread(split.held_out(len(collection), most), _MOST_EVALUATED)
 
     def samples() -> Iterator[Sample]:
         for number in calibrating:
@@ -63,7 +63,7 @@ def quantise(
         original = _moved(folder, Path(scratch, "float32"))
         float_bytes, model = report.size_of(original), Model(original)
         max_drop, rounds = config.benchmark.max_drop, bool(frozen.reference.of_op(FAKE_QUANTS))
-        judge = Judge(model, collection, feeds, calibrating, held_out, max_drop, rounds)
+        evaluator = Evaluator(model, collection, feeds, calibrating, held_out, max_drop, rounds)
         runtime = json.loads((original / DESCRIPTION).read_text(encoding="utf-8"))["runtime"]
         is_detector = frozen.detector is not None
         quantiser = open_quantiser(
@@ -74,10 +74,10 @@ def quantise(
                 "There is nothing to quantise, as the model has no convolution or dense layer "
                 "outside a loop. Leave target.precision out."
             )
-        best = Search(quantiser, judge, original, Path(scratch)).best()
+        best = Search(quantiser, evaluator, original, Path(scratch)).best()
         sample = feeds.sample(0, record.inputs)
         outcome = report.Outcome(best, quantiser, len(calibrating), float_bytes, model, sample)
-        record = report.recorded(outcome, frozen.graph, record)
+        record = report.recorded(outcome, frozen, config, record)
         if not best.passed:
             raise VerificationError(report.failure(best), record.to_json())
         if (original / REFERENCE).exists():

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from tfzoo.config.data import DataConfig
 from tfzoo.lowering.options import PrecisionOptions
 from tfzoo.targets.base import Highlight, Section, Target
-from tfzoo.targets.int8 import split
 from tfzoo_runtime.errors import TfzooError
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from tfzoo.config.schema import Config
-    from tfzoo.passes.frozen import FrozenModel
-    from tfzoo.records.converted import Converted
     from tfzoo.targets.int8.quantiser import FloatResult, Quantiser
 
 _NO_DATA = (
@@ -32,7 +27,7 @@ def _size_share(figures: Mapping[str, Any]) -> Highlight:
     return Highlight("INT8", text, brief="INT8")
 
 
-class QuantisableTarget(Target):
+class QuantisableTarget(Target, ABC):
     """A target that takes `target.precision=int8`. Its `write` gives the float32 result."""
 
     section = Section(
@@ -48,28 +43,5 @@ class QuantisableTarget(Target):
         """Returns the back end's quantiser, calibrated on the result's samples."""
 
     def check(self, config: Config) -> None:
-        if _is_int8(config) and DataConfig.of(config.model.data) is None:
+        if PrecisionOptions.of(config.target).is_int8 and DataConfig.of(config.model.data) is None:
             raise TfzooError(_NO_DATA)
-
-    def further_settings(self, config: Config) -> object:
-        return config.benchmark.max_drop if _is_int8(config) else None
-
-    def finish(
-        self, frozen: FrozenModel, config: Config, folder: Path, record: Converted
-    ) -> Converted:
-        if not _is_int8(config):
-            return record
-        from tfzoo.targets.int8.conversion import quantise
-
-        return quantise(self.quantiser, frozen, config, folder, record)
-
-    def computes_in(self, config: Config) -> str:
-        return PrecisionOptions.of(config.target).precision
-
-    def fitted_to(self, config: Config, count: int) -> Sequence[int]:
-        options = PrecisionOptions.of(config.target)
-        return split.calibrating(count, options.calibration_samples) if options.is_int8 else ()
-
-
-def _is_int8(config: Config) -> bool:
-    return PrecisionOptions.of(config.target).is_int8

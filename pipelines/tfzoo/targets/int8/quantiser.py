@@ -10,7 +10,7 @@ from typing import Any
 
 from tfzoo.data.dataset import Sample
 from tfzoo.targets.int8.network import Network
-from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.errors import BackendError, TfzooError
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def explained(tool: str) -> Iterator[None]:
         raise
     except Exception as error:
         reason = " ".join(str(error).split())[:400].rstrip(".")
-        raise TfzooError(
+        raise BackendError(
             f"{tool} cannot quantise this model: {reason}. Try another target, or leave "
             "target.precision out."
         ) from error

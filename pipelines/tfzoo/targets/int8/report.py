@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import cast
 
 from tfzoo.checking.check import fingerprint_of
+from tfzoo.config.schema import Config
 from tfzoo.data.dataset import Sample
 from tfzoo.display import console
 from tfzoo.graph import Graph, Node, op_kinds
+from tfzoo.lowering.draft import lower
+from tfzoo.passes.base import Pass, Phase
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.converted import Converted, VerifySection
 from tfzoo.records.doubt import Doubt
-from tfzoo.records.fix import Fix
-from tfzoo.targets.int8.judge import Check
+from tfzoo.targets.int8.evaluator import Check
 from tfzoo.targets.int8.network import Step
 from tfzoo.targets.int8.quantiser import Quantiser
 from tfzoo.targets.int8.search import Candidate
@@ -64,21 +67,22 @@ class Quantisation:
     checks: list[Check]
 
 
-def recorded(outcome: Outcome, source: Graph, record: Converted) -> Converted:
+def recorded(outcome: Outcome, frozen: FrozenModel, config: Config, record: Converted) -> Converted:
     """Returns the float32 result's record, with all that quantising has changed."""
     best, network = outcome.best, outcome.quantiser.network
-    names = {name: _source_name(source, network.steps[name]) for name in network.layers}
+    names = {name: _source_name(frozen.graph, network.steps[name]) for name in network.layers}
     result = Model(best.folder)
     section = _section(outcome, result, [names[name] for name in best.in_float])
     in_int8 = [names[name] for name in network.layers if name not in best.in_float]
     detail = f"Quantised, with ranges from {section.calibration_samples} samples."
     if section.learnt_ranges:
         detail += " Where training learnt a tensor's range, that one is kept."
+    step = Pass("int8", Phase.LOWERING, False, lambda _, report: report.fixed(in_int8, detail))
     return replace(
         record,
+        fixes=[*record.fixes, *lower([step], frozen, config).journal.fixes],
         precision="int8",
         verify=_verdict(record.verify, best, result(outcome.sample)),
-        fixes=[*record.fixes, Fix("int8", in_int8, True, detail)],
         notes=[*record.notes, *_notes(section, best)],
         doubts=[*record.doubts, *_doubts(best.checks)],
         sections=record.sections | {"quantisation": asdict(section)},
@@ -126,7 +130,7 @@ def _section(outcome: Outcome, result: Model, in_float: list[str]) -> Quantisati
 
 
 def _median_times(models: list[Model], sample: Sample) -> list[float]:
-    """Returns milliseconds. The models take turns, so that a busy machine slows both alike."""
+    """Returns milliseconds. The calls alternate, so that a busy machine slows both alike."""
     seconds: list[list[float]] = [[] for _ in models]
     for call in range(_TIMED_CALLS.stop):
         for model, times in zip(models, seconds, strict=True):
@@ -173,10 +177,10 @@ def _notes(section: Quantisation, best: Candidate) -> list[str]:
 
 
 def _doubts(checks: list[Check]) -> list[Doubt]:
-    judged = max((check.samples for check in checks if check.held_out), default=0)
-    if judged >= _FEW_SAMPLES:
+    count = max((check.samples for check in checks if check.held_out), default=0)
+    if count >= _FEW_SAMPLES:
         return []
-    text = f"INT8 was judged on only {judged} sample{'s' * (judged != 1)}, which may hide a loss."
+    text = f"INT8 was evaluated on only {count} sample{'s' * (count != 1)}, which may hide a loss."
     cure = (
         f"Give model.data at least {2 * _FEW_SAMPLES} samples like those that the model will meet."
     )

@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from tfzoo.display import console
-from tfzoo.targets.int8.judge import Check, Judge
+from tfzoo.targets.int8.evaluator import Check, Evaluator
 from tfzoo.targets.int8.quantiser import Quantiser
-from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.errors import BackendError
 from tfzoo_runtime.model import DESCRIPTION, Model
 
 _FIRST_GROUPS = 8
@@ -41,8 +41,10 @@ class Candidate:
 class Search:
     """It writes each result that it tries into a folder of its own, within `scratch`."""
 
-    def __init__(self, quantiser: Quantiser, judge: Judge, original: Path, scratch: Path) -> None:
-        self._quantiser, self._judge = quantiser, judge
+    def __init__(
+        self, quantiser: Quantiser, evaluator: Evaluator, original: Path, scratch: Path
+    ) -> None:
+        self._quantiser, self._evaluator = quantiser, evaluator
         self._description, self._scratch = original / DESCRIPTION, scratch
         self._layers = quantiser.network.layers
 
@@ -52,8 +54,8 @@ class Search:
             return self._with_fewest_in_float()
         try:
             folder = self._written(self._quantiser.write_full_integer)
-            whole = Candidate(folder, self._judge.checks(Model(folder)), [], full_integer=True)
-        except TfzooError as error:  # the layers alone may still do
+            whole = Candidate(folder, self._evaluator.checks(Model(folder)), [], full_integer=True)
+        except BackendError as error:  # the layers alone may still do
             reason = str(error)
         else:
             if (check := whole.failed_check) is None:
@@ -66,7 +68,7 @@ class Search:
         if candidate.passed or len(self._layers) == 1:
             return candidate
         console.say("INT8 loses too much. Looking for the layers that are most sensitive to it.")
-        self._judge.focus_on_worst(Model(candidate.folder))
+        self._evaluator.focus_on_worst(Model(candidate.folder))
         ranked = by_sensitivity(self._layers, self._error_of)
         too_few = 0
         while not candidate.passed and len(candidate.in_float) < len(ranked) - 1:
@@ -91,11 +93,11 @@ class Search:
     def _keeping(self, in_float: Sequence[str]) -> Candidate:
         layers = [name for name in self._layers if name not in in_float]
         folder = self._written(partial(self._quantiser.write, layers))
-        return Candidate(folder, self._judge.checks(Model(folder)), in_float)
+        return Candidate(folder, self._evaluator.checks(Model(folder)), in_float)
 
     def _error_of(self, layers: Sequence[str]) -> float:
         folder = self._written(partial(self._quantiser.write, layers))
-        error = self._judge.distance(Model(folder))
+        error = self._evaluator.distance(Model(folder))
         shutil.rmtree(folder)
         return error
 

@@ -1,4 +1,4 @@
-"""Divides the real samples into those that calibrate and those that judge."""
+"""Divides the real samples into those that calibrate and those that are held out."""
 
 import random
 
@@ -6,7 +6,7 @@ import random
 def calibrating(count: int, most: int) -> list[int]:
     """Returns the numbers of the samples that calibrate, which are the same in every run.
 
-    They are drawn by lot, since even steps would pick one class out of data that alternates.
+    They are drawn at random, since even steps would pick one class out of data that alternates.
     """
     return sorted(random.Random(0).sample(range(count), min(most, count // 2)))
 

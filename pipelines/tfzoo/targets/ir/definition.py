@@ -13,7 +13,6 @@ from tfzoo_runtime.errors import TfzooError
 
 if TYPE_CHECKING:
     from tfzoo.config.schema import Config
-    from tfzoo.passes.frozen import FrozenModel
     from tfzoo.targets.int8.quantiser import FloatResult, Quantiser
 
 
@@ -38,12 +37,6 @@ class IrTarget(QuantisableTarget):
             raise TfzooError(f"target.{key} needs tfzoo's own engine. Leave target.engine=mo out.")
         if options.is_int8:
             self.further_extra.require("target.precision=int8")
-
-    def trim(self, frozen: FrozenModel, config: Config) -> FrozenModel:
-        from tfzoo.lowering.draft import adapt
-        from tfzoo.lowering.openvino import decoding
-
-        return adapt([decoding.cut], frozen, config)
 
     def for_inner_tensors(self, config: Config) -> Config:
         return as_plain_graph(config)

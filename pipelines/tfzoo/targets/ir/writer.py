@@ -5,7 +5,7 @@ from pathlib import Path
 from tfzoo.config.schema import Config
 from tfzoo.lowering import fake_quant, input_shapes
 from tfzoo.lowering.draft import lower
-from tfzoo.lowering.openvino import host_steps, source
+from tfzoo.lowering.openvino import decoding, host_steps, source
 from tfzoo.lowering.openvino.options import OpenVinoOptions
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets.base import Artifact
@@ -13,6 +13,7 @@ from tfzoo.targets.openvino_files import save, with_host_steps
 
 FILE = "model.xml"
 PASSES = (
+    decoding.cut,
     fake_quant.simplify_for_int8,
     host_steps.cut_strings,
     host_steps.cut_searches,

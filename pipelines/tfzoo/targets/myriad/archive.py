@@ -9,8 +9,10 @@ from typing import Literal
 
 from tfzoo.config.blob_image import ImageConfig
 from tfzoo.graph.openvino import kind
+from tfzoo.records.labels import ClassLabel, Objects, PixelLabels
 from tfzoo.records.plain import Json
 from tfzoo.targets.myriad.report import BlobPort, DevicePart
+from tfzoo.tasks import registry as tasks
 from tfzoo_runtime.companions import ARCHIVE
 from tfzoo_runtime.model import Description
 from tfzoo_runtime.ov import ov
@@ -55,21 +57,21 @@ class Head:
 def head_of(model: Description, part: DevicePart) -> Head | None:
     """Returns the meaning of the blob's main output, where the task or class names tell it."""
     ends = _last_layers(model.folder / part.model)
-    options, is_detector = model.processing_options, model.processing == "detection"
-    names = class_names(model, first=int(is_detector))
+    options, predicts = model.processing_options, tasks.entry_of(model.processing).labels
+    names = class_names(model, first=int(predicts is Objects))
     if list(ends.values()) == ["DetectionOutput"]:
         labels = ["background", *(name_of(n, names) for n in range(1, max(names, default=0) + 1))]
         min_score = options.get("min_score", MIN_SCORE)
         return Head("SSD", part.outputs[0].name, labels if names else [], min_score)
     own = set(model.runtime["outputs"].values())  # the rest are still on their way to the host
     ports = [port for port in part.outputs if port.name in own or ends[port.name] == "Softmax"]
-    if model.processing == "segmentation":
+    if predicts is PixelLabels:
         maps = [port for port in ports if len(port.shape) == 4]
         labels = [name_of(number, names) for number in range(len(names))]
         return Head("SegmentationParser", maps[0].name, labels) if len(maps) == 1 else None
     rows = [port for port in ports if is_one_row(port.shape) and max(port.shape) > 1]
     rows = [port for port in rows if ends[port.name] == "Softmax"] or rows
-    is_classifier = model.processing == "classification" or (names and not model.processing)
+    is_classifier = predicts is ClassLabel or (names and not model.processing)
     if not is_classifier or len(rows) != 1:
         return None
     offset = options.get("label_offset", 0)

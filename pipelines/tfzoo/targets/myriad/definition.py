@@ -12,7 +12,6 @@ from tfzoo.targets.base import Highlight, Section, Target, Usage
 
 if TYPE_CHECKING:
     from tfzoo.config.schema import Config
-    from tfzoo.passes.frozen import FrozenModel
     from tfzoo.records.converted import Converted
     from tfzoo_runtime.model import Description
 
@@ -47,12 +46,6 @@ class MyriadTarget(Target):
 
     def check(self, config: Config) -> None:
         check_form(MyriadOptions.of(config.target).image, for_device=True)
-
-    def trim(self, frozen: FrozenModel, config: Config) -> FrozenModel:
-        from tfzoo.lowering.draft import adapt
-        from tfzoo.lowering.openvino import decoding
-
-        return adapt([decoding.cut], frozen, config)
 
     def write_usage(self, model: Description, config: Config, record: Converted) -> Usage:
         from tfzoo.targets.myriad.usage import write_usage

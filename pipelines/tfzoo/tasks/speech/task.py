@@ -68,6 +68,8 @@ class SpeechTask(Task[np.ndarray, str]):
         return _settings(model).doubts(_ports(model).bands)
 
     def preparation(self, model: "Model") -> str | None:
+        if (ports := speech_ports(model.inputs)) is None or ports.bands < 1:
+            return None  # the model was cut, and no longer takes features
         settings = _settings(model)
         kind, guess = settings.features, " (a guess)" if settings.guessed_kind else ""
         return (

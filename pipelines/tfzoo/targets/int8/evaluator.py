@@ -19,7 +19,7 @@ from tfzoo_runtime.model import Model
 
 LABELLED_LIMIT = 0.01
 AGREEMENT_LIMIT = 0.03
-# Labels see no loss where the float32 result gets them wrong too, so agreement still has a floor.
+# Labels show no loss where the float32 result gets them wrong too, so agreement still has a floor.
 AGREEMENT_ALLOWANCE = 0.1
 # Such a model turns the least change into whole steps, so no two versions of it agree as closely.
 QUANTISATION_AWARE_AGREEMENT_LIMIT = 0.06
@@ -52,7 +52,7 @@ class Check:
 
 
 class _Criterion(NamedTuple):
-    """A check in the making."""
+    """The two scores and the limit from which a `Check` is made."""
 
     float32: Score[Any, Any]
     int8: Score[Any, Any]
@@ -60,7 +60,7 @@ class _Criterion(NamedTuple):
     limit: float
 
 
-class Judge:
+class Evaluator:
     """Compares each INT8 result with `original`. It holds one sample at a time."""
 
     def __init__(
@@ -84,14 +84,14 @@ class Judge:
         self._probes: Sequence[int] = calibrating
         if not self._entry.scoring:
             raise TfzooError(
-                f"The task {self._entry.name} has no metric by which to judge INT8. "
+                f"The task {self._entry.name} has no metric by which to evaluate INT8. "
                 "Leave model.task out, and give the samples as an .npz file."
             )
 
     def checks(self, result: Model) -> list[Check]:
         """Returns the checks that the samples allow, the main one first.
 
-        What calibrated proves no result right, but it can prove one wrong.
+        Passing on the calibration samples proves little, but failing on them is a failure.
         """
         return [
             *self._checked(result, self._held_out, held_out=True),
@@ -118,7 +118,7 @@ class Judge:
 
     def _checked(self, result: Model, numbers: Sequence[int], held_out: bool) -> list[Check]:
         criteria = self._criteria(held_out)
-        for number in console.progress(numbers, "judging INT8"):
+        for number in console.progress(numbers, "evaluating INT8"):
             example = self._collection[number]
             expected, value = self._values(result, example)
             with naming(example):
