@@ -97,3 +97,9 @@ def test_the_registries_load_nothing_heavy():
     )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"numpy", "PIL", "openvino", "tensorflow", "hydra", "pydantic"} & set(loaded)
+
+
+def test_only_a_report_records_a_fix():
+    builds = re.compile(r"\bFix[(.]")
+    found = [path for path in modules_outside() if builds.search((PACKAGE / path).read_text())]
+    assert found == [Path("passes/base.py")]

@@ -1,4 +1,4 @@
-"""The manual's toy target and toy task work, once their three pieces are in a copy of the tree."""
+"""The manual's toys work, once their pieces are in a copy of the tree."""
 
 import os
 import re
@@ -13,6 +13,7 @@ import pytest
 from tests.support import tiny
 
 ROOT = Path(__file__).parents[2]
+FLOAT = "attr { key: 'T' value { type: DT_FLOAT } }"
 PIECE = re.compile(r"```\w+\n# (\S+?)(?:, in (\w+))?\n(.*?)```", re.DOTALL)
 
 
@@ -33,9 +34,9 @@ class Tree:
             file = self.folder / path
             assert file.exists() == bool(registry)
             if registry:
-                assert text.count("\n") == 1
+                *imports, line = text.splitlines(keepends=True)
                 end = re.compile(rf"^({registry} = \(.*?^)\)", re.DOTALL | re.MULTILINE)
-                text = end.sub(rf"\1    {text})", file.read_text(), count=1)
+                text = "".join(imports) + end.sub(rf"\1    {line})", file.read_text(), count=1)
             file.write_text(text)
         return [path for path, _, _ in pieces]
 
@@ -80,6 +81,23 @@ def test_a_module_a_line_and_a_file_add_a_target(tree):
     tree.tfzoo("predict", "out", "ones.npz")
     assert np.load(tree.folder / "ones.predicted.npz")["y:0"].tolist() == [[2, 2, 2, 2]]
     assert "packed" in tree.tfzoo("--help")
+
+
+def test_one_function_adds_an_op_rule_and_one_more_line_a_lowering_pass(tree):
+    assert [len(tree.add(title)) for title in ("An op rule", "A lowering pass")] == [1, 2]
+    steps = [("x", "Neg", "a"), ("a", "Neg", "b"), ("b", "Softsign", "y")]
+    with (tree.folder / "graph.pbtxt").open("w") as file:
+        file.write(
+            "node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } "
+            "attr { key: 'shape' value { shape { dim { size: 1 } dim { size: 4 } } } } }"
+        )
+        for source, op, name in steps:
+            file.write(f"node {{ name: '{name}' op: '{op}' input: '{source}' {FLOAT} }}")
+
+    manifest = tree.convert("target=onnx", "benchmark.enabled=false")
+    assert manifest["verify"]["verdict"] == "passed"
+    fixes = {fix["name"]: fix["nodes"] for fix in manifest["fixes"]}
+    assert (fixes["plain_ops"], fixes["double_negation"]) == (["y"], ["b"])
 
 
 def test_a_module_a_line_and_a_file_add_a_task(tree):
