@@ -48,7 +48,7 @@ class Cuts:
         return found
 
     def read_from(self, head: set[Node]) -> list[Tensor]:
-        """Returns the tensors of these nodes that the outputs need, once the nodes are gone."""
+        """Returns the tensors of these nodes that the rest of the model reads."""
         rest = self._graph.ancestors(self._outputs, controls=False, stop=head.__contains__)
         read = [tensor for node in rest if node not in head for tensor in node.inputs]
         return [tensor for tensor in dict.fromkeys([*read, *self._outputs]) if tensor.node in head]

@@ -13,7 +13,7 @@ _Values = TypeVar("_Values", np.ndarray, Term)
 
 
 class Levels(NamedTuple):
-    """Each is one number, or one for each channel."""
+    """The lowest and highest level and their spacing: each one number, or one for each channel."""
 
     low: np.ndarray
     high: np.ndarray

@@ -119,7 +119,7 @@ def sliced(value: Value, ranges: Sequence[range]) -> Value:
 
 
 def picked(value: Value, axis: int, indices: np.ndarray) -> Value:
-    """Returns those positions along the axis. One beyond an end stands for that end."""
+    """Returns those positions along the axis. An index beyond an end is clamped to it."""
     inside = indices.clip(0, shape(value)[axis] - 1).astype(np.int32)
     arguments = [value, constant(inside), constant(np.array(axis, np.int32))]
     return create("Gather", arguments, {}, opset=1).output(0)

@@ -1,7 +1,8 @@
 """Random tensors, such as masks and noise, and how likely each of their values is.
 
 Nothing here knows how a library builds a mask. A tensor is *drawn* if elementwise ops make it of
-random ops and numbers alone, and running those ops over the whole range of the draws shows its law.
+random ops and numbers alone, and running those ops over the whole range of the draws shows its
+distribution.
 """
 
 from collections.abc import Iterable, Iterator
@@ -148,7 +149,7 @@ class Randomness:
         return frozenset(found) if 0 < len(found) <= _MOST_SOURCES else None
 
     def _draw(self, source: Node, quantiles: np.ndarray) -> np.ndarray | None:
-        """Returns what the op gives at these quantiles, as a column, if its law is known."""
+        """Returns the op's draws at these quantiles, as a column, if its distribution is known."""
         column = quantiles.reshape(-1, 1)
         if source.op in op_kinds.UNIFORM_RANDOM:
             return column

@@ -76,7 +76,7 @@ def models_own(first: Tensor | None, second: Tensor | None) -> int | None:
 
 
 def are_strangers(own: Tensor, other: Tensor) -> bool:
-    """Returns whether the other tensor has layers too, and inputs that the own one lacks."""
+    """Returns whether the other tensor also comes from layers, and from inputs that `own` lacks."""
     behind = history(other)
     inputs = {node for node in behind if node.op in op_kinds.SOURCES}
     return count_layers(behind) > 0 and not inputs <= history(own)

@@ -61,7 +61,7 @@ def validate_function(function: Any, inputs: int, outputs: int | None) -> None:
 
 
 def first_broken_link(graph: Graph, nodes: Iterable[Node]) -> str | None:
-    """Returns a clause on the first node that an edit has left out of the graph's books."""
+    """Returns a clause on the first node whose links an edit has left inconsistent."""
     for node in nodes:
         if graph.nodes.get(node.name) is not node:
             return f"{node} is read, but is not in the graph"

@@ -25,7 +25,7 @@ _PER_ITEM = {
 
 
 def big_batch(nodes: list[Node]) -> int | None:
-    """The batch of the heaviest convolution, where it is worth splitting."""
+    """Returns the batch of the heaviest convolution, where it is worth splitting."""
     convolutions = [node for node in nodes if kind(node) in support.CONVOLUTIONS]
     if not convolutions:
         return None
@@ -40,7 +40,7 @@ def calls_for(nodes: list[Node], batch: int) -> int:
 
 
 def keeps_items_apart(node: Node, batch: int) -> bool:
-    """Whether each of `batch` slices of the first axis depends on its own inputs alone."""
+    """Returns whether each of `batch` slices of the first axis depends only on its own inputs."""
     shapes = [shape(value) for value in (*variable_inputs(node), *node.outputs())]
     if not all(dimensions and dimensions[0] % batch == 0 for dimensions in shapes):
         return False

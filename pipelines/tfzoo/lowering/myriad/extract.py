@@ -36,8 +36,10 @@ def name_layers(draft: GraphDraft, report: Report) -> None:
 
 
 def name_uniquely(model: Model) -> None:
-    """Names find a node in a copy and in the compiler's messages. They also enter the cache's
-    key, so OpenVINO's running numbers, which differ from run to run, are left out."""
+    """Gives each node a name of its own, which finds it in a copy and in the compiler's messages.
+
+    Names enter the cache's key, so they leave out OpenVINO's running numbers, which vary.
+    """
     counts: Counter[str] = Counter()
     ports = [*model.get_parameters(), *(r.input_value(0).get_node() for r in model.get_results())]
     for node in dict.fromkeys([*ports, *model.get_ordered_ops()]):  # ports get the plain names
@@ -68,14 +70,14 @@ def name_outputs(model: Model, outputs: list[str]) -> None:
 
 
 def value_name(value: Value) -> str:
-    """As a blob names it: the layer, with the port where the layer has several."""
+    """Returns a tensor's name in a blob: its layer's, with the port if the layer has several."""
     node = value.get_node()
     port = f".{value.get_index()}" if node.get_output_size() > 1 else ""
     return node.get_friendly_name() + port
 
 
 def extract(model: Model, part: Part, outputs: list[Value] | None = None) -> Model:
-    """Its parameters and results are in the order of the part's inputs and outputs."""
+    """Returns the part as a model, with ports in the order of the part's inputs and outputs."""
     copy = model.clone()  # shares the weights
     twins = {node.get_friendly_name(): node for node in copy.get_ordered_ops()}
     nodes = [twins[node.get_friendly_name()] for node in part.nodes]
@@ -132,7 +134,7 @@ def name_constants(model: Model) -> None:
 
 
 def rounded(array: np.ndarray) -> np.ndarray:
-    """To FP16. A bound beyond its range saturates, and an epsilon below it stays above zero."""
+    """Rounds to FP16. A bound beyond its range saturates, and a tiny epsilon stays above zero."""
     if array.size == 1 and 0 < abs(array.item()) < _FP16_SMALLEST:
         array = np.sign(array) * _FP16_SMALLEST
     return np.asarray(np.clip(array, -FP16_MAX, FP16_MAX), np.float16)

@@ -56,7 +56,7 @@ def static_macs(node: Node) -> int:
 
 
 def add_counter(model: Model) -> Value:
-    """A scalar that holds the MACs of one run, with data-dependent shapes and loops."""
+    """Adds a scalar that counts the MACs of one run, also with dynamic shapes and loops."""
     nodes = model.get_ordered_ops()
     total = floats(sum(map(static_macs, nodes)))
     for node in nodes:

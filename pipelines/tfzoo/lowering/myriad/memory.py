@@ -12,7 +12,7 @@ MB = 1 << 20
 
 
 def estimate(part: Part, streams: int) -> int:
-    """Bytes for the weights, and for each stream's busiest moment."""
+    """Returns the bytes for the weights, and for each stream's peak of live tensors."""
     return sum(map(_weight_bytes, part.nodes)) + streams * max(_live_bytes(part).values())
 
 
@@ -60,7 +60,7 @@ def _scratch_bytes(node: Node) -> int:
 
 
 def _live_bytes(part: Part) -> dict[Node, int]:
-    """While each node runs. A part's inputs and outputs have buffers of their own throughout."""
+    """Returns the bytes in use while each node runs. The part's own ports always count."""
     border = {*part.inputs, *part.outputs}
     last_user = {value: node for node in part.nodes for value in variable_inputs(node)}
     live, result = sum(map(size, border)), {}

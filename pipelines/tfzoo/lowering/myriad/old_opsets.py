@@ -46,7 +46,7 @@ def use(draft: Lowered, report: Report) -> None:
 
 
 def too_new_for_host(model: Model) -> list[str]:
-    """The ops that OpenVINO 2022.3 cannot read."""
+    """Returns the ops that OpenVINO 2022.3 cannot read."""
     return sorted({f"{kind(n)}-{opset(n)}" for n in walk(model) if opset(n) > HOST_OPSET})
 
 

@@ -70,7 +70,7 @@ class Placement:
         self.evicted.append(node)
 
     def partition(self) -> list[Part]:
-        """The parts, in the order in which they run."""
+        """Returns the parts, in the order in which they run."""
         ends = ("Constant", "Parameter", "Result")
         nodes = [node for node in self.model.get_ordered_ops() if kind(node) not in ends]
         for node in nodes:
@@ -105,7 +105,7 @@ def _users(node: Node) -> list[Node]:
 
 
 def _reached(ordered: Iterable[Node], neighbours: dict[Node, list[Node]]) -> set[Node]:
-    """The heavy nodes among `ordered`, and those that a path inside it links to one."""
+    """Returns the heavy nodes among `ordered`, and those that a path inside it links to one."""
     found: set[Node] = set()
     for node in ordered:
         if _is_heavy(node) or not found.isdisjoint(neighbours[node]):
@@ -148,7 +148,7 @@ class _Layout:
         return [node for group in light for node in group]
 
     def loose_tails(self) -> list[Node]:
-        """Box decoding and its like: cheap, better in float32, and many tensors to send back."""
+        """Finds cheap post-processing, such as box decoding, which is better done on the host."""
         before_host: set[Node] = set()
         for node in reversed(self.nodes):
             # A reversal only reorders a recurrent layer's rows, which come back best as one tensor.
@@ -161,7 +161,10 @@ class _Layout:
         return [node for node in ordered if node in tails and kind(node) not in _EPILOGUE]
 
     def awkward_borders(self) -> list[Node]:
-        """A blob's tensors have an axis at least, and hold floats, or bytes on the way in."""
+        """Finds the nodes whose tensors no blob can take or give.
+
+        A blob's tensors have at least one axis, and hold floats or, as an input, bytes.
+        """
         found = []
         for part in (Part(True, group) for group in self.groups):
             for value in part.inputs:
@@ -171,7 +174,7 @@ class _Layout:
         return found
 
     def batch_mixers(self) -> list[Node]:
-        """What stops a big batch from being split, where it lies outside the heavy layers."""
+        """Finds the nodes outside the heavy layers that keep a big batch from being split."""
         found = []
         for group in self.groups:
             if batch := batching.big_batch(group):

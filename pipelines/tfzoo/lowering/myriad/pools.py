@@ -26,7 +26,7 @@ class _Axis:
 
     @property
     def real_shares(self) -> np.ndarray:
-        """The share of each window that is no padding."""
+        """Returns the share of each window that is not padding."""
         starts = np.arange(self.outputs) * self.stride - self.before
         return (np.minimum(starts + self.kernel, self.length) - starts.clip(0)) / self.kernel
 

@@ -47,7 +47,7 @@ def stepped_loops(model: Model) -> dict[Node, Iterations]:
 
 @Pass.define("loop_constants", Phase.LOWERING, exact=True)
 def give_constants_a_layer(draft: GraphDraft, report: Report) -> None:
-    """A loop's inputs come from the parts before it, so even a constant start needs a layer."""
+    """Copies a loop's constant inputs through a host layer, since earlier parts must feed it."""
     for loop, iterations in stepped_loops(draft.model).items():
         for target in loop.inputs()[2 if iterations.count else 1 :]:
             if is_constant(value := target.get_source_output()):

@@ -1,4 +1,4 @@
-"""What a Myriad X can run, as far as is known before its compiler has its say."""
+"""What a Myriad X can run, as far as is known before compiling."""
 
 from tfzoo.graph.openvino import (
     CONVOLUTIONS,
@@ -43,7 +43,7 @@ _MANY_OPERANDS = {
 
 
 def objection(node: Node) -> str | None:
-    """Why the node must run on the host; None where the device may take it."""
+    """Returns why the node must run on the host, or None if the device may take it."""
     op = kind(node)
     if wants_host(node):
         return "it prepares the image, or decodes, selects or crops boxes"

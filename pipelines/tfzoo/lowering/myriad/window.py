@@ -120,7 +120,10 @@ def _agree(actual: np.ndarray, expected: np.ndarray) -> bool:
 
 
 def _add_masks(model: Model, frames: int) -> list[str]:
-    """The number of frames becomes the model's last input."""
+    """Zeroes the padding before each layer that reads neighbouring frames, and returns those.
+
+    The number of real frames becomes the model's last input.
+    """
     count = model.get_parameters()[-1]
     if count.get_friendly_name() != FRAME_COUNT:  # a backward loop may have needed it already
         count = ops.parameter([1], np.int32, name=FRAME_COUNT)
@@ -142,7 +145,7 @@ def _add_masks(model: Model, frames: int) -> list[str]:
 
 
 def _time_axis(node: Node, frames: int) -> int | None:
-    """Of a layer that reads neighbouring frames. A wrong guess fails the trials."""
+    """Returns the time axis of a layer that reads neighbouring frames. Trials check the guess."""
     if kind(node) == "Pad" and is_static(node):  # a dilated convolution's own padding
         before, after = shape(node.input_value(0)), shape(node.output(0))
         grown = (a for a, size in enumerate(before) if size < after[a] and frames % size == 0)

@@ -145,7 +145,8 @@ class Assembly:
         return self._fed(self._recurrence.fixed, self._outside.reshape(value, *size), size, shape)
 
     def _fed(self, feeds: list[Feed], value: Tensor, size: list[int], shape: list[int]) -> Tensor:
-        """A device takes neither a scalar nor a boolean, so floats with an axis stand for them."""
+        """Feeds the step an outer tensor. A device takes no scalar or boolean, so it gets a vector
+        of floats."""
         is_boolean = value.dtype == "bool"
         value = self._outside.cast(value, np.float32) if is_boolean else value
         inner = placeholder(self._body.graph, f"{self._inside.scope}/feed", value, size)

@@ -51,7 +51,7 @@ class Body:
                 self._variable(merge)
         self.variables = [
             Variable(initial(m), self._copies[m.out()], self._end(following(m)), frame.exits.get(m))
-            for m in self._merges  # grows as more variables iteration up
+            for m in self._merges  # grows as more variables are found
         ]
         self.shapes: Shapes = {}
         self.settle()

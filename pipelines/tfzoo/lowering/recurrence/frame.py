@@ -10,7 +10,7 @@ _LAYERS = op_kinds.MATRIX_PRODUCTS | op_kinds.CONVOLUTIONS
 
 
 class Frame:
-    """A loop's variables are its Merge nodes."""
+    """One while loop. Its variables are its Merge nodes."""
 
     def __init__(self, graph: Graph, loop_cond: Node) -> None:
         self.name = loop_cond.name.removesuffix("/LoopCond")

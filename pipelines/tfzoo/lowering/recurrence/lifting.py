@@ -24,7 +24,7 @@ _AFTER_THE_ROWS = op_kinds.IDENTITIES | op_kinds.named("Transpose Mul")
 
 @dataclass(frozen=True)
 class Padding:
-    """A sequence of `frames` of which only the first `count` are real. That is an input of [1]."""
+    """A sequence of `frames`, and the input `count` that says how many of them are real."""
 
     frames: int
     count: Input
@@ -94,7 +94,7 @@ def _real_iterations(add: Builder, padding: Padding, iterations: int | None) -> 
 
 
 def _is_backward(graph: Graph, body: Body) -> bool:
-    """Returns whether the loop's rows are turned round as a whole, and not by their lengths."""
+    """Returns whether the loop's outputs are reversed as a whole, and not by their lengths."""
     readers = [node for write in body.writes for node in write.array.readers]
     after = graph.descendants(readers, through=lambda node: node.op in _AFTER_THE_ROWS)
     return any(_is_reverse(reader) for node in after for reader in graph.consumers(node))

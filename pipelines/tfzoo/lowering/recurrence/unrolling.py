@@ -1,4 +1,4 @@
-"""Lays a recurrence's iterations out one after the other, in the graph that it was lifted from."""
+"""Unrolls a recurrence, in the graph that it was lifted from."""
 
 from tfzoo.graph import Graph
 from tfzoo.graph.builder import Builder
@@ -9,7 +9,7 @@ UNROLLED = "Laid out iteration by iteration."
 
 
 def unroll(graph: Graph, recurrence: Recurrence) -> None:
-    """Its number of iterations has to be known. All iterations share the step's constants."""
+    """Copies the step for each of a known number of iterations. The copies share its constants."""
     add, iterations = Builder(graph, recurrence.name), recurrence.iterations or 0
     splits = {
         feed.inner: add("Split", 0, feed.outer, num_split=iterations).node

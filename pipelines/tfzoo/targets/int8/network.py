@@ -21,10 +21,10 @@ class Step(NamedTuple):
 
 
 class Network:
-    """Tells which steps go into INT8 along with some of the layers.
+    """Tells which steps are quantised together with a choice of layers.
 
-    Pre- and post-processing, such as the decoding of boxes, lie between no two layers. They gain
-    little from INT8 and lose much.
+    A joint is a step between two layers. Pre- and post-processing, such as the decoding of boxes,
+    are no joints: they gain little from INT8 and lose much.
     """
 
     def __init__(self, steps: Sequence[Step]) -> None:

@@ -94,7 +94,7 @@ def _last_layers(xml: Path) -> dict[str, str]:
 
 
 def write(folder: Path, part: DevicePart, form: ImageConfig, head: Head | None) -> None:
-    """The same blob always gives the same bytes."""
+    """Writes the archive. The same blob always gives the same bytes."""
     assert part.blob is not None
     config = {
         "config_version": "1.0",

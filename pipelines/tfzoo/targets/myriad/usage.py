@@ -1,4 +1,4 @@
-"""What a Myriad result's folder gets for its user: an archive, programs, and a README's part."""
+"""What a Myriad result's folder gets for its user: an archive, programs and a README section."""
 
 from pathlib import Path
 

@@ -14,28 +14,26 @@ from typing import Any
 from tfzoo.config.schema import Config
 from tfzoo.graph import Graph, Node, shape_attr
 from tfzoo.graph.serialise import large_constants
+from tfzoo.lowering.draft import lower
 from tfzoo.lowering.tensorflow import static_model
 from tfzoo.lowering.tensorflow.options import SavedModelOptions
+from tfzoo.lowering.tensorflow.trainable import SIGNATURE, prepare
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets.base import Artifact
-from tfzoo.targets.tensorflow.trainable import SIGNATURE, Training, assets, prepare
+from tfzoo.targets.tensorflow import assets
 from tfzoo.tf import imported, tf
 from tfzoo_runtime.ports import Port
 
-PASSES = (static_model.fix_sizes,)
+PASSES = (static_model.fix_sizes, prepare)
 
 
 def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     options = SavedModelOptions.of(config.target)
-    if options.variables:
-        graph = frozen.reference.copy()  # nothing is folded in it, so each variable is still there
-        trainable = frozen.variables
-        training = prepare(graph, frozen)
-    else:
-        graph = frozen.graph.copy()
-        # As variables, large weights stay out of the protobuf, and so clear of its 2 GiB limit.
-        trainable = {node.name: False for node in large_constants(graph)}
-        training = Training()
+    lowering = lower(PASSES, frozen, config)
+    graph, heads = lowering.draft.graph, lowering.draft.runtime.pop(SIGNATURE, {})
+    # As variables, large weights stay out of the protobuf, and so clear of its 2 GiB limit.
+    large = {node.name: False for node in large_constants(graph)}
+    trainable = frozen.variables if options.variables else large
     values = {name: graph[name].value for name in trainable}
     handles = {name: _as_variable(graph, graph[name]) for name in trainable}
     input_keys = _keys(frozen.inputs, frozen.metadata.signature.get("inputs", {}))
@@ -53,7 +51,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
             signature: tf.compat.v1.saved_model.predict_signature_def(
                 fed, {key: tensor(name) for key, name in outputs.items()}
             )
-            for signature, outputs in (("serving_default", served), (SIGNATURE, training.outputs))
+            for signature, outputs in (("serving_default", served), (SIGNATURE, heads))
             if outputs
         }
         if options.variables:
@@ -62,7 +60,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     if options.variables:
         assets.write(folder, frozen.metadata.labels)
     runtime = {"inputs": input_keys, "outputs": output_keys}
-    return Artifact(runtime, frozen.inputs, notes=training.notes)
+    return Artifact.of(lowering, runtime)
 
 
 def _keys(ports: Sequence[Port], served: dict[str, str]) -> dict[str, str]:

@@ -1,6 +1,6 @@
-"""Puts the way from a frame to the network's input into the model.
+"""Folds a camera frame's preprocessing into the model.
 
-In front of that goes its inverse, for the host, so that `load` still takes the source's tensor.
+The host gets the inverse of it, so that `load` still takes the source's tensor.
 """
 
 import numpy as np
@@ -83,7 +83,7 @@ def _planar_values(frame: Node, picture: Picture, form: ImageConfig) -> Node:
 
 
 def _feed(readers: list[ov.Input], parameter: Node, planar: Node, picture: Picture) -> None:
-    """Feeds those who read the parameter, past any step that only undoes the way back to it."""
+    """Feeds the parameter's readers, and skips a cast or a transpose that only undoes ours."""
     values = planar
     if picture.layout.channels == 3 and not picture.layout.channels_first:
         values = ops.transpose(planar, integers(INTERLEAVED))

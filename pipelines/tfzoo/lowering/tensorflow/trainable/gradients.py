@@ -1,7 +1,7 @@
 """Leads gradients around a detector's loops and suppression, without changing a value.
 
 TensorFlow cannot differentiate a loaded TensorFlow 1 loop, and fails as soon as one lies between a
-weight and an output. `passes/gradient_paths.py` takes these additions out again.
+weight and an output. The pass `gradient_paths` takes these additions out again.
 """
 
 from collections.abc import Sequence
