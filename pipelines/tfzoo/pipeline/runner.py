@@ -244,17 +244,18 @@ class _CachedStages:
             from tfzoo.pipeline.stages.convert import convert
 
             outcome.detail = self.job.target
-            model = _open(frozen, self.job.config)
+            model = _open(frozen)
             record = convert(model, model.fitted(self.job.config), into, self.ask)
         return record.to_json() | {PROVISIONAL: record.provisional}
 
     def _measure(self, folder: Path, now: str, into: Path) -> Json:
         frozen = self.frozen()
         with self.progress.running(stages.BENCHMARK):
-            from tfzoo.pipeline.stages.benchmark import benchmark, score
+            from tfzoo.pipeline.stages.benchmark import benchmark, score, source_for
 
-            model = _open(frozen, self.job.config)
+            model = _open(frozen)
             config = model.fitted(self.job.config)
+            model = source_for(model, config, folder)
             figures = benchmark(model, config, folder)
             scored = score(model, config, folder, into / PAGE)
         speed = Benchmark(**asdict(figures), measured=now, beside_other_jobs=self.job.beside_others)
@@ -264,11 +265,11 @@ class _CachedStages:
         }
 
 
-def _open(frozen: Entry, config: Config) -> "FrozenModel":
+def _open(frozen: Entry) -> "FrozenModel":
     """Opens the model from the cache, so that a first run and a later one convert the same."""
     from tfzoo.passes.frozen import FrozenModel
 
     model = FrozenModel.open(frozen.folder)
     if len(model.mapping or ()) > _LARGE_BYTES:
         gc.collect()  # the last stage's graphs have cycles, and hold the weights too
-    return targets.find(config.target.name).trim(model, config)
+    return model

@@ -16,7 +16,7 @@ from tfzoo.lowering.draft import Lowered
 from tfzoo.lowering.openvino.convert import to_openvino
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.frozen import FrozenModel
-from tfzoo_runtime.errors import BackendError
+from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.openvino import compile_for_cpu
 from tfzoo_runtime.ov import ops
 from tfzoo_runtime.ports import Input
@@ -91,7 +91,7 @@ def _study(
         half = min(lengths) // 2 * stride
         # Each remainder by the stride is tried, since SAME padding depends on it.
         trials = [trial(frames) for frames in (stride, *range(half + 1, half + stride + 1))]
-    except BackendError:  # the model itself takes no such lengths
+    except TfzooError:  # the model itself takes no such lengths
         return None
     rounding = trials[0].expected[0].shape[1] * stride
     return replace(window, stride=stride, rounding=rounding), trials

@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass, replace
 from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import Config
 from tfzoo.data.bundled import bundled_data
-from tfzoo.targets import registry as targets
+from tfzoo.targets.int8 import step as int8
 
 # These options say how samples are fed and named, so the frozen model does not depend on them.
 _FEEDING = ("mean", "scale", "channels", "classes")
@@ -41,8 +41,7 @@ def _model_settings(config: Config) -> object:
 
 
 def _target_settings(config: Config) -> object:
-    further = targets.find(config.target.name).further_settings(config)
-    return [asdict(config.target), asdict(config.verify), further]
+    return [asdict(config.target), asdict(config.verify), int8.settings(config)]
 
 
 # The first key is the checkpoint's content. Downloads have entries of their own, by checksum.
