@@ -138,6 +138,13 @@ def test_class_folders_with_a_stray_file(stray, task):
     assert stray in Collection(DataConfig("val"), task).notes[0]
 
 
+@pytest.mark.parametrize("encode", [str, str.encode])
+def test_the_class_names_of_an_npz_file_stay_text(encode):
+    names = ["no", "010", "1.10", "bélier"]
+    np.savez("set.npz", x=np.zeros((4, 2)), labels=[encode(name) for name in names])
+    assert [each.labels.value for each in examples("set.npz")] == names
+
+
 def size_as_read(**keys):
     content = examples("set", **keys)[0].content
     return (read_image(content) if isinstance(content, Path) else content).size

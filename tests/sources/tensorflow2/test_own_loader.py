@@ -41,6 +41,11 @@ def test_a_batch_norm_that_is_called_in_training(tmp_path, name):
     assert not converted.doubts
 
 
+def test_a_batch_norm_in_training_over_time(tmp_path):
+    model = pix2pix(layers.TimeDistributed(layers.BatchNormalization()))
+    assert_computes(read(saved(model, tmp_path)), *example(model))
+
+
 def test_a_release_whose_predict_overrode_the_call_is_a_doubt(tmp_path):
     model = pix2pix()
     file = saved(model, tmp_path, "model.h5")

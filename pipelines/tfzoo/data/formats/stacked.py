@@ -119,4 +119,5 @@ class StackedArrays(Format):
 
 
 def _text(value: "np.ndarray") -> str:
-    return str(value.astype(str).item())
+    text = value.item()
+    return text.decode(errors="replace") if isinstance(text, bytes) else str(text)

@@ -15,7 +15,7 @@ _INNER_LAYERS = ("layer", "backward_layer", "cell", "cells")
 _OBSOLETE = (
     *("batch_input_shape", "input_shape", "input_length", "implementation", "fused"),
     *("query_shape", "key_shape", "value_shape", "virtual_batch_size", "synchronized"),
-    *("renorm", "renorm_clipping", "renorm_momentum", "enable_caching_device"),
+    *("renorm", "renorm_clipping", "renorm_momentum", "enable_caching_device", "rng_type"),
 )
 _OBSOLETE_DEFAULTS = {"groups": 1, "time_major": False, "causal": False}
 _NEW_NAMES = {

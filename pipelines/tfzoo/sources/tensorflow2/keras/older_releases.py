@@ -6,7 +6,7 @@ from typing import Any
 from tfzoo.config.model import ModelConfig
 from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo.sources.tensorflow2.keras.catalogue import keras
-from tfzoo.sources.tensorflow2.keras.plain_ops import upsampled
+from tfzoo.sources.tensorflow2.keras.plain_ops import over_time, upsampled
 from tfzoo.sources.tensorflow2.keras.stored import Description
 from tfzoo_runtime.errors import TfzooError, listing
 from tfzoo_runtime.tf import tf
@@ -27,6 +27,7 @@ def restore_behaviour(layer: Any, source: Description) -> None:
     if kind in _PAIRWISE:  # Keras 3 leaves masked values out
         layer._merge_function = partial(reduce, _PAIRWISE[kind])
     if kind == "TimeDistributed":
+        layer.call = partial(over_time, layer.layer)
         layer.compute_mask = partial(_mask_over_time, layer.layer)
     if isinstance(layer, keras.layers.RNN | keras.layers.Bidirectional):
         _keep_mask_beside_state(layer)

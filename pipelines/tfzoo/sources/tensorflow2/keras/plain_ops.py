@@ -12,7 +12,10 @@ def use_plain_ops(layer: Any) -> None:
     if hasattr(layer, "use_cudnn"):  # else a machine with a GPU would trace another graph
         layer.use_cudnn = False
     if isinstance(layer, keras.layers.TimeDistributed):
-        layer.call = partial(_over_time, layer.layer)
+        own = layer.call  # in training, a batch norm inside it takes each step's own statistics
+        layer.call = lambda inputs, training=None, mask=None: (
+            own if training else partial(over_time, layer.layer)
+        )(inputs, training=training, mask=mask)
     if isinstance(layer, keras.layers.UpSampling2D) and layer.interpolation == "nearest":
         resize = tf.compat.v1.image.resize_nearest_neighbor
         layer.call = lambda inputs: upsampled(layer, resize, inputs)
@@ -26,7 +29,7 @@ def upsampled(layer: Any, resize: Callable[[Any, Any], Any], inputs: Any) -> Any
     return tf.transpose(resized, (0, 3, 1, 2)) if is_planar else resized
 
 
-def _over_time(inner: Any, inputs: Any, training: Any = None, mask: Any = None) -> Any:
+def over_time(inner: Any, inputs: Any, training: Any = None, mask: Any = None) -> Any:
     """Returns the result for all steps as one batch. Keras 3 repeats the layer for each step."""
 
     def as_batch(tensor: Any) -> Any:
