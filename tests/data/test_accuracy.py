@@ -206,7 +206,7 @@ def test_a_real_classifier_on_real_digits(tmp_path):
         ("ugatit", "SSIM", 0.999, 1),
         pytest.param("faster_rcnn", "mAP", 0.4, 1, marks=pytest.mark.slow),
         pytest.param("mask_rcnn", "mask mAP", 0.4, 1, marks=pytest.mark.slow),
-        pytest.param("avod", "loose 3D AP", 0.01, 1, marks=pytest.mark.slow),
+        pytest.param("avod", "loose 3D AP", 0.9, 1, marks=pytest.mark.slow),
     ],
 )
 def test_a_bundled_sample_shows_its_accuracy(tmp_path, family, metric, least, most):

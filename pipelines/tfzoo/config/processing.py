@@ -81,6 +81,8 @@ def read_names(file: Path) -> list[str]:
             f"The class names in {file} cannot be read: {error}. "
             "Give UTF-8 text with one name a line, or a list in [brackets]."
         ) from error
+    if not lines:
+        raise TfzooError(f"{file} names no classes. Write one name a line.")
     numbered = {int(found[1]): found[2] for found in map(_NUMBERED.fullmatch, lines) if found}
     first = min(numbered, default=0)
     if first <= 1 and numbered.keys() == set(range(first, first + len(lines))):

@@ -17,9 +17,9 @@ class VerifyConfig:
     """Compare the result with its source; see [verification](verification.md)."""
     inputs: str | None = None
     """An `.npz` file of inputs, keyed by tensor name, to verify with in place of `model.data` or
-    made-up inputs."""
+    synthetic inputs."""
     seed: int = at_least(0, default=0)
-    """The seed of the made-up inputs."""
+    """The seed of the synthetic inputs."""
     tolerance: float | None = at_least(0, default=None)
     """The largest error that passes. By default it follows the result's precision."""
     search_seconds: float = at_least(0, default=300.0)
