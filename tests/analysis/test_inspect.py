@@ -16,7 +16,7 @@ import tfzoo
 from tests.analysis import networks
 from tests.support import layers
 from tests.support.twins import X, conv, edited, frozen, image, run, save, tf, v1, weight
-from tfzoo import TfzooError, cli
+from tfzoo import cli
 
 
 def logits(x, keep=None):
@@ -118,13 +118,16 @@ def test_with_no_config_the_output_is_found_and_told(tmp_path, build):
     assert "Chose the outputs wanted:0." in model.notes
 
 
-def test_separate_networks_stop_the_run_with_the_candidates(tmp_path):
+def test_separate_networks_are_a_doubt_with_an_answer_each(tmp_path):
     def build():
         for name in ("actor", "critic"):
             tf.nn.softmax(conv(image(), name), name=f"{name}_out")
 
-    with pytest.raises(TfzooError, match=r"(?s)not clear.*actor_out:0.*critic_out:0"):
-        frozen(save(tmp_path, build), outputs=[])
+    (doubt,) = frozen(save(tmp_path, build), outputs=[]).doubts
+    assert [each.meaning for each in doubt.alternatives] == [
+        "gives actor_out:0",
+        "gives critic_out:0",
+    ]
 
 
 @pytest.mark.parametrize("family", ["avod", "openseq2seq", "ugatit", "ssd", "mask_rcnn"])

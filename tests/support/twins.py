@@ -87,7 +87,8 @@ def frozen(prefix, **model):
 def pasted(alternative):
     """The keys under `model` that an answer to a doubt sets, as the command line reads them."""
     overrides = OverridesParser.create().parse_overrides(list(alternative.settings))
-    return {each.key_or_group.removeprefix("model."): each.value() for each in overrides}
+    values = {each.key_or_group: each.value() for each in overrides}
+    return {key[6:]: value for key, value in values.items() if key.startswith("model.")}
 
 
 def result_of(model, feeds=None):

@@ -19,6 +19,7 @@ from tfzoo.passes.draft import Draft
 from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo_runtime.errors import TfzooError, listing
 
+UNCLEAR = "The outputs are not clear: no tensor stands out as the result of a network."
 _KIND = "outputs"
 _NAME_THEM = "model.outputs; `tfzoo inspect` lists the candidates."
 _MOST_OUTPUTS = 12
@@ -37,7 +38,6 @@ class Choice:
     networks: list[Network] = field(default_factory=list)
     results: list[Tensor] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
-    obstacle: str = ""  # why not even a guess can be made
 
     @property
     def outputs(self) -> list[Tensor]:
@@ -70,8 +70,11 @@ def settle_outputs(draft: Draft, report: Report) -> Draft:
             f"graph does not show. Add model={family}, or name the outputs in model.outputs."
         )
     choice = choose(survey, config.network)
-    if choice.obstacle:
-        raise TfzooError(_unclear(survey, choice))
+    if not choice.results:
+        raise TfzooError(
+            f"{UNCLEAR} Name them, as in 'model.outputs=[NAME]'. `tfzoo inspect` tells more, and "
+            "with `--tensors PATTERN` it lists tensors."
+        )
     report.chose(f"Chose the outputs {listing(choice.outputs, _MOST_OUTPUTS)}.")
     if family:
         report.note(f"This looks like the family {family}; model={family} does more for it.")
@@ -111,13 +114,9 @@ def choose(survey: Survey, wanted: str | None = None) -> Choice:
     if survey.declared:
         return Choice(results=survey.declared)
     if not survey.networks:
-        return Choice(obstacle="no tensor stands out as the result of a network")
+        return Choice()
 
     best = survey.networks[0]
-    equals = [network for network in survey.networks if network.rank == best.rank]
-    same_inputs = len({_sources(survey.flow, network.outputs) for network in equals}) == 1
-    if not same_inputs and not survey.flow.trained:
-        return Choice(obstacle="the graph holds several separate networks")
     taken = [best, *(each for each in survey.networks[1:] if _comes_with(survey.flow, each, best))]
     choice = Choice(taken, list(dict.fromkeys(t for network in taken for t in network.outputs)))
     choice.doubts = list(_doubts(survey, choice))
@@ -218,16 +217,3 @@ def _left_out(survey: Survey, best: Network) -> list[str]:
     used |= union(flow.kernel(layer) for layer in trained if flow.data(layer.out()) & labels)
     left = flow.weights_of(union(map(flow.kernel, trained)) & ~used)
     return [node.name for node in left if node in flow.training.updated]
-
-
-def _unclear(survey: Survey, choice: Choice) -> str:
-    networks = survey.networks[:_MOST_NETWORKS]
-    lines = [f"  {network.name}: {listing(network.outputs)}" for network in networks]
-    cure = (
-        f"Pick one, as in model.network={networks[0].name}, or name tensors in model.outputs."
-        if networks
-        else "Name them, as in 'model.outputs=[NAME]'."
-    )
-    more = "`tfzoo inspect` tells more, and with `--tensors PATTERN` it lists tensors."
-    heading = f"The outputs are not clear: {choice.obstacle}."
-    return "\n".join([heading, *lines, f"{cure} {more}"])

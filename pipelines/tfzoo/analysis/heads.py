@@ -8,12 +8,11 @@ import numpy as np
 
 from tfzoo.analysis.endpoints import Ends, Reason
 from tfzoo.analysis.flow import Flow, union, within
-from tfzoo.analysis.loss import Split
+from tfzoo.analysis.loss import DIFFERENCES, Split
 from tfzoo.analysis.predictions import ACTIVATIONS, CLIPS, LAYOUT, SLICES, Predictions, is_named
 from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.match import skip
-from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.statistics import in_training_mode
 
 
@@ -163,10 +162,17 @@ def _is_continued(split: Split, head: Head, heads: list[Head]) -> bool:
     if head.evidence is Evidence.TAUGHT:
         # A decoder that only learns to reconstruct is there to regularise.
         return feeds_a_layer and any(other.evidence is not Evidence.PENALISED for other in later)
-    # The loss may ask the same of an early stage as of the last, and either may be fetched.
-    shape = recorded_shape(head.predictions[0])
-    unlike = [h for h in later if not shape or shape != recorded_shape(h.predictions[0])]
-    return (feeds_a_layer and bool(later)) or any(h.evidence >= head.evidence for h in unlike)
+    if _meets_a_target(split, head):  # as each stage of a refinement does
+        return False
+    return any(feeds_a_layer or other.evidence >= head.evidence for other in later)
+
+
+def _meets_a_target(split: Split, head: Head) -> bool:
+    """Returns whether the loss takes the head's difference from data that no layer has touched."""
+    flow = split.flow
+    readers = (reader for tensor in head.predictions for reader in flow.graph.consumers(tensor))
+    errors = (r for r in readers if r.op in DIFFERENCES and r not in split.hidden)
+    return any(flow.data(t) and not flow.layers[t.node] for node in errors for t in node.inputs)
 
 
 class _Gatherer:
@@ -216,7 +222,8 @@ class _Gatherer:
 
     def _clipped(self, tensor: Tensor) -> Tensor:
         """Returns the tensor after a clip to its valid range, or itself if there is none."""
-        end, bounds = tensor, []
+        end = tensor
+        bounds: list[object] = []
         while clip := next(filter(_has_fixed_bounds, self.flow.graph.consumers(end)), None):
             if clip in self.flow.machinery:
                 break

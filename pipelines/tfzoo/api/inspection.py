@@ -8,7 +8,7 @@ from dataclasses import replace
 import yaml
 
 from tfzoo.analysis import drawing, input_statistics, parameters, roles
-from tfzoo.analysis.choice import Choice, choose, with_choice
+from tfzoo.analysis.choice import UNCLEAR, Choice, choose, with_choice
 from tfzoo.analysis.families import fitting_family
 from tfzoo.analysis.flow import union
 from tfzoo.analysis.survey import Survey
@@ -61,10 +61,10 @@ def inspect(source: Source, network: str | None = None) -> Inspection:
     survey = Survey(draft)
     choice = choose(survey, network)
     found.outputs, found.networks = _outputs(survey, choice), _networks(survey, choice)
-    found.outputs_are_clear = not (choice.obstacle or choice.doubts)
-    if choice.obstacle:
-        found.notes.append(f"The outputs are not clear: {choice.obstacle}.")
-    conversion.draft = with_choice(draft, _or_the_first(survey, choice))
+    found.outputs_are_clear = bool(choice.results) and not choice.doubts
+    if not choice.results:
+        found.notes.append(UNCLEAR)
+    conversion.draft = with_choice(draft, choice)
     try:
         _describe_inference(found, conversion.draft, survey)
         # For a family's training graph, its own outputs and constants decide the fixes.
@@ -92,15 +92,8 @@ def draw_graph(source: Source, found: Inspection, network: str | None = None) ->
 def _with_roles(source: Source, network: str | None) -> tuple[Graph, dict[Node, str], list[Tensor]]:
     draft = restore(source, ModelConfig()).draft
     survey = Survey(draft)
-    outputs = _or_the_first(survey, choose(survey, network)).outputs
+    outputs = choose(survey, network).outputs
     return draft.graph, roles.roles(survey, outputs), outputs
-
-
-def _or_the_first(survey: Survey, choice: Choice) -> Choice:
-    """Returns the choice or, where a run would stop, one of the first network."""
-    if choice.obstacle and survey.networks:
-        return choose(survey, survey.networks[0].name)
-    return choice
 
 
 def _saved_tensors(draft: Draft) -> tuple[Mapping[str, Entry], dict[str, str]]:

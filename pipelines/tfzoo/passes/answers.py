@@ -7,6 +7,8 @@ from tfzoo.graph import Node, Tensor
 from tfzoo.passes.draft import Draft
 from tfzoo.records.doubt import Alternative
 
+OTHER_GRAPH = "Or give a graph that was built for inference as model.graph=PATH."
+
 
 def pinning(draft: Draft, meaning: str, values: Mapping[Tensor, object]) -> Alternative:
     added = [ConstantConfig(str(tensor), value) for tensor, value in values.items()]
@@ -20,14 +22,12 @@ def feeding(draft: Draft, meaning: str, tensors: Iterable[Tensor | str]) -> Alte
 
 
 def keeping_random(draft: Draft, meaning: str, sources: Iterable[Node]) -> Alternative:
-    """Returns the answer that keeps these random ops. Without any, it confirms the removals."""
-    names = [*(draft.config.keep_random or ()), *(node.name for node in sources)]
-    return Alternative.of(meaning, {"model.keep_random": list(dict.fromkeys(names))})
+    """Returns the answer that keeps these random ops, and accepts that it cannot be verified."""
+    names = dict.fromkeys([*(draft.config.keep_random or ()), *(node.name for node in sources)])
+    settings = {"model.keep_random": list(names), "strict": False}
+    return Alternative.of(f"{meaning}; a random result cannot be verified", settings)
 
 
 def choosing(key: str, meanings: Mapping[str, str]) -> list[Alternative]:
     """Returns an answer for each of these values of one key."""
     return [Alternative.of(meaning, {key: value}) for value, meaning in meanings.items()]
-
-
-OTHER_GRAPH = "Or give a graph that was built for inference as model.graph=PATH."

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tfzoo.passes.base import Pass, Phase
-from tfzoo.passes.batch import hidden_batch, input_shapes, length_masks, static_branches
+from tfzoo.passes.batch import input_shapes, length_masks, static_branches
 from tfzoo.passes.reading import (
     assignments,
     contrib_ops,
@@ -107,11 +107,10 @@ PASSES: tuple[Pass | Slot, ...] = (
     old_arrays.modernise,
     variables.freeze,
     half_precision.widen,
-    hidden_batch.reveal,
+    BUILT_IN_BATCH,
     placement.forget_shapes,
     channels_first.to_channels_last,
     static_branches.fold_unfitting,
-    BUILT_IN_BATCH,
     input_shapes.resize,
     TASK_DESCRIPTION,
     contrib_ops.replace_adopted,
@@ -129,3 +128,8 @@ def passes_until(last: Pass) -> list[Pass]:
     """Returns the passes of this one's phase, up to and including it."""
     passes = [each for each in passes_of(last.phase) if isinstance(each, Pass)]
     return passes[: passes.index(last) + 1]
+
+
+def passes_between(first: Pass | Slot, last: Pass | Slot) -> list[Pass]:
+    between = PASSES[PASSES.index(first) + 1 : PASSES.index(last)]
+    return [each for each in between if isinstance(each, Pass)]

@@ -62,7 +62,7 @@ def test_with_no_config_it_is_right(convert, name):
 
 @pytest.mark.parametrize("name", sorted(STOPS))
 def test_with_no_config_it_stops(convert, name):
-    with pytest.raises(tfzoo.TfzooError, match="several separate networks"):
+    with pytest.raises(tfzoo.TfzooError, match="several networks"):
         convert(name, "frozen_pb", {})
 
 

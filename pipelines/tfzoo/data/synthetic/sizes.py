@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
-from tfzoo_runtime.errors import TfzooError
+from tfzoo.data.synthetic.errors import NoSample
 from tfzoo_runtime.ports import Input
 
 _OPEN_SIZES = (64, 256, 224, 32, 28, 512)
@@ -28,7 +28,7 @@ def open_shapes(ports: Sequence[Input], batch: int) -> Shapes:
     for port in ports:
         shape = port.device_shape if port.device_shape is not None else port.shape
         if shape is None and port.fill is None and port.dtype != "string":
-            raise TfzooError(
+            raise NoSample(
                 f"The graph does not tell the shape of {port.tensor}. Give it, as in "
                 f"""'model.inputs=[{{tensor: "{port.tensor}", shape: [1, 224, 224, 3]}}]'."""
             )

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from tfzoo.config.model import ModelConfig
+from tfzoo.data.synthetic.errors import NoSample
 from tfzoo.data.synthetic.integers import PATTERNS
 from tfzoo.data.synthetic.realistic import AUDIO_RATE, picture_layout, realistic
 from tfzoo.data.synthetic.roles import Role, role_of
@@ -13,7 +14,6 @@ from tfzoo.data.synthetic.strings import synthetic_strings
 from tfzoo.data.value_ranges import known_values
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.sources import limits
-from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.ports import Input
 
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly between whole numbers
@@ -30,7 +30,7 @@ def synthetic_values(
     """Returns the input's array in the sample of this number."""
     graph, shape = frozen.reference, guess.shapes[port.tensor]
     if math.prod(shape) * 8 > limits.MADE_UP_INPUT_BYTES:
-        raise TfzooError(f"{port.tensor} is too large at {shape}. Give it a smaller shape.")
+        raise NoSample(f"{port.tensor} is too large at {shape}. Give it a smaller shape.")
     if port.fill is not None:
         return np.full(shape, port.fill, object if port.dtype == "string" else None)
     if port.dtype == "string":

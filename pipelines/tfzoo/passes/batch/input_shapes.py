@@ -16,6 +16,10 @@ from tfzoo_runtime.errors import TensorFlowError, TfzooError
 Shapes = dict[str, list[int] | None]
 
 
+class UnfittingShape(TfzooError):
+    """The graph has an input's old sizes built in."""
+
+
 @Pass.define("baked_shapes", Phase.FREEZING, exact=True)
 def resize(draft: Draft, report: Report) -> Draft:
     graph = draft.graph
@@ -54,7 +58,7 @@ def resize(draft: Draft, report: Report) -> Draft:
     try:
         infer_shapes(graph)
     except TensorFlowError as error:
-        raise TfzooError(
+        raise UnfittingShape(
             f"The model does not fit the new shape ({described}), as it has the old sizes built "
             f"in. Keep those. {error}"
         ) from error

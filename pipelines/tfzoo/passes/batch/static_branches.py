@@ -16,7 +16,7 @@ from tfzoo.graph.shapes import Shape, infer_shapes, set_input_shape
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 from tfzoo.passes.reading import dead_branches
-from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.errors import TensorFlowError
 
 DETAIL = "folded to the side that runs for inputs of these shapes"
 
@@ -37,7 +37,7 @@ def fold_unfitting(draft: Draft, report: Report) -> None:
         set_input_shape(probe[name], shape)
     try:
         infer_shapes(probe)
-    except TfzooError:
+    except TensorFlowError:
         report.fixed(_fold(graph, probe, draft.outputs), DETAIL)
         graph.prune([*draft.outputs, *(graph[port.placeholder] for port in draft.inputs)])
 
@@ -86,7 +86,7 @@ def _predicates(probe: Graph, switches: list[Node]) -> dict[str, np.ndarray]:
     try:
         while _learn_shapes(needed):
             pass
-    except TfzooError:  # the shapes do not fit for another reason, which a later step reports
+    except TensorFlowError:  # the shapes do not fit for another reason, which a later step reports
         return {}
     interpreter = Interpreter()
     values = {s.name: interpreter.constant(needed.tensor(str(s.inputs[1]))) for s in switches}

@@ -149,7 +149,7 @@ def report_remaining(draft: Draft, report: Report) -> None:
             f"{listing(node.name for node in unasked)} is random, and neither dropout nor noise. "
             "Its authors may have sampled at inference too, or used a fixed value."
         )
-        kept = answers.keeping_random(draft, "keep it, so that the result is random", unasked)
+        kept = answers.keeping_random(draft, "keep it", unasked)
         alternatives = [kept, *_without_sampling(draft, unasked)]
         otherwise = "Or name it in model.inputs, or pin it in model.constants."
         report.ask(Doubt.between("randomness", text, alternatives, otherwise))

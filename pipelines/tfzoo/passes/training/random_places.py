@@ -175,8 +175,8 @@ def doubt_removal(draft: Draft, report: Report, sources: list[Node], what: str) 
 
 def removing_or_keeping(draft: Draft, sources: list[Node]) -> list[Alternative]:
     return [
-        answers.keeping_random(draft, "remove the randomness", []),
-        answers.keeping_random(draft, "keep it, so that the result is random", sources),
+        Alternative.of("remove the randomness", {"model.keep_random": []}),
+        answers.keeping_random(draft, "keep it", sources),
     ]
 
 

@@ -31,7 +31,8 @@ def report_targets(draft: Draft, report: Report) -> None:
     path = set(draft.path())
     targets = [port.tensor for port in _whole_target(draft, path) or _target_by_step(draft, path)]
     # Whoever names the target as an input of their own model means to feed it.
-    meant = {str(names.find(draft, config.tensor)) for config in draft.config.inputs}
+    named = [each for each in draft.config.inputs if each in draft.wanted_inputs]
+    meant = {str(names.find(draft, each.tensor)) for each in named}
     if targets and meant.isdisjoint(targets):
         text = (
             f"The decoder reads the true target from {listing(targets)}, as in training. So "
