@@ -94,6 +94,8 @@ def _choices(kind: Any) -> str:
 
 def _meaning(schema: type, name: str) -> str:
     """Returns the text under the key, in this class or in the nearest one that it extends."""
+    if meaning := schema.__dataclass_fields__[name].metadata.get("description"):
+        return meaning
     for kind in filter(dataclasses.is_dataclass, schema.__mro__):
         if name in _texts(kind):
             return _texts(kind)[name]
@@ -103,6 +105,8 @@ def _meaning(schema: type, name: str) -> str:
 @cache
 def _texts(kind: type) -> dict[str, str]:
     """Returns each field's docstring, which Python keeps only in the source."""
+    if kind.__module__ == "types":  # made from a file's declarations, and so without a source
+        return {}
     (definition,) = ast.parse(inspect.getsource(kind)).body
     texts = {}
     for pair in pairwise(definition.body):

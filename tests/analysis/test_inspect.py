@@ -78,9 +78,15 @@ def test_weights_alone_are_counted(tmp_path, inspect):
 def test_the_proposed_model_file_converts(tmp_path, inspect, capsys):
     prefix = save(tmp_path, classifier)
     (tmp_path / "model").mkdir()
-    (tmp_path / "model/mine.yaml").write_text(inspect(prefix)["model_file"])
+    (tmp_path / "model/mine.yaml").write_text((report := inspect(prefix))["model_file"])
+    (doubt,) = report["doubts"]
+    assert "model.weights=raw" in doubt["cure"]
     result = tfzoo.convert(
-        model="mine", config_dir=tmp_path, out=tmp_path / "out", cache=tmp_path / "cache"
+        "model.weights=raw",
+        model="mine",
+        config_dir=tmp_path,
+        out=tmp_path / "out",
+        cache=tmp_path / "cache",
     )
     expected = run(lambda: logits(image()))
     np.testing.assert_allclose(tfzoo.load(result)({"x": X})["scores:0"], expected, atol=1e-5)
@@ -144,8 +150,8 @@ def test_each_network_is_named_and_can_be_described(tmp_path, inspect, capsys):
         ("old_actor", False),
     ]
     assert "copies" in report["networks"][2]["reason"]
-    assert [doubt["kind"] for doubt in report["doubts"]] == ["outputs"]
-    assert not report["outputs_are_clear"]
+    assert report["doubts"] == []
+    assert report["outputs_are_clear"]
 
     critic = inspect(prefix, "--network", "critic")
     assert {port["tensor"] for port in critic["inputs"] if port["needed"]} == {

@@ -100,7 +100,7 @@ def test_tacotrons_inference_graph_keeps_its_dropout(words, is_random, tmp_path)
             frames = head(tf.nn.dropout(embed(x, "letters"), 0.5))
             tf.add(frames, tf.tanh(frames), "add")
 
-    result = convert(twins.save(tmp_path, speak), *words)
+    result = convert(twins.save(tmp_path, speak), *words, f"strict={not is_random}")
     model = load(result)
     (first,), (second,) = model(IDS).values(), model(IDS).values()
     assert (first != second).any() == is_random

@@ -19,6 +19,7 @@ from tfzoo.passes.base import Phase
 from tfzoo.passes.conversion import Conversion
 from tfzoo.passes.draft import Draft, reads_data
 from tfzoo.passes.reading.unsupported_ops import is_unknown
+from tfzoo.passes.reading.variables import doubt_averages
 from tfzoo.passes.training import training_flags
 from tfzoo.pipeline.phases import run_phase
 from tfzoo.pipeline.stages.restore import restore
@@ -181,10 +182,7 @@ def _foresee_fixes(found: Inspection, conversion: Conversion) -> None:
         ]
     # The choices are shown already, as the inputs and the flags.
     found.notes += [note.text for note in conversion.journal.notes if not note.is_choice]
-    found.doubts += conversion.journal.doubts
-    draft = conversion.draft
-    if any(draft.variables.ema_key(node) for node in draft.path() if node.op in op_kinds.VARIABLES):
-        found.notes.append("There are moving averages of the weights: model.weights=ema.")
+    found.doubts += [*conversion.journal.doubts, *doubt_averages(conversion.draft)]
 
 
 def _inputs(draft: Draft, survey: Survey, needed: set[Node], flags: set[Node]) -> list[RankedInput]:

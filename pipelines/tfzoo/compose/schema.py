@@ -1,11 +1,14 @@
 """The schema against which a job is composed: the common one, filled in from the registries."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, make_dataclass
 from typing import Any, Literal
+
+import yaml
 
 from tfzoo.config.model import ModelConfig
 from tfzoo.config.schema import Config
 from tfzoo.config.target import TargetConfig
+from tfzoo.storage.paths import CONF
 from tfzoo.targets import registry as targets
 from tfzoo.tasks import registry as tasks
 
@@ -23,8 +26,23 @@ class AnyTargetConfig(*_option_classes()):  # type: ignore[misc]
     name: Literal[*targets.NAMES] = targets.DEFAULT  # type: ignore[valid-type]
 
 
+def _family_keys() -> type:
+    """Returns a dataclass of the keys that only the families' files read."""
+    types = {"str": str, "int": int, "float": float, "bool": bool, "dict": dict[str, Any]}
+    declared = yaml.safe_load((CONF / "family_keys.yaml").read_bytes())
+    keys = [
+        (
+            name,
+            types[key["type"]] | None,
+            field(default=None, metadata={"description": key["meaning"]}),
+        )
+        for name, key in declared.items()
+    ]
+    return make_dataclass("FamilyKeys", keys)
+
+
 @dataclass
-class AnyModelConfig(ModelConfig):
+class AnyModelConfig(_family_keys(), ModelConfig):  # type: ignore[misc]
     """The keys that name a task take the names in the registry."""
 
     task: Literal[*tasks.NAMES] | None = None  # type: ignore[valid-type]

@@ -124,9 +124,3 @@ class ModelConfig:
     detector: DetectorConfig | None = None
     data: DataConfig | str | None = None
     image: ImageConfig | None = None
-    direction: str | None = None
-    """For UGATIT, `a2b` or `b2a`."""
-    directions: dict[str, Any] = field(default_factory=dict)
-    """For UGATIT, each direction's tensors, which the family's file picks from."""
-    window: int | None = None
-    """For OpenSeq2Seq, the frames that a blob takes at once."""

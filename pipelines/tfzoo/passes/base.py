@@ -88,10 +88,6 @@ class Report:
         """Records a choice that the pass made for the user."""
         self._journal.notes.append(Note(text, is_choice=True))
 
-    def doubt(self, kind: str, text: str, cure: str) -> None:
-        """Records a guess that changes the numbers or the tensors, and the setting that ends it."""
-        self._journal.doubts.append(Doubt(kind, text, cure))
-
     def ask(self, doubt: Doubt) -> None:
         """Records a choice that changes the numbers or the tensors, and that nothing settles."""
         self._journal.doubts.append(doubt)

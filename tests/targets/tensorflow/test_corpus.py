@@ -13,10 +13,13 @@ from tfzoo.tf import tf
 
 SLOW = {"ffn_fib25"}
 NAMES = [pytest.param(n, marks=pytest.mark.slow if n in SLOW else ()) for n in NO_FAMILY]
-# With no config, these hold several networks, and nothing that sets one before the others.
-STOPS = {"mtcnn_all_in_one"}
-# It has trained moving statistics. Only its authors' test script shows that they go unused.
-NEEDS_BATCH_STATISTICS = {"pmgi_medical"}
+# With no config, these ask a question. The first has three networks of equal rank. Only their
+# authors' scripts show that the others keep batch statistics.
+STOPS = {
+    "mtcnn_all_in_one": "model.network=pnet",
+    "pmgi_medical": "model.batch_norm=batch",
+    "can24_tf012": "model.batch_norm=batch",
+}
 
 
 @pytest.fixture(scope="module")
@@ -51,10 +54,7 @@ def test_it_matches(convert, name, target):
 @pytest.mark.parametrize("name", [n for n in NAMES if n.values[0] not in STOPS])
 def test_with_no_config_it_is_right(convert, name):
     case = Case(name)
-    options = case.spec["options"] if name in NEEDS_BATCH_STATISTICS else {}
-    outputs = tfzoo.load(convert(name, "frozen_pb", options, verify={"enabled": False}))(
-        case.inputs()
-    )
+    outputs = tfzoo.load(convert(name, "frozen_pb", {}, verify={"enabled": False}))(case.inputs())
     expected = {key: value for key, value in case.expected().items() if key in outputs}
     assert expected
     assert_matches(outputs, expected, 0.002)
@@ -62,7 +62,7 @@ def test_with_no_config_it_is_right(convert, name):
 
 @pytest.mark.parametrize("name", sorted(STOPS))
 def test_with_no_config_it_stops(convert, name):
-    with pytest.raises(tfzoo.TfzooError, match="several networks"):
+    with pytest.raises(tfzoo.TfzooError, match=STOPS[name]):
         convert(name, "frozen_pb", {})
 
 

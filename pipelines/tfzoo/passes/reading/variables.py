@@ -89,10 +89,18 @@ def _report_choice(draft: Draft, report: Report, needed: list[Node]) -> None:
             "Set model.weights=raw."
         )
     report.fixed(swapped, "loaded in place of the raw weights", name=f"{wanted}_weights")
-    if wanted == "auto" and any(variables.ema_key(node) for node in needed):
-        text = "The checkpoint holds both the weights and their moving averages."
-        meanings = {"raw": "the weights", "ema": "their moving averages"}
-        report.ask(Doubt.between("weights", text, answers.choosing("model.weights", meanings)))
+    for doubt in doubt_averages(draft):
+        report.ask(doubt)
+
+
+def doubt_averages(draft: Draft) -> list[Doubt]:
+    """Returns the question which weights are meant, where the checkpoint has their averages too."""
+    needed = (node for node in draft.path(controls=True) if node.op in op_kinds.VARIABLES)
+    if draft.config.weights != "auto" or not any(map(draft.variables.ema_key, needed)):
+        return []
+    text = "The checkpoint holds both the weights and their moving averages."
+    meanings = {"raw": "the weights", "ema": "their moving averages"}
+    return [Doubt.between("weights", text, answers.choosing("model.weights", meanings))]
 
 
 def _checked_value(draft: Draft, node: Node) -> np.ndarray:
