@@ -235,7 +235,5 @@ def test_numbered_folders_with_one_order_leave_no_doubt(names):
     assert (score.figures()["top-1"], score.doubts) == (1, [])
 
 
-@pytest.mark.parametrize("classes", [["a", "A"], ["0 a", "1 A b"]])
-def test_names_that_differ_only_in_case_or_follow_their_number(classes):
-    order = tuple(name.lstrip("01 ") for name in classes)
-    assert classified(order, tuple(sorted(order)), classes=classes).figures()["top-1"] == 1
+def test_names_that_differ_only_in_case():
+    assert classified(("a", "A"), ("A", "a"), classes=["a", "A"]).figures()["top-1"] == 1

@@ -16,22 +16,20 @@ class ClassNumbers:
     def __init__(self, names: Mapping[int, str]) -> None:
         self._as_written: dict[str, list[int]] = defaultdict(list)
         self._by_name: dict[str, list[int]] = defaultdict(list)
-        self._by_part: dict[str, list[int]] = defaultdict(list)
+        self._by_code: dict[str, list[int]] = defaultdict(list)
         for number, name in names.items():
             self._as_written[name].append(number)
             self._by_name[_plain(name)].append(number)
-            first_word, _, rest = _plain(name).partition(" ")
-            if first_word == str(number):  # a numbered line, such as "0 cat"
-                self._by_part[rest].append(number)
-            elif any(map(str.isdecimal, first_word)) and not first_word.isdecimal():
-                self._by_part[first_word].append(number)  # ImageNet's "n01440764 tench"
+            first_word = _plain(name).partition(" ")[0]
+            if any(map(str.isdecimal, first_word)) and not first_word.isdecimal():
+                self._by_code[first_word].append(number)  # ImageNet's "n01440764 tench"
 
     def find(self, name: str) -> int | None:
         """Returns None for an unknown name. One that several classes share is an error."""
         numbers = (
             self._as_written.get(name)
             or self._by_name.get(_plain(name))
-            or self._by_part.get(_plain(name), [])
+            or self._by_code.get(_plain(name), [])
         )
         if len(numbers) > 1:
             raise TfzooError(
