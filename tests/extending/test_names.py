@@ -15,7 +15,7 @@ from tfzoo.tasks import registry as tasks
 PACKAGE = Path(tfzoo.__file__).parent
 SHARED = {
     "targets": {"base", "registry", "int8"},
-    "tasks": {"base", "registry", "compare", "roles"},
+    "tasks": {"base", "registry", "compare", "roles", "scoring"},
 }
 
 
@@ -66,6 +66,7 @@ def test_no_module_outside_the_tasks_holds_the_name_of_one():
         path: texts_of(path) & names for path in modules_outside("tasks/", "targets/", "lowering/")
     }
     found[Path("data/formats/coco.py")] -= {"segmentation"}  # a field of that format
+    found[Path("pipeline/stages/definitions.py")] -= {"image"}  # the key `model.image`
     assert not {path: named for path, named in found.items() if named}
 
 

@@ -6,6 +6,7 @@ import pytest
 from tests.lowering.helpers import uniform
 from tests.support.twins import conv, convert, run, save, tf, v1, weight
 from tfzoo import TfzooError, load
+from tfzoo.records.privacy import HIDDEN
 
 
 def decode_picture(encoded):
@@ -68,7 +69,7 @@ def test_real_samples_may_be_those_of_the_new_input(tmp_path):
     np.savez(tmp_path / "samples.npz", **samples)
     model = {"data": str(tmp_path / "samples.npz")}
     result = convert(save(tmp_path, hashed_numbers), tmp_path, "ir", model=model)
-    assert "samples.npz" in result.manifest["verify"]["inputs"]
+    assert HIDDEN in result.manifest["verify"]["inputs"]  # in place of the file's path
     feeds = {"hashed:0": samples["hashed:0"][1]}
     np.testing.assert_allclose(load(result)(feeds)["y:0"], run(hashed_numbers, feeds), atol=1e-6)
 
