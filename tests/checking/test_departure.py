@@ -9,7 +9,7 @@ import tfzoo
 from tests.runtime import test_emulated_results as emulated
 from tests.support.graphs import needs_toolchain
 from tests.support.twins import conv, convert, frozen, image, save, tf
-from tfzoo.checking.departure import first_departure
+from tfzoo.checking.departure import Limit, first_departure
 from tfzoo.lowering.myriad import faults
 from tfzoo.passes import order
 from tfzoo.passes.base import Pass, Phase
@@ -69,15 +69,15 @@ def test_the_evidence_shows_the_fault_again(change_op, tmp_path):
 
 def test_a_node_of_several_outputs_may_be_no_place_to_cut(tmp_path):
     model = frozen(save(tmp_path, lambda: tf.add_n(tf.unstack(conv(image(), "only"), axis=3))))
-    assert first_departure(model, model.output_names, lambda tensor: None, 0.001, 60) is None
+    assert first_departure(model, model.output_names, lambda tensor: None, 0.001, Limit(60)) is None
 
 
 def test_without_time_to_search_the_evidence_is_still_kept(change_op, tmp_path):
     change_op(lambda graph: graph["trunk"], "Abs")
-    with pytest.raises(VerificationError, match="y:0 is off by"):
+    with pytest.raises(VerificationError, match=r"(?s)y:0 is off by.*ran out of time"):
         convert(save(tmp_path, network), tmp_path, "frozen_pb", "verify.search_seconds=0")
     section = verify_section(tmp_path)
-    assert section["departure"] is None
+    assert (section["departure"], section["search_ran_out"]) == (None, True)
     assert list(tmp_path.glob("cache/*/evidence/*/files/inputs.npz"))
 
 

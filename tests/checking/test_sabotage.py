@@ -1,190 +1,193 @@
-"""Every comparison fails on sabotaged outputs, and passes on those that are only rounded."""
+"""A result that is wrong only at some size, sign or magnitude is caught; rounding is no fault."""
+
+import threading
 
 import numpy as np
 import pytest
 
-from tests.detector.test_comparison import BOXES, CLASSES, COUNT, MASKS, SCORES, detections
-from tfzoo.checking import verdicts
-from tfzoo.tasks import registry
-from tfzoo_runtime.comparison import detections as comparison
-from tfzoo_runtime.comparison import values as compare
-
-TOLERANCES = [compare.FLOAT32_TOLERANCE, compare.FLOAT16_TOLERANCE, 0.05]
+from tests.support.twins import conv, convert, image, save, tf, v1, weight
+from tfzoo.checking import runs
+from tfzoo_runtime import frozen_pb
+from tfzoo_runtime.errors import TfzooError, VerificationError
 
 
-def verdict(comparing, expected, actual, tolerance):
-    return verdicts.overall(comparing(expected, actual, tolerance))
+@pytest.fixture
+def verify_with(monkeypatch, tmp_path):
+    """Converts a graph whose result gives `change(y, *inputs)` in place of y. The graph holds no
+    trace of the fault, so it cannot guide the search."""
+
+    def run(build, change, **options):
+        honest = frozen_pb.open_engine
+
+        def open_engine(*arguments):
+            engine = honest(*arguments)
+
+            def call(feeds):
+                ((name, values),) = engine(feeds).items()
+                return {name: change(values, *feeds.values())}
+
+            return call
+
+        monkeypatch.setattr(frozen_pb, "open_engine", open_engine)
+        settings = {"search_seconds": 0} | options.pop("verify", {})
+        result = convert(save(tmp_path, build), tmp_path, verify=settings, **options)
+        return result.manifest["verify"]
+
+    return run
 
 
-def rounded(values):
-    return values.astype(np.float16).astype(values.dtype)
+def wrong_if(condition):
+    return lambda y, *inputs: y * 1.1 + 0.1 if condition(*inputs) else y
 
 
-def edited(values, where, new):
-    values = values.copy()
-    values[where] = new(values[where]) if callable(new) else new
-    return values
+def pictures():
+    return conv(image([None, None, None, 3]))
 
 
-def boxes_in_pixels(count=40):
-    """Each row is four coordinates, a score and a class."""
-    rng = np.random.default_rng(1)
-    columns = (
-        rng.uniform(0, 1000, (count, 4)),
-        rng.uniform(0.05, 0.9, count),
-        rng.integers(1, 4, count),
-    )
-    return np.column_stack(columns).astype(np.float32)
-
-
-TABLE_SABOTAGE = {
-    "a quarter NaN": lambda table: edited(table, np.s_[:10], np.nan),
-    "one infinity": lambda table: edited(table, np.s_[3, 0], np.inf),
-    "all zero": np.zeros_like,
-    "a fifth zero": lambda table: edited(table, np.s_[:8], 0),
-    "a fifth repeated": lambda table: edited(table, np.s_[:8], table[8]),
-    "a fifth elsewhere": lambda table: edited(table, np.s_[:8, :4], lambda part: 1000 - part),
-    "scores zero": lambda table: edited(table, np.s_[:, 4], 0),
-    "scores halved": lambda table: edited(table, np.s_[:, 4], lambda scores: scores / 2),
-    "scores reversed": lambda table: edited(table, np.s_[:, 4], np.flip),
-    "classes off by one": lambda table: edited(table, np.s_[:, 5], lambda classes: classes - 1),
-    "x and y swapped": lambda table: table[:, [1, 0, 3, 2, 4, 5]],
-    "a fifth missing": lambda table: table[:32],
-    "twice over": lambda table: np.vstack([table, table]),
+ON_PICTURES = {
+    "a batch": lambda x: len(x) > 1,
+    "an odd batch": lambda x: len(x) % 2 and len(x) > 1,
+    "a large batch": lambda x: len(x) > 32,
+    "an odd height": lambda x: x.shape[1] % 2,
+    "an odd width beside an even height": lambda x: x.shape[2] % 2 > x.shape[1] % 2,
+    "a width of 2 in 4": lambda x: x.shape[2] % 4 == 2,
+    "one row": lambda x: x.shape[1] == 1 < x.shape[2],
+    "one pixel": lambda x: x.shape[1:3] == (1, 1),
+    "wider than high": lambda x: x.shape[1] < x.shape[2],
+    "higher than wide": lambda x: x.shape[1] > x.shape[2],
+    "a great height": lambda x: x.shape[1] > 1024,
+    "a great width": lambda x: x.shape[2] > 1280,
+    "a negative value": lambda x: x.min() < 0,
+    "only negative values": lambda x: x.max() < 0,
+    "a zero": lambda x: (x == 0).any(),
+    "a half": lambda x: (x == 1.5).any(),
+    "above 88": lambda x: x.max() > 88,
+    "below -88": lambda x: x.min() < -88,
+    "past FP16": lambda x: x.max() > 65504,
+    "tiny values": lambda x: 0 < np.abs(x).max() < 1e-3,
 }
 
 
-@pytest.mark.parametrize("comparing", [compare.elements, compare.rows])
-@pytest.mark.parametrize("name", TABLE_SABOTAGE)
-def test_a_sabotaged_table_fails_at_every_tolerance(comparing, name):
-    table = boxes_in_pixels()
-    for tolerance in TOLERANCES:
-        for honest in (table, rounded(table)):
-            assert verdict(comparing, {"y": table}, {"y": honest}, tolerance) == "passed"
-            wrong = TABLE_SABOTAGE[name](honest)
-            assert verdict(comparing, {"y": table}, {"y": wrong}, tolerance) == "failed"
+def numbers(dtype=tf.int32):
+    return lambda: tf.cast(v1.placeholder(dtype, [None, 4]) % 7, tf.float32) * weight("w", [4])
 
 
-@pytest.mark.parametrize("arrange", [lambda table: table[None], lambda table: table.T[None]])
-def test_lost_scores_are_seen_in_either_layout_and_among_padding(arrange):
-    table = edited(boxes_in_pixels(), np.s_[5:], 0)
-    wrong = edited(table, np.s_[:, 4], 0)
-    (check,) = compare.elements({"y": arrange(table)}, {"y": arrange(wrong)}, 0.02)
-    assert (check.verdict, "column 4" in check.detail) == ("failed", True)
+def words():
+    return tf.gather(weight("table", [30000, 2]), v1.placeholder(tf.int32, [1, 5]))
 
 
-def test_rounding_may_flip_a_channel_that_is_barely_alive():
-    rng = np.random.default_rng(0)
-    before = rng.normal(0, 10, (200, 8))
-    before[:, 0] -= before[:, 0].max() - 0.05
-    expected, actual = np.maximum(before, 0), np.maximum(before - 0.06, 0)
-    assert verdict(compare.elements, {"y": expected}, {"y": actual}, 0.02) == "passed"
+def sequences():
+    frames = v1.placeholder(tf.float32, [None, None, 3], "frames") * weight("w", [3])
+    return tf.reverse_sequence(frames, v1.placeholder(tf.int32, [None], "lengths"), seq_axis=1)
 
 
-@pytest.mark.parametrize("mask", [-1e4, -1e9])
-def test_masked_logits_do_not_hide_the_others(mask):
-    logits = edited(np.random.default_rng(0).normal(0, 3, (4, 10)), np.s_[:, 7:], mask)
-    wrong = edited(logits, np.s_[:, :7], np.negative)
-    assert verdict(compare.elements, {"y": logits}, {"y": logits * 1.001}, 0.02) == "passed"
-    assert verdict(compare.elements, {"y": logits}, {"y": wrong}, 0.02) == "failed"
+def two_sequences():
+    first, second = (v1.placeholder(tf.float32, [1, None, 3]) for _ in range(2))
+    return tf.matmul(first * weight("w", [3]), second, transpose_b=True)
 
 
-def test_a_small_object_may_not_vanish_from_a_map_of_classes():
-    classes = edited(np.zeros((100, 100), int), np.s_[:10, :10], 2)
-    for shift, wanted in ((1, "passed"), (50, "failed")):
-        moved = np.roll(classes, shift)
-        assert verdict(compare.elements, {"y": classes}, {"y": moved}, 0.02) == wanted
+def guarded(test):
+    def build():
+        x = v1.placeholder(tf.float32, [1, 4]) * weight("w", [4], 1, 1)
+        return tf.where(test(x), x * 2, x)
+
+    return build
 
 
-def test_padding_does_not_outvote_the_rows():
-    table = edited(boxes_in_pixels(100), np.s_[3:], 0)
-    assert verdict(compare.rows, {"y": table}, {"y": rounded(table)}, 0.02) == "passed"
-    assert verdict(compare.rows, {"y": table}, {"y": table * 0}, 0.02) == "failed"
-    assert verdict(compare.rows, {"y": table * 0}, {"y": table * 0}, 0.02) == "inconclusive"
+def by_size():
+    x = v1.placeholder(tf.float32, [1, None, 2]) * weight("w", [2])
+    return tf.cond(tf.equal(tf.shape(x)[1], 700), lambda: x * 2, lambda: x)
 
 
-def test_a_class_is_not_nearly_right():
-    expected = {"boxes": boxes_in_pixels(), "classes": np.arange(60, 100)}
-    wrong = expected | {"classes": expected["classes"] + 1}
-    assert verdict(compare.rows, expected, wrong, 0.02) == "failed"
-
-
-@pytest.mark.parametrize("tolerance", TOLERANCES)
-def test_only_rounding_excuses_many_swapped_rows(tolerance):
-    table = boxes_in_pixels()
-    swapped = edited(table, np.s_[:8, :4], lambda corners: corners + 70)
-    assert verdict(compare.rows, {"y": table}, {"y": swapped}, tolerance) == "failed"
-    assert verdict(compare.rows, {"y": table}, {"y": rounded(swapped)}, tolerance) == "passed"
-
-
-def test_rows_that_ignore_the_input_prove_nothing():
-    outputs = {"a": boxes_in_pixels(), "b": boxes_in_pixels()}
-    (check,) = compare.rows(outputs, outputs, 0.02)
-    assert verdicts.unless_constant(check, [outputs] * 2, [outputs] * 2).verdict == "inconclusive"
-
-
-def confident_detections():
-    """Three boxes stand out from many weak ones, as with a trained model."""
-    scores = np.r_[0.98, 0.95, 0.9, np.linspace(0.3, 0.01, 27)]
-    return detections() | {SCORES: scores[None]}
-
-
-DETECTION_SABOTAGE = {
-    "three in the wrong class": (CLASSES, np.s_[0, :3], lambda classes: classes + 1),
-    "one in the wrong class": (CLASSES, np.s_[0, 1], lambda classes: classes + 5),
-    "three elsewhere": (BOXES, np.s_[0, :3], lambda boxes: boxes + 2),
-    "two elsewhere": (BOXES, np.s_[0, 1:3], lambda boxes: boxes + 2),
-    "three masks inverted": (MASKS, np.s_[0, :3], lambda masks: 1 - masks),
-    "a quarter NaN": (BOXES, np.s_[0, -8:], np.nan),
-    "scores zero": (SCORES, np.s_[:], 0),
-    "boxes zero": (BOXES, np.s_[:], 0),
+CASES = {
+    **{name: (pictures, condition) for name, condition in ON_PICTURES.items()},
+    "a negative integer": (numbers(), lambda x: x.min() < 0),
+    "an integer past 2^24": (numbers(), lambda x: x.max() > 2**24),
+    "an integer past 2^31": (numbers(tf.int64), lambda x: x.max() > 2**31),
+    "a table's last row": (words, lambda x: x.max() == 29999),
+    "a padded sequence": (sequences, lambda x, lengths: lengths.max() < x.shape[1]),
+    "unequal lengths": (sequences, lambda x, lengths: np.ptp(lengths) > 0),
+    "inputs of unequal sizes": (two_sequences, lambda a, b: a.shape != b.shape),
+    "a far branch": (guarded(lambda x: x > 3e6), lambda x: x.max() > 3e6),
+    "a narrow branch": (guarded(lambda x: tf.equal(x, 77)), lambda x: (x == 77).any()),
+    "a branch behind a scale": (guarded(lambda x: x / 9e5 > 1), lambda x: x.max() > 9e5),
+    "a branch by size": (by_size, lambda x: x.shape[1] == 700),
 }
 
 
-@pytest.mark.parametrize("make", [detections, confident_detections])
-@pytest.mark.parametrize("name", DETECTION_SABOTAGE)
-def test_sabotaged_detections_fail_at_every_tolerance(make, name):
-    expected, (output, where, new) = make(), DETECTION_SABOTAGE[name]
-    honest = {key: rounded(value) for key, value in expected.items()}
-    wrong = honest | {output: edited(honest[output], where, new)}
-    for tolerance in TOLERANCES:
-        assert verdict(comparison.compare, expected, honest, tolerance) == "passed"
-        assert verdict(comparison.compare, expected, wrong, tolerance) == "failed"
+@pytest.mark.parametrize("name", CASES)
+def test_a_result_that_is_wrong_only_there_is_caught(name, verify_with):
+    build, condition = CASES[name]
+    with pytest.raises(VerificationError, match=r"y:0 is off by .* on .*:0 \["):
+        verify_with(build, wrong_if(condition))
 
 
-@pytest.mark.parametrize(
-    ("rows", "shift", "wanted"), [(1, 0.02, "passed"), (3, 0.02, "failed"), (1, 2, "failed")]
-)
-def test_one_confident_box_may_lose_to_its_neighbour_but_not_vanish(rows, shift, wanted):
-    expected = confident_detections()
-    moved = edited(expected[BOXES], np.s_[0, :rows], lambda boxes: boxes + shift)
-    assert verdict(comparison.compare, expected, expected | {BOXES: moved}, 0.02) == wanted
+@pytest.mark.parametrize("build", {build: 0 for build, _ in CASES.values()})
+def test_the_honest_results_pass(build, verify_with):
+    assert verify_with(build, lambda y, *inputs: y)["verdict"] == "passed"
 
 
-@pytest.mark.parametrize(("best", "if_equal"), [(0.0007, "inconclusive"), (0.015, "passed")])
-@pytest.mark.parametrize("factor", [0, 0.5, 2])
-def test_low_scores_are_held_to_their_own_size(best, if_equal, factor):
-    expected = detections()
-    expected[SCORES] *= best / expected[SCORES].max()
-    wrong = expected | {SCORES: expected[SCORES] * factor}
-    for tolerance in TOLERANCES:
-        assert verdict(comparison.compare, expected, expected, tolerance) == if_equal
-        assert verdict(comparison.compare, expected, wrong, tolerance) == "failed"
+def test_a_range_narrows_the_claim(verify_with):
+    narrow = {"inputs": [{"tensor": "x", "range": [0, 50]}]}
+    outside = wrong_if(lambda x: x.min() < 0 or x.max() > 50)
+    assert verify_with(pictures, outside, model=narrow)["verdict"] == "passed"
 
 
-def test_padding_is_no_detection():
-    expected = {
-        k: v if k == COUNT else edited(v, np.s_[0, 5:], 0) for k, v in detections(5).items()
-    }
-    assert (
-        verdict(comparison.compare, expected, expected | {COUNT: np.array([30.0])}, 0.02)
-        == "failed"
-    )
+def test_a_result_that_fails_to_run_at_one_size_is_caught(verify_with):
+    def refuse_a_batch(y, x):
+        if len(x) > 1:
+            raise TfzooError("It cannot reshape.")
+        return y
+
+    with pytest.raises(VerificationError, match=r"fails where the source runs \(It cannot reshape"):
+        verify_with(pictures, refuse_a_batch)
 
 
-@pytest.mark.parametrize("entry", registry.TASKS, ids=lambda entry: entry.name)
-@pytest.mark.parametrize("spoil", [np.zeros_like, lambda values: values * np.nan, np.negative])
-def test_no_tasks_comparison_passes_nonsense(entry, spoil):
-    for expected in (detections(), {"y": boxes_in_pixels()}):
-        wrong = {name: spoil(value) for name, value in expected.items()}
-        assert verdict(entry.load().compare, expected, wrong, 0.02) == "failed"
+def test_a_result_that_hangs_is_caught(verify_with, monkeypatch):
+    release = threading.Event()
+    monkeypatch.setattr(runs, "time_limit", lambda frozen: 0.1)
+    monkeypatch.setattr(runs, "_SLOWER", 0)
+    with pytest.raises(VerificationError, match="did not end within"):
+        verify_with(pictures, lambda y, x: release.wait() and y)
+    release.set()
+
+
+def steps():
+    return tf.floor(conv(image([1, 64, 64, 3])) * 30)
+
+
+def test_ties_that_rounding_may_flip_do_not_excuse_a_fault_beside_them(verify_with):
+    with pytest.raises(VerificationError, match="y:0 is off by"):
+        verify_with(steps, lambda y, x: y + (np.arange(64) % 4 == 0)[:, None])
+
+
+def test_an_exact_tie_is_no_rounding(verify_with):
+    def halves():
+        return tf.round(v1.placeholder(tf.float32, [4, 4]) * weight("w", [4], 1, 1))
+
+    with pytest.raises(VerificationError, match="on tied values"):
+        verify_with(halves, lambda y, x: np.where(x == 0.5, 1, y))
+
+
+def chaos():
+    return tf.sin(conv(image([1, 6, 6, 3])))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_ill_conditioned_probe_counts_as_not_checked(seed, verify_with):
+    def rounded_otherwise(y, x):
+        return y + np.float32(1e-7) * np.abs(x).max()
+
+    section = verify_with(chaos, rounded_otherwise, verify={"seed": seed})
+    assert (section["verdict"], section["coverage"]["ill_conditioned"]) == ("passed", 1)
+    assert section["coverage"]["inputs"][0]["range"][1] <= 1000
+    assert "not verified: 1 input on which rounding decides" in section["summary"]
+
+
+def test_a_model_that_is_ill_conditioned_on_usual_inputs_does_not_pass(verify_with):
+    def build():
+        return tf.sin(conv(image([1, 6, 6, 3])) * 1e7)
+
+    narrow = {"inputs": [{"tensor": "x", "range": [1, 2]}]}
+    section = verify_with(build, lambda y, x: -y, model=narrow, strict=False)
+    assert section["verdict"] == "inconclusive"

@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 
 from tests.support.twins import X, conv, convert, image, save, tf, v1, weight
+from tfzoo.checking.probes import plan
 from tfzoo.passes import order
 from tfzoo.passes.base import Pass, Phase
 from tfzoo_runtime.comparison.values import elements, rows
 from tfzoo_runtime.errors import TfzooError, VerificationError
+from tfzoo_runtime.reference import Reference
 
 TARGETS = ["frozen_pb", "saved_model", "ir"]
 
@@ -61,26 +63,80 @@ def test_an_empty_output_fails(tmp_path, sabotage):
 def test_a_constant_output_fails_even_within_the_tolerance(tmp_path, sabotage):
     sabotage("last/kernel", np.zeros_like)
     with pytest.raises(VerificationError, match="constant where the source's is not"):
-        convert(save(tmp_path, lambda: network() + 5000), tmp_path)
+        narrow = {"inputs": [{"tensor": "x", "range": [0, 1]}]}
+        convert(save(tmp_path, lambda: network() + 5000), tmp_path, model=narrow)
 
 
-@pytest.mark.parametrize(
-    "build", [lambda: tf.nn.relu(network() - 99), lambda: tf.where(network() > 99)]
-)
-def test_a_constant_or_empty_source_is_inconclusive(tmp_path, capsys, build):
-    result = convert(save(tmp_path, build), tmp_path, strict=False)
+def test_a_source_in_which_nothing_varies_is_inconclusive(tmp_path, capsys):
+    result = convert(
+        save(tmp_path, lambda: image() * weight("w", [], 0, 0)), tmp_path, strict=False
+    )
     assert result.manifest["verify"]["verdict"] == "inconclusive"
     assert "inconclusive" in capsys.readouterr().out
 
 
-def test_a_range_or_the_users_inputs_settle_it(tmp_path):
-    prefix = save(tmp_path, lambda: tf.nn.relu(network() - 99))
-    np.savez(tmp_path / "real.npz", x=X * 1000)
-    for options in (
-        {"verify": {"inputs": tmp_path / "real.npz"}},
-        {"model": {"inputs": [{"tensor": "x", "range": [-1000, 1000]}]}},
+HIDING = {
+    "a constant": lambda x: tf.nn.relu(tf.tanh(x) - 2),
+    "nothing": lambda x: tf.where(tf.tanh(x) > 2),
+    "a saturated softmax": lambda x: tf.nn.softmax(tf.tanh(x) + np.float32([99, 0, 0])),
+    "one class": lambda x: tf.argmax(tf.tanh(x) + np.float32([9, 0, 0]), -1),
+    "noise": lambda x: x + tf.random.normal(tf.shape(x)) * tf.exp(tf.tanh(x)),
+    "a draw": lambda x: tf.random.categorical(tf.reshape(x, [-1, 3]), 1),
+}
+
+
+@pytest.mark.parametrize("name", HIDING)
+def test_verification_looks_behind_an_output_that_shows_too_little(name, tmp_path, sabotage):
+    prefix = save(tmp_path, lambda: HIDING[name](network()))
+    section = convert(prefix, tmp_path, strict=False).manifest["verify"]
+    assert (section["verdict"], section["unverified"]) == ("passed", [])
+    sabotage("last/kernel", one_wrong_weight)
+    with pytest.raises(VerificationError, match="is off by"):
+        convert(prefix, tmp_path / "wrong", strict=False)
+
+
+def test_the_users_samples_add_to_the_probes_and_stay_out_of_the_result(tmp_path):
+    np.savez(tmp_path / "real.npz", x=X + 7e5)
+    result = convert(save(tmp_path, network), tmp_path, verify={"inputs": tmp_path / "real.npz"})
+    section = result.manifest["verify"]
+    assert section["inputs"] == "1 real, and synthetic, seed 0"
+    (checked,) = section["coverage"]["inputs"]
+    assert -1e5 <= checked["range"][0] < -1000 < 1000 < checked["range"][1] <= 1e5
+    assert Reference.open(tmp_path / "out").inputs["x:0"].max() <= 1
+
+
+def test_the_manifest_and_the_summary_say_what_was_checked(tmp_path):
+    prefix = save(tmp_path, lambda: conv(image([None, None, 8, 3])))
+    narrow = {"inputs": [{"tensor": "x", "range": [-2, 5]}]}
+    section = convert(prefix, tmp_path, model=narrow).manifest["verify"]
+    assert section["summary"].endswith("x:0 [1 to 33, 1 to 1080, 8, 3] from -2 to 5")
+    assert [2, 57, 8, 3] in section["coverage"]["inputs"][0]["shapes"]
+
+
+def test_a_source_that_runs_on_nothing_synthetic_asks_for_a_sample_that_then_serves(tmp_path):
+    def build():
+        places = v1.placeholder(tf.int32, [None], "x")
+        return tf.gather(weight("table", [9]), places - 5000)
+
+    prefix = save(tmp_path, build)
+    with pytest.raises(
+        TfzooError, match=r'savez\("sample.npz", \*\*{"x:0": ...}\), and add verify'
     ):
-        assert convert(prefix, tmp_path, **options).manifest["verify"]["verdict"] == "passed"
+        convert(prefix, tmp_path)
+    np.savez(tmp_path / "sample.npz", **{"x:0": [5001, 5007]})
+    result = convert(prefix, tmp_path, "frozen_pb", f"verify.inputs={tmp_path / 'sample.npz'}")
+    assert result.manifest["verify"]["verdict"] == "passed"
+
+
+def test_a_probe_on_which_the_source_never_ends_is_dropped(tmp_path, monkeypatch):
+    def build():
+        x = v1.placeholder(tf.float32, [], "x") * weight("w", [], 1, 2)
+        return tf.while_loop(lambda x: x < 9, lambda x: x * 2, [x])
+
+    monkeypatch.setattr(plan, "_PATIENCE_AT_EDGES", 0.01)
+    section = convert(save(tmp_path, build), tmp_path).manifest["verify"]
+    assert section["verdict"] == "passed"
+    assert section["coverage"]["dropped"] > 0
 
 
 @pytest.mark.parametrize(
@@ -92,7 +148,7 @@ def test_wrong_inputs_of_the_users_are_refused(tmp_path, arrays, message):
         convert(save(tmp_path, network), tmp_path, verify={"inputs": tmp_path / "real.npz"})
 
 
-def test_made_up_sizes_and_lengths_are_ones_that_the_model_runs_on(tmp_path):
+def test_synthetic_sizes_and_lengths_are_ones_that_the_model_runs_on(tmp_path):
     def build():
         frames = v1.placeholder(tf.float32, [None, None, 3], "frames")
         lengths = v1.placeholder(tf.int32, [None], "lengths")
@@ -102,7 +158,7 @@ def test_made_up_sizes_and_lengths_are_ones_that_the_model_runs_on(tmp_path):
     assert convert(save(tmp_path, build), tmp_path).manifest["verify"]["verdict"] == "passed"
 
 
-def test_made_up_inputs_may_differ_in_size(tmp_path):
+def test_synthetic_inputs_may_differ_in_size(tmp_path):
     def build():
         small, large = (v1.placeholder(tf.float32, [None, None, None, 3]) for _ in range(2))
         return tf.nn.depth_to_space(conv(small, channels=27), 3) + large

@@ -8,8 +8,9 @@ that only arise where a converter fuses layers.
 import time
 from collections.abc import Callable, Iterable
 
-from tfzoo.graph import Graph, Node, Tensor, op_kinds
-from tfzoo.graph.contexts import Contexts
+from tfzoo.checking.cuts import comparable_tensors
+from tfzoo.display import console
+from tfzoo.graph import Graph, Node, Tensor
 from tfzoo.graph.provenance import counterpart
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.verification import Departure
@@ -19,17 +20,34 @@ Trial = Callable[[Tensor], float | None]
 _MOST_EARLIER = 4  # tensors that are measured for the error before the departure
 
 
+class Limit:
+    """A converter cannot be interrupted, so a trial begins only if it is likely to end in time."""
+
+    def __init__(self, seconds: float, expected_of_a_trial: float = 0) -> None:
+        self.seconds, self.ran_out = seconds, False
+        self._deadline, self._expected = time.monotonic() + seconds, expected_of_a_trial
+        self._durations: list[float] = []
+        self._asked: float | None = None
+
+    def allows_a_trial(self) -> bool:
+        now = time.monotonic()
+        if self._asked is not None:
+            self._durations.append(now - self._asked)
+        self._asked = now
+        return now + max(self._durations, default=self._expected) < self._deadline
+
+
 def first_departure(
-    frozen: FrozenModel, wrong: Iterable[str], trial: Trial, tolerance: float, seconds: float
+    frozen: FrozenModel, wrong: Iterable[str], trial: Trial, tolerance: float, limit: Limit
 ) -> Departure | None:
     """Returns the first tensor that is off by more than the tolerance, on the way to the `wrong`
     outputs. Returns None where every tensor that could be tried agrees."""
-    graph, deadline = frozen.graph, time.monotonic() + seconds
-    suspects = _comparable_tensors(frozen, [graph.tensor(name) for name in wrong])
+    graph = frozen.graph
+    suspects = comparable_tensors(frozen, [graph.tensor(name) for name in wrong])
     comparable = {tensor.node: tensor for tensor in suspects}
     errors: dict[Tensor, float] = {}
     culprit = None
-    while suspects and time.monotonic() < deadline:
+    while suspects and limit.allows_a_trial():
         middle = suspects.pop(len(suspects) // 2)
         if (error := trial(middle)) is None:
             comparable.pop(middle.node, None)  # another of its outputs may have been tried
@@ -39,12 +57,15 @@ def first_departure(
         is_wrong = error > tolerance
         culprit = middle if is_wrong else culprit
         suspects = [tensor for tensor in suspects if (tensor.node in earlier) == is_wrong]
+        finding = "is wrong" if is_wrong else "agrees"
+        console.say(f"  {counterpart(middle)} {finding}; {len(suspects)} tensors are left")
+    limit.ran_out = bool(suspects)
     if culprit is None:
         return None
 
     before: list[tuple[float, str]] = []
     for tensor in _nearest_before(graph, culprit, comparable)[:_MOST_EARLIER]:
-        known = tensor in errors or time.monotonic() > deadline
+        known = tensor in errors or not limit.allows_a_trial()
         if (error := errors.get(tensor) if known else trial(tensor)) is not None:
             before.append((error, str(counterpart(tensor))))
     error_before, tensor_before = max(before, default=(0.0, None))
@@ -57,36 +78,6 @@ def first_departure(
         error_before=_finite(error_before),
         is_first=not suspects,
     )
-
-
-def _comparable_tensors(frozen: FrozenModel, outputs: list[Tensor]) -> list[Tensor]:
-    """Returns, producers first, the computed tensors that have a twin in the source and can be
-    fetched from both."""
-    graph, reference = frozen.graph, frozen.reference
-    path = graph.ancestors(outputs)
-    contexts = Contexts(path)
-    placeholders = [graph[port.placeholder] for port in frozen.inputs]
-    computed = graph.descendants(placeholders).difference(placeholders)
-    computed -= graph.descendants(graph.of_op(op_kinds.RANDOM))
-    read = {tensor for node in path for tensor in node.inputs if _is_float(tensor)} | set(outputs)
-
-    def has_twin(tensor: Tensor) -> bool:
-        name = counterpart(tensor)
-        return name is not None and name.rpartition(":")[0] in reference
-
-    position = {node: index for index, node in enumerate(path)}
-    found = (
-        tensor
-        for tensor in read
-        if tensor.node in computed and not contexts.of(tensor) and has_twin(tensor)
-    )
-    return sorted(found, key=lambda tensor: (position[tensor.node], tensor.port))
-
-
-def _is_float(tensor: Tensor) -> bool:
-    """A TensorArray's flow is typed as a float, but only orders the steps."""
-    is_flow = tensor.op.startswith("TensorArray") and tensor.op != "TensorArrayGatherV3"
-    return str(tensor.dtype).startswith("float") and not is_flow and tensor.op not in op_kinds.EXITS
 
 
 def _nearest_before(graph: Graph, tensor: Tensor, comparable: dict[Node, Tensor]) -> list[Tensor]:

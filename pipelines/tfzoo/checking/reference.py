@@ -1,12 +1,84 @@
 """What the source graph computes."""
 
+import time
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
 import numpy as np
 
-from tfzoo.graph import Graph
+from tfzoo.analysis.cost import Meter
+from tfzoo.data.synthetic.solver import time_limit
+from tfzoo.graph import Graph, op_kinds
+from tfzoo.graph.contexts import Contexts, is_branch
+from tfzoo.graph.match import skip
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo_runtime.errors import TfzooError
 
+if TYPE_CHECKING:
+    from tfzoo.tf import Session
+
 Arrays = dict[str, np.ndarray]
+Side = tuple[str, bool]  # a predicate's tensor, and one of its two values
+_CHOOSES_BY_FIRST_INPUT = op_kinds.SELECTS | {"If", "StatelessIf"}
+
+
+class Answer(NamedTuple):
+    """One run of the source."""
+
+    outputs: Arrays
+    sides: set[Side]  # that it took
+    macs: int
+    seconds: float
+
+
+class Source:
+    """Runs the source, and watches what each run costs and which branches it takes."""
+
+    def __init__(self, frozen: FrozenModel) -> None:
+        self._outputs, self._limit = frozen.output_names, time_limit(frozen)
+        graph = self._graph = (frozen.independent or frozen.reference).copy()
+        order = graph.ancestors(map(graph.tensor, self._outputs))
+        contexts = Contexts(order)
+        self.looped_nodes = sum(bool(contexts.running(node)) for node in order)
+        fed = graph.descendants(graph[port.placeholder] for port in frozen.inputs)
+        predicates = (
+            skip(node.inputs[int(is_branch(node))])
+            for node in order
+            if (node.op in _CHOOSES_BY_FIRST_INPUT or is_branch(node))
+            and not contexts.running(node)
+        )
+        self._predicates = list(dict.fromkeys(str(each) for each in predicates if each.node in fed))
+        self.sides = {(name, side) for name in self._predicates for side in (False, True)}
+        self._meter = Meter(graph, order, contexts)
+        self.timeouts = 0
+
+    @cached_property
+    def _session(self) -> "Session":
+        from tfzoo.tf import Session  # TensorFlow takes longer to load than most conversions take
+
+        return Session(self._graph)
+
+    def run(self, feeds: Arrays, patience: float = 1) -> Answer:
+        """`patience` multiplies the time after which a loop counts as endless."""
+        from tfzoo.tf import NeverEnds
+
+        session, started = self._session, time.perf_counter()
+        fetches = list(dict.fromkeys([*self._outputs, *self._predicates, *self._meter.fetches]))
+        try:
+            values = session.run(fetches, feeds, self._limit and self._limit * patience)
+        except NeverEnds:
+            self.timeouts += 1
+            raise
+        return Answer(
+            {name: values[name] for name in self._outputs},
+            {(name, side) for name, side in self.sides if np.any(values[name] == side)},
+            self._meter.total(values),
+            time.perf_counter() - started,
+        )
+
+    def close(self) -> None:
+        """Frees the session's memory, until the next run."""
+        vars(self).pop("_session", None)
 
 
 def run_reference(frozen: FrozenModel, feeds: list[Arrays]) -> list[Arrays]:
@@ -14,7 +86,7 @@ def run_reference(frozen: FrozenModel, feeds: list[Arrays]) -> list[Arrays]:
 
 
 def _run(graph: Graph, outputs: list[str], feeds: list[Arrays]) -> list[Arrays]:
-    from tfzoo.tf import Session  # TensorFlow takes longer to load than most conversions take
+    from tfzoo.tf import Session
 
     session = Session(graph)
     return [session.run(outputs, feed) for feed in feeds]

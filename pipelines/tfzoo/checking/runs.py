@@ -1,60 +1,164 @@
-"""Runs the source and a result on the same samples."""
+"""Runs a result on probes, and compares each of its answers with the source's."""
 
-from dataclasses import dataclass
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tfzoo.checking.reference import Arrays, run_reference
-from tfzoo.data.dataset import Dataset, Sample
-from tfzoo.passes.frozen import FrozenModel
-from tfzoo_runtime.errors import TfzooError
-from tfzoo_runtime.model import MOST_EMULATED_CALLS, Description, Model
+import numpy as np
 
-_SAMPLES = 2  # it takes two to see that an output depends on the input
+from tfzoo.checking.probes.probe import Probe
+from tfzoo.checking.sensitivity import Compare, Sensitivity
+from tfzoo.data.dataset import Sample
+from tfzoo.data.synthetic.solver import time_limit
+from tfzoo.graph import op_kinds
+from tfzoo.passes.frozen import FrozenModel
+from tfzoo.records.verification import OutputCheck
+from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.model import MOST_EMULATED_CALLS, Model
+
+ILL_CONDITIONED = "turns on rounding in the source too"
+THE_RESULT = "the result"  # stands for an output in the check of a run that gave none
+_SLOWER = 1000  # a result that takes this many times as long as its source has hung
+_NEGLIGIBLE = 0.01  # of the tolerance
 
 
 @dataclass(frozen=True)
-class Runs:
-    """Each list has an entry for each sample."""
+class Run:
+    """One probe on one device."""
 
-    samples: list[Sample]
-    expected: list[Arrays]
-    actual: dict[str | None, list[Arrays]]  # by device; None is the default, the CPU
+    probe: Probe
+    device: str | None  # None is the default, the CPU
+    actual: Sample  # empty where the result failed to run
+    checks: list[OutputCheck]
+
+    @property
+    def failures(self) -> list[OutputCheck]:
+        return [check for check in self.checks if check.verdict == "failed"]
+
+    @property
+    def is_ill_conditioned(self) -> bool:
+        return any(check.detail == ILL_CONDITIONED for check in self.checks)
 
 
-def run_both(
-    frozen: FrozenModel,
-    dataset: Dataset,
-    folder: Path,
-    device: str | None,
-    samples: list[Sample] | None = None,
-) -> Runs:
-    """Runs the result as `tfzoo.load` does by default, and also on `device`.
+@dataclass
+class Standard:
+    """What a result of this model is held to."""
 
-    The samples are the data set's first ones, unless others of it are given.
-    """
-    samples = samples or _samples(dataset, Description(folder))
-    try:
-        expected = run_reference(frozen, samples)
-    except TfzooError as error:
-        if dataset.size is not None:  # the user's own samples
-            raise
-        raise TfzooError(
-            f"The source does not run on made-up inputs. {error} Or give real inputs through "
-            "model.data."
-        ) from error
-    frozen.release_weights()  # so that the source and the result are never in memory at once
-    actual = {
-        each: list(map(Model(folder, each, MOST_EMULATED_CALLS), samples))
-        for each in dict.fromkeys([device, None])
+    frozen: FrozenModel
+    compare: Compare
+    tolerance: float
+    is_exact: bool  # its weights are float32
+
+    def __post_init__(self) -> None:
+        graph = self.frozen.reference
+        drawn = graph.descendants(graph.of_op(op_kinds.RANDOM))
+        self.random = [
+            name for name in self.frozen.output_names if graph.tensor(name).node in drawn
+        ]
+        self._sensitivity = Sensitivity(self.frozen, self.compare, self.tolerance, self.is_exact)
+
+    def run(self, probes: list[Probe], folder: Path, device: str | None) -> list[Run]:
+        """Runs the result on `device`, and also as `tfzoo.load` does by default.
+
+        After a failure only the usual probes are finished, so the simplest input shows it.
+        """
+        self.frozen.release_weights()  # so that the source and the result are not both in memory
+        runs: list[Run] = []
+        for each in dict.fromkeys([device, None]):
+            model = Model(folder, each, MOST_EMULATED_CALLS)
+            for probe in probes:
+                if any(_ends_the_search(run, probe) for run in runs):
+                    break
+                runs.append(self._run(model, each, probe, probes[0]))
+        return runs
+
+    def checks(self, expected: Sample, actual: Sample) -> list[OutputCheck]:
+        """Returns the task's verdicts on the outputs that are not random."""
+        names = [name for name in expected if name not in self.random]
+        sides = ({name: side[name] for name in names} for side in (expected, actual))
+        with np.errstate(all="ignore"):
+            return self.compare(next(sides), next(sides), self.tolerance) if names else []
+
+    def _run(self, model: Model, device: str | None, probe: Probe, first: Probe) -> Run:
+        limit = time_limit(self.frozen)
+        try:
+            actual = _within(limit and limit + _SLOWER * probe.seconds, lambda: model(probe.inputs))
+        except TfzooError as error:
+            detail = f"fails where the source runs ({str(error).rstrip('.')})"
+            return Run(probe, device, {}, [OutputCheck(THE_RESULT, "failed", None, detail)])
+        compared = actual
+        checks = self.checks(probe.expected, compared)
+        if probe.kind == "edge" and any(check.verdict == "failed" for check in checks):
+            # An output that has all but vanished is left with an error of its usual size.
+            floors = _peaks(first.expected, self.tolerance * _NEGLIGIBLE)
+            compared = _snapped(probe.expected, actual, lambda name, gaps: gaps <= floors[name])
+            checks = self.checks(probe.expected, compared)
+        return Run(
+            probe, device, actual, [self._unless_rounding(c, probe, compared) for c in checks]
+        )
+
+    def _unless_rounding(self, check: OutputCheck, probe: Probe, actual: Sample) -> OutputCheck:
+        if check.verdict != "failed" or not set(check.outputs) <= probe.expected.keys():
+            return check
+        if not self._sensitivity.explains(probe, actual, check):
+            return check
+        # Where only a few values of many flip, the others are still checked.
+        expected = {name: probe.expected[name] for name in check.outputs}
+        limits = _peaks(expected, self.tolerance)
+
+        def is_flip(name: str, gaps: np.ndarray) -> np.ndarray:
+            flips = gaps > limits[name]
+            return np.asarray(flips & (flips.mean() <= self.tolerance))
+
+        rest = self.checks(expected, _snapped(expected, actual, is_flip))
+        if len(rest) == 1 and rest[0].verdict == "passed":
+            return rest[0]
+        return replace(check, verdict="inconclusive", error=None, detail=ILL_CONDITIONED)
+
+
+def _ends_the_search(run: Run, next_probe: Probe) -> bool:
+    if run.probe.kind == "spare" or not run.failures:
+        return False
+    return next_probe.kind == "edge" or not run.actual
+
+
+def _peaks(outputs: Sample, share: float) -> dict[str, float]:
+    return {
+        name: share * float(np.abs(values).max(initial=0, where=np.isfinite(values)))
+        for name, values in outputs.items()
+        if values.dtype.kind == "f"
     }
-    return Runs(samples, expected, actual)
 
 
-def _samples(dataset: Dataset, result: Description) -> list[Sample]:
-    count = min(dataset.size or _SAMPLES, _SAMPLES)
-    samples = [dataset.sample(number, result.inputs) for number in range(count)]
-    if (window := result.window) and dataset.size is None:
-        # A result with a window also promises to take shorter input.
-        frames = max(window.frames // window.step // 3, 1) * window.step
-        samples.insert(1, dataset.sample(0, window.ports(result.inputs, frames)))
-    return samples
+def _snapped(
+    expected: Sample, actual: Sample, where: Callable[[str, np.ndarray], np.ndarray]
+) -> Sample:
+    """Returns the outputs, with the expected floats in the places that their differences pick."""
+    snapped = dict(actual)
+    for name, wanted in expected.items():
+        if wanted.dtype.kind == "f" and wanted.size and wanted.shape == actual[name].shape:
+            with np.errstate(all="ignore"):
+                places = where(name, np.abs(actual[name] - wanted))
+            snapped[name] = np.where(places, wanted, actual[name])
+    return snapped
+
+
+def _within(seconds: float | None, call: Callable[[], Sample]) -> Sample:
+    """Gives up a call that takes longer. No engine can be interrupted, so its thread is left."""
+    if seconds is None:
+        return call()
+    outcome: Future[Sample] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    try:
+        return outcome.result(seconds)
+    except TimeoutError:
+        raise TfzooError(f"it did not end within {seconds:.0f} s") from None

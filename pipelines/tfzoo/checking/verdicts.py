@@ -1,68 +1,88 @@
-"""Turns the outputs of the source and of a result into one verdict for each output."""
+"""Turns the runs of a result into one verdict for each output."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from tfzoo.checking.reference import Arrays
+from tfzoo.checking.runs import ILL_CONDITIONED, Run
 from tfzoo.records.verification import OutputCheck
-from tfzoo_runtime.comparison.check import WORST_FIRST, overall
+from tfzoo_runtime.comparison.check import WORST_FIRST
 
-__all__ = ["compare_pairs", "overall", "unless_constant", "worst_of_each"]
-
-Comparison = Callable[[Arrays, Arrays, float], list[OutputCheck]]
+CONSTANT = "is constant in the source too"
 _ROUNDING = 1e-5
 
 
-def compare_pairs(
-    pairs: Iterable[tuple[Arrays, Arrays]],
-    comparison: Comparison,
-    tolerance: float,
-    left_out: Collection[str],
-) -> list[OutputCheck]:
-    """Returns each output's worst check over the pairs of expected and actual outputs."""
-    checks: list[OutputCheck] = []
-    for expected, actual in pairs:
-        if compared := {name: value for name, value in expected.items() if name not in left_out}:
-            checks += comparison(compared, {name: actual[name] for name in compared}, tolerance)
-    return worst_of_each(checks)
+class Finding(NamedTuple):
+    """An output's verdict, and the run that decided it."""
+
+    check: OutputCheck
+    run: Run
 
 
-def worst_of_each(checks: list[OutputCheck]) -> list[OutputCheck]:
-    worst: dict[str, OutputCheck] = {}
-    for check in sorted(checks, key=lambda c: (WORST_FIRST.index(c.verdict), -(c.error or 0))):
-        worst.setdefault(check.tensor, check)
-    return list(worst.values())
+def findings(runs: Sequence[Run]) -> list[Finding]:
+    """Returns each output's worst check. Of failures, that on a usual probe goes first."""
+    by_output: dict[str, list[Finding]] = {}
+    for run in runs:
+        for check in run.checks if run.probe.kind != "spare" else ():
+            by_output.setdefault(check.tensor, []).append(Finding(check, run))
+    return [_decisive(each) for each in by_output.values()]
 
 
-def unless_constant(
-    check: OutputCheck, expected: list[Arrays], actual: list[Arrays]
-) -> OutputCheck:
+def _decisive(found: list[Finding]) -> Finding:
+    def rank(each: Finding) -> tuple[int, bool, float]:
+        is_late = each.check.verdict == "failed" and each.run.probe.kind != "usual"
+        return WORST_FIRST.index(each.check.verdict), is_late, -(each.check.error or 0)
+
+    worst = min(found, key=rank)
+    if worst.check.verdict == "failed":
+        return worst
+    usual = [each for each in found if each.run.probe.kind == "usual"]
+    set_aside = [each for each in usual if each.check.detail == ILL_CONDITIONED]
+    if set_aside and len(set_aside) >= sum(each.check.verdict == "passed" for each in usual):
+        return set_aside[0]
+    agreed = [each.run for each in found if each.check.verdict == "passed"]
+    return worst._replace(check=_unless_constant(worst.check, agreed)) if agreed else worst
+
+
+def _unless_constant(check: OutputCheck, runs: list[Run]) -> OutputCheck:
     """Agreement on an output that never changes proves nothing."""
-    names = check.tensor.split(", ")  # a comparison of several outputs at once names them all
-    if check.verdict != "passed" or not all(name in expected[0] for name in names):
+    runs = [run for run in runs if run.device == runs[0].device]
+    if not set(check.outputs) <= runs[0].probe.expected.keys():
         return check
-
-    def spread_of(runs: list[Arrays]) -> float:
-        return max(_spread([outputs[name] for outputs in runs]) for name in names)
-
-    spread = spread_of(expected)
-    if spread == 0:
-        return replace(check, verdict="inconclusive", detail="is constant in the source too")
-    if spread > _ROUNDING and spread_of(actual) == 0:
+    in_source = max(spread([run.probe.expected[name] for run in runs]) for name in check.outputs)
+    if in_source == 0:
+        return replace(check, verdict="inconclusive", detail=CONSTANT)
+    in_result = max(spread([run.actual[name] for run in runs]) for name in check.outputs)
+    if in_source > _ROUNDING and in_result == 0:
         return replace(check, verdict="failed", detail="is constant where the source's is not")
     return check
 
 
-def _spread(samples: list[np.ndarray]) -> float:
-    """How far the samples differ from each other, or a single sample within itself."""
-    first, last = samples[0], samples[-1]
-    if first.shape != last.shape or (len(samples) == 1 and first.size == 1):
-        return 1.0
-    if len(samples) == 1:
-        last = first.ravel()[:1]
+def spread(samples: list[np.ndarray]) -> float:
+    """Returns how far the samples differ from the first, or a single one within itself."""
+    first, *others = samples
+    if not others:
+        return _gap(first, first.ravel()[:1]) if first.size > 1 else 1.0
+    gaps = (_gap(*_comparable(first, other)) for other in others)
+    largest = 0.0
+    while largest <= _ROUNDING and (gap := next(gaps, None)) is not None:
+        largest = max(largest, gap)
+    return largest
+
+
+def _comparable(first: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of arrays of different sizes, it returns the extremes."""
+    if first.shape == other.shape:
+        return first, other
+    if not first.size or not other.size:
+        return np.array(first.size), np.array(other.size)
+    return np.array([first.min(), first.max()]), np.array([other.min(), other.max()])
+
+
+def _gap(first: np.ndarray, other: np.ndarray) -> float:
     if first.dtype.kind not in "fc":
-        return float(np.any(first != last))
-    first, last = np.nan_to_num(first, posinf=0, neginf=0), np.nan_to_num(last, posinf=0, neginf=0)
-    return float(np.abs(first - last).max(initial=0) / (np.abs(first).max(initial=0) or 1))
+        return float(np.any(first != other))
+    first, other = (np.nan_to_num(each, posinf=0, neginf=0) for each in (first, other))
+    return float(np.abs(first - other).max(initial=0) / (np.abs(first).max(initial=0) or 1))

@@ -1,5 +1,7 @@
 """Which samples a job uses."""
 
+from dataclasses import replace
+
 from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import Config
 from tfzoo.data.dataset import Dataset
@@ -24,6 +26,12 @@ def open_dataset(frozen: FrozenModel, config: Config, whole_pixels: bool = True)
     if frozen.uncut is not None:
         return Decoded(frozen, lambda model: _open(model, config))
     return _open(frozen, config)
+
+
+def open_synthetic(frozen: FrozenModel, config: Config) -> Dataset:
+    """Returns synthetic samples, even if the config names real ones."""
+    model, verify = replace(config.model, data=None), replace(config.verify, inputs=None)
+    return open_dataset(frozen, replace(config, model=model, verify=verify))
 
 
 def _open(frozen: FrozenModel, config: Config) -> Dataset:

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 import numpy as np
 
@@ -48,12 +47,6 @@ class Dataset(ABC):
         """
         for number in self._calibrating(most):
             yield self.sample(number, inputs)
-
-    def spare_numbers(self, count: int) -> list[int]:
-        """Returns up to so many samples' numbers that neither verify nor calibrate as a rule."""
-        taken = set(self._calibrating(MOST_CALIBRATED))
-        later = range(CHECKED, self.size or CHECKED + len(taken) + count)
-        return list(islice((number for number in later if number not in taken), count))
 
     def _calibrating(self, most: int) -> Sequence[int]:
         if self.size is None:

@@ -1,10 +1,11 @@
 """The record of how a result agrees with its source."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from tfzoo_runtime.comparison.check import OutputCheck, Verdict
 
-__all__ = ["Departure", "OutputCheck", "Verdict", "Verification"]
+__all__ = ["CheckedInput", "Coverage", "Departure", "OutputCheck", "Verdict", "Verification"]
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,28 @@ class Departure:
 
 
 @dataclass(frozen=True)
+class CheckedInput:
+    """One input, over all synthetic probes that were compared."""
+
+    tensor: str
+    shapes: list[list[int]]
+    range: list[float] | None  # the lowest and the highest value; None for text
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """What a result was checked on."""
+
+    values: Literal["any", "realistic"]  # that it claims to take, within any configured range
+    probes: int  # that were compared
+    dropped: int  # on which the source failed, gave NaN or never ended
+    ill_conditioned: int  # on which the source's own rounding decides, so they prove nothing
+    inputs: list[CheckedInput]
+    branches: int  # the sides of each Select and conditional that lies in no other and in no loop
+    branches_taken: int
+
+
+@dataclass(frozen=True)
 class Verification:
     """The manifest's `verify`, where verification ran."""
 
@@ -29,9 +52,13 @@ class Verification:
     ran: str  # "blob" where compiled blobs were run, and otherwise the target's name
     error: float | None
     tolerance: float
+    reference: str  # what computed the expected outputs
     inputs: str
     outputs: list[OutputCheck]
     unverified: list[str]
     fingerprint: dict[str, list[float]]
-    departure: Departure | None = None  # this and the next are set only after a failure
+    coverage: Coverage
+    constant: list[str]  # the outputs that were the same on every probe
+    departure: Departure | None = None  # this and the following are set only after a failure
+    search_ran_out: bool = False
     evidence: str | None = None  # a folder in the cache

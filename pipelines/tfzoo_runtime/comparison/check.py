@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Verdict = Literal["passed", "failed", "inconclusive"]
@@ -17,7 +17,11 @@ class OutputCheck:
     verdict: Verdict
     error: float | None  # as a share of the reference's largest absolute value
     detail: str = ""
-    swapped: bool = False  # it failed only by picks that a single near-tie could have changed
+    tensors: list[str] = field(default_factory=list)  # those that `tensor` stands for, if several
+
+    @property
+    def outputs(self) -> list[str]:
+        return self.tensors or [self.tensor]
 
 
 def overall(checks: list[OutputCheck]) -> Verdict:

@@ -18,7 +18,6 @@ from tfzoo_runtime.overlap import iou
 
 _BEST = 20  # this many of each side's best boxes are looked for on the other
 _SHARE = 0.85  # of those must be found
-_UNSWAPPED = 0.25  # of those must be found, for the others to pass as one chain of swaps
 _SAME_BOX = 0.9  # the overlap from which two boxes count as one
 _RIVAL_BOX = 0.3  # overlap enough for suppression to have chosen between the two
 _MASK_FACTOR = 5  # a mask may be off by this many times the tolerance
@@ -55,25 +54,11 @@ def compare(expected: Outputs, actual: Outputs, tolerance: float) -> list[Output
         if np.isfinite(expected[name]).all() and not np.isfinite(actual[name]).all():
             return [OutputCheck(name, "failed", None, "holds NaN or infinity")]
     if not np.isfinite(expected[roles.count]).all():
-        return [*checks, OutputCheck(title, "inconclusive", None, "is NaN in the source")]
+        return [*checks, OutputCheck(title, "inconclusive", None, "is NaN in the source", names)]
     for image in range(len(expected[names[0]])):
         wanted, got = (_found(side, names, image) for side in (expected, actual))
-        verdict, error, detail = _judge(wanted, got, tolerance)
-        swapped = verdict == "failed" and _has_only_swaps(wanted, got, tolerance)
-        checks.append(OutputCheck(title, verdict, error, detail, swapped))
+        checks.append(OutputCheck(title, *_verdict(wanted, got, tolerance), names))
     return checks
-
-
-def _has_only_swaps(wanted: _Found, got: _Found, tolerance: float) -> bool:
-    """Returns whether some of each side's best boxes match, and all others have a close rival."""
-    for ours, theirs in ((wanted, got), (got, wanted)):
-        count = min(_BEST, len(ours.scores))
-        if not count or not len(theirs.scores):
-            return False
-        gaps, swaps = _matches(ours, theirs, count, tolerance, _MASK_FACTOR * tolerance)
-        if not swaps or len(gaps) < _UNSWAPPED * count or len(gaps) + swaps < count:
-            return False
-    return True
 
 
 def _found(outputs: Outputs, names: list[str], image: int) -> _Found:
@@ -83,7 +68,7 @@ def _found(outputs: Outputs, names: list[str], image: int) -> _Found:
     return _Found(boxes[:rows], scores[:rows], classes[:rows], np.hstack(flat)[:rows])
 
 
-def _judge(wanted: _Found, got: _Found, tolerance: float) -> tuple[Verdict, float | None, str]:
+def _verdict(wanted: _Found, got: _Found, tolerance: float) -> tuple[Verdict, float | None, str]:
     """Returns the verdict on one image, the largest gap in score, and the reason in words."""
     if not len(wanted.scores) and not len(got.scores):
         return "inconclusive", None, "is empty in the source too"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Mapping
 
 import numpy as np
@@ -84,7 +85,14 @@ def rows(expected: Outputs, actual: Outputs, tolerance: float) -> list[OutputChe
     widths_differ = any(expected[key].shape[1:] != actual[key].shape[1:] for key in expected)
     if len(counts[0]) > 1 or len(counts[1]) > 1 or widths_differ:
         return elements(expected, actual, tolerance)
-    name, count, found = ", ".join(expected), counts[0].pop(), counts[1].pop()
+    checks = _in_any_order(expected, actual, counts[0].pop(), counts[1].pop(), tolerance)
+    return [c if c.tensor in expected else replace(c, tensors=list(expected)) for c in checks]
+
+
+def _in_any_order(
+    expected: Outputs, actual: Outputs, count: int, found: int, tolerance: float
+) -> list[OutputCheck]:
+    name = ", ".join(expected)
     if not count or not found:
         verdict: Verdict = "failed" if count or found else "inconclusive"
         return [OutputCheck(name, verdict, None, f"has {found} rows, and the source {count}")]

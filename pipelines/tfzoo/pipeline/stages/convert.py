@@ -1,5 +1,6 @@
 """Write the target, then check what was written against the source."""
 
+import time
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -34,7 +35,9 @@ def convert(
     frozen = target.adapt(frozen, config)
     doubts = [*frozen.doubts, *open_dataset(frozen, config).doubts()]
     ask(doubts)
+    started = time.monotonic()
     artifact = _write(target, frozen, config, folder)
+    seconds = time.monotonic() - started
     ask(artifact.doubts)
     record = Converted(
         inputs=artifact.inputs,
@@ -49,12 +52,10 @@ def convert(
         provisional=artifact.provisional,
     )
     if config.verify.enabled:
-        report = _verify(target, frozen, config, folder, artifact.verify_on)
+        report, failure = _verify(target, frozen, config, folder, artifact.verify_on, seconds)
         record.verify = cast(VerifySection, asdict(report))
-        if report.verdict == "failed":
-            from tfzoo.checking.evidence import explain
-
-            raise VerificationError(explain(report), record.to_json())
+        if failure:
+            raise VerificationError(failure, record.to_json())
     record = target.finish(frozen, config, folder, record)
     write_guides(folder, config, record)
     return record
@@ -90,16 +91,22 @@ def _preparation(frozen: FrozenModel, artifact: Artifact, config: Config) -> str
 
 
 def _verify(
-    target: Target, frozen: FrozenModel, config: Config, folder: Path, device: str | None
-) -> Verification:
-    from tfzoo.checking.check import verify
-    from tfzoo.checking.evidence import investigate
+    target: Target,
+    frozen: FrozenModel,
+    config: Config,
+    folder: Path,
+    device: str | None,
+    write_seconds: float,
+) -> tuple[Verification, str | None]:
+    """Returns the report, and the message that ends the job if the result is wrong."""
+    from tfzoo.checking import check, evidence
 
     def write_cut(cut: FrozenModel, scratch: Path) -> str | None:
         return _write(target, cut, target.for_inner_tensors(config), scratch).verify_on
 
     frozen.release_weights()
-    report = verify(frozen, config, folder, target.precision, device)
-    if report.verdict == "failed":
-        return investigate(report, frozen, config, folder, device, write_cut)
-    return report
+    report, fault = check.verify(frozen, config, folder, target.precision, device, write_cut)
+    if fault is None:
+        return report, None
+    report = evidence.investigate(report, fault, config, folder, write_cut, write_seconds)
+    return report, evidence.explain(report, fault)

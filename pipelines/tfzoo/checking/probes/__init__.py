@@ -1,0 +1,1 @@
+"""Chooses the inputs on which a result is compared with its source."""

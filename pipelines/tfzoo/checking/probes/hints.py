@@ -1,0 +1,103 @@
+"""What a graph tells of the inputs at which it changes its behaviour, or must not be run."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
+from tfzoo.graph.match import skip
+from tfzoo_runtime.ports import Input
+
+_MOST_HINTS = 6
+_LARGEST_SIZE = 2048
+# By op, the operands that set an amount of memory or of work, or a place in another operand.
+_SIZING = {
+    **dict.fromkeys(op_kinds.named("Fill LoopCond TensorArrayV3 Empty") | op_kinds.RANDOM, 0),
+    **dict.fromkeys(op_kinds.RESIZES | op_kinds.SLICES | op_kinds.SUPPRESSIONS, 1),
+    **dict.fromkeys(op_kinds.named("Tile Reshape BroadcastTo Pad PadV2 MirrorPad TopKV2"), 1),
+    **dict.fromkeys(op_kinds.named("CropAndResize ReverseSequence CTCGreedyDecoder"), 1),
+    **dict.fromkeys(op_kinds.named("CTCBeamSearchDecoder SegmentSum SegmentMean SegmentMax"), 1),
+    **dict.fromkeys(op_kinds.named("Range Bincount DenseBincount BlockLSTM BlockLSTMV2"), 0),
+    **dict.fromkeys(op_kinds.named("LinSpace UnsortedSegmentSum UnsortedSegmentMax ScatterNd"), 2),
+}
+_ALL_OPERANDS = op_kinds.named("Range Slice StridedSlice")  # from that one on
+_FUNCTIONAL_LOOPS = op_kinds.named("While StatelessWhile")
+
+
+def varying(graph: Graph, inputs: Iterable[Input]) -> set[Node]:
+    """Returns the nodes that depend on the inputs' values, and not only on their sizes."""
+    fed = [graph[port.placeholder] for port in inputs]
+    return graph.descendants(fed, through=lambda node: node.op not in op_kinds.SHAPE_READERS)
+
+
+class Hints:
+    def __init__(self, graph: Graph, inputs: list[Input]) -> None:
+        self._graph, self._inputs = graph, inputs
+
+    @cached_property
+    def sizing(self) -> set[str]:
+        """The inputs whose values are sizes. A large one would exhaust the memory."""
+        operands = [
+            tensor
+            for node in self._graph.of_op(_SIZING.keys() - op_kinds.SUPPRESSIONS)
+            for tensor in node.inputs[_SIZING[node.op] :][: None if node.op in _ALL_OPERANDS else 1]
+        ]
+        counters = [
+            tensor
+            for node in self._graph.of_op(_FUNCTIONAL_LOOPS)
+            for tensor in node.inputs
+            if "int" in str(tensor.dtype)
+        ]
+        return self._inputs_behind(operands + counters)
+
+    @cached_property
+    def compared(self) -> set[str]:
+        """The inputs whose values reach a comparison."""
+        return self._inputs_behind(self._graph.of_op(op_kinds.COMPARISONS))
+
+    @cached_property
+    def thresholds(self) -> list[float]:
+        """The constants with which values are compared."""
+        by_value = varying(self._graph, self._inputs)
+        return self._constants(n for n in self._graph.of_op(op_kinds.COMPARISONS) if n in by_value)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        """Sizes with which the graph compares one, and those that a resize may round either way."""
+        by_value = varying(self._graph, self._inputs)
+        limits = self._constants(
+            node
+            for node in self._graph.of_op(op_kinds.COMPARISONS | {"Minimum", "Maximum"})
+            if node not in by_value
+        )
+        sizes = [int(limit) + step for limit in limits for step in (0, 1)]
+        wanted = (skip(node.inputs[1]) for node in self._graph.of_op("ResizeNearestNeighbor"))
+        sides = {int(side) for each in wanted if each.op == "Const" for side in each.node.value}
+        tying = [size for side in sorted(sides)[:2] for size in _tying_sizes(side)]
+        return [size for size in dict.fromkeys(tying + sizes) if 2 < size <= _LARGEST_SIZE]
+
+    def _inputs_behind(self, roots: Iterable[Node | Tensor]) -> set[str]:
+        hiding = op_kinds.SHAPE_READERS | op_kinds.LAYERS
+        behind = self._graph.ancestors(roots, controls=False, stop=lambda n: n.op in hiding)
+        names = {node.name for node in behind}
+        return {port.tensor for port in self._inputs if port.placeholder in names}
+
+    def _constants(self, readers: Iterable[Node]) -> list[float]:
+        operands = (skip(tensor, op_kinds.CARRIERS) for node in readers for tensor in node.inputs)
+        values = (each.node.value for each in operands if each.op == "Const")
+        numbers = {float(v.item()) for v in values if v.size == 1 and v.dtype.kind in "fiu"}
+        return sorted(filter(np.isfinite, numbers), key=abs, reverse=True)[:_MOST_HINTS]
+
+
+def _tying_sizes(side: int) -> list[int]:
+    """Returns sizes from which a nearest resize to this side reads other pixels, if it divides by
+    the scale where TensorFlow multiplies."""
+    sizes = np.arange(3, _LARGEST_SIZE, dtype=np.float32)[:, None]
+    found: list[int] = []
+    for centre in (0.5, 0):
+        places = np.arange(side, dtype=np.float32) + np.float32(centre)
+        differs = np.floor(places * (sizes / side)) != np.floor(places / (side / sizes))
+        tying = sizes[differs.any(axis=1), 0].astype(int).tolist()
+        found += sorted(tying, key=lambda size: abs(size - 2 * side))[:2]
+    return found

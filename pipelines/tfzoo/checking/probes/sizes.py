@@ -1,0 +1,84 @@
+"""The sizes at which to try the axes that a result leaves open."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from tfzoo.data.synthetic.sizes import Shapes
+from tfzoo_runtime.ports import Input
+
+# Gives an axis its size from its usual one, its place among its input's open axes after the
+# batch, and its input's place.
+_Rule = Callable[[int, int, int], int]
+_LONG = (1080, 1920, 300)
+
+
+def _by_axis(*rules: int | None) -> _Rule:
+    return lambda usual, axis, _: rules[axis % len(rules)] or usual
+
+
+def _shifted(*steps: int) -> _Rule:
+    """Sizes that must differ by a margin, as around a crop, still do."""
+    return lambda usual, axis, _: usual + steps[axis % len(steps)]
+
+
+def _scaled(*factors: float) -> _Rule:
+    """Sizes that must be multiples, of each other or of a stride, still are."""
+    return lambda usual, axis, _: int(usual * factors[axis % len(factors)])
+
+
+_USUAL = _by_axis(None)
+# Each has a title, a batch size and a rule. A costly model gets only the first ones.
+_VARIATIONS: tuple[tuple[str, int | None, _Rule], ...] = (
+    ("a batch of odd sizes", 2, _shifted(-7, 3, -3)),
+    ("sizes that differ", None, _scaled(0.5, 1.5, 1)),
+    ("a batch", 3, _USUAL),
+    ("odd sizes", None, _shifted(5, -5, 1)),
+    ("sizes of 1", 1, _by_axis(1)),
+    ("even sizes", None, _shifted(-6, 2, -2)),
+    ("a long first axis", None, _by_axis(_LONG[0], None, None)),
+    ("a long second axis", None, _by_axis(None, _LONG[1], None)),
+    ("inputs of different sizes", None, lambda usual, axis, port: usual + 3 * port - 2),
+    ("small sizes", 4, _by_axis(2, 3)),
+    ("small odd sizes", None, _by_axis(7, 5)),
+    ("one row", None, _by_axis(1, None, None)),
+    ("one column", None, _by_axis(None, 1, None)),
+    ("doubled sizes", None, _scaled(2, 1)),
+    ("a long sequence", None, _by_axis(_LONG[2] + 1, None, None)),
+    ("a large batch", 33, _USUAL),
+)
+
+
+def variations(
+    ports: Sequence[Input], usual: Shapes, hinted: Callable[[], list[int]]
+) -> Iterator[tuple[str, Shapes]]:
+    """Yields each with its title, the most telling first. `hinted` gives the graph's own sizes."""
+    opened = {
+        port.tensor: [axis for axis, size in enumerate(port.shape or ()) if size == -1]
+        for port in ports
+    }
+
+    def shapes_of(batch: int | None, rule: _Rule) -> Shapes:
+        shapes = {name: list(shape) for name, shape in usual.items()}
+        for place, (name, axes) in enumerate(opened.items()):
+            for order, axis in enumerate(axis for axis in axes if axis):
+                shapes[name][axis] = max(rule(usual[name][axis], order, place), 1)
+            if batch and 0 in axes:
+                shapes[name][0] = batch
+        return shapes
+
+    if not any(opened.values()):
+        return
+    rules = list(_VARIATIONS)
+    if any(axis for axes in opened.values() for axis in axes):
+        rules[6:6] = [
+            (f"a size of {size}, which the graph singles out", None, _by_axis(*sizes))
+            for size in hinted()
+            for sizes in ((size, None, None), (None, size, None))
+        ]
+        rules.append(("a full-sized picture", None, _by_axis(*_LONG)))
+    else:  # the first axis may be no batch
+        rules.append(("many rows", _LONG[0] + 1, _USUAL))
+    seen = [usual]
+    for title, batch, rule in rules:
+        if (shapes := shapes_of(batch, rule)) not in seen:
+            seen.append(shapes)
+            yield title, shapes
