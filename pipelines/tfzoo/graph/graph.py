@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfzoo.graph import op_kinds
+from tfzoo.graph.attributes import shape_attr
 from tfzoo.graph.node import RECORDED_SHAPES, Node, Origin, Tensor
 from tfzoo.graph.signatures import signature_of
 from tfzoo.sources.checkpoint.tensors import UNKNOWN_DTYPE, DType
@@ -111,6 +112,9 @@ class Graph:
         if beside is not None:
             self.connect(tensor.node, controls=[self.anchor(beside)])
         return tensor
+
+    def placeholder(self, name: str, dtype: Any, shape: Sequence[int] | None) -> Tensor:
+        return self.add("Placeholder", name, dtype=dtype, shape=shape_attr(shape))
 
     def anchor(self, tensor: Tensor) -> Node:
         """Returns a node that runs exactly when the tensor is there, which a Switch does not."""

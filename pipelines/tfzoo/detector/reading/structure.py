@@ -10,7 +10,7 @@ from tfzoo.detector.reading.loops import straighten
 from tfzoo.detector.reading.preprocessing import Preprocessing, read_preprocessing
 from tfzoo.detector.reading.suppression import Suppression, first_suppression
 from tfzoo.detector.reading.tracer import Tracer
-from tfzoo.graph import Graph, Tensor, shape_attr
+from tfzoo.graph import Graph, Tensor
 from tfzoo.graph.interpreter import Traced, unknown
 from tfzoo_runtime.ports import Input
 
@@ -68,4 +68,4 @@ def _cut_out(graph: Graph, suppression: Suppression) -> dict[Tensor, Traced]:
 
 
 def placeholder_like(graph: Graph, name: str, like: np.ndarray) -> Tensor:
-    return graph.add("Placeholder", name, dtype=like.dtype, shape=shape_attr(like.shape))
+    return graph.placeholder(name, like.dtype, like.shape)

@@ -8,7 +8,7 @@ from tfzoo.detector.description import Candidates, Detector
 from tfzoo.detector.errors import NotUnderstood
 from tfzoo.detector.tensorflow import selection
 from tfzoo.detector.tensorflow.image import preprocessed
-from tfzoo.graph import Graph, Tensor, shape_attr
+from tfzoo.graph import Graph, Tensor
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.shapes import infer_shapes
 from tfzoo_runtime.ports import split_name
@@ -46,9 +46,7 @@ def with_preprocessing(detector: Detector) -> Graph:
     start = graph.tensor(detector.preprocessed).node
     if start.name == port.placeholder:
         graph.rename(start, "preprocessing/result")
-    image = graph.add(
-        "Placeholder", port.placeholder, dtype=np.dtype(port.dtype), shape=shape_attr(port.shape)
-    )
+    image = graph.placeholder(port.placeholder, np.dtype(port.dtype), port.shape)
     steps = detector.preprocessing
     if tuple(port.shape or ())[1:3] == tuple(steps.resized):
         steps = replace(steps, resize=None)

@@ -7,13 +7,13 @@ leaves out the rounding of activations. It is verified against the source with t
 
 from dataclasses import replace
 
-import numpy as np
-
 from tfzoo.checking.reference import run_reference
 from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset
 from tfzoo.graph import Graph, Node
+from tfzoo.graph.builder import Builder
 from tfzoo.graph.fake_quant import FAKE_QUANTS, Levels, levels_of
+from tfzoo.graph.terms import Term
 from tfzoo.lowering.draft import Lowered
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.frozen import FrozenModel
@@ -59,13 +59,8 @@ def _activations(graph: Graph) -> dict[Node, Levels]:
 def _clipping(source: Graph) -> Graph:
     graph = source.copy()
     for node, levels in _activations(graph).items():
-        data = node.inputs[0]
-        low, high = (
-            graph.constant(f"{node.name}/limit", limit, np.float32, beside=data)
-            for limit in (levels.low, levels.high)
-        )
-        raised = graph.add("Maximum", f"{node.name}/Maximum", [data, low])
-        graph.become(node, "Minimum", [raised, high])
+        data = Term(Builder(graph, node.name, beside=node.inputs[0]), node.inputs[0])
+        graph.become_identity(node, data.clip(levels.low, levels.high).tensor)
     return graph
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tfzoo.graph import Graph, Node, Tensor, op_kinds, shape_attr
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.cuts import Cuts
 from tfzoo.graph.shapes import infer_shapes
 from tfzoo.lowering.draft import Lowered
@@ -101,8 +101,7 @@ def _cut(whole: Graph, inputs: Mapping[str, Input], outputs: Sequence[str]) -> G
     graph = whole.copy()
     by_node: dict[str, dict[int, Tensor]] = {}
     for name, port in inputs.items():
-        attrs = {"dtype": np.dtype(port.dtype), "shape": shape_attr(port.shape)}
-        placeholder = graph.add("Placeholder", port.placeholder, **attrs)
+        placeholder = graph.placeholder(port.placeholder, np.dtype(port.dtype), port.shape)
         graph.redirect(graph.tensor(name), placeholder)
         node, number = split_name(port.tensor)
         by_node.setdefault(node, {})[number] = placeholder
@@ -113,7 +112,7 @@ def _cut(whole: Graph, inputs: Mapping[str, Input], outputs: Sequence[str]) -> G
             fed.get(number) or graph.constant(f"{name}/unused", 0, np.float32)
             for number in range(max(fed) + 1)
         ]
-        bundle = graph.add("IdentityN", name, ports, T=[port.dtype for port in ports]).node
+        bundle = graph.add("IdentityN", name, ports).node
         for number, placeholder in fed.items():
             graph.redirect(placeholder, bundle.out(number))
     return graph

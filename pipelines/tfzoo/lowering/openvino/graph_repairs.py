@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfzoo.graph import DType, Graph, Node, Tensor, op_kinds
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
+from tfzoo.graph.builder import Builder
 from tfzoo.graph.contexts import Contexts, is_branch, is_loop_merge
 from tfzoo.graph.interpreter import evaluate
 from tfzoo.lowering.draft import GraphDraft
@@ -25,9 +26,9 @@ def fence_off_transposes(draft: GraphDraft, report: Report) -> None:
     nodes = [node for node in confused if node.inputs[0].dtype.is_float]
     for node in nodes:
         data, *rest = node.inputs
-        inputs = [graph.add("Reshape", f"{node.name}/in", _with_shape(graph, data))]
-        inner = graph.add(node.op, f"{node.name}/fenced", inputs + rest, **node.attrs)
-        graph.become(node, "Reshape", _with_shape(graph, inner))
+        add = Builder(graph, node.name)
+        inner = add(node.op, add("Reshape", data, add("Shape", data)), *rest, **node.attrs)
+        graph.become(node, "Reshape", [inner, add("Shape", inner)])
     detail = "Kept in TensorFlow's layout, or OpenVINO takes the wrong axes beside a convolution."
     report.fixed(nodes, detail)
 
@@ -48,11 +49,6 @@ def untie_constants_of_nested_loops(graph: Graph, outputs: Sequence[Tensor]) -> 
         for node in graph.of_op("Const"):
             if not any(is_branch(opener.node) for opener in contexts.running(node)):
                 graph.connect(node, controls=[])
-
-
-def _with_shape(graph: Graph, tensor: Tensor) -> list[Tensor]:
-    name = f"{tensor.node.name}/shape"
-    return [tensor, graph.add("Shape", name, [tensor], out_type=DType("int32"))]
 
 
 @Pass.define("complex_constants", Phase.LOWERING, exact=True)

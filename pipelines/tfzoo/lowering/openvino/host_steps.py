@@ -6,7 +6,7 @@ Each pass takes the last part off what remains, so its steps run before those of
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tfzoo.graph import Graph, Node, Tensor, op_kinds, shape_attr
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.contexts import Contexts
 from tfzoo.graph.trial import ELEMENTWISE
 from tfzoo.lowering.draft import HostStep, Lowered
@@ -137,8 +137,7 @@ def _after(
     inputs = [p if p.shape is not None else replace(p, shape=p.device_shape) for p in whole.inputs]
     for name, shape in found.items():
         tensor = graph.tensor(name)
-        attrs = {"dtype": tensor.dtype, "shape": shape_attr(shape)}
-        fed = graph.add("Placeholder", f"{tensor.node.name}/port_{tensor.port}", **attrs)
+        fed = graph.placeholder(f"{tensor.node.name}/port_{tensor.port}", tensor.dtype, shape)
         graph.redirect(tensor, fed)
         inputs.append(Input(name, str(tensor.dtype), shape, placeholder=fed.node.name))
     graph.prune(map(graph.tensor, computed))

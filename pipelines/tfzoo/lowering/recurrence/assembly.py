@@ -6,7 +6,7 @@ from tfzoo.graph import Graph, Tensor
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.match import skip
 from tfzoo.lowering.recurrence import arrays
-from tfzoo.lowering.recurrence.body import Body, Write, copy_subgraph, placeholder
+from tfzoo.lowering.recurrence.body import Body, Write, copy_subgraph
 from tfzoo.lowering.recurrence.counting import Count
 from tfzoo.lowering.recurrence.hoisting import Hoisted
 from tfzoo.lowering.recurrence.record import Feed, Recurrence, Stack, State, Unliftable
@@ -54,9 +54,8 @@ class Assembly:
         shape = self._body.shapes[write.row]
         rows = self._hoisted.rows.get(write.row)
         if rows is None:
-            rows = placeholder(
-                add.graph, f"{add.scope}/rows", write.row, [iterations or -1, *shape]
-            )
+            size = [iterations or -1, *shape]
+            rows = add.graph.placeholder(f"{add.scope}/rows", write.row.dtype, size)
             self._recurrence.stacks.append(Stack(self._inside.reshape(write.row, 1, *shape), rows))
         if self._count.is_exact:
             return self._in_place(rows, self._count.indices[number], array.size)
@@ -73,11 +72,8 @@ class Assembly:
         if set(last_writer) != set(range(size or len(last_writer))):
             raise Unliftable("it leaves rows of an array unwritten")
         iterations = [last_writer[index] for index in sorted(last_writer)]
-        return (
-            rows
-            if iterations == list(range(len(indices)))
-            else self._outside.gather(rows, iterations)
-        )
+        is_in_order = iterations == list(range(len(indices)))
+        return rows if is_in_order else self._outside.gather(rows, iterations)
 
     def _padded(self, rows: Tensor, size: Tensor, shape: list[int]) -> Tensor:
         add = self._outside
@@ -103,8 +99,8 @@ class Assembly:
                 continue
             for changes in filter(None, [wanted_iterations, running if variable.exit else None]):
                 choice = self._sliced(changes, [])
-                following = self._inside("SelectV2", choice, following, current, T=current.dtype)
-            final = placeholder(outer, current.node.name, current, self._body.shapes[current])
+                following = self._inside("SelectV2", choice, following, current)
+            final = outer.placeholder(current.node.name, current.dtype, self._body.shapes[current])
             state = State(self._kept(variable.initial), current, following, final)
             self._recurrence.states.append(state)
             if variable.exit:
@@ -149,7 +145,7 @@ class Assembly:
         of floats."""
         is_boolean = value.dtype == "bool"
         value = self._outside.cast(value, np.float32) if is_boolean else value
-        inner = placeholder(self._body.graph, f"{self._inside.scope}/feed", value, size)
+        inner = self._body.graph.placeholder(f"{self._inside.scope}/feed", value.dtype, size)
         feeds.append(Feed(self._kept(value), inner))
         if is_boolean:
             return self._inside("Greater", self._inside.reshape(inner, *shape or [1]), 0.5)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tfzoo.graph import Graph, Node, Tensor, op_kinds, shape_attr
+from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.contexts import is_loop_merge
 from tfzoo.graph.interpreter import evaluate
@@ -141,16 +141,11 @@ class Body:
     def _placeholder(self, name: str, like: Tensor) -> Tensor:
         if like not in self._outer_shapes or not (like.dtype.is_float or _is_countable(like)):
             raise Unliftable(f"the shape of {like} is not static")
-        return placeholder(self.graph, name, like, self._outer_shapes[like])
+        return self.graph.placeholder(name, like.dtype, self._outer_shapes[like])
 
 
 def _is_countable(tensor: Tensor) -> bool:
     return tensor.dtype in ("int32", "int64", "bool")
-
-
-def placeholder(graph: Graph, name: str, like: Tensor, shape: list[int]) -> Tensor:
-    """Adds a placeholder with the dtype of `like`."""
-    return graph.add("Placeholder", name, dtype=like.dtype, shape=shape_attr(shape))
 
 
 def copy_node(graph: Graph, node: Node, inputs: list[Tensor], name: str | None = None) -> Tensor:

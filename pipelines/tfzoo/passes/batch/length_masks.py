@@ -10,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
+from tfzoo.graph.builder import Builder
 from tfzoo.graph.interpreter import Interpreter, Traced, evaluate
 from tfzoo.graph.match import Op, match, matches_at, skip
 from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.passes.batch.run_time_sizes import dimension
 from tfzoo.passes.draft import Draft
 
 _TIME = 1
@@ -44,7 +46,7 @@ def size_by_data(draft: Draft, report: Report) -> None:
                 report.declined(node, "the size of the data in its place would change other values")
             continue
         consumers = graph.consumers(masked.features)
-        frames = _frames(graph, masked.features)
+        frames = dimension(graph, masked.features, _TIME)
         for node in longest:
             graph.become(node, "Cast", [frames], DstT=node.out().dtype)
         if required != list(_TRIAL_LENGTHS):
@@ -111,21 +113,11 @@ def _required_sizes(
     return sizes if masked.paddings is None or sizes == list(_TRIAL_LENGTHS) else None
 
 
-def _frames(graph: Graph, features: Tensor) -> Tensor:
-    name = f"{features.node.name}/frames"
-    shape = graph.add("Shape", f"{name}/shape", [features])
-    operands = [shape, *(graph.constant(f"{name}/index", i, np.int32) for i in (_TIME, 0))]
-    types = dict.fromkeys(("Tparams", "Tindices", "Taxis"), np.int32)
-    return graph.add("GatherV2", name, operands, **types)
-
-
 def _pad_to_mask(graph: Graph, masked: _Masked, frames: Tensor, consumers: list[Node]) -> None:
     """Pads the input to the mask's rounded-up length, which the source left to its caller."""
-    name, features = f"{masked.features.node.name}/padded", masked.features
-    size = graph.add("Cast", f"{name}/size", [masked.size], DstT=np.int32)
-    missing = graph.add("Sub", f"{name}/missing", [size, frames])
-    at_end = graph.constant(f"{name}/where", [[0, 0], [0, 1], [0, 0]], np.int32)
-    paddings = graph.add("Mul", f"{name}/paddings", [at_end, missing])
-    padded = graph.add("Pad", name, [features, paddings])
+    features = masked.features
+    add = Builder(graph, f"{features.node.name}/padded")
+    missing = add("Sub", add.cast(masked.size, np.int32), frames)
+    padded = add("Pad", features, add("Mul", [[0, 0], [0, 1], [0, 0]], missing))
     for node in consumers:
         graph.connect(node, [padded if tensor == features else tensor for tensor in node.inputs])

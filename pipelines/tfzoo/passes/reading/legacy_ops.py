@@ -5,7 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from tfzoo.graph import Graph, Node, op_kinds, shape_attr
+from tfzoo.graph.builder import Builder
 from tfzoo.graph.node import RECORDED_SHAPES
+from tfzoo.graph.terms import Term
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 
@@ -44,18 +46,12 @@ def modernise(draft: Draft, report: Report) -> None:
 
 
 def _global_normalisation(graph: Graph, node: Node) -> None:
-    x, mean, variance, offset, scale = node.inputs
-    name, dtype = node.name, node.attr("T")
-    epsilon = graph.constant(
-        f"{name}/epsilon", node.attr("variance_epsilon"), dtype.numpy, beside=variance
-    )
-    padded = graph.add("Add", f"{name}/add", [variance, epsilon], T=dtype)
-    gain = graph.add("Rsqrt", f"{name}/rsqrt", [padded], T=dtype)
+    add = Builder(graph, node.name, beside=node.inputs[2])
+    x, mean, variance, offset, scale = (Term(add, tensor) for tensor in node.inputs)
+    gain = (variance + node.attr("variance_epsilon")).op("Rsqrt")
     if node.attr("scale_after_normalization"):
-        gain = graph.add("Mul", f"{name}/gain", [gain, scale], T=dtype)
-    centred = graph.add("Sub", f"{name}/sub", [x, mean], T=dtype)
-    scaled = graph.add("Mul", f"{name}/mul", [centred, gain], T=dtype)
-    graph.become(node, "Add", [scaled, offset], T=dtype)
+        gain *= scale
+    graph.become(node, "Add", [((x - mean) * gain).tensor, offset.tensor])
 
 
 def _top_k(graph: Graph, node: Node) -> None:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tfzoo.graph import Graph, Node, Tensor, op_kinds
+from tfzoo.graph import Graph, Node, op_kinds
+from tfzoo.graph.builder import Builder
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 
@@ -26,18 +27,9 @@ def _transpose_around(graph: Graph, node: Node) -> None:
     to_last = [0, *range(2, len(layout)), 1]
     inputs = list(node.inputs)
     data = 2 if "BackpropInput" in node.op else 0
-
-    def order(axes: list[int], beside: Tensor) -> Tensor:
-        return graph.constant(f"{name}/order", axes, np.int32, beside=beside)
-
-    inputs[data] = graph.add(
-        "Transpose", f"{name}/to_last", [inputs[data], order(to_last, inputs[data])]
-    )
+    inputs[data] = Builder(graph, name, inputs[data])("Transpose", inputs[data], to_last)
     if data:
-        axis = graph.constant(f"{name}/axis", 0, np.int32, beside=inputs[0])
-        operands = [inputs[0], order(to_last, inputs[0]), axis]
-        types = dict.fromkeys(("Tparams", "Tindices", "Taxis"), np.int32)
-        inputs[0] = graph.add("GatherV2", f"{name}/sizes", operands, **types)
+        inputs[0] = Builder(graph, name, inputs[0]).gather(inputs[0], to_last)
     attrs = {key: attr for key, attr in node.attrs.items() if not key.startswith("_")}
     layer = graph.add(node.op, f"{name}/channels_last", inputs, **attrs).node
     layer.set(data_format=_LAYOUTS[layout])
@@ -46,5 +38,5 @@ def _transpose_around(graph: Graph, node: Node) -> None:
             layer.set(**{key: np.reshape(values, (len(layout), -1))[to_last].ravel().tolist()})
     for port in (1, 2):
         graph.redirect(node.out(port), layer.out(port))
-    back = order(np.argsort(to_last).tolist(), layer.out())
+    back = graph.constant(f"{name}/order", np.argsort(to_last), np.int32, beside=layer.out())
     graph.become(node, "Transpose", [layer.out(), back])

@@ -6,7 +6,7 @@ from tfzoo.detector.errors import NotUnderstood
 from tfzoo.detector.reading.stages import Stage, Stages, logits_of
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
-from tfzoo.graph.node import RECORDED_SHAPES
+from tfzoo.lowering.recurrence.body import copy_node
 from tfzoo_runtime.detection_outputs import output_roles
 
 
@@ -64,7 +64,6 @@ def _anchors(add: Builder, stage: Stage) -> Tensor:
         if node in later:
             if node.op in op_kinds.CONTROL_FLOW:
                 raise NotUnderstood(f"its boxes are decoded in the loop or branch at {node.name}")
-            attrs = {key: value for key, value in node.attrs.items() if key != RECORDED_SHAPES}
             operands = [twin(tensor) for tensor in node.inputs]
-            copies[node] = graph.add(node.op, f"anchors/{node.name}", operands, **attrs).node
+            copies[node] = copy_node(graph, node, operands, f"anchors/{node.name}").node
     return twin(stage.boxes)
