@@ -92,7 +92,8 @@ class Sensitivity:
         """Runs the noisy source. It is None where nothing rounds."""
         from tfzoo.tf import Session
 
-        graph = self._frozen.reference.copy()
+        # It is the graph that gave the expected values, or its own faults would pass for rounding.
+        graph = (self._frozen.independent or self._frozen.reference).copy()
         by_value = varying(graph, self._frozen.inputs)
         nodes = [node for node in graph if node in by_value]
         # A tolerance that the user has tightened is not to be met by setting probes aside.

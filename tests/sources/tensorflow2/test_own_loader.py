@@ -76,7 +76,7 @@ def test_a_wrong_weight_in_the_rebuild_is_caught(tmp_path, monkeypatch):
     file = saved(randomised(keras.Sequential(stack)), tmp_path, "model.h5")
     assign = weights._assign
     monkeypatch.setattr(weights, "_assign", lambda part, each: assign(part, [a.T for a in each]))
-    with pytest.raises(TfzooError, match="differs"):
+    with pytest.raises(TfzooError, match="Verification failed: y:0 is off by"):
         convert(file, tmp_path, outputs=[])
 
 
@@ -87,7 +87,7 @@ def test_a_wrong_op_in_the_rebuild_is_caught(tmp_path, monkeypatch):
     monkeypatch.setattr(
         plain_ops, "upsampled", lambda layer, _, x: right(layer, tf.image.resize, x)
     )
-    with pytest.raises(TfzooError, match="differs"):
+    with pytest.raises(TfzooError, match="Verification failed: y:0 is off by"):
         convert(file, tmp_path, outputs=[])
 
 
