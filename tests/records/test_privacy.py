@@ -21,6 +21,7 @@ def home(tmp_path, monkeypatch):
             "It lacks <path>, <path>. Restore it.",
         ),
         ("ward 7/Lovelace, Ada holds no samples.", "<path> holds no samples."),
+        ("It must be a mapping, but is ['a/b', 'c'].", "It must be a mapping, but is <path>."),
         ("/nowhere/at all is no checkpoint.", "<path> is no checkpoint."),
         ("It names 'Ada Lovelace.JPG', and b/c.wav.", "It names '<path>', and <path>."),
         ("See file:///a/b or C:\\Users\\ada.", "See <path> or <path>."),

@@ -66,7 +66,7 @@ def settled(options: Mapping[str, Any]) -> dict[str, Any]:
     if 0 in (shared.scale if isinstance(shared.scale, list) else [shared.scale]):
         raise TfzooError("model.image.scale divides the pixels, so it cannot be 0.")
     if isinstance(shared.classes, str | Path):
-        given["classes"] = read_names(Path(shared.classes).expanduser())
+        given["classes"] = read_names(Path(shared.classes).expanduser().absolute())
     elif shared.classes:
         given["classes"] = list(map(str, shared.classes))
     return given

@@ -18,7 +18,7 @@ class VerifySection(TypedDict, total=False):
     verdict: Required[str]
     summary: Required[str]
     error: float | None
-    tolerance: float
+    tolerance: float | None
     inputs: str  # says what it was compared on
     constant: list[str]  # the outputs that no input changed
     fingerprint: dict[str, list[Any]]  # a few values of each output

@@ -29,6 +29,8 @@ _SAMPLE_NAME = re.compile(
     rf"(?<=\s')[^'\n]*{_SAMPLE_SUFFIX}(?=')|(?<![^\s'\"(])[^\s'\"(]+{_SAMPLE_SUFFIX}"
 )
 _ABSOLUTE = r"(?<![\w./>)\]*+?^-])(?P<top>/[\w.@-]+)|(?<!\w)(?:file://|~/|[A-Za-z]:\\)"
+# A config that was refused cannot tell its paths, but its message may quote one.
+_REFUSED_VALUE = re.compile(r"(?<=, but is )['\"\[{].*/.*['\"\]}]")
 _REST_OF_WORD = re.compile(r"\S*?(?=[.,:;'\")\]]*(?:\s|$))")
 _REST_OF_NAME = re.compile(rf"(?:(?![.,:;] | /).)*?\w{_SAMPLE_SUFFIX}")
 _WORD_END = re.compile(r"(?=[\s/.,:;'\")]|$)")
@@ -123,7 +125,7 @@ class _Redactor:
     def _text(self, text: str) -> str:
         for url in self._urls:
             text = text.replace(url, _bare(url))
-        text = _INSTALLATION.sub("", public(text))
+        text = _REFUSED_VALUE.sub(HIDDEN, _INSTALLATION.sub("", public(text)))
         return _SAMPLE_NAME.sub(HIDDEN, HIDDEN.join(self._between_paths(text)))
 
     def _between_paths(self, text: str) -> Iterator[str]:

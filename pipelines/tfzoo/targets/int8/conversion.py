@@ -76,12 +76,16 @@ def quantise(
             )
         best = Search(quantiser, evaluator, original, Path(scratch)).best()
         sample = feeds.sample(0, record.inputs)
-        outcome = report.Outcome(best, quantiser, len(calibrating), float_bytes, model, sample)
+        stored = Reference.open(original) if (original / REFERENCE).exists() else None
+        probe = stored.inputs if stored else None
+        outcome = report.Outcome(
+            best, quantiser, len(calibrating), float_bytes, model, sample, probe
+        )
         record = report.recorded(outcome, frozen, config, record)
         if not best.passed:
             raise VerificationError(report.failure(best), record.to_json())
-        if (original / REFERENCE).exists():
-            _renew_reference(Reference.open(original), best.folder)
+        if stored:
+            _renew_reference(stored, best.folder)
         _moved(best.folder, folder)
     return record
 

@@ -41,6 +41,7 @@ class Outcome:
     float_bytes: int
     original: Model
     sample: Sample  # for timing both
+    probe: Sample | None  # for the fingerprint, which must not tell of a real sample
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def recorded(outcome: Outcome, frozen: FrozenModel, config: Config, record: Conv
         record,
         fixes=[*record.fixes, *lower([step], frozen, config).journal.fixes],
         precision="int8",
-        verify=_verdict(record.verify, best, result(outcome.sample)),
+        verify=_verdict(record.verify, best, result(outcome.probe) if outcome.probe else {}),
         notes=[*record.notes, *_notes(section, best)],
         doubts=[*record.doubts, *_doubts(best.checks)],
         sections=record.sections | {"quantisation": asdict(section)},

@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from tfzoo.compose.composer import Composer
 from tfzoo.compose.overrides import GROUPS, key_of, value_of
 from tfzoo.pipeline.job import Job, name_of, plan
 from tfzoo.records.manifest import Failure, Manifest
+from tfzoo.records.plain import Json
 from tfzoo.records.privacy import names_a_place
 from tfzoo.storage.cache import fingerprint
-from tfzoo.storage.files import folder_name
+from tfzoo.storage.files import as_json, folder_name
 from tfzoo.targets import registry as targets
 from tfzoo_runtime.errors import TfzooError
 
@@ -59,12 +60,15 @@ def _entry(
 ) -> SweepEntry:
     values = {key_of(word): value_of(word) for word in words}
     variant = _variant(values, swept, unique)
+    known: Json = values  # tells the paths in an error
     try:
-        job = plan(composer.compose(words), variant)
+        composed = composer.compose(words)
+        known = as_json(asdict(composed.config))
+        job = plan(composed, variant)
     except TfzooError as error:
         model = values.get("model") or name_of(values.get("checkpoint", "/"))
         target = values.get("target", targets.DEFAULT)
-        manifest = Manifest(model, target, config=values, failure=Failure(str(error)))
+        manifest = Manifest(model, target, config=known, failure=Failure(str(error)))
         return SweepEntry(model, target + variant, None, manifest)
     return SweepEntry(job.model, job.target + variant, job, Manifest(job.model, job.target))
 
