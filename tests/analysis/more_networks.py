@@ -103,14 +103,14 @@ def odds_of_a_clipped_probability():
     return [chance]
 
 
-def dead_layer_in_the_judge():
-    def judge(x):
-        tf.tanh(dense(x, "judge/forgotten", 5))
-        return mlp(x, "judge", 1)
+def dead_layer_in_the_discriminator():
+    def discriminator(x):
+        tf.tanh(dense(x, "discriminator/forgotten", 5))
+        return mlp(x, "discriminator", 1)
 
     made = tf.tanh(mlp(fed("z", 2), "generator", 8))
-    fake, real = judge(made), judge(fed("real", 8))
-    minimise(fake - real, "judge")
+    fake, real = discriminator(made), discriminator(fed("real", 8))
+    minimise(fake - real, "discriminator")
     minimise(-fake, "generator")
     return [made]
 
@@ -145,7 +145,7 @@ PLAIN = [
     map_that_the_loss_slices,
     angular_margin,
     odds_of_a_clipped_probability,
-    dead_layer_in_the_judge,
+    dead_layer_in_the_discriminator,
     dropout_on_the_logits,
     unused_twin_of_a_layer_with_no_optimiser,
     readout_that_starts_on_a_fed_state,

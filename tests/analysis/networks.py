@@ -189,9 +189,9 @@ def embedding_beside_a_classifier():
 
 def adversary_on_one_batch():
     made = tf.tanh(mlp(fed("z", 2), "generator", 8))
-    verdicts = mlp(tf.concat([made, fed("real", 8)], 0), "judge", 1)
+    verdicts = mlp(tf.concat([made, fed("real", 8)], 0), "discriminator", 1)
     fake, real = tf.split(verdicts, 2)
-    minimise(fake - real, "judge")
+    minimise(fake - real, "discriminator")
     minimise(-fake, "generator")
     return [made]
 
@@ -199,8 +199,8 @@ def adversary_on_one_batch():
 def conditional_adversary():
     kind = fed("kind", 3)
     made = mlp(tf.concat([fed("z", 2), kind], 1), "generator", 8)
-    fake, real = (mlp(tf.concat([x, kind], 1), "judge", 1) for x in (made, fed("real", 8)))
-    minimise(tf.nn.softplus(fake) + tf.nn.softplus(-real), "judge")
+    fake, real = (mlp(tf.concat([x, kind], 1), "discriminator", 1) for x in (made, fed("real", 8)))
+    minimise(tf.nn.softplus(fake) + tf.nn.softplus(-real), "discriminator")
     minimise(tf.nn.softplus(-fake), "generator")
     return [made]
 
@@ -239,8 +239,8 @@ def data_in_the_graph():
 
 def noise_in_the_graph():
     made = tf.tanh(mlp(tf.random.normal([4, 2], name="z"), "generator", 8))
-    fake, real = (mlp(x, "judge", 1) for x in (made, fed("real", 8)))
-    minimise(tf.reduce_mean(fake) - tf.reduce_mean(real), "judge")
+    fake, real = (mlp(x, "discriminator", 1) for x in (made, fed("real", 8)))
+    minimise(tf.reduce_mean(fake) - tf.reduce_mean(real), "discriminator")
     minimise(-fake, "generator")
     return [made]
 
@@ -303,10 +303,10 @@ def both_directions():
     a, b = fed("a", 8), fed("b", 8)
     made_b, made_a = tf.tanh(mlp(a, "to_b", 8)), tf.tanh(mlp(b, "to_a", 8))
     cycles = abs(tf.tanh(mlp(made_b, "to_a", 8)) - a) + abs(tf.tanh(mlp(made_a, "to_b", 8)) - b)
-    fake = mlp(made_a, "judge_a", 1) ** 2 + mlp(made_b, "judge_b", 1) ** 2
-    real = (mlp(a, "judge_a", 1) - 1) ** 2 + (mlp(b, "judge_b", 1) - 1) ** 2
+    fake = mlp(made_a, "discriminator_a", 1) ** 2 + mlp(made_b, "discriminator_b", 1) ** 2
+    real = (mlp(a, "discriminator_a", 1) - 1) ** 2 + (mlp(b, "discriminator_b", 1) - 1) ** 2
     minimise(cycles - fake, "to_")
-    minimise(fake + real, "judge_")
+    minimise(fake + real, "discriminator_")
     return {"to_b": [made_b], "to_a": [made_a]}
 
 

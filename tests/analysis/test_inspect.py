@@ -101,12 +101,12 @@ def plain_copy():
 
 
 def generator():
-    def judge(x):
-        with v1.variable_scope("judge", reuse=v1.AUTO_REUSE):
+    def discriminator(x):
+        with v1.variable_scope("discriminator", reuse=v1.AUTO_REUSE):
             return tf.reduce_mean(conv(tf.nn.relu(conv(conv(x, "a"), "b")), "c"))
 
     made = tf.tanh(conv(image()), "wanted")
-    loss = judge(made) - judge(v1.placeholder(tf.float32, X.shape))
+    loss = discriminator(made) - discriminator(v1.placeholder(tf.float32, X.shape))
     v1.train.AdamOptimizer().minimize(loss)
 
 

@@ -202,9 +202,9 @@ def _left_out(survey: Survey, best: Network) -> list[str]:
     """Returns the trained kernels that belong to no network, and that do more than train one."""
     flow, split = survey.flow, survey.split
     outputs = [tensor for network in survey.networks for tensor in network.outputs]
-    used = union(flow.weights[tensor.node] for tensor in outputs) | split.judges.kernels
+    used = union(flow.weights[tensor.node] for tensor in outputs) | split.discriminators.kernels
     trained = [layer for layer in flow.layer_nodes if layer in flow.training.differentiated]
-    used |= union(flow.kernels[layer] for layer in trained if layer in split.judges.nodes)
+    used |= union(flow.kernels[layer] for layer in trained if layer in split.discriminators.nodes)
     # The labels that a head predicts may also pick class centres, or mask a capsule's decoder.
     taught = [
         t for head in best.heads if head.evidence is Evidence.TAUGHT for t in head.predictions

@@ -1,4 +1,4 @@
-"""Finds the networks that only judge another's result: discriminators, critics, feature losses."""
+"""Finds the networks that only score another's result: discriminators, critics, feature losses."""
 
 from collections import defaultdict
 
@@ -8,8 +8,8 @@ from tfzoo.graph import Node, Tensor, op_kinds
 _PACKING = op_kinds.named("Concat ConcatV2 Pad MirrorPad")
 
 
-class Judges:
-    """The places where one network's result enters another that judges it."""
+class Discriminators:
+    """The places where one network's result enters another that scores it."""
 
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
@@ -26,7 +26,7 @@ class Judges:
             layer for layer in entries if not any(t.node in self.nodes for t in layer.inputs)
         ]
         self.generated = [self._result_entering(layer, twins.get(layer)) for layer in self.entries]
-        # In a cycle, a generator also runs on the other's result, and is no judge for that.
+        # In a cycle, a generator also runs on the other's result, and is no discriminator.
         generating = union(flow.kernels[tensor.node] for tensor in self.generated)
         running = union(flow.kernel(layer) for layer in flow.layer_nodes if layer in self.nodes)
         self.kernels = running & ~generating

@@ -18,7 +18,7 @@ class Reason(Enum):
 
     SIGNED = "is in the serving signature"
     TRAINED = "feeds the loss, where it meets the labels"
-    GENERATED = "is fed to a network that judges it"
+    GENERATED = "is fed to a discriminator or a critic"
     PENALISED = "feeds the loss"
     MEASURED = "meets the labels in a metric"
     DECODED = "is a decoder's result"
@@ -77,7 +77,7 @@ class _Search:
             if node in self.split.model and node.op not in _PLUMBING and node not in self.updates:
                 yield from self._own_merits(node)
                 yield from self._uses(node)
-        for tensor in self.split.judges.generated:
+        for tensor in self.split.discriminators.generated:
             yield from ((made, Reason.GENERATED) for made in self.predictions.origins(tensor))
 
     def _own_merits(self, node: Node) -> Iterator[tuple[Tensor, Reason]]:
@@ -109,7 +109,7 @@ class _Search:
             if reader in split.loss and reader not in flow.machinery:
                 for tensor in flow.results_in(reader):
                     if tensor.node is node:
-                        yield from self._judged(reader, tensor)
+                        yield from self._scored(reader, tensor)
         is_unused_state = node.op in op_kinds.EXITS and flow.machinery.issuperset(node.readers)
         if not node.readers or is_unused_state:
             is_predicate = (
@@ -123,7 +123,7 @@ class _Search:
             elif any(reader.op.endswith("Summary") for reader in readers):
                 yield from ((t, Reason.SHOWN) for t in self.predictions.unadjusted(node.out()))
 
-    def _judged(self, reader: Node, tensor: Tensor) -> Iterator[tuple[Tensor, Reason]]:
+    def _scored(self, reader: Node, tensor: Tensor) -> Iterator[tuple[Tensor, Reason]]:
         if reader in self.before_layers or reader in self.updates:
             return
         labelled = self.flow.data(reader.out()) & self.split.labels
@@ -132,7 +132,7 @@ class _Search:
             reason = Reason.TRAINED if is_supervised else Reason.PENALISED
         else:
             reason = Reason.MEASURED if labelled else Reason.SHOWN
-        for prediction in self.predictions.judged_by(reader, tensor):
+        for prediction in self.predictions.scored_by(reader, tensor):
             yield prediction, reason
 
 

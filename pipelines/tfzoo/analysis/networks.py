@@ -21,7 +21,7 @@ class Objection(Enum):
 
     UNSAVED = "needs variables that the checkpoint lacks"
     COPY = "holds only copies of another network's weights"
-    JUDGE = "judges another network's result"
+    DISCRIMINATOR = "scores another network's result"
     UNTRAINED = "is trained by nothing in the graph"
     VALUE = "gives one plain number, as a critic does"
     FOLLOWER = "takes another network's input and result, as a critic does"
@@ -184,19 +184,21 @@ def _is_a_draw(head: Head, heads: list[Head]) -> bool:
 
 def _object(network: Network, split: Split, weights: _Weights, unsaved: int) -> None:
     flow, heads = split.flow, network.heads
-    is_judge = all(head.kernels & split.judges.kernels for head in heads)
+    is_discriminator = all(head.kernels & split.discriminators.kernels for head in heads)
     has_labels = any(head.evidence is Evidence.TAUGHT for head in heads)
     objections = {
         Objection.UNSAVED: any(flow.weights[tensor.node] & unsaved for tensor in network.outputs),
         Objection.COPY: within(network.kernels, weights.copies)
         or within(network.kernels, weights.overwritten),
-        Objection.JUDGE: is_judge,
+        Objection.DISCRIMINATOR: is_discriminator,
         Objection.UNTRAINED: not within(network.kernels, weights.trained),
         Objection.VALUE: all(_is_plain_number(flow, tensor) for tensor in network.outputs),
     }
     network.objections = [objection for objection, holds in objections.items() if holds]
     network.is_rival = not (
-        objections[Objection.UNSAVED] or objections[Objection.COPY] or (is_judge and not has_labels)
+        objections[Objection.UNSAVED]
+        or objections[Objection.COPY]
+        or (is_discriminator and not has_labels)
     )
 
 

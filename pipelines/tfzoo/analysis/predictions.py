@@ -65,8 +65,8 @@ class Predictions:
             return trail.origins
         return self._unadjusted.get(tensor.node, (tensor,))
 
-    def judged_by(self, reader: Node, tensor: Tensor) -> tuple[Tensor, ...]:
-        """Returns the predictions that this node of the loss judges when it reads the tensor."""
+    def scored_by(self, reader: Node, tensor: Tensor) -> tuple[Tensor, ...]:
+        """Returns the predictions that this node of the loss scores when it reads the tensor."""
         flow = self._flow
         plain = [t for t in reader.inputs if not flow.layers[t.node] and flow.data(t)]
         if reader.op == "L2Loss":

@@ -74,7 +74,12 @@ def inspect(source: Source, network: str | None = None) -> Inspection:
             _foresee_fixes(found, conversion)
     except TfzooError as error:
         found.notes.append(f"A conversion would stop: {error}")
-    statistics = input_statistics.foresee(conversion.draft)
+    try:
+        statistics = input_statistics.foresee(conversion.draft)
+    except TfzooError as error:
+        statistics = {}
+        if not any(str(error) in note for note in found.notes):
+            found.notes.append(f"The inputs' statistics cannot be read: {error}")
     found.inputs = [replace(port, trained_on=statistics.get(port.tensor)) for port in found.inputs]
     return found
 

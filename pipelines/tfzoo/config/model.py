@@ -23,7 +23,7 @@ class ScopeRule:
 
 @dataclass
 class InputConfig:
-    """An input is a tensor that the caller feeds; `range` and `fill` shape made-up values."""
+    """An input is a tensor that the caller feeds; `range` and `fill` shape synthetic values."""
 
     tensor: str
     """Any tensor, also one inside the graph or a port of a queue or iterator."""
@@ -33,9 +33,9 @@ class InputConfig:
     device_shape: list[int] | None = None
     """Its shape on a target that needs static shapes, if that differs from `shape`."""
     range: list[float] | None = None
-    """The lowest and the highest of its [made-up values](inputs.md)."""
+    """The lowest and the highest of its [synthetic values](inputs.md)."""
     fill: Any = None
-    """One made-up value throughout, as for a length."""
+    """One synthetic value throughout, as for a length."""
     optional: bool = False
     """Leave it out where the graph lacks it or does not read it."""
 

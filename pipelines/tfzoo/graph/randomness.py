@@ -36,14 +36,14 @@ class Cases(NamedTuple):
 
     draws: dict[Tensor, np.ndarray]  # a column for each random op
     chances: np.ndarray
-    stepped: bool  # the cases are all the outcomes there are, as with a coin
+    stepped: bool  # the cases are all the outcomes there are, as in a Bernoulli draw
 
     @property
     def is_sure(self) -> bool:
         return len(self.chances) == 1
 
     @property
-    def is_coin(self) -> bool:
+    def is_bernoulli(self) -> bool:
         return len(self.chances) == 2
 
     def rows(self, values: np.ndarray) -> np.ndarray:
@@ -56,7 +56,7 @@ class Cases(NamedTuple):
             return self.chances @ self.rows(values)
 
 
-class Meeting(NamedTuple):
+class Injection(NamedTuple):
     """A node at which a drawn tensor meets the model's data."""
 
     node: Node
@@ -94,12 +94,12 @@ class Randomness:
             self._sources[tensor] = None if unknown else self._find_sources(tensor.node, depth)
         return self._sources[tensor]
 
-    def meeting(self, node: Node) -> Meeting | None:
+    def injection(self, node: Node) -> Injection | None:
         if node not in self.members or node.op in op_kinds.SHAPE_READERS:
             return None
         for tensor in node.inputs:
             if (sources := self.sources(tensor)) and not self.sources(node.out()):
-                return Meeting(node, tensor, sources)
+                return Injection(node, tensor, sources)
         return None
 
     def cases(self, sources: Sources) -> Cases:

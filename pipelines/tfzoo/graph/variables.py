@@ -1,8 +1,9 @@
 """Which saved tensor belongs to each variable of the graph."""
 
 import re
+from copy import copy
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from google.protobuf.message import DecodeError
@@ -68,18 +69,25 @@ class Variables:
         self.weights = weights
         self.entries: dict[str, Entry] = weights.entries if weights else {}
         self._config = config
+        self.choice = config.weights  # which copy of each weight is read
         self._values: dict[str, np.ndarray] = {}
         # Fixes rewrite the assignments, so they are read now.
         assignments = graph.of_op(op_kinds.ASSIGNMENTS)
         self._table = _saver_table(graph, meta, assignments)
         self.shadows = _shadows(assignments)
 
+    def choosing(self, weights: Literal["raw", "ema"]) -> "Variables":
+        """Returns the same link, but to this copy of each weight."""
+        chosen = copy(self)
+        chosen.choice = weights
+        return chosen
+
     def saved(self, variable: Node) -> Saved:
         """Returns the tensor to load, which the checkpoint may lack."""
         plain = self.plain(variable)
-        if self._config.weights == "ema":
+        if self.choice == "ema":
             return plain._replace(key=self.ema_key(variable) or plain.key)
-        if self._config.weights == "master":
+        if self.choice == "master":
             return plain._replace(key=self._masters.get(plain.key, plain.key))
         return plain
 

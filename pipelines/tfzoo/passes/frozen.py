@@ -48,7 +48,7 @@ class FrozenModel:
     # The outputs as the source's own library computes them, where tfzoo built `reference` itself.
     independent: Graph | None = None
     reference_name: str = "the source's graph, run by TensorFlow"
-    fitting_guesses: dict[str, int] = field(default_factory=dict)  # which made-up inputs ran
+    fitting_guesses: dict[str, int] = field(default_factory=dict)  # which synthetic inputs ran
     uncut: "FrozenModel | None" = None  # the whole model, where a target has cut off its decoding
     mapping: mmap.mmap | None = None  # of the weights' file, once it is opened from the cache
 

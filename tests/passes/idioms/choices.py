@@ -68,7 +68,7 @@ def one_mask_for_all_steps(training):
     return recurrent(lambda new, old: new * mask, looped=True)
 
 
-def coin(chance):
+def bernoulli(chance):
     return tf.random.uniform([]) < chance
 
 
@@ -82,18 +82,22 @@ def residual(name, in_training, share, **facts):
 
 MEAN = {"doubt": "drop_scaling", "cure": {"drop_scaling": "mean"}}
 WHOLE = {"doubt": "drop_scaling", "cure": {"drop_scaling": "none"}, "guessed_right": False}
-residual("survival", lambda h, f: tf.cond(coin(0.7), lambda: h + f, lambda: h), 0.7, **MEAN)
-residual("as in Jasper", lambda h, f: tf.cond(coin(0.2), lambda: h, lambda: f + h), 1, **WHOLE)
-residual("rescaled", lambda h, f: tf.cond(coin(0.2), lambda: h, lambda: h + f / 0.8), 1)
+residual("survival", lambda h, f: tf.cond(bernoulli(0.7), lambda: h + f, lambda: h), 0.7, **MEAN)
+residual("as in Jasper", lambda h, f: tf.cond(bernoulli(0.2), lambda: h, lambda: f + h), 1, **WHOLE)
+residual("rescaled", lambda h, f: tf.cond(bernoulli(0.2), lambda: h, lambda: h + f / 0.8), 1)
 residual(
-    "or zeros", lambda h, f: h + tf.cond(coin(0.8), lambda: f / 0.8, lambda: tf.zeros_like(f)), 1
+    "or zeros",
+    lambda h, f: h + tf.cond(bernoulli(0.8), lambda: f / 0.8, lambda: tf.zeros_like(f)),
+    1,
 )
-residual("gate", lambda h, f: h + f * tf.cond(coin(0.7), lambda: 1.0, lambda: 0.0), 0.7, **MEAN)
+residual(
+    "gate", lambda h, f: h + f * tf.cond(bernoulli(0.7), lambda: 1.0, lambda: 0.0), 0.7, **MEAN
+)
 residual("mask", lambda h, f: h + f * tf.floor(0.7 + per_sample(f)), 0.7, **MEAN)
 residual("where", lambda h, f: tf.where(per_sample(f) < 0.7, h + f, h), 0.7, **MEAN)
 residual(
     "fed death rate",
-    lambda h, f: tf.cond(coin(scalar("r")), lambda: h, lambda: h + f),
+    lambda h, f: tf.cond(bernoulli(scalar("r")), lambda: h, lambda: h + f),
     1,
     doubt="rate",
     cure={"constants": [{"tensor": "r", "value": 0}]},
@@ -109,7 +113,9 @@ def _(training):
         normalised = normalisations.in_place(h @ kernel, variables, training)
         return tf.nn.relu(h + share * normalised if share < 1 else h + normalised)
 
-    return tf.cond(coin(0.6), lambda: block(1), lambda: tf.nn.relu(h)) if training else block(0.6)
+    return (
+        tf.cond(bernoulli(0.6), lambda: block(1), lambda: tf.nn.relu(h)) if training else block(0.6)
+    )
 
 
 def decoder(next_input):
@@ -137,7 +143,7 @@ def mixed(truth, own, rate):
 
 teacher("teacher forcing by where", lambda t, own, p: tf.where(per_sample(own) < p, t, own))
 teacher("scheduled sampling by where", lambda t, own, p: tf.where(per_sample(own) < p, own, t))
-teacher("teacher forcing by cond", lambda t, own, p: tf.cond(coin(p), lambda: t, lambda: own))
+teacher("teacher forcing by cond", lambda t, own, p: tf.cond(bernoulli(p), lambda: t, lambda: own))
 teacher("teacher forcing by masks", mixed)
 teacher("constant teacher forcing", lambda t, own, p: mixed(t, own, 0.5), doubt="random_choice")
 
@@ -157,7 +163,7 @@ def explores(best, any_action, epsilon):
 
 agent("epsilon greedy", lambda best, other: explores(best, other, scalar("epsilon")))
 agent("greedy share", lambda best, other: tf.where(uniform(best) < scalar("p"), best, other))
-agent("epsilon by cond", lambda b, other: tf.cond(coin(scalar("e")), lambda: other, lambda: b))
+agent("epsilon by cond", lambda b, other: tf.cond(bernoulli(scalar("e")), lambda: other, lambda: b))
 agent(
     "epsilon in a variable, behind a flag",
     lambda best, other: tf.cond(
@@ -182,8 +188,10 @@ def augmented(name, augment, **facts):
 
 
 augmented("random flip of a batch", tf.image.random_flip_left_right)
-augmented("random flip by cond", lambda x: tf.cond(coin(0.5), lambda: x[:, ::-1], lambda: x))
-augmented("random flip, fed", lambda x: tf.cond(coin(scalar("p")), lambda: x[:, ::-1], lambda: x))
+augmented("random flip by cond", lambda x: tf.cond(bernoulli(0.5), lambda: x[:, ::-1], lambda: x))
+augmented(
+    "random flip, fed", lambda x: tf.cond(bernoulli(scalar("p")), lambda: x[:, ::-1], lambda: x)
+)
 augmented("random brightness", lambda x: tf.image.random_brightness(x, 0.2))
 augmented("swap noise", lambda x: tf.where(uniform(x) < 0.1, uniform(x), x))
 augmented(
@@ -214,7 +222,7 @@ def teacher_forcing_in_a_loop(training):
 
     def step(time, own):
         forced = truth[:, time] @ embedding
-        fed = tf.cond(coin(rate), lambda: forced, lambda: own) if training else own
+        fed = tf.cond(bernoulli(rate), lambda: forced, lambda: own) if training else own
         return time + 1, tf.tanh(fed @ kernel)
 
     return tf.while_loop(lambda time, _: time < 3, step, (0, hidden()))[1]
@@ -245,5 +253,5 @@ def _(training):
         shortcut = sum(normalised(x, f"{name}_{index}") for index, x in enumerate(blocks))
         block = normalised(blocks[-1], name)
         sides = (lambda s=shortcut: s), (lambda s=shortcut, b=block: b + s)
-        blocks.append(tf.nn.relu(tf.cond(coin(0.2), *sides) if training else sides[1]()))
+        blocks.append(tf.nn.relu(tf.cond(bernoulli(0.2), *sides) if training else sides[1]()))
     return blocks[-1]

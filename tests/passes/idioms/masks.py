@@ -57,12 +57,12 @@ def stateless_dropout(h):
     return h * 2 * ones_where(tf.random.stateless_uniform(tf.shape(h), seed) < 0.5)
 
 
-def coin_mask(h):
+def bernoulli_mask(h):
     return tf.cast(tf.random.uniform(tf.shape(h), 0, 2, tf.int32), tf.float32)
 
 
 layer_idiom("alpha dropout by where", alpha_dropout)
-layer_idiom("dropout by random integers", lambda h: 2 * h * coin_mask(h))
+layer_idiom("dropout by random integers", lambda h: 2 * h * bernoulli_mask(h))
 layer_idiom("stateless dropout", stateless_dropout)
 layer_idiom("two dropouts in a row", lambda h: dropout(dropout(h, 0.9), 0.6))
 layer_idiom("rare dropout", lambda h: dropout(h, 0.9999))

@@ -186,3 +186,8 @@ def gate_that_a_script_sets(training):
     h, gate = hidden(), v1.get_variable("gate", initializer=float(not training), trainable=False)
     v1.assign(gate, scalar("new"))
     return h + gate * dense(h, "block")
+
+
+@idiom()
+def learnt_gain_that_is_still_one(training):
+    return hidden() * v1.get_variable("gain", initializer=1.0)

@@ -19,7 +19,7 @@ _INVERSE = Op("Rsqrt", _STEADIED)
 _GAINS = (Op("Rsqrt", _STEADIED, name="gain"), Op("Mul", _INVERSE, "scale", name="gain"))
 _SHIFTS = (Op("Sub", "offset", Op("Mul", "mean", "gain")), Op("Mul", Op("Neg", "mean"), "gain"))
 _CENTRED = Op("Sub", "x", "mean")
-_SPELLED_OUT = (
+_DECOMPOSED = (
     *(
         Op(op_kinds.ADDS, Op("Mul", "x", gain), shift) for gain in _GAINS for shift in _SHIFTS
     ),  # tf.nn.batch_normalization
@@ -55,7 +55,7 @@ def _batch_norms(node: Node) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         yield node.inputs[0], node.inputs[3], node.inputs[4]
     elif node.op == "BatchNormWithGlobalNormalization":
         yield node.inputs[0], node.inputs[1], node.inputs[2]
-    for found in matches_at(node, *_SPELLED_OUT):
+    for found in matches_at(node, *_DECOMPOSED):
         yield found["x"], found["mean"], found["variance"]
 
 

@@ -17,7 +17,6 @@ from tfzoo.passes.draft import Draft
 from tfzoo.passes.order import passes_until
 from tfzoo.passes.training import batch_norm
 from tfzoo.records.metadata import TrainedOn
-from tfzoo_runtime.errors import TfzooError
 
 _PICTURE_CHANNELS = (1, 3)
 _PIXEL_GAINS = (1 / 300, 1 / 30)  # from a division by 255 to one by a data set's deviation
@@ -44,11 +43,8 @@ def trained_on(draft: Draft) -> dict[str, TrainedOn]:
 def foresee(draft: Draft) -> dict[str, TrainedOn]:
     """Returns the same for any draft with outputs, whose batch norms it switches if need be."""
     conversion = Conversion(draft)
-    try:
-        conversion.run([] if draft.inputs else passes_until(batch_norm.use_moving_statistics))
-        return trained_on(conversion.draft)
-    except TfzooError:  # what stops a conversion is reported by those who foresee its fixes
-        return {}
+    conversion.run([] if draft.inputs else passes_until(batch_norm.use_moving_statistics))
+    return trained_on(conversion.draft)
 
 
 def pixel_inputs(draft: Draft) -> list[str]:

@@ -13,7 +13,6 @@ from tfzoo.detector.training import detectors, fields, layers, lite, pipeline, p
 from tfzoo.graph import Tensor, op_kinds, shape_attr
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.shapes import recorded_shape
-from tfzoo.graph.variables import Variables
 from tfzoo.passes.base import Report
 from tfzoo.passes.draft import Draft
 from tfzoo.records.doubt import Alternative, Doubt
@@ -47,13 +46,11 @@ def _with_exporters_weights(draft: Draft, report: Report, text: Message) -> Draf
     """Returns the draft with the weights that the exporter would take, unless the user chose."""
     if draft.config.weights != "auto":
         return draft
-    config = replace(draft.config, weights="raw")
     has_averages = any(map(draft.variables.ema_key, draft.graph.of_op(op_kinds.VARIABLES)))
     if has_averages and text["eval_config"].get("use_moving_averages", False):
-        config = replace(config, weights="ema")
         report.chose(f"The weights' moving averages are taken, as {text.file.name} asks.")
-    variables = Variables(draft.graph, draft.meta_graph, draft.variables.weights, config)
-    return replace(draft, config=config, variables=variables)
+        return replace(draft, variables=draft.variables.choosing("ema"))
+    return replace(draft, variables=draft.variables.choosing("raw"))
 
 
 def _from_training(

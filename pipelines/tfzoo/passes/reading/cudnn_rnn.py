@@ -35,12 +35,12 @@ def rebuild(draft: Draft, report: Report) -> None:
     report.fixed(stacks, "plain loops on the saved gate weights, without dropout")
     if stacks:
         report.unverified("the rebuilding of cuDNN's recurrent layers, which need a GPU to run")
-    if stacks and draft.config.weights == "ema":
+    if stacks and draft.variables.choice == "ema":
         raise TfzooError(
             "model.weights=ema would mix averaged weights with the raw ones of cuDNN's layers, of "
             "which only those are saved gate by gate. Set model.weights=raw."
         )
-    if stacks and draft.config.weights == "master":
+    if stacks and draft.variables.choice == "master":
         report.note("cuDNN's layers use their raw weights: only those are saved gate by gate.")
 
 

@@ -1,6 +1,6 @@
 """Lifts a model out of the loop in which a TPU trains it.
 
-Each turn of that loop takes a batch from the infeed. What is left is one turn, as a plain graph.
+Each iteration takes a batch from the infeed. What is left is one iteration, as a plain graph.
 """
 
 from tfzoo.graph import Graph, Node, op_kinds

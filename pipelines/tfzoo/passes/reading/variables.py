@@ -81,7 +81,7 @@ def _scope_rule(missing: dict[str, Node], saved: dict[str, Entry]) -> tuple[str,
 
 
 def _report_choice(draft: Draft, report: Report, needed: list[Node]) -> None:
-    variables, wanted = draft.variables, draft.config.weights
+    variables, wanted = draft.variables, draft.variables.choice
     swapped = [node for node in needed if variables.saved(node) != variables.plain(node)]
     if wanted not in ("auto", "raw") and not swapped:
         raise TfzooError(
@@ -96,7 +96,7 @@ def _report_choice(draft: Draft, report: Report, needed: list[Node]) -> None:
 def doubt_averages(draft: Draft) -> list[Doubt]:
     """Returns the question which weights are meant, where the checkpoint has their averages too."""
     needed = (node for node in draft.path(controls=True) if node.op in op_kinds.VARIABLES)
-    if draft.config.weights != "auto" or not any(map(draft.variables.ema_key, needed)):
+    if draft.variables.choice != "auto" or not any(map(draft.variables.ema_key, needed)):
         return []
     text = "The checkpoint holds both the weights and their moving averages."
     meanings = {"raw": "the weights", "ema": "their moving averages"}

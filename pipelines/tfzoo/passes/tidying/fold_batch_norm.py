@@ -20,7 +20,7 @@ _BIASED_LAYER = Op(
 _FUSED = Op(
     op_kinds.FUSED_BATCH_NORMS, "x", *[_CONSTANT] * 4, where=lambda node: not in_training_mode(node)
 )
-# This is what a spelled-out batch norm starts with, once its constants are folded.
+# This is what a decomposed batch norm starts with, once its constants are folded.
 _SCALED = Op(
     "Mul", "x", Op("Const", name="gain", where=lambda node: len(node.value_shape) == 1, direct=True)
 )

@@ -34,14 +34,14 @@ def remove(draft: Draft, report: Report) -> None:
 
 def _alpha_dropout_input(place: Place, end: Node) -> Tensor | None:
     """Returns the tensor whose zero mean and unit variance the node keeps, as it drops values."""
-    if not place.cases.is_coin or end is place.node:
+    if not place.cases.is_bernoulli or end is place.node:
         return None
     outcomes = place.outcomes(end)
     varies = np.ptp(outcomes, axis=1) > 0
     if varies.sum() != 1:
         return None
     kept, dropped, keep = outcomes[varies][0], outcomes[~varies][0, 0], place.cases.chances[varies]
-    for tensor in place.meeting.others:
+    for tensor in place.injection.others:
         entering = place.trial.values.get(tensor)
         if entering is None or entering.ndim != 1 or not np.ptp(entering):
             continue

@@ -1,6 +1,6 @@
-"""Splits a choice on a coin and a condition in two, as where word dropout spares the padding.
+"""Splits a choice by a Bernoulli draw and a condition, as where word dropout spares the padding.
 
-`where(coin and allowed, a, b)` becomes `where(coin, where(allowed, a, b), b)`. The coin then
+`where(draw and allowed, a, b)` becomes `where(draw, where(allowed, a, b), b)`. The draw then
 chooses alone, which is the form that the other passes read.
 """
 
@@ -23,14 +23,14 @@ def split(draft: Draft, report: Report) -> None:
     done: list[Node] = []
     for node in (node for node in path if node.op in op_kinds.SELECTS):
         for found in matches(node.inputs[0], _BOTH):
-            coin, allowed = sorted(found.values(), key=lambda tensor: tensor.node not in random)
-            shapes = [recorded_shape(tensor) for tensor in (node.inputs[0], coin, allowed)]
-            if coin.node not in random or coin.node in computed or allowed.node in random:
+            draw, allowed = sorted(found.values(), key=lambda tensor: tensor.node not in random)
+            shapes = [recorded_shape(tensor) for tensor in (node.inputs[0], draw, allowed)]
+            if draw.node not in random or draw.node in computed or allowed.node in random:
                 continue
             if shapes[0] is not None and shapes[0] == shapes[1] == shapes[2]:
                 _, changed, plain = node.inputs
                 name = f"{node.name}/allowed"
                 inner = graph.add(node.op, name, [allowed, changed, plain], T=plain.dtype)
-                graph.become(node, node.op, [coin, inner, plain], T=plain.dtype)
+                graph.become(node, node.op, [draw, inner, plain], T=plain.dtype)
                 done.append(node)
-    report.fixed(done, "split into a choice by the coin, and one by the data")
+    report.fixed(done, "split into a choice by the draw, and one by the data")

@@ -39,9 +39,9 @@ def remove(draft: Draft, report: Report) -> None:
             places.replace(end, clean)
             removed += [end, *place.sources]
         elif place.node.op == "Mul" and (
-            place.meeting.sources in weights or _is_slope(place) or _shakes_branches(place)
+            place.injection.sources in weights or _is_slope(place) or _shakes_branches(place)
         ):
-            weights.add(place.meeting.sources)
+            weights.add(place.injection.sources)
             places.scale(place, float(place.cases.chances @ place.drawn_values))
             averaged += [place.node, *place.sources]
     report.fixed(removed, "removed")
@@ -74,7 +74,7 @@ def _doubt_purpose(draft: Draft, report: Report, place: Place, end: Node, clean:
 
 def _other_purpose(draft: Draft, place: Place, end: Node, clean: Tensor) -> str | None:
     """Returns a clause on why the noise may be more than a regulariser."""
-    makers = history(place.meeting.drawn)
+    makers = history(place.injection.drawn)
     trainable = collection_variables(draft.meta_graph, "trainable_variables")
     if any(node.name in trainable for node in makers):
         return "its size was learnt, so it may be part of the model"
@@ -112,7 +112,7 @@ def _is_slope(place: Place) -> bool:
 
 def _shakes_branches(place: Place) -> bool:
     """Returns whether the draw shifts weight from one branch of layers to another."""
-    (branch,) = place.meeting.others
+    (branch,) = place.injection.others
     weights = place.drawn_values
     if not np.isfinite(weights).all() or not np.ptp(weights):
         return False

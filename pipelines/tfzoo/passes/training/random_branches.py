@@ -1,4 +1,4 @@
-"""Settles each `tf.cond` on a coin, as in stochastic depth or a random flip."""
+"""Settles each `tf.cond` on a Bernoulli draw, as in stochastic depth or a random flip."""
 
 import math
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from tfzoo.passes.training.random_choices import is_augmentation
 
 
 class _Block(NamedTuple):
-    """The result of the layers that a coin may skip is this input of the `reader`."""
+    """The result of the layers that a draw may skip is this input of the `reader`."""
 
     reader: Node
     place: int
@@ -71,18 +71,18 @@ def settle(draft: Draft, report: Report) -> None:
 
 
 def _chance_of(draft: Draft, randomness: Randomness, predicate: Tensor) -> float | None:
-    """Returns how likely the predicate is to hold, if a coin alone decides it."""
+    """Returns how likely the predicate is to hold, if a Bernoulli draw alone decides it."""
     sources = randomness.sources(predicate)
     if not sources or random_places.is_kept(draft, sources):
         return None
     cases = randomness.cases(sources)
-    if not (cases.is_coin or cases.is_sure):
+    if not (cases.is_bernoulli or cases.is_sure):
         return None
     return float(cases.chances @ randomness.values(predicate, cases))
 
 
 def _select_between_numbers(graph: Graph, numbers: Numbers, result: Conditional) -> None:
-    """Spells a choice between two numbers without branches, so that it can be read as a mask."""
+    """Rewrites a choice between two numbers without branches, so that it can be read as a mask."""
     values = [numbers.interpreter.constant(side) for side in result.sides]
     pivots = [skip(pivot.out()) for side in result.sides for pivot in side.node.controls]
     switch = next((pivot for pivot in pivots if pivot.op in op_kinds.SWITCHES), None)

@@ -39,7 +39,7 @@ def settle(draft: Draft, report: Report) -> None:
         if choice is None:
             continue
         if choice.other and choice.own.dtype.is_float and builds_on(choice.own, choice.other):
-            skips_block = is_per_sample(place.meeting.sources)
+            skips_block = is_per_sample(place.injection.sources)
             share = random_places.share_kept(draft, choice.chance) if skips_block else choice.chance
             places.replace(choice.end, _blend(draft.graph, choice, share))
             (blocks if skips_block else zoneouts).append(choice.end)
@@ -47,7 +47,7 @@ def settle(draft: Draft, report: Report) -> None:
             places.replace(choice.end, choice.own)
             taken.append(choice.end)
             if not is_augmentation(choice.own, choice.other):
-                guessed[place.meeting.drawn] = [choice.own, *filter(None, [choice.other])]
+                guessed[place.injection.drawn] = [choice.own, *filter(None, [choice.other])]
     report.fixed(zoneouts, "the old and the new state blended", name="zoneout")
     report.fixed(blocks, "every block runs", name="stochastic_depth")
     report.fixed(taken, "always the model's own value")
@@ -65,8 +65,8 @@ def is_augmentation(own: Tensor, other: Tensor | None) -> bool:
 
 
 def _choice(place: Place) -> _Choice | None:
-    """Returns the nearest node that is one tensor or another, as a coin falls."""
-    for end in place.ends if place.cases.is_coin else ():
+    """Returns the nearest node that is one tensor or another, by a Bernoulli draw."""
+    for end in place.ends if place.cases.is_bernoulli else ():
         sides = _sides(place, end)
         own = models_own(*sides) if sides else None
         if sides and own is not None and (tensor := sides[own]):
@@ -76,7 +76,7 @@ def _choice(place: Place) -> _Choice | None:
 
 def _sides(place: Place, end: Node) -> list[Tensor | None] | None:
     """Returns what the node equals in each case, with None for a number other than zero."""
-    if end.op in op_kinds.SELECTS and end.inputs[0] == place.meeting.drawn:
+    if end.op in op_kinds.SELECTS and end.inputs[0] == place.injection.drawn:
         return [end.inputs[1 if holds else 2] for holds in place.drawn_values]
     sides: list[Tensor | None] = []
     for outcome in place.outcomes(end):

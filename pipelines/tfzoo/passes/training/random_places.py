@@ -1,4 +1,4 @@
-"""The places where randomness meets the model's data, and what the passes that end it share."""
+"""The places where randomness enters the model's data, for the passes that remove it."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -9,7 +9,7 @@ import numpy as np
 
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
-from tfzoo.graph.randomness import Meeting, Randomness
+from tfzoo.graph.randomness import Injection, Randomness
 from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.signal import history
 from tfzoo.graph.trial import LINEAR, Trial
@@ -22,7 +22,7 @@ from tfzoo_runtime.ports import split_name
 
 TOLERANCE = 2e-3  # a float16 graph rounds 1 / keep this coarsely
 _PRENET = re.compile("pre_?net", re.IGNORECASE)
-_LONGEST_IDIOM = 4  # in ops after the meeting
+_LONGEST_IDIOM = 4  # in ops after the injection
 
 
 def names_source(pattern: str, source: Node) -> bool:
@@ -37,16 +37,20 @@ def is_kept(draft: Draft, sources: Collection[Node]) -> bool:
 
 
 class Place:
-    """A meeting, with the nodes at which its idiom may end and a run of all of them."""
+    """A node that mixes a random tensor into the data, and the few nodes that follow it.
 
-    def __init__(self, randomness: Randomness, meeting: Meeting) -> None:
-        self.randomness, self.meeting = randomness, meeting
-        self.node, self.sources = meeting.node, sorted(meeting.sources, key=lambda n: n.name)
-        self.cases = randomness.cases(meeting.sources)
+    An idiom such as dropout may end at any of these `ends`. The `trial` evaluates them all, for
+    each outcome of the draw.
+    """
+
+    def __init__(self, randomness: Randomness, injection: Injection) -> None:
+        self.randomness, self.injection = randomness, injection
+        self.node, self.sources = injection.node, sorted(injection.sources, key=lambda n: n.name)
+        self.cases = randomness.cases(injection.sources)
 
     @cached_property
     def drawn_values(self) -> np.ndarray:
-        return self.randomness.values(self.meeting.drawn, self.cases)
+        return self.randomness.values(self.injection.drawn, self.cases)
 
     @cached_property
     def ends(self) -> list[Node]:
@@ -58,7 +62,7 @@ class Place:
         return self.randomness.trial(self.cases, self.ends)
 
     def ends_through(self, ops: Collection[str]) -> list[Node]:
-        """Returns the meeting's node and those that follow it by these ops, the nearest first."""
+        """Returns the node and those that follow it by these ops, the nearest first."""
         found, latest = [self.node], [self.node]
         for _ in range(_LONGEST_IDIOM):
             readers = (r for node in latest for _, r in self.randomness.read_tensors(node))
@@ -91,9 +95,9 @@ class Places:
 
     def __iter__(self) -> Iterator[Place]:
         for node in self._path:
-            meeting = self.randomness.meeting(node)
-            if meeting and not is_kept(self._draft, meeting.sources):
-                yield Place(self.randomness, meeting)
+            injection = self.randomness.injection(node)
+            if injection and not is_kept(self._draft, injection.sources):
+                yield Place(self.randomness, injection)
 
     def replace(self, end: Node, tensor: Tensor) -> None:
         former = [operand.node for operand in end.inputs]
@@ -108,7 +112,7 @@ class Places:
 
     def scale(self, place: Place, factor: float) -> None:
         """Makes a product with a drawn tensor a product with this number."""
-        (data,) = place.meeting.others
+        (data,) = place.injection.others
         self.replace(place.node, scaled(self._draft.graph, place.node, data, factor))
 
 

@@ -1,6 +1,6 @@
 """Finds the value of a fed rate or noise level at which the model is not disturbed.
 
-`U < p` may keep a value or drop it, so the spelling tells nothing. The rate is run at 0 and at 1.
+`U < p` may keep a value or drop it, so its form tells nothing. The rate is run at 0 and at 1.
 The right value leaves nothing to chance, and lets the model's own data through.
 """
 
@@ -58,8 +58,8 @@ class Draws(NamedTuple):
     has_mask: bool  # some of them drop values, where others add noise
 
 
-class _Calm(NamedTuple):
-    """A value of the rate leaves nothing to chance, and lets these tensors through."""
+class _Deterministic(NamedTuple):
+    """The tensors that get through at a value of the rate that leaves nothing to chance."""
 
     passed: list[Tensor]
 
@@ -100,7 +100,7 @@ class Rates:
         if not setting.out().dtype.is_float:
             return Draws([], False)
         randomness = self._randomness(setting, 0.5)
-        found = [randomness.sources(drawn) for drawn, _ in self._meetings(randomness, setting)]
+        found = [randomness.sources(drawn) for drawn, _ in self._injections(randomness, setting)]
         groups = list(filter(None, found))
         has_mask = any(randomness.cases(group).stepped for group in groups)
         return Draws(sorted({node for group in groups for node in group}, key=str), has_mask)
@@ -137,25 +137,25 @@ class Rates:
     def _conditionals(self) -> dict[Tensor, list[Conditional]]:
         return conditionals(self._path)
 
-    def _try(self, setting: Node, value: float) -> _Calm | None:
+    def _try(self, setting: Node, value: float) -> _Deterministic | None:
         """Returns None unless the setting governs draws, and with this value they are idle."""
         randomness = self._randomness(setting, value)
-        meetings = self._meetings(randomness, setting)
+        injections = self._injections(randomness, setting)
         passed = []
-        for drawn, reader in meetings:
+        for drawn, reader in injections:
             sources = randomness.sources(drawn) or frozenset()
             values = randomness.values(drawn, randomness.cases(sources))
             if is_kept(self._draft, sources) or not np.isfinite(values).all() or np.ptp(values):
                 return None
             passed.append(self._passed(drawn, reader, bool(values[0])))
-        return _Calm(list(filter(None, passed))) if meetings else None
+        return _Deterministic(list(filter(None, passed))) if injections else None
 
-    def _meetings(self, randomness: Randomness, setting: Node) -> list[tuple[Tensor, Node]]:
+    def _injections(self, randomness: Randomness, setting: Node) -> list[tuple[Tensor, Node]]:
         """Returns the drawn tensors that the setting governs, each with an op that reads it.
 
         There are none if this value of the setting would spoil the data on another way.
         """
-        meetings = []
+        injections = []
         visited, pending = {setting}, [setting]
         while pending:
             for tensor, reader in randomness.read_tensors(pending.pop()):
@@ -167,8 +167,8 @@ class Rates:
                     pending += [] if reader in visited else [reader]
                     visited.add(reader)
                 elif randomness.sources(tensor):
-                    meetings.append((tensor, reader))
-        return meetings
+                    injections.append((tensor, reader))
+        return injections
 
     def _passed(self, drawn: Tensor, reader: Node, holds: bool) -> Tensor | None:
         """Returns the data that an op lets through, where the drawn tensor is zero or is not."""

@@ -41,7 +41,9 @@ def _is_gate(draft: Draft, variable: Node, path: list[Node]) -> bool:
     members = set(path)
     writers = [n for n in variable.readers if n.op in ("Assign", "AssignVariableOp")]
     origins = [history(writer.inputs[1]) for writer in writers]
-    from_outside = (nodes for nodes in origins if nodes.isdisjoint(members))
+    # A saver's file name is a placeholder too.
+    unsaved = (nodes for nodes in origins if not any(n.op in op_kinds.RESTORES for n in nodes))
+    from_outside = (nodes for nodes in unsaved if nodes.isdisjoint(members))
     if not any(node.op in _SET_FROM for nodes in from_outside for node in nodes):
         return False
     settings = members - signal_of(path)
