@@ -9,8 +9,10 @@ from tests.support import tiny
 from tfzoo import cli
 from tfzoo.compose import catalogue
 from tfzoo.compose.composer import Composer
+from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets import registry
 from tfzoo.targets.base import Extra
+from tfzoo.tasks import registry as tasks
 
 IR = registry.find("ir")
 
@@ -68,17 +70,41 @@ def test_a_missing_extra_gets_the_install_command(words, monkeypatch):
         tfzoo.convert(words, target="ir")
 
 
-def test_the_adapted_model_is_both_written_and_verified(words, monkeypatch):
-    def tripled(frozen, config):
-        graph = frozen.reference.copy()
-        graph.become_constant(graph["w"], graph["w"].value * 3)
-        return replace(frozen, graph=graph, reference=graph, notes=["tripled"])
+def tripled(frozen, config):
+    graph = frozen.reference.copy()
+    graph.become_constant(graph["w"], graph["w"].value * 3)
+    return replace(frozen, graph=graph, reference=graph, notes=["tripled"])
 
+
+def test_the_adapted_model_is_both_written_and_verified(words, monkeypatch):
     monkeypatch.setattr(IR, "adapt", tripled)
     result = tfzoo.convert(words, target="ir")
     assert result.manifest["verify"]["verdict"] == "passed"
     assert "tripled" in result.manifest["notes"]
     assert tfzoo.load(result)({"x": [[1, 1, 1, 1]]})["y:0"].tolist() == [[6, 6, 6, 6]]
+
+
+def test_a_changed_reference_replaces_that_of_the_sources_own_library(words, monkeypatch):
+    opened = FrozenModel.open
+
+    def with_independent(folder):
+        frozen = opened(folder)
+        return replace(frozen, independent=frozen.reference, reference_name="its library")
+
+    monkeypatch.setattr(FrozenModel, "open", with_independent)
+    monkeypatch.setattr(IR, "adapt", tripled)
+    verify = tfzoo.convert(words, target="ir").manifest["verify"]
+    assert verify["verdict"] == "passed"
+    assert "the target's change" in verify["reference"]
+
+
+def test_an_error_in_a_tasks_own_words_is_not_swallowed(words, monkeypatch):
+    def fail(model):
+        raise tfzoo.TfzooError("a real fault")
+
+    monkeypatch.setattr(tasks.find(None), "preparation", fail)
+    with pytest.raises(tfzoo.TfzooError, match="a real fault"):
+        tfzoo.convert(words, target="frozen_pb")
 
 
 def test_verification_loads_the_result_on_the_writers_device(words, monkeypatch):

@@ -145,12 +145,6 @@ class Target:
         """Writes the result's files into the empty folder."""
         return import_module(self.writer).write(frozen, config, folder)
 
-    def finish(
-        self, frozen: FrozenModel, config: Config, folder: Path, record: Converted
-    ) -> Converted:
-        """Returns the verified result's record, after the INT8 step."""
-        return import_module("tfzoo.targets.int8.step").run(self, frozen, config, folder, record)
-
     def write_usage(self, model: Description, config: Config, record: Converted) -> Usage:
         """Adds to the finished result any files that help to use it."""
         return Usage()

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import cast
 
@@ -17,8 +17,9 @@ from tfzoo.records.privacy import names_a_place
 from tfzoo.records.verification import Verification
 from tfzoo.targets import registry as targets
 from tfzoo.targets.base import Artifact, Target
+from tfzoo.targets.int8 import step as int8
 from tfzoo.tasks import registry as tasks
-from tfzoo_runtime.errors import TfzooError, VerificationError
+from tfzoo_runtime.errors import VerificationError
 from tfzoo_runtime.model import write_description
 
 
@@ -32,7 +33,7 @@ def convert(
     target = targets.find(config.target.name)
     target.refuse_foreign_keys(config.target)
     target.require_extra()
-    frozen = target.adapt(frozen, config)
+    frozen = _adapted(target, frozen, config)
     doubts = [*frozen.doubts, *open_dataset(frozen, config).doubts()]
     ask(doubts)
     started = time.monotonic()
@@ -56,9 +57,18 @@ def convert(
         record.verify = cast(VerifySection, asdict(report))
         if failure:
             raise VerificationError(failure, record.to_json())
-    record = target.finish(frozen, config, folder, record)
+    record = int8.run(target, frozen, config, folder, record)
     write_guides(folder, config, record)
     return record
+
+
+def _adapted(target: Target, frozen: FrozenModel, config: Config) -> FrozenModel:
+    adapted = target.adapt(frozen, config)
+    if frozen.independent is None or adapted.reference is frozen.reference:
+        return adapted
+    # The graph from the source's own library lacks the target's change.
+    name = "tfzoo's rebuild of the model, with the target's change"
+    return replace(adapted, independent=None, reference_name=name)
 
 
 def _write(target: Target, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
@@ -81,13 +91,10 @@ def _write(target: Target, frozen: FrozenModel, config: Config, folder: Path) ->
 
 
 def _preparation(frozen: FrozenModel, artifact: Artifact, config: Config) -> str | None:
-    """Returns the task's words on its inputs. A model that was cut may no longer suit its task."""
+    """Returns the task's words on its inputs."""
     task, options = config.model.processing, config.model.processing_options
     model = StandIn(frozen, artifact.inputs, task, options, run=dict)
-    try:
-        return tasks.find(task).preparation(model)
-    except TfzooError:
-        return None
+    return tasks.find(task).preparation(model)
 
 
 def _verify(
