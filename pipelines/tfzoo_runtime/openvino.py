@@ -201,4 +201,15 @@ def open_engine(
 ) -> Callable[[Arrays], Arrays]:
     if device not in (None, "CPU"):
         _check_device(str(device))
-    return chained(runtime, lambda part: open_part(folder, part, device))
+    run = chained(runtime, lambda part: open_part(folder, part, device))
+
+    def run_within_32_bits(feeds: Arrays) -> Arrays:
+        for name, array in feeds.items():
+            if array.dtype == np.int64 and (array != array.astype(np.int32)).any():
+                raise TfzooError(
+                    f"{name} holds integers beyond 32 bits, which OpenVINO would cut short. "
+                    "Convert with target=onnx or target=frozen_pb."
+                )
+        return run(feeds)
+
+    return run_within_32_bits

@@ -41,7 +41,16 @@ class Runner:
             interpreter.invoke()
         except (ValueError, RuntimeError) as error:
             raise TfzooError(f"LiteRT could not run the model: {_reason_of(error)}") from error
-        return [_decoded(interpreter.get_tensor(port["index"]), port) for port in self._outputs]
+        return [_decoded(self._output(place), port) for place, port in enumerate(self._outputs)]
+
+    def _output(self, place: int) -> np.ndarray:
+        try:
+            return np.asarray(self._interpreter.get_tensor(self._outputs[place]["index"]))
+        except ValueError as error:  # LiteRT hands over no empty tensor
+            port = self._interpreter.get_output_details()[place]
+            if 0 not in port["shape"]:
+                raise TfzooError(f"LiteRT gave no {port['name']}: {_reason_of(error)}") from error
+            return np.empty(port["shape"], port["dtype"])
 
     def _make_room(self, shapes: list[tuple[int, ...]]) -> None:
         if shapes != self._shapes:

@@ -1,6 +1,6 @@
 """Tensors with Python's operators, so that a rule reads like its formula.
 
-Every op that they add is one that TensorFlow 1.4 has.
+Every op that they add, but that of `choose`, is one that TensorFlow 1.4 has.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tfzoo.graph.builder import Builder
+from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.node import Tensor
 
 
@@ -62,6 +63,9 @@ class Term:
     def __mul__(self, other: Any) -> "Term":
         return self.pair("Mul", other)
 
+    def __neg__(self) -> "Term":
+        return self.op("Neg")
+
     def __truediv__(self, other: Any) -> "Term":
         return self.pair("RealDiv", other)
 
@@ -81,6 +85,12 @@ class Term:
         """Returns 1 where the comparison holds and 0 elsewhere, by default in this dtype."""
         return self.pair(comparison, other).cast(dtype or self.dtype)
 
+    def choose(self, if_true: Any, if_false: Any) -> "Term":
+        """Returns one or the other by this condition. One of them at least is a term."""
+        like = if_true if isinstance(if_true, Term) else if_false
+        sides = (x if isinstance(x, Term) else like.constant(x) for x in (if_true, if_false))
+        return self.op("SelectV2", *sides, T=like.dtype)
+
     def clip(self, low: Any, high: Any) -> "Term":
         return self.pair("Maximum", low).pair("Minimum", high)
 
@@ -97,6 +107,15 @@ class Term:
     def static_shape(self) -> list[int] | None:
         """An input of a rule has this shape, as TensorFlow infers it. An open size is -1."""
         return self.builder.shapes().get(str(self.tensor))
+
+    @property
+    def rank(self) -> int | None:
+        return None if (shape := self.static_shape) is None else len(shape)
+
+    @property
+    def value(self) -> np.ndarray | None:
+        """A term that depends on no input has this value."""
+        return evaluate(self.tensor)
 
     def sizes(self, rank: int) -> list["Term"]:
         shape = self.shape
@@ -130,9 +149,10 @@ class Term:
     def joined(self, *others: "Term", axis: int = 0) -> "Term":
         return self.op("ConcatV2", *others, axis, N=1 + len(others))
 
-    def padded(self, *widths: tuple["int | Term", "int | Term"]) -> "Term":
-        """Returns the term with that many zeros before and after each axis."""
-        return self.op("Pad", self.vector(*(n for pair in widths for n in pair)).reshape(-1, 2))
+    def padded(self, *widths: Sequence["int | Term"], fill: float = 0) -> "Term":
+        """Returns the term with that many values before and after each axis."""
+        margins = self.vector(*(n for pair in widths for n in pair)).reshape(-1, 2)
+        return self.op("PadV2", margins, self.constant(fill)) if fill else self.op("Pad", margins)
 
 
 def _tensors(operands: Sequence[Any]) -> list[Any]:

@@ -48,7 +48,6 @@ MODEL_PASSES = (
     model_repairs.name_squeezed_axes,
     model_repairs.add_axes_afterwards,
     model_repairs.keep_same_padding,
-    model_repairs.decompose_lrn,
     model_repairs.align_factors,
 )
 # These follow the optimiser.

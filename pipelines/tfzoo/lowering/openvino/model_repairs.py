@@ -1,7 +1,5 @@
 """Repairs that need shapes, made on what OpenVINO's frontend gives."""
 
-import functools
-
 import numpy as np
 
 from tfzoo.graph.openvino import (
@@ -151,24 +149,6 @@ def prevent_fusion(pad: Node) -> None:
         pad.input(3).replace_source_output(floats(1e-25).output(0))
 
 
-def _decompose_lrn(node: Node) -> Node:
-    data, attributes = node.input_value(0), node.get_attributes()
-    width, axis = attributes["size"], constant_input(node, 1).item() % 4
-    on_axis = np.arange(4) == axis
-    margin = integers(on_axis * (width // 2))
-    squares = ops.pad(ops.multiply(data, data), margin, margin, "constant")
-
-    def shifted(offset: int) -> Node:
-        end = on_axis * (offset + 1 - width)
-        bounds = map(integers, (on_axis * offset, end, [1] * 4))
-        return ops.strided_slice(squares, *bounds, [0] * 4, [int(each == 0) for each in end])
-
-    total = functools.reduce(ops.add, map(shifted, range(width)))
-    scaled = ops.multiply(total, floats(attributes["alpha"] / width))
-    base = ops.add(scaled, floats(attributes["bias"]))
-    return ops.multiply(data, ops.power(base, floats(-attributes["beta"])))
-
-
 def _align_factor(node: Node) -> None:
     """Gives a vector of factors the rank of the tensor that it scales.
 
@@ -187,9 +167,6 @@ add_axes_afterwards = layer_pass(
     "openvino_strided_slice",
     {"StridedSlice": _add_axes_afterwards},
     "New axes are added after the slice, or OpenVINO slices the wrong ones.",
-)
-decompose_lrn = layer_pass(
-    "openvino_lrn", {"LRN": _decompose_lrn}, "Decomposed, or the CPU plugin may get it wrong."
 )
 align_factors = layer_pass("openvino_factors", {"Multiply": _align_factor})
 drop_axes_afterwards = layer_pass(

@@ -1,5 +1,6 @@
 """CropAndResize as gathers. TFLite lacks the op, and tf2onnx makes a loop of it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,15 +25,16 @@ def _gather_crops(
     node: Node, images: Term, boxes: Term, image_numbers: Term, size: Term
 ) -> list[Term] | None:
     counts = evaluate(size.tensor)
-    if counts is None or node.attr("method", "bilinear") != "bilinear":
+    if counts is None:
         return None
+    is_nearest = node.attr("method") == "nearest"
     _, height, width, channels = (
         measured if known < 0 else measured.constant(known)
         for known, measured in zip(images.static_shape or [-1] * 4, images.sizes(4), strict=True)
     )
     top, left, bottom, right = boxes.split(4, axis=1)
-    rows = _taps(top, bottom, height, (int(counts[0]), 1))
-    columns = _taps(left, right, width, (1, int(counts[1])))
+    rows = _taps(top, bottom, height, (int(counts[0]), 1), is_nearest)
+    columns = _taps(left, right, width, (1, int(counts[1])), is_nearest)
     pixels = images.cast(np.float32).reshape(-1, channels)
     first_row = image_numbers.reshape(-1, 1, 1) * height
     parts, weights = [], []
@@ -46,7 +48,16 @@ def _gather_crops(
     return [sum(parts[1:], parts[0])]
 
 
-def _taps(start: Term, end: Term, length: Term, layout: tuple[int, int]) -> tuple[_Taps, _Taps]:
+@rule("CropAndResize", on=("openvino",), fix="crops_as_gathers", detail=_DETAIL)
+def _gather_unusual_crops(node: Node, *operands: Term) -> Sequence[Term] | None:
+    """OpenVINO's own op is bilinear, and gives zeros outside the image."""
+    is_usual = node.attr("method") != "nearest" and not node.attr("extrapolation_value")
+    return None if is_usual else _gather_crops(node, *operands)
+
+
+def _taps(
+    start: Term, end: Term, length: Term, layout: tuple[int, int], is_nearest: bool
+) -> list[_Taps]:
     """Returns the pixels before and after each point. Outside the image, both weigh nothing."""
     last, count = length.cast(np.float32) - 1, max(layout)
     if count == 1:
@@ -57,5 +68,7 @@ def _taps(start: Term, end: Term, length: Term, layout: tuple[int, int]) -> tupl
     points = points.reshape(-1, *layout)
     held = points.clip(0, last)
     inside, before = points.flag("Equal", held), held.op("Floor")
+    if is_nearest:
+        return [_Taps((held + 0.5).op("Floor").cast(np.int32), inside)]
     after, share = (before + 1).pair("Minimum", last), (held - before) * inside
-    return _Taps(before.cast(np.int32), inside - share), _Taps(after.cast(np.int32), share)
+    return [_Taps(before.cast(np.int32), inside - share), _Taps(after.cast(np.int32), share)]

@@ -23,7 +23,7 @@ def _diagonal_matrix(node: Node, diagonal: Term, *options: Term) -> list[Term] |
     if not _has_values(options, 0, -1, -1, 0):
         return None
     size = diagonal.shape[-1]
-    return [diagonal.expand(-1) * _on_diagonal(size, size).cast(diagonal.dtype)]
+    return [_on_diagonal(size, size).choose(diagonal.expand(-1), 0)]
 
 
 @rule("MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3")
@@ -44,7 +44,7 @@ def _with_diagonal(node: Node, matrices: Term, diagonal: Term, *options: Term) -
         return None
     rows, columns = matrices.shape[-2], matrices.shape[-1]
     by_row = diagonal.take(rows.arange().pair("Minimum", columns - 1), axis=-1).expand(-1)
-    return [_on_diagonal(rows, columns).op("SelectV2", by_row, matrices, T=matrices.dtype)]
+    return [_on_diagonal(rows, columns).choose(by_row, matrices)]
 
 
 @rule("Diag")

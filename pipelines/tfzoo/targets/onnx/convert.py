@@ -14,6 +14,8 @@ from tfzoo.tf import imported, tf
 from tfzoo_runtime.errors import TfzooError, listing
 
 _CURE = "Cut the graph there with model.inputs or model.outputs, or use target=ir."
+_FLOATS = (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
+_INTEGERS = (onnx.TensorProto.INT32, onnx.TensorProto.INT64)
 
 
 class ChannelsFirst(NamedTuple):
@@ -27,7 +29,7 @@ def to_onnx(
     lowered: GraphDraft, opset: int, transposed: ChannelsFirst, external: list[Node]
 ) -> onnx.ModelProto:
     """Returns the model, in which the `external` constants are inputs."""
-    from tf2onnx import optimizer, tfonnx, utils
+    from tf2onnx import tfonnx, utils
 
     names = {f"{port.placeholder}:0": port.tensor for port in lowered.inputs}
     utils.INTERNAL_NAME = 1  # it numbers new nodes across conversions, so files would vary
@@ -40,17 +42,47 @@ def to_onnx(
             output_names=list(lowered.outputs),
             inputs_as_nchw=[own for own, name in names.items() if name in transposed.inputs],
             outputs_as_nchw=transposed.outputs,
+            custom_rewriter=[_forbid_inexact_forms],
         )
+        graph.delete_unused_nodes(graph.outputs)  # such as an All, beside what replaces it
         _refuse_unconverted(graph, opset)
         for node in list(_nodes(graph)):
             if node.type == "Resize" and len(node.input) == 3:
                 _resize_by_size(node)
         with _without_copying_weights(graph):
-            graph = optimizer.optimize_graph(graph, catch_errors=False)
+            graph = _optimised(graph)
         model = graph.make_model("Made by tfzoo")
     # An input that was cut out of the graph swaps names with whatever is left of its source.
     _rename(model.graph, {name: own for own, name in names.items()} | names)
     return model
+
+
+def _forbid_inexact_forms(graph: Any, nodes: list[Any]) -> list[Any]:
+    """Keeps tf2onnx to ONNX's own Where, Less and Greater.
+
+    It would write a Select as a sum of products, which lets a NaN through from the unused side,
+    and compare integers in float32.
+    """
+    for node in nodes:
+        if node.type in ("Select", "SelectV2") and graph.get_dtype(node.output[0]) in _FLOATS:
+            node.set_attr("handles_nan", True)
+        elif node.type in ("Less", "Greater") and graph.get_dtype(node.input[0]) in _INTEGERS:
+            node.skip_conversion = True
+    return nodes
+
+
+def _optimised(graph: Any) -> Any:
+    """Runs tf2onnx's optimisers, and the one for shapes only after all the others.
+
+    That one writes 0 for a size to be copied, and another would then change a Reshape's input.
+    """
+    from tf2onnx import optimizer
+
+    others = dict(optimizer._get_optimizers())
+    last = {"reshape_optimizer": others.pop("reshape_optimizer")}
+    for optimisers in (others, last):
+        graph = optimizer.optimize_graph(graph, catch_errors=False, optimizers=optimisers)
+    return graph
 
 
 @contextmanager
@@ -80,7 +112,10 @@ def _resize_by_size(node: Any) -> None:
 
     shape = graph.make_node("Shape", node.input[:1]).output[0]
     leading = graph.make_node("Slice", [shape, constant("from", [0]), constant("to", [2])])
-    size = constant("size", (scales * graph.get_shape(node.input[0])[2:]).round())
+    batch, channels, *old = graph.get_shape(node.input[0])
+    new = (scales * old).round().astype(int).tolist()
+    graph.set_shape(node.output[0], [batch, channels, *new])
+    size = constant("size", new)
     sizes = graph.make_node("Concat", [leading.output[0], size], {"axis": 0}).output[0]
     graph.replace_inputs(node, [*node.input[:2], constant("no_scales", [], np.float32), sizes])
 

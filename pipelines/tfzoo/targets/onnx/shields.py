@@ -6,7 +6,7 @@ one range for all channels. A Clip without limits changes no value, and hides th
 
 import onnx
 
-_LAYERS = ("Conv", "ConvTranspose", "Gemm")
+_LAYERS = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 # It looks through these.
 _MOVES = ("Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Slice", "MaxPool")
 

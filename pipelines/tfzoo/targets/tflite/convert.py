@@ -38,7 +38,11 @@ def to_tflite(lowered: GraphDraft) -> bytes:
     ]
     try:
         content = convert_graphdef(
-            graph_def, inputs, [_End(name) for name in lowered.outputs], allow_custom_ops=True
+            graph_def,
+            inputs,
+            [_End(name) for name in lowered.outputs],
+            allow_custom_ops=True,
+            canonicalizing_inf_as_min_max_float=False,
         )
     except ConverterError as error:
         raise TfzooError(f"TFLite cannot take this graph: {reason_of(error)} {_CURE}") from error

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.node import Node
 from tfzoo.graph.terms import Rule, Term
 
@@ -54,12 +53,24 @@ def _resampler(node: Node, images: Term, points: Term) -> list[Term]:
     return [_sample(images, x, y).op("Reshape", shape)]
 
 
+def _brought_inside(fill_mode: str, points: Term, size: Term) -> Term:
+    """Moves the points outside the image to those that the mode reads for them."""
+    if fill_mode == "CONSTANT":
+        return points
+    length = size.cast(np.float32)
+    if fill_mode == "REFLECT":
+        points -= (points / (length * 2)).op("Floor") * (length * 2)
+        points += points.flag("GreaterEqual", length) * (length * 2 - 1 - points * 2)
+    elif fill_mode == "WRAP":  # TensorFlow counts the laps by one pixel less than it moves
+        laps = (points.op("Abs") / (length - 1).pair("Maximum", 1)).op("Floor")
+        back = points.flag("Greater", length - 1) * laps - points.flag("Less", 0) * (laps + 1)
+        points -= back * length
+    return points.clip(0, length - 1)
+
+
 def _projective_transform(
     node: Node, images: Term, transforms: Term, size: Term, fill: Term | None = None
-) -> list[Term] | None:
-    fills_with_zeros = fill is None or evaluate(fill.tensor) == 0
-    if node.attr("fill_mode", "CONSTANT") != "CONSTANT" or not fills_with_zeros:
-        return None
+) -> list[Term]:
     height, width = size[0], size[1]
     numbers = (height * width).arange().expand(0)
     row = numbers // width
@@ -68,10 +79,17 @@ def _projective_transform(
     depth = c0 * x + c1 * y + 1
     at_infinity = depth.flag("Equal", 0)
     depth += at_infinity
-    source_x = (a0 * x + a1 * y + a2) / depth * (1 - at_infinity) - at_infinity
-    source_y = (b0 * x + b1 * y + b2) / depth
-    sampled = _sample(images, source_x, source_y, node.attr("interpolation") == "NEAREST")
-    batch, _, _, channels = images.sizes(4)
+    batch, rows, columns, channels = images.sizes(4)
+    mode = node.attr("fill_mode", "CONSTANT")
+    source_x = _brought_inside(mode, (a0 * x + a1 * y + a2) / depth, columns)
+    source_x = source_x * (1 - at_infinity) - at_infinity
+    source_y = _brought_inside(mode, (b0 * x + b1 * y + b2) / depth, rows)
+    is_nearest = node.attr("interpolation") == "NEAREST"
+    if fill is None or fill.value == 0:
+        sampled = _sample(images, source_x, source_y, is_nearest)
+    else:
+        above_fill = _sample(images.cast(np.float32) - fill, source_x, source_y, is_nearest)
+        sampled = (above_fill + fill).cast(images.dtype)
     return [sampled.reshape(batch, height, width, channels)]
 
 

@@ -1,0 +1,137 @@
+"""Integer arithmetic that a converter or runtime rounds otherwise than TensorFlow, or lacks."""
+
+from functools import partial
+
+import numpy as np
+
+from tfzoo.graph import Node, op_kinds
+from tfzoo.graph.terms import Term
+from tfzoo.lowering.rules import rule
+
+_exact = partial(rule, fix="exact_integers", detail="Integers are computed as in TensorFlow.")
+_ARITHMETIC = ("Add", "AddV2", "Sub", "Mul", "FloorDiv", "FloorMod", "Div", "TruncateDiv")
+_COMPARISONS = ("Equal", "NotEqual", "Less", "LessEqual", "Greater", "GreaterEqual")
+_FLOAT32_BITS = 22  # of a quotient, that one division in float32 is sure to get right
+_ROUNDING = 256  # float32 is never this far from an int32
+
+
+def _is_wide_integer(x: Term) -> bool:
+    return x.dtype in (np.int32, np.int64)
+
+
+def _may_be_large(x: Term) -> bool:
+    """Returns whether these are integers that follow from more than sizes, flags and constants."""
+    if not _is_wide_integer(x):
+        return False
+    pending, seen = [x.tensor], {x.tensor}
+    while pending:
+        tensor = pending.pop()
+        if tensor.op in op_kinds.PLACEHOLDERS and tensor.dtype != "bool":
+            return True
+        if tensor.op not in op_kinds.SHAPE_READERS and tensor.dtype != "bool":
+            pending += set(tensor.inputs) - seen
+            seen.update(tensor.inputs)
+    return False
+
+
+def _floored(node: Node, quotient: Term, rest: Term, divisor: Term) -> list[Term]:
+    """Returns the node's result, from a quotient that is right or else one too large."""
+    sign = 1 - divisor.flag("Less", 0) * 2 if (known := divisor.value) is None else np.sign(known)
+    excess = (rest * sign).flag("Less", 0)
+    if node.op == "FloorMod":
+        return [rest + excess * divisor]
+    if node.op == "FloorDiv":
+        return [quotient - excess]
+    floor = quotient - excess
+    return [floor + floor.flag("Less", 0) * rest.flag("NotEqual", 0)]
+
+
+@_exact("FloorDiv", "FloorMod", on=("onnx",))
+def _from_truncation(node: Node, x: Term, y: Term) -> list[Term] | None:
+    """ONNX's division rounds towards zero."""
+    if x.dtype.kind != "i":
+        return None
+    quotient = x.pair("Div", y)
+    return _floored(node, quotient, x - quotient * y, y)
+
+
+def _long_division(node: Node, x: Term, y: Term, bits: int) -> list[Term]:
+    """Estimates the quotient in float32, and then that of the rest, which is exact."""
+    rest, digits = x, []
+    for _ in range(-(-bits // _FLOAT32_BITS)):
+        digits.append((rest.cast(np.float32) / y.cast(np.float32)).op("Round").cast(x.dtype))
+        rest -= digits[-1] * y
+    return _floored(node, sum(digits[1:], digits[0]), rest, y)
+
+
+@_exact("FloorDiv", "FloorMod", "Div", "TruncateDiv", on=("openvino",))
+def _past_float32(node: Node, x: Term, y: Term) -> list[Term] | None:
+    """The CPU plugin divides integers in float32, and holds them all in 32 bits."""
+    return _long_division(node, x, y, 32) if _may_be_large(x) else None
+
+
+@rule("FloorDiv", on=("tflite",))
+def _of_64_bits(node: Node, x: Term, y: Term) -> list[Term] | None:
+    return _long_division(node, x, y, 64) if x.dtype == np.int64 else None
+
+
+@rule("Mod", "TruncateMod")
+def _truncated_rest(node: Node, x: Term, y: Term) -> list[Term]:
+    return [x - x.pair("TruncateDiv", y) * y]
+
+
+@rule("TruncateDiv", on=("onnx",))
+def _truncated_quotient(node: Node, x: Term, y: Term) -> list[Term] | None:
+    if x.dtype.kind != "f":
+        return None
+    quotient = x / y
+    return [quotient.op("Abs").op("Floor") * quotient.op("Sign")]
+
+
+@_exact("Sum", on=("openvino",))
+def _sum_by_running(node: Node, x: Term, axes: Term) -> list[Term] | None:
+    """The CPU plugin reduces integers in float32, but its running sum is exact."""
+    if not _may_be_large(x) or (listed := axes.value) is None or (rank := x.rank) is None:
+        return None
+    for axis in sorted({int(each) % rank for each in listed.flat}, reverse=True):
+        with_zero = x.padded(*((0, int(each == axis)) for each in range(rank)))
+        keeps = node.attr("keep_dims", False)
+        x = with_zero.op("Cumsum", axis, reverse=True).take(x.constant([0] if keeps else 0), axis)
+        rank -= not keeps
+    return [x]
+
+
+@_exact("Max", "Min", on=("openvino",))
+def _extreme_in_two_steps(node: Node, x: Term, axes: Term) -> list[Term] | None:
+    """Finds it roughly, and then among the small distances from that, which float32 holds."""
+    if not _may_be_large(x):
+        return None
+    limit = 2**31 - 2 * _ROUNDING
+    rough = x.op(node.op, axes, keep_dims=True).clip(-limit, limit)
+    rough_at_end = rough.op(node.op, axes, **node.attrs)
+    near = x.clip(rough - (2 * _ROUNDING - 1), rough + (2 * _ROUNDING - 1))
+    distance = (near - rough).op(node.op, axes, **node.attrs)
+    return [rough_at_end + distance.clip(-2 * _ROUNDING, 2 * _ROUNDING - 1)]
+
+
+@_exact(*_ARITHMETIC, on=("openvino",))
+@rule(*_ARITHMETIC, *_COMPARISONS, "Maximum", "Minimum", on=("tflite",))
+def _bytes_as_words(node: Node, x: Term, y: Term) -> list[Term] | None:
+    """OpenVINO saturates bytes and rounds their quotients. TFLite takes them for quantised."""
+    if x.dtype not in (np.uint8, np.int8):
+        return None
+    return [x.cast(np.int32).pair(node.op, y.cast(np.int32)).cast(node.out().dtype.numpy)]
+
+
+@rule("RealDiv", "Ceil", "Floor", "Round", on=("tflite",))
+def _in_float32(node: Node, x: Term, *others: Term) -> list[Term] | None:
+    """Python's `/` divides integers in float64, which TFLite lacks."""
+    if x.dtype != np.float64:
+        return None
+    narrow = (each.cast(np.float32) for each in others)
+    return [x.cast(np.float32).op(node.op, *narrow).cast(np.float64)]
+
+
+@rule("Invert", on=("onnx", "tflite"))
+def _complement(node: Node, x: Term) -> list[Term] | None:
+    return [-1 - x] if x.dtype.kind == "i" else None

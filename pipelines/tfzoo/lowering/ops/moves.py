@@ -1,0 +1,121 @@
+"""Ops that pick or rearrange values, in the forms that a converter lacks or misreads."""
+
+import numpy as np
+
+from tfzoo.graph import Node
+from tfzoo.graph.terms import Term
+from tfzoo.lowering.rules import rule
+
+_MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "shrink_axis_mask")
+
+
+@rule("OneHot", on=("onnx",))
+def _one_hot(node: Node, indices: Term, depth: Term, on: Term, off: Term) -> list[Term]:
+    """ONNX counts a negative index from the end, where TensorFlow marks no class."""
+    axis, classes = node.attr("axis", -1), depth.arange().cast(indices.dtype)
+    if axis != -1:
+        classes = classes.reshape(-1, *[1] * ((indices.rank or 0) - axis))
+    hit = indices.expand(axis).pair("Equal", classes)
+    is_plain = np.array_equal(on.value, 1) and np.array_equal(off.value, 0)
+    return [hit.cast(on.dtype) if is_plain else hit.choose(on, off)]
+
+
+@rule("MatrixBandPart", on=("onnx",))
+def _band(node: Node, x: Term, below: Term, above: Term) -> list[Term] | None:
+    """tf2onnx multiplies by a mask, which turns an infinity outside the band into NaN."""
+    if x.dtype.kind != "f":
+        return None
+    rows, columns = x.shape[-2], x.shape[-1]
+    offset = columns.arange() - rows.arange().expand(1)
+    below, above = (
+        width.pair("Less", 0).choose(rows + columns, width.cast(np.int32))
+        for width in (below, above)
+    )
+    return [offset.clip(-below, above).pair("Equal", offset).choose(x, 0)]
+
+
+@rule("SplitV", on=("onnx",))
+def _split_with_rest(node: Node, x: Term, sizes: Term, axis: Term) -> list[Term] | None:
+    """tf2onnx works a size of -1 out only where the axis has a fixed length."""
+    listed, along = sizes.value, axis.value
+    if listed is None or along is None or -1 not in listed:
+        return None
+    if (shape := x.static_shape) is not None and shape[along.item()] != -1:
+        return None
+    rest = x.shape[along.item()] - int(listed.sum() + 1)
+    whole = x.vector(*(rest if size == -1 else int(size) for size in listed))
+    parts = x.op("SplitV", whole, axis, num_split=len(listed), Tlen=np.int32)
+    return [parts.port(number) for number in range(len(listed))]
+
+
+@rule("StridedSlice", on=("tflite",))
+def _slice_then_add_axes(node: Node, x: Term, *bounds: Term) -> list[Term] | None:
+    """The converter adds axes, as in `x[..., None]`, only at low ranks and with one open size."""
+    if not (added := node.attr("new_axis_mask", 0)):
+        return None
+    shape, entries = x.static_shape, bounds[0].static_shape
+    if shape is None or not entries or entries == [-1]:
+        return None
+    masks = {name: node.attr(name, 0) for name in _MASKS}
+    kept = [entry for entry in range(entries[0]) if not added >> entry & 1]
+    fewer = {
+        name: sum((mask >> entry & 1) << place for place, entry in enumerate(kept))
+        for name, mask in masks.items()
+    }
+    if kept and (len(kept), fewer["ellipsis_mask"]) != (1, 1):
+        picked = (bound.take(x.vector(*kept)) for bound in bounds)
+        x = x.op("StridedSlice", *picked, Index=bounds[0].dtype, **fewer)
+    axis = 0
+    for entry in range(entries[0]):
+        if masks["ellipsis_mask"] >> entry & 1:
+            axis += len(shape) - len(kept) + 1
+        elif added >> entry & 1:
+            x, axis = x.expand(axis), axis + 1
+        elif not masks["shrink_axis_mask"] >> entry & 1:
+            axis += 1
+    return [x]
+
+
+@rule("ReverseV2", on=("openvino", "tflite"))
+def _reverse_each_axis(node: Node, x: Term, axes: Term) -> list[Term] | None:
+    if (listed := axes.value) is None or listed.size == 1:
+        return None
+    for axis in listed:
+        x = x.op("ReverseV2", [axis])
+    return [x]
+
+
+@rule("Roll", on=("tflite",))
+def _roll(node: Node, x: Term, shifts: Term, axes: Term) -> list[Term] | None:
+    if (listed := axes.value) is None:
+        return None
+    for place, axis in enumerate(map(int, listed.flat)):
+        length, shift = x.shape[axis], shifts.cast(np.int32).reshape(-1)[place]
+        x = x.take((length.arange() - shift).pair("FloorMod", length), axis)
+    return [x]
+
+
+@rule("TensorScatterSub", on=("openvino", "tflite"))
+def _scatter_differences(node: Node, x: Term, places: Term, updates: Term) -> list[Term]:
+    return [x.op("TensorScatterAdd", places, -updates, **node.attrs)]
+
+
+@rule("SparseToDense", on=("onnx",))
+def _with_long_indices(node: Node, places: Term, shape: Term, *values: Term) -> list[Term] | None:
+    """tf2onnx hands the indices on as they are, and ONNX takes only int64."""
+    if places.dtype == np.int64:
+        return None
+    attrs = {**node.attrs, "Tindices": np.int64}
+    return [places.cast(np.int64).op(node.op, shape.cast(np.int64), *values, **attrs)]
+
+
+@rule("ShapeN", on=("onnx", "tflite"))
+def _shapes(node: Node, *tensors: Term) -> list[Term]:
+    return [each.op("Shape", out_type=node.out().dtype) for each in tensors]
+
+
+@rule("LinSpace", on=("onnx", "tflite"))
+def _evenly_spaced(node: Node, start: Term, stop: Term, count: Term) -> list[Term]:
+    count = count.cast(np.int32)
+    step = (stop - start) / (count - 1).pair("Maximum", 1).cast(start.dtype)
+    return [count.arange().cast(start.dtype) * step + start]

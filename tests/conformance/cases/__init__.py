@@ -1,0 +1,8 @@
+"""The cases, in groups. Each group becomes one graph."""
+
+from tests.conformance.cases import arithmetic, integers, layers, moves, pictures, reductions
+
+GROUPS = {
+    module.__name__.rpartition(".")[2]: module.CASES
+    for module in (arithmetic, integers, reductions, moves, layers, pictures)
+}
