@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -143,6 +143,11 @@ class Interpreter:
 def evaluate(tensor: Tensor) -> np.ndarray | None:
     """Returns the value of a tensor that depends on no input and no variable, or else None."""
     return Interpreter().constant(tensor)
+
+
+def equals(tensor: Tensor, wanted: Any) -> bool:
+    """Returns whether the tensor is a constant of this value and shape."""
+    return (value := evaluate(tensor)) is not None and np.array_equal(value, wanted)
 
 
 def apply_kernel(node: Node, operands: list[Traced]) -> list[Traced] | None:

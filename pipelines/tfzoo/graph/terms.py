@@ -89,7 +89,7 @@ class Term:
         """Returns one or the other by this condition. One of them at least is a term."""
         like = if_true if isinstance(if_true, Term) else if_false
         sides = (x if isinstance(x, Term) else like.constant(x) for x in (if_true, if_false))
-        return self.op("SelectV2", *sides, T=like.dtype)
+        return self.op("SelectV2", *sides)
 
     def clip(self, low: Any, high: Any) -> "Term":
         return self.pair("Maximum", low).pair("Minimum", high)

@@ -75,7 +75,16 @@ CASES = [
         argmax=lambda x: tf.argmax(x, 1),
     ),
     *table(among([-3, 1, 2, 7], np.int32)("n k"), product=lambda x: tf.reduce_prod(x, 1)),
-    *table(integers("n 3"), integers("3 k"), **ops("MatMul")),
+    *table(integers("n 3"), integers("3 k"), integer_product=tf.matmul),
+    *table(
+        indices(0, 400, "n m"),
+        among([3, 7, 41, 47], np.int32)(),
+        rounded_ratio=lambda x, y: [
+            tf.math.ceil(x * y / y),
+            tf.cast(x * y / y, tf.int32),
+            tf.math.ceil(x / 7),
+        ],
+    ),
     *table(normal("n k"), sizes=_sizes),
     *table(pixels(), pixels(), **ops("AddV2 Sub Mul Maximum Greater Equal", "byte_")),
     *table(pixels(), byte_division=lambda x: [x // 3, tf.cast(x, tf.float32) / 255]),

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from tfzoo.graph import Node, Tensor, op_kinds
-from tfzoo.graph.interpreter import evaluate
+from tfzoo.graph.interpreter import equals, evaluate
 from tfzoo.graph.match import skip
 from tfzoo.graph.terms import Term
 from tfzoo.lowering.rules import rule
@@ -33,11 +33,11 @@ def _has_epsilon(tensor: Tensor) -> bool:
 def _inverse_root(node: Node, x: Term, y: Term | None = None) -> list[Term] | None:
     """The converter makes each of these an RSQRT, for which XNNPACK gives NaN at zero."""
     base, last = x, x if y is None else y
-    if node.op == "Pow" and not np.array_equal(last.value, -0.5):
+    if node.op == "Pow" and not equals(last.tensor, -0.5):
         return None
     if node.op in ("RealDiv", "Reciprocal"):
         root = skip(last.tensor)
-        if root.op != "Sqrt" or (y is not None and not np.array_equal(x.value, 1)):
+        if root.op != "Sqrt" or (y is not None and not equals(x.tensor, 1)):
             return None
         base = Term(x.builder, root.inputs[0])
     if _has_epsilon(base.tensor):
@@ -79,7 +79,7 @@ def _is_in_gelu(node: Node) -> bool:
     if node.op == "Erf":
         node = next((each for each in node.readers if each.op in op_kinds.ADDS), node)
     halves = (t for each in node.readers if each.op == "Mul" for t in each.inputs if t.op == "Mul")
-    return any(np.array_equal(evaluate(t), 0.5) for half in halves for t in half.inputs)
+    return any(equals(t, 0.5) for half in halves for t in half.inputs)
 
 
 @rule("Erfc", on=("onnx",))

@@ -28,7 +28,7 @@ def _angles(length: int) -> np.ndarray:
 def _times(x: Term, matrix: np.ndarray) -> Term:
     """Multiplies along the last axis, which is first cut or padded to fit."""
     shape, width = x.shape, x.shape[-1]
-    leading = shape.op("StridedSlice", [0], [-1], [1], Index=np.int32)
+    leading = shape.op("StridedSlice", [0], [-1], [1])
     rows = x.reshape(leading.joined(x.vector(1)).op("Prod", 0), width)
     rows = rows.padded((0, 0), (0, (len(matrix) - width).pair("Maximum", 0)))
     result = rows.window([0, 0], [-1, len(matrix)]) @ matrix

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from tfzoo.graph import Node, op_kinds
+from tfzoo.graph.match import skip
 from tfzoo.graph.terms import Term
 from tfzoo.lowering.rules import rule
 
@@ -68,6 +69,32 @@ def _long_division(node: Node, x: Term, y: Term, bits: int) -> list[Term]:
 def _past_float32(node: Node, x: Term, y: Term) -> list[Term] | None:
     """The CPU plugin divides integers in float32, and holds them all in 32 bits."""
     return _long_division(node, x, y, 32) if _may_be_large(x) else None
+
+
+def exact_ratio(x: Term, y: Term) -> Term:
+    """Divides two whole numbers in floats, where a division may be a product with a reciprocal.
+
+    The first 12 bits after the point are found apart, so that the error lies far beyond float32.
+    """
+    whole = (x / y).op("Round")
+    rest = x - whole * y
+    fraction = (rest / y * 2**12).op("Round") / 2**12
+    return (whole + fraction) + (rest - fraction * y) / y
+
+
+@_exact("RealDiv", on=("openvino", "tflite"))
+def _ratio_to_be_rounded(node: Node, x: Term, y: Term) -> list[Term] | None:
+    """These multiply by the reciprocal, so that 41 / 41 rounds down to 0."""
+    source = skip(x.tensor)
+    if source.op != "Cast" or source.inputs[0].dtype not in ("int32", "int64"):
+        return None
+    is_rounded = any(
+        each.op in ("Floor", "Ceil") or (each.op == "Cast" and not each.out().dtype.is_float)
+        for each in node.readers
+    )
+    if not is_rounded:
+        return None
+    return [exact_ratio(x.cast(np.float32), y.cast(np.float32)).cast(x.dtype)]
 
 
 @rule("FloorDiv", on=("tflite",))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tfzoo.graph import Node
+from tfzoo.graph.interpreter import equals
 from tfzoo.graph.terms import Term
 from tfzoo.lowering.rules import rule
 
@@ -16,7 +17,7 @@ def _one_hot(node: Node, indices: Term, depth: Term, on: Term, off: Term) -> lis
     if axis != -1:
         classes = classes.reshape(-1, *[1] * ((indices.rank or 0) - axis))
     hit = indices.expand(axis).pair("Equal", classes)
-    is_plain = np.array_equal(on.value, 1) and np.array_equal(off.value, 0)
+    is_plain = equals(on.tensor, 1) and equals(off.tensor, 0)
     return [hit.cast(on.dtype) if is_plain else hit.choose(on, off)]
 
 
@@ -44,7 +45,7 @@ def _split_with_rest(node: Node, x: Term, sizes: Term, axis: Term) -> list[Term]
         return None
     rest = x.shape[along.item()] - int(listed.sum() + 1)
     whole = x.vector(*(rest if size == -1 else int(size) for size in listed))
-    parts = x.op("SplitV", whole, axis, num_split=len(listed), Tlen=np.int32)
+    parts = x.op("SplitV", whole, axis, num_split=len(listed))
     return [parts.port(number) for number in range(len(listed))]
 
 
@@ -64,7 +65,7 @@ def _slice_then_add_axes(node: Node, x: Term, *bounds: Term) -> list[Term] | Non
     }
     if kept and (len(kept), fewer["ellipsis_mask"]) != (1, 1):
         picked = (bound.take(x.vector(*kept)) for bound in bounds)
-        x = x.op("StridedSlice", *picked, Index=bounds[0].dtype, **fewer)
+        x = x.op("StridedSlice", *picked, **fewer)
     axis = 0
     for entry in range(entries[0]):
         if masks["ellipsis_mask"] >> entry & 1:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tfzoo.graph import Node
-from tfzoo.graph.interpreter import evaluate
+from tfzoo.graph.interpreter import equals
 from tfzoo.graph.match import skip
 from tfzoo.graph.terms import Term
 from tfzoo.lowering.rules import rule
@@ -37,7 +37,7 @@ def _unfused_norm(node: Node, x: Term, axes: Term) -> list[Term] | None:
     """A Relu changes no sum of squares, and hides the pattern from the converter."""
     squares = skip(x.tensor)
     is_product = squares.op == "Mul" and len(set(map(skip, squares.inputs))) == 1
-    is_power = squares.op == "Pow" and np.array_equal(evaluate(squares.inputs[1]), 2)
+    is_power = squares.op == "Pow" and equals(squares.inputs[1], 2)
     if x.dtype.kind != "f" or not (squares.op == "Square" or is_product or is_power):
         return None
     along_last = axes.value is not None and axes.value.ravel().tolist() in (
@@ -50,7 +50,7 @@ def _unfused_norm(node: Node, x: Term, axes: Term) -> list[Term] | None:
 
 
 def _is_usual_floor(node: Node) -> bool:
-    return node.op == "Maximum" and np.array_equal(evaluate(node.inputs[1]), _USUAL_EPSILON)
+    return node.op == "Maximum" and equals(node.inputs[1], _USUAL_EPSILON)
 
 
 @rule("InvertPermutation", on=("onnx", "tflite"))
@@ -66,8 +66,7 @@ def _unsorted_groups(node: Node, rows: Term, groups: Term, count: Term) -> list[
     """
     count = count.cast(groups.dtype)
     groups = groups.pair("Less", 0).choose(count, groups)
-    types = {"Tindices": groups.dtype, "Tnumsegments": groups.dtype}
-    kept = rows.op(node.op, groups, count + 1, **types).take(count.cast(np.int32).arange())
+    kept = rows.op(node.op, groups, count + 1).take(count.cast(np.int32).arange())
     is_open_below = node.op.endswith("Max") and rows.dtype.kind == "f"
     return [kept.pair("Maximum", np.finfo(rows.dtype).min) if is_open_below else kept]
 
@@ -78,7 +77,7 @@ def _sorted_groups(node: Node, rows: Term, groups: Term) -> list[Term] | None:
     """An empty group stops TFLite. Its maximum is zero, which tf2onnx gets wrong."""
     groups = groups.cast(np.int32)
     count = groups.joined(groups.vector(-1)).op("Max", 0) + 1
-    reduced = rows.op(f"Unsorted{node.op}", groups, count, Tindices=np.int32)
+    reduced = rows.op(f"Unsorted{node.op}", groups, count)
     if node.op != "SegmentMax":
         return [reduced]
     lowest = (np.finfo if rows.dtype.kind == "f" else np.iinfo)(rows.dtype).min

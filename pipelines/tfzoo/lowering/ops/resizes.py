@@ -2,26 +2,36 @@
 
 from collections.abc import Callable
 from functools import partial
+from operator import truediv
 
 import numpy as np
 
-from tfzoo.graph.interpreter import evaluate
+from tfzoo.graph.interpreter import equals, evaluate
 from tfzoo.graph.match import skip
 from tfzoo.graph.node import Node
 from tfzoo.graph.terms import Term
+from tfzoo.lowering.ops.integers import exact_ratio
 from tfzoo.lowering.rules import rule
 
 _TABLE_STEPS = 1024  # TensorFlow looks the cubic's weights up in a table of this many steps
 _SPATIAL_SLICES = ([[1], [3], [1]], [[1], [-1], [1]])
+_nearest_rule = partial(
+    rule,
+    "ResizeNearestNeighbor",
+    fix="nearest_as_gathers",
+    detail="Picks the pixels as TensorFlow does, also where two are equally near.",
+)
+
+_Division = Callable[[Term, Term], Term]
 
 
-def _step(node: Node, old: Term, new: Term) -> Term:
+def _step(node: Node, old: Term, new: Term, divide: _Division = truediv) -> Term:
     """Returns the distance, in old pixels, between two new ones."""
     old, new = old.cast(np.float32), new.cast(np.float32)
     if not node.attr("align_corners"):
-        return old / new
+        return divide(old, new)
     corner = new.flag("Greater", 1)
-    return (old - corner) / (new - corner)
+    return divide(old - corner, new - corner)
 
 
 def _nearest_pixels(node: Node, step: Term, old: Term, new: Term) -> Term:
@@ -61,11 +71,13 @@ def _is_whole_multiple(images: Term, size: Term) -> bool:
         return False
     shape, *bounds = sizes.inputs
     is_own = skip(shape.inputs[0]) == skip(images.tensor)
-    is_spatial = [np.ravel(evaluate(each)).tolist() for each in bounds] in _SPATIAL_SLICES
+    is_spatial = any(all(map(equals, bounds, each)) for each in _SPATIAL_SLICES)
     return is_own and is_spatial and all(map(_repeats_exactly, factors.ravel().tolist()))
 
 
-def _nearest_by_gathers(node: Node, images: Term, size: Term) -> list[Term]:
+def _nearest_by_gathers(
+    node: Node, images: Term, size: Term, divide: _Division = truediv
+) -> list[Term]:
     known, measured = images.static_shape or [-1] * 4, images.shape
     for axis in (2, 1):
         new = size[axis - 1]
@@ -74,20 +86,12 @@ def _nearest_by_gathers(node: Node, images: Term, size: Term) -> list[Term]:
             pixels = old.constant(_nearest_pixels(node, _step(node, old, new), old, new).value)
         else:
             old = measured[axis]
-            # OpenVINO would multiply by the reciprocal of a constant, which rounds otherwise.
-            step = _step(node, old, new * old.pair("Minimum", 1))
-            pixels = _nearest_pixels(node, step, old, new)
+            pixels = _nearest_pixels(node, _step(node, old, new, divide), old, new)
         images = images.take(pixels, axis)
     return [images]
 
 
-@rule(
-    "ResizeNearestNeighbor",
-    on=("onnx", "openvino"),
-    fix="nearest_as_gathers",
-    detail="Picks the pixels as TensorFlow does, also where two are equally near.",
-)
-def _nearest_at_ties(node: Node, images: Term, size: Term) -> list[Term] | None:
+def _nearest_at_ties(divide: _Division, node: Node, images: Term, size: Term) -> list[Term] | None:
     """Each runtime rounds the places in its own way, which decides between two pixels at a tie."""
     if not node.attr("align_corners") and _is_whole_multiple(images, size):
         return None
@@ -95,7 +99,17 @@ def _nearest_at_ties(node: Node, images: Term, size: Term) -> list[Term] | None:
         old = (images.static_shape or [-1] * 4)[1:3]
         if all(_is_free_of_ties(node, *pair) for pair in zip(old, new.tolist(), strict=True)):
             return None
-    return _nearest_by_gathers(node, images, size)
+    return _nearest_by_gathers(node, images, size, divide)
+
+
+@_nearest_rule(on=("onnx",))
+def _nearest_for_onnx(node: Node, images: Term, size: Term) -> list[Term] | None:
+    return _nearest_at_ties(truediv, node, images, size)
+
+
+@_nearest_rule(on=("openvino",))
+def _nearest_for_openvino(node: Node, images: Term, size: Term) -> list[Term] | None:
+    return _nearest_at_ties(exact_ratio, node, images, size)
 
 
 @rule("ResizeNearestNeighbor", on=("tflite",))

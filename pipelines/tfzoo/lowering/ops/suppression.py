@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from tfzoo.graph import Node, op_kinds
+from tfzoo.graph.interpreter import equals
 from tfzoo.graph.terms import Term
 from tfzoo.lowering.rules import rule
 from tfzoo_runtime.errors import TfzooError
 
-_DROPPED = np.finfo(np.float32).min  # the score of a box that is not kept
+_DROPPED = float(np.finfo(np.float32).min)  # the score of a box that is not kept
 
 
 def _with_defaults(node: Node, operands: tuple[Term, ...]) -> list[Term | float]:
@@ -47,7 +48,7 @@ def _cut_padding_off(node: Node, boxes: Term, *operands: Term) -> list[Term] | N
 @rule("NonMaxSuppressionV5", on=("onnx",))
 def _refuse_soft_suppression(node: Node, *operands: Term) -> None:
     """tf2onnx would write a hard suppression in its place."""
-    if not np.array_equal(operands[-1].value, 0):
+    if not equals(operands[-1].tensor, 0):
         raise TfzooError(
             f"ONNX cannot express the soft suppression of {node.name}. End before it through "
             "model.outputs, or use target=ir or target=tflite."
@@ -82,7 +83,7 @@ def _class_by_class(node: Node, boxes: Term, scores: Term, *limits: Term) -> lis
     size = batch * number * classes
     kept = size.reshape(1).joined(*places)
     ones = kept.op("ZerosLike").cast(np.float32) + 1
-    marks = ones.op("UnsortedSegmentSum", kept, size + 1, Tindices=np.int32).window([0], [size])
+    marks = ones.op("UnsortedSegmentSum", kept, size + 1).window([0], [size])
     survivors = marks.pair("Greater", 0).choose(by_class.reshape(-1), _DROPPED)
 
     def by_image(x: Term) -> Term:

@@ -13,7 +13,7 @@ from tfzoo.lowering.rules import rule
 _padding_rule = partial(
     rule, fix="explicit_padding", detail="Padded ahead, as the runtime gets this padding wrong."
 )
-_LOWEST = np.finfo(np.float32).min
+_LOWEST = float(np.finfo(np.float32).min)
 _SAFE_AVERAGE = 3  # XNNPACK averages a window of this length rightly over any input
 
 Margins = Sequence[tuple[int | Term, int | Term]]
@@ -133,7 +133,7 @@ def _pool_by_planes(node: Node, x: Term) -> list[Term] | None:
 def _between(x: Term, begin: Sequence[int], end: Sequence[int], strides: Sequence[int]) -> Term:
     """Returns a slice whose ends count back from the end of their axes."""
     to_end = sum(1 << axis for axis, stop in enumerate(end) if not stop)
-    return x.op("StridedSlice", begin, end, strides, Index=np.int32, end_mask=to_end)
+    return x.op("StridedSlice", begin, end, strides, end_mask=to_end)
 
 
 def _shifted_copies(node: Node, x: Term, window: Sequence[int], fill: float) -> list[Term]:
