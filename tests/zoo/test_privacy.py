@@ -107,9 +107,17 @@ def test_a_failure_is_stored_without_what_the_terminal_shows(samples, capsys, mo
     broken.write_bytes(b"cut")
     assert str(broken) in fails()
     broken.unlink()
-    monkeypatch.setattr(runner, "download", lambda *_: Path("secret").absolute().read_text())
+    monkeypatch.setattr(runner, "download", lambda *_: broken.absolute().read_text())
     fails()
     assert "tfzoo/pipeline/runner.py" in Path("zoo/net/frozen_pb/failed.json").read_text()
+
+
+@pytest.mark.parametrize("key", ["model.data", "verify.inputs"])
+def test_arrays_stay_private(samples, key):
+    stack = np.float32(samples) / 255
+    np.savez("secret.npz", x=stack if key == "model.data" else stack[:1])
+    assert rebuild("model.data=null", f"{key}=secret.npz") == 0
+    assert_nothing_private("zoo", samples)
 
 
 def test_a_download_is_stored_without_its_secrets(samples, served):  # noqa: F811
