@@ -2,18 +2,16 @@
 
 import re
 from pathlib import Path
-from typing import Any, cast
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 
 from tfzoo.compose.schema import JobConfig, spell_out_deletion
 from tfzoo.config.fields import type_at
-from tfzoo.records.setting import setting
+from tfzoo.records.setting import TENSOR_LISTS, combined, setting
 from tfzoo_runtime.errors import TfzooError
 
 GROUPS = ("model", "target")
-_TENSOR_LISTS = ("model.inputs", "model.constants", "model.keep_random")
 _WORD = re.compile(r"(?P<sign>~|\+{0,2})(?P<key>[\w./@-]+)(?:=(?P<value>.*))?", re.DOTALL)
 _QUOTED = r"'(?:\\.|[^'\\])*'" + r'|"(?:\\.|[^"\\])*"'
 _ITEM = re.compile(rf"{_QUOTED}|[^\s,\[\]](?:[^,\[\]]*[^\s,\[\]])?")
@@ -57,19 +55,14 @@ def normalise(word: str, sweep: bool = False) -> str:
 
 
 def with_lists_joined(words: list[str]) -> list[str]:
-    """Makes one word of the normalised words that set the same list of tensors.
-
-    So the answers to two doubts can be pasted together. A tensor keeps its last entry.
-    """
-    for key in _TENSOR_LISTS:
+    """Makes one word of the normalised words that set the same list of tensors."""
+    for key in TENSOR_LISTS:
         setting_it = [word for word in words if word.startswith(f"++{key}=[")]
         if len(setting_it) < 2:
             continue
         parsed = OverridesParser.create().parse_overrides(setting_it)
         if not any(each.is_sweep_override() for each in parsed):
-            items = [item for each in parsed for item in cast(list[Any], each.value())]
-            named = {str(i.get("tensor") if isinstance(i, dict) else i): i for i in items}
-            joined = f"++{setting(key, list(named.values()))}"
+            joined = f"++{setting(key, combined({key: each.value()} for each in parsed)[key])}"
             last = max(map(words.index, setting_it))
             words = [joined if n == last else word for n, word in enumerate(words)]
             words = [word for word in words if word is joined or word not in setting_it]

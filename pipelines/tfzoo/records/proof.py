@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tfzoo.records.doubt import Alternative, Doubt
+from tfzoo.records.setting import combined
 
 
 @dataclass(frozen=True)
@@ -46,5 +47,4 @@ class Findings:
     @property
     def values(self) -> dict[str, Any]:
         """All the settings that the data calls for, by dotted key."""
-        proved = {key: value for each in self.proofs for key, value in each.answer.values.items()}
-        return self.likeliest | proved
+        return combined([self.likeliest, *(each.answer.values for each in self.proofs)])

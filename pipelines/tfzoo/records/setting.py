@@ -2,10 +2,13 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from pathlib import PurePath
+from typing import Any
 
+# Two settings of one of these add up, so that the answers to two doubts do.
+TENSOR_LISTS = ("model.inputs", "model.constants", "model.keep_random")
 _PLAIN_TEXT = re.compile(r"[A-Za-z_/][\w/:.-]*", re.ASCII)
 _KEYWORDS = ("true", "false", "null", "inf", "nan")
 
@@ -13,6 +16,19 @@ _KEYWORDS = ("true", "false", "null", "inf", "nan")
 def setting(key: str, value: object) -> str:
     """Returns the word in Hydra's grammar."""
     return f"{key}={_written(plain(value))}"
+
+
+def combined(settings: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """Returns each dotted key's last value. A list of tensors keeps each tensor's last entry."""
+    values: dict[str, Any] = {}
+    for key, value in (item for each in settings for item in each.items()):
+        if key in TENSOR_LISTS:
+            items = [*values.get(key, ()), *value]
+            named = {str(i.get("tensor") if isinstance(i, dict) else i): i for i in items}
+            values[key] = list(named.values())
+        else:
+            values[key] = value
+    return values
 
 
 def plain(value: object) -> object:

@@ -19,6 +19,7 @@ from tfzoo.display import console
 from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo.records.labels import ClassLabel
 from tfzoo.records.proof import Findings, Proof, Scored
+from tfzoo.records.setting import combined
 from tfzoo.tasks.scoring.significance import CLEAR, p_value
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.model import Model
@@ -91,7 +92,9 @@ def prove(
         item = reader.item(first, model)
         own = reader.task.doubts(model, item)
         presumptions = reader.task.presumptions(model, item) if test_presumptions else []
-    doubts = list(filter(_can_be_scored, dict.fromkeys([*raised, *own])))
+    # Several doubts may have the same answers, as those about two batch norms do.
+    by_answers = {frozenset(a.settings for a in d.alternatives): d for d in (*raised, *own)}
+    doubts = list(filter(_can_be_scored, by_answers.values()))
     is_named = isinstance(first.labels, ClassLabel) and isinstance(first.labels.value, str)
     has_questions = doubts or presumptions or (is_named and not class_names(model))
     findings = Findings([], [])
@@ -129,7 +132,7 @@ def _compare(
     def candidates_with(fixed: Values) -> list[_Candidate]:
         found = []
         for answers in product(*(question.alternatives for question in questions)):
-            values = {key: value for each in answers for key, value in each.values.items()}
+            values = combined(each.values for each in answers)
             with suppress(TfzooError):  # an answer may not fit the checkpoint at all
                 found.append(_Candidate(answers, model_with({**values, **fixed}), reader))
         return found
@@ -139,6 +142,8 @@ def _compare(
             candidate.add(collection, numbers[:count])
 
     everyone = rivals = candidates_with({})
+    if not everyone:
+        return Findings([], [])
     of_labels = Findings([], [])  # how the labels are to be read, on which all marks depend
     for count in _ROUNDS:
         score(rivals, count)
@@ -202,6 +207,7 @@ def _conclude(
         listed = [replace(a, meaning=str(s)) for a, s in zip(answers, scores, strict=True)]
         unclear = "None of these scores clearly best on model.data. More samples may settle it."
         findings.doubts.append(Doubt.between(question.kind, question.text, listed, unclear))
-        findings.likeliest.update(answers[0].values if overturns else {})
+        if overturns:
+            findings.likeliest.update(combined([findings.likeliest, answers[0].values]))
     elif overturns or agree(rivals) or not is_presumed:
         findings.proofs.append(Proof(question.kind, answers[0], scores, overturns))
