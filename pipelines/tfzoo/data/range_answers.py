@@ -18,4 +18,6 @@ def range_answer(
     for tensor in tensors:
         inputs[tensor] = replace(inputs.get(tensor, InputConfig(tensor)), range=list(bounds))
     low, high = bounds
-    return Alternative.of(f"{low:g} to {high:g}", {"model.inputs": list(inputs.values())})
+    return Alternative.of(
+        f"values from {low:g} to {high:g}", {"model.inputs": list(inputs.values())}
+    )

@@ -30,7 +30,7 @@ Values = Mapping[str, Any]  # settings, by dotted key
 # The answers to these change the numbers, and leave the inputs and outputs as they are.
 _SCORED_KINDS = (
     "weights", "batch_norm", "drop_scaling", "flag", "rate", "normalisation", "features",
-    "pixel_scale",
+    "keras_release", "pixel_scale",
 )  # fmt: skip
 _ROUNDS = (48, 256)  # samples; only close rivals go on to the second
 _MOST_COMBINATIONS = 64

@@ -5,14 +5,17 @@ meant for pixels. The result is then made safe for those too, or it carries a do
 """
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from tfzoo.config.model import InputConfig, ModelConfig
+from tfzoo.config.model import ModelConfig
 from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset
 from tfzoo.data.dataset import Sample
+from tfzoo.data.range_answers import range_answer
 from tfzoo.data.value_ranges import is_known
 from tfzoo.graph import Graph
 from tfzoo.lowering.myriad.partition import Part
@@ -22,7 +25,7 @@ from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo.tasks import registry as tasks
 from tfzoo_runtime.errors import listing
-from tfzoo_runtime.ports import Input, split_name
+from tfzoo_runtime.ports import Input
 
 # Besides 0 to 1: either sign, pixels, and pixels less their mean.
 _USUAL_RANGES = ((-1, 1), (0, 255), (-128, 128))
@@ -40,7 +43,7 @@ class Calibration:
     samples: list[Sample]
     guessed: list[str]  # the inputs whose range is a guess
     widened: list[Sample]  # the first sample, with those inputs in each of the usual ranges
-    configured: list[InputConfig]  # `model.inputs`
+    answer: Callable[[Iterable[str], Span], Alternative]  # gives inputs a range
 
     def doubts(self, findings: list[Unfit]) -> list[Doubt]:
         """Returns the question for the guessed ranges, if the device cannot hold a usual one."""
@@ -53,7 +56,11 @@ class Calibration:
             f"from 0 to 1. With some usual ones, such as pixels, the layer {layer} overflows on "
             "the device."
         )
-        fitting = [self._answer(span) for span in ((0, 1), *_USUAL_RANGES) if span not in unfit]
+        fitting = [
+            self.answer(self.guessed, span)
+            for span in ((0, 1), *_USUAL_RANGES)
+            if span not in unfit
+        ]
         otherwise = "Put in the real range if it is another, or give samples through model.data."
         return [Doubt.between("fp16_range", text, fitting, otherwise)]
 
@@ -61,25 +68,17 @@ class Calibration:
         """Returns a sentence for a conversion that failed on the guessed range itself."""
         return (
             f"The range of {listing(self.guessed)} is a guess of 0 to 1. Give the real one, as in "
-            f"{self._answer((0, 0.01))}."
+            f"{self.answer(self.guessed, (0, 0.01))}."
         )
-
-    def _answer(self, span: Span) -> Alternative:
-        """The setting holds the whole of `model.inputs`, since it replaces the list."""
-        entries = {split_name(entry.tensor): entry for entry in self.configured}
-        for name in self.guessed:
-            entry = entries.get(split_name(name), InputConfig(name))
-            entries[split_name(name)] = replace(entry, range=list(span))
-        meaning = "values from {} to {}".format(*span)
-        return Alternative.of(meaning, {"model.inputs": list(entries.values())})
 
 
 def choose(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Calibration:
+    answer = partial(range_answer, model=config.model, metadata=frozen.metadata)
     dataset = open_dataset(frozen, config)
     samples = list(dataset.calibration(inputs))
     first = samples[0]
     if dataset.size is not None:
-        return Calibration(samples, [], [], [])
+        return Calibration(samples, [], [], answer)
     unknown = _of_unknown_range(frozen, config.model, inputs)
     sizes = {
         port.tensor: first[port.tensor].size for port in unknown if _is_unit(first[port.tensor])
@@ -90,7 +89,7 @@ def choose(frozen: FrozenModel, config: Config, inputs: list[Input]) -> Calibrat
         first | {name: low + first[name] * (high - low) for name in guessed}
         for low, high in _USUAL_RANGES
     ]
-    return Calibration(samples, guessed, widened if guessed else [], config.model.inputs)
+    return Calibration(samples, guessed, widened if guessed else [], answer)
 
 
 def _of_unknown_range(frozen: FrozenModel, model: ModelConfig, inputs: list[Input]) -> list[Input]:

@@ -73,14 +73,15 @@ def doubts(source: Description, config: ModelConfig) -> list[Doubt]:
         "a RandomCrop layer": source.release >= (3,) and source.configs_of("RandomCrop"),
     }
     found = [
-        Doubt(
+        Doubt.between(
             "keras_release",
             f"The model has {what}. tfzoo computes that as Keras {keras.__version__} does, "
             f"and Keras {source.version} may have differed.",
-            "Convert a SavedModel from the Keras that made the model.",
+            [Alternative.of("accept that", {"model.trust_installed_keras": True})],
+            "Or convert a SavedModel from the Keras that made the model.",
         )
         for what, is_there in changed.items()
-        if is_there
+        if is_there and not config.trust_installed_keras
     ]
     if (names := _unrecorded_upsampling(source)) and config.bilinear_upsampling is None:
         text = f"Keras {source.version} did not record the interpolation of {listing(names)}."
