@@ -77,6 +77,9 @@ class ModelConfig:
     bilinear_upsampling: list[str] | None = None
     """The `UpSampling2D` layers that are bilinear, for a Keras file of TensorFlow 1.13 or 1.14,
     which does not record that. An empty list says that all repeat the nearest pixel."""
+    trust_installed_keras: bool = False
+    """Accept how the installed Keras computes the few layers that changed since the release that
+    saved the file. Otherwise they are a [doubt](doubts.md)."""
     scope_map: list[ScopeRule] = field(default_factory=list)
     """Rules that turn a variable's name in the graph into its name in the checkpoint. Each rule
     takes the result of the one before."""

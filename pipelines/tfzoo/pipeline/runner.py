@@ -133,13 +133,16 @@ def _record_figures(job: Job, manifest: Manifest, measured: Entry) -> None:
     """Puts the benchmark stage's figures into the manifest, and fails on too large a drop."""
     manifest.benchmark = from_json(Benchmark, measured.data)
     manifest.notes.extend(measured.data["notes"])
+    max_drop = job.config.benchmark.max_drop
     if measured.data["accuracy"] is None:
+        if max_drop is not None and measured.data["notes"]:
+            manifest.failed_stage = stages.BENCHMARK.name
+            raise TfzooError(f"{measured.data['notes'][0]} benchmark.max_drop needs that figure.")
         return
     page = {"page": str(measured.folder / PAGE)}
     accuracy = manifest.accuracy = from_json(Accuracy, measured.data["accuracy"] | page)
     manifest.notes.extend(accuracy.notes)
     manifest.add_doubts(accuracy.doubts)
-    max_drop = job.config.benchmark.max_drop
     # A bundled sample's data is too little to decide by, unless the user sets a limit.
     has_limit = max_drop is not None or not bundled_data(job.config)
     if has_limit and (excess := accuracy.excess(max_drop)):

@@ -86,6 +86,7 @@ def test_masked_attention_of_another_release_is_a_doubt(tmp_path):
     assert [each.kind for each in of_release("3.0.5", model, tmp_path / "m").doubts] == [
         "keras_release"
     ]
+    assert not read(tmp_path / "m", trust_installed_keras=True).doubts
 
 
 @pytest.mark.parametrize("suffix", [".keras", ".h5"])

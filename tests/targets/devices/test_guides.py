@@ -119,3 +119,20 @@ def test_the_programs_of_a_detector_name_its_best_box(detector, run_program, mon
     for line in (on_camera, on_host):
         assert line.split()[1] == name
         assert float(line.split()[0]) == pytest.approx(found["detection_scores:0"][0, 0], abs=0.02)
+
+
+def test_the_example_and_the_runtime_ask_for_an_unknown_scale(
+    convert, source, run_program, tmp_path, capsys
+):
+    folder, file = convert(source, "frozen_pb").folder, tmp_path / "photo.png"
+    Image.fromarray(photo()[0]).save(file)
+    assert main(["predict", str(folder), str(file)]) == 1
+    assert "--mean and --scale" in capsys.readouterr().err
+    out = tmp_path / "y.npz"
+    assert main(["predict", str(folder), str(file), "--mean=9", "--scale=50", f"--out={out}"]) == 0
+    expected = source((photo() - 9.0) / 50)
+    np.testing.assert_allclose(np.load(out)["y:0"], expected, atol=1e-5)
+    with pytest.raises(SystemExit):
+        run_program(folder / "example.py", file)
+    (line, *_) = run_program(folder / "example.py", file, "--mean=9", "--scale=50")
+    assert line.startswith(f"y:0 float32 [1, 5] {str(expected[0])[:6]}")

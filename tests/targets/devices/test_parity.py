@@ -55,7 +55,7 @@ def test_an_oak_gets_the_blobs_bytes(camera, detector, monkeypatch):
 
 def test_a_quantised_result_is_held_to_its_own_outputs(convert, source, tmp_path):
     pytest.importorskip("ai_edge_litert")
-    samples = np.random.default_rng(0).normal(size=(24, 12, 16, 3)).astype(np.float32)
+    samples = np.random.default_rng(0).normal(size=(40, 12, 16, 3)).astype(np.float32)
     np.savez(tmp_path / "real.npz", **{"x:0": samples})
     result = convert(
         source, "tflite", "target.precision=int8", f"model.data={tmp_path / 'real.npz'}"

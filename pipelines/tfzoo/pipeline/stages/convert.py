@@ -34,7 +34,7 @@ def convert(
     target.refuse_foreign_keys(config.target)
     target.require_extra()
     frozen = _adapted(target, frozen, config)
-    doubts = [*frozen.doubts, *open_dataset(frozen, config).doubts()]
+    doubts = [*frozen.doubts, *open_dataset(frozen, config).doubts(), *int8.doubts(frozen, config)]
     ask(doubts)
     started = time.monotonic()
     artifact = _write(target, frozen, config, folder)

@@ -15,7 +15,6 @@ from tfzoo.lowering.draft import lower
 from tfzoo.passes.base import Pass, Phase
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.converted import Converted, VerifySection
-from tfzoo.records.doubt import Doubt
 from tfzoo.targets.int8.evaluator import Check
 from tfzoo.targets.int8.network import Step
 from tfzoo.targets.int8.quantiser import Quantiser
@@ -28,7 +27,6 @@ _LAYERS = op_kinds.CONVOLUTIONS | op_kinds.MATRIX_PRODUCTS
 _MOST_STEPS_TO_LAYER = 6  # a converter names a layer after its bias, batch norm or activation
 _TIMED_CALLS = range(3, 21)
 _TIMED_SECONDS = 1.0
-_FEW_SAMPLES = 20
 
 
 @dataclass(frozen=True)
@@ -85,7 +83,6 @@ def recorded(outcome: Outcome, frozen: FrozenModel, config: Config, record: Conv
         precision="int8",
         verify=_verdict(record.verify, best, result(outcome.probe) if outcome.probe else {}),
         notes=[*record.notes, *_notes(section, best)],
-        doubts=[*record.doubts, *_doubts(best.checks)],
         sections=record.sections | {"quantisation": asdict(section)},
     )
 
@@ -175,17 +172,6 @@ def _notes(section: Quantisation, best: Candidate) -> list[str]:
             f"full integer. {best.why_not_full_integer}"
         )
     return notes
-
-
-def _doubts(checks: list[Check]) -> list[Doubt]:
-    count = max((check.samples for check in checks if check.held_out), default=0)
-    if count >= _FEW_SAMPLES:
-        return []
-    text = f"INT8 was evaluated on only {count} sample{'s' * (count != 1)}, which may hide a loss."
-    cure = (
-        f"Give model.data at least {2 * _FEW_SAMPLES} samples like those that the model will meet."
-    )
-    return [Doubt("int8_samples", text, cure)]
 
 
 def _source_name(source: Graph, step: Step) -> str:

@@ -17,7 +17,17 @@ if TYPE_CHECKING:
     from tfzoo.config.schema import Config
     from tfzoo.passes.frozen import FrozenModel
     from tfzoo.records.converted import Converted
+    from tfzoo.records.doubt import Doubt
     from tfzoo.targets.base import Target
+
+
+def doubts(frozen: FrozenModel, config: Config) -> list[Doubt]:
+    """Returns what is open about the data, if quantising is asked for."""
+    if not PrecisionOptions.of(config.target).is_int8:
+        return []
+    from tfzoo.targets.int8.doubts import about_the_data
+
+    return about_the_data(frozen, config)
 
 
 def run(
