@@ -62,7 +62,7 @@ class ConfigFiles(ConfigSource):
         file, *replaced = self.find(config_path)
         text, config = _read(file)
         if config_path.startswith("model/"):
-            _spell_out_data(config)
+            _expand_data(config)
             _list_targets(config)
         defaults = config.get("defaults")
         if isinstance(defaults, str):
@@ -92,7 +92,7 @@ class ConfigFiles(ConfigSource):
         return sorted({file.stem for group in groups for file in _yaml_files(group)})
 
 
-def _spell_out_data(model: DictConfig) -> None:
+def _expand_data(model: DictConfig) -> None:
     """Writes `data: PATH` as a mapping, so that `model.data.limit=9` can be merged with it."""
     data = dict(model.items_ex(resolve=False, keys=["data"])).get("data")
     if isinstance(data, str):

@@ -6,7 +6,7 @@ from pathlib import Path
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from tfzoo.compose.schema import JobConfig, spell_out_deletion
+from tfzoo.compose.schema import JobConfig, deletion_as_setting
 from tfzoo.config.fields import type_at
 from tfzoo.records.setting import TENSOR_LISTS, combined, setting
 from tfzoo_runtime.errors import TfzooError
@@ -44,7 +44,7 @@ def normalise(word: str, sweep: bool = False) -> str:
         key += ".path"
     kind = str if key in GROUPS else type_at(JobConfig, key)
     if match["sign"] == "~":
-        return spell_out_deletion(word)
+        return deletion_as_setting(word)
     if key.endswith(".classes") and value.startswith("["):
         value = _quoted_items(value)
     elif kind is str or (key.endswith(".classes") and "${" not in value):

@@ -66,7 +66,7 @@ def with_task_keys(data: Any) -> Any:
     return data | {"model": tasks.keys_implied_by(model["task"]) | model}
 
 
-def spell_out_deletion(word: str) -> str:
+def deletion_as_setting(word: str) -> str:
     """Returns `~key` as `key=DEFAULT` where a task implies the key, which no file then holds."""
     implied = {key for name in tasks.NAMES for key in tasks.keys_implied_by(name)}
     key = word.removeprefix("~model.").partition("=")[0]

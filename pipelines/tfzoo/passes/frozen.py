@@ -57,7 +57,7 @@ class FrozenModel:
             fed = {node.name for node in self.independent.of_op("Placeholder")}
             given = (split_name(name)[0] in self.independent for name in self.output_names)
             if not (all(given) and fed == {port.placeholder for port in self.inputs}):
-                self.independent = None
+                self.independent, self.reference_name = None, "tfzoo's rebuild of the layers"
 
     @property
     def output_names(self) -> list[str]:
