@@ -53,7 +53,8 @@ def refine(
     runs = [runs[number] for number in spread(range(len(runs)), _MOST_RUNS)]
     trials = _Trials(model, device, layers, runs, ends)
     plain_error = trials.error(layers)
-    if not _HARMFUL * tolerance < plain_error < math.inf:
+    # Behind a selection the error may grow unseen, and a corrected bias costs the device nothing.
+    if not (_HARMFUL if ends else _AIM) * tolerance < plain_error < math.inf:
         return
     trials.biases = corrected_biases(model, layers, runs)
     if (error := trials.error(layers)) >= plain_error:
@@ -63,7 +64,8 @@ def refine(
     for layer in layers:
         by_weights[layer.product.input_value(1)].append(layer)
     split: list[Layer] = []
-    if error > _AIM * tolerance:
+    # The biases suit these very runs, so they are trusted less where they have much to make up for.
+    if error > (_AIM if plain_error > tolerance / 2 else _HARMFUL) * tolerance:
         culprits = _culprits(trials, list(by_weights.values()), _NEGLIGIBLE * tolerance)
         for _, tied in sorted(culprits, key=lambda pair: -pair[0])[:_MOST_SPLIT]:
             split += tied
