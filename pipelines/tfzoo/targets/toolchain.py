@@ -44,7 +44,7 @@ class Toolchain:
     def run(
         self, arguments: list[str], seconds: float | None = None
     ) -> subprocess.CompletedProcess[str]:
-        """Runs the environment's Python, with both of its streams in `stdout`.
+        """Runs the environment's Python, with both streams in `stdout`. Paths must be absolute.
 
         A broken environment is set up again. Raises `subprocess.TimeoutExpired` after `seconds`,
         which do not count the set-up.
@@ -133,6 +133,7 @@ class Toolchain:
         environment |= {"LD_LIBRARY_PATH": str(self.folder / "lib"), "PYTHONNOUSERSITE": "1"}
         return subprocess.run(
             [str(self.folder / "bin" / "python"), *arguments],
+            cwd=self.folder,  # a file in the caller's could run in place of one of its modules
             env=environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

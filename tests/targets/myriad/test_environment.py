@@ -77,3 +77,16 @@ def test_an_absent_device_and_a_damaged_part_are_explained(tmp_path):
     (built.folder / "device_0.bin").write_bytes(b"1")
     with pytest.raises(TfzooError, match=r"device_0\.xml cannot be read"):
         engine.open_engine(built.folder, built.written.runtime, None)
+
+
+def test_a_toolchain_imports_nothing_from_the_working_folder(tmp_path, monkeypatch):
+    def install(self):
+        (self.folder / "bin").mkdir(parents=True)
+        (self.folder / "bin/python").symlink_to(os.path.realpath(sys.executable))
+
+    monkeypatch.setattr(paths, "user_cache", lambda: tmp_path / "cache")
+    monkeypatch.setattr(Toolchain, "_install", install)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "colorsys.py").write_text("print('shadowed')")
+    done = Toolchain("trial", ()).run(["-c", "import colorsys"])
+    assert (done.returncode, done.stdout) == (0, "")

@@ -115,9 +115,15 @@ class Compiler:
         return Compiled((entry.folder / _BLOB).read_bytes(), options)
 
     def _run(self, xml: Path, request: dict[str, Any], folder: Path) -> dict[str, str]:
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        with tempfile.TemporaryDirectory(dir=folder.resolve()) as scratch:
             # Isolated, so that the script's neighbours cannot shadow the toolchain's modules.
-            arguments = ["-I", compile_script.__file__, str(xml), scratch, json.dumps(request)]
+            arguments = [
+                "-I",
+                compile_script.__file__,
+                str(xml.resolve()),
+                scratch,
+                json.dumps(request),
+            ]
             try:
                 done = COMPILER.run(arguments, self._seconds)
             except subprocess.TimeoutExpired as error:
