@@ -125,6 +125,12 @@ def test_a_tie_is_asked_with_its_figures_however_confident_one_side_is(tmp_path)
         convert(tmp_path, by_direction, photographed(tmp_path), CLASSES)
 
 
+def test_the_best_of_the_wrong_recipes_is_no_proof(tmp_path):
+    prototypes = CENTRED + np.float32([[0], [0], [9], [9]])
+    with pytest.raises(tfzoo.TfzooError, match="None is clearly right"):
+        convert(tmp_path, nearest(prototypes), photographed(tmp_path), CLASSES)
+
+
 def test_evaluate_proves_or_asks_and_takes_the_same_settings(tmp_path, capsys):
     result = convert(tmp_path, nearest(CENTRED))
     names = ["no", "010", "it's", "1.10"]

@@ -34,6 +34,7 @@ _SCORED_KINDS = (
 )  # fmt: skip
 _ROUNDS = (48, 256)  # samples; only close rivals go on to the second
 _MOST_COMBINATIONS = 64
+_POOR = 0.5
 _SUGGESTIVE = 0.05  # the p-value at which an unusual answer's lead is worth a question
 
 
@@ -203,9 +204,13 @@ def _conclude(
         return len(answers) > 1 and all(each.answers[place] == answers[0] for each in candidates)
 
     overturns = answers[0] != question.alternatives[0]
-    if not agree(plausible):
+    # The recipes are not all that a trainer may have used, so the best of them must also be good.
+    is_poor = question.kind == "pixel_scale" and scores[0].figure <= _POOR
+    if is_poor and is_presumed and not overturns:
+        return
+    if is_poor or not agree(plausible):
         listed = [replace(a, meaning=str(s)) for a, s in zip(answers, scores, strict=True)]
-        unclear = "None of these scores clearly best on model.data. More samples may settle it."
+        unclear = "None is clearly right on the data. Give more samples, or values of your own."
         findings.doubts.append(Doubt.between(question.kind, question.text, listed, unclear))
         if overturns:
             findings.likeliest.update(combined([findings.likeliest, answers[0].values]))

@@ -151,7 +151,8 @@ class Planner:
             audit = Audit(plan.placement.model, feeds, to_the_end=self._by_element)
         precautions = against_overflow(device, plan.peaks)
         blobs = Blobs(plan.placement, self.compiler, precautions, audit, self._tolerance)
-        if self._target.compile and toolchain.platform_has_toolchain():
+        will_stop = self._config.strict and self._chosen.doubts([plan.unfit])
+        if self._target.compile and not will_stop and toolchain.platform_has_toolchain():
             while (checked := blobs.compile(device)) is None:
                 device = self._partition(plan)
             made = [
