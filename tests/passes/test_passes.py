@@ -104,7 +104,7 @@ def test_a_bug_in_a_pass_is_reported_as_tfzoos_own(tmp_path, add_pass):
         convert(save(tmp_path, network), tmp_path)
     assert "damaged" not in str(raised.value)
     traceback = json.loads((tmp_path / "out/manifest.json").read_text())["traceback"]
-    assert "test_passes.py" in traceback
+    assert "conversion.py" in traceback
     assert "in the pass toy" in traceback
 
 

@@ -259,6 +259,11 @@ def exploration_noise_that_builds_up(training):
     return hidden() + (v1.assign(drift, 0.9 * drift + tf.random.normal([6]) / 5) if training else 0)
 
 
+def experts(h):
+    strong, weak = dense(h, "strong"), dense(h, "weak")
+    return lambda: strong, lambda: weak
+
+
 def with_a_level(name, use, guarded=False):
     """Registers a model that is fed the level of its training noise, and reads that level too."""
 
@@ -278,6 +283,8 @@ with_a_level("as a channel", lambda h, s: tf.concat([h, tf.fill([tf.shape(h)[0],
 with_a_level("as an embedding", lambda h, s: h + s * weight("embedding", [6]))
 with_a_level("through a layer", lambda h, s: h + dense(tf.reshape(s, (1, 1)), "embedding"))
 with_a_level("as a gain", lambda h, s: h * tf.math.rsqrt(1 + s**2))
+with_a_level("as a feature", lambda h, s: h + ones_where(s > 0.2) * weight("embedding", [6]))
+with_a_level("as a choice of expert", lambda h, s: v1.cond(s > 0.2, *experts(h)))
 with_a_level("as a shift", lambda h, s: h + s)
 with_a_level("behind a condition", lambda h, s: h + s * weight("embedding", [6]), guarded=True)
 

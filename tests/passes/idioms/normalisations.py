@@ -285,6 +285,25 @@ def monitored_divisor_beside_a_batch_norm(training):
     return h / level
 
 
+@idiom(doubt="batch_norm", cure={"keep_batch_statistics": ["level"]})
+def monitored_divisor_of_the_data_of_a_batch_norm(training):
+    h = tf.sigmoid(hidden())
+    level = tf.reduce_mean(h, 0, name="level")
+    if training:
+        by_subtraction(kept("average", [6]), level)
+    return in_place(h, variables(h), training) + h / level
+
+
+@idiom(**_AS_TRAINED)
+def monitored_scalar_divisor_updated_in_place(training):
+    h = tf.sigmoid(hidden())
+    level = tf.reduce_mean(h)
+    if training:
+        with tf.control_dependencies([by_subtraction(kept("average", []), level)]):
+            return h / (level + 1e-6)
+    return h / (level + 1e-6)
+
+
 @idiom()
 def lone_mean_that_an_inference_tower_reads(training):
     h, mean = hidden(), kept("mean", [6])

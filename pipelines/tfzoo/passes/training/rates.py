@@ -110,15 +110,14 @@ class Rates:
 
         Beside a mask, plain arithmetic with it is the scaling that makes up for what is dropped.
         """
-        numbers = {node for node in self._fixed if node.out().dtype != "bool"}
-        reached = reached_by_value([setting], numbers) if setting.out().dtype != "bool" else set()
+        reached = reached_by_value([setting], self._fixed) if setting.out().dtype != "bool" else ()
         uses = [
             (tensor, reader)
             for node in reached
             for reader in node.readers
             if reader in self._signal
             for tensor in value_operands(reader)
-            if tensor.node is node
+            if tensor.node is node and tensor != _condition(reader)
         ]
         for tensor, reader in uses:
             is_weighted = any(map(_is_weights, history(tensor)))

@@ -212,12 +212,19 @@ def find(draft: Draft, outputs: Sequence[Tensor]) -> list[Flag]:
             off, on = rate.value, 1 - rate.value
             flags.append(Flag(node, _role(off), off, on, [], rate.caveat, is_read))
     read = [flag for flag in flags if flag.is_read and rates.enters_network(flag.node)]
+    steering = (flag for flag in flags if flag.node in floats and rates.steers_branch(flag.node))
+    read += [flag for flag in steering if _chooses_layers(draft, outputs, flag)]
     return [
         replace(flag, caveat=Caveat.CONDITIONS, draws=rates.draws(flag.node))
         if flag in read and not flag.caveat
         else flag
         for flag in flags
     ]
+
+
+def _chooses_layers(draft: Draft, outputs: Sequence[Tensor], rate: Flag) -> bool:
+    off, on = (_try(draft, outputs, rate.node, value) for value in (rate.inference, rate.training))
+    return bool(off and on and (off.kernels, off.functions) != (on.kernels, on.functions))
 
 
 def _as_flag(draft: Draft, outputs: Sequence[Tensor], node: Node, off: Any, on: Any) -> Flag | None:

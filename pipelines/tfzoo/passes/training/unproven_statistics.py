@@ -13,27 +13,31 @@ from tfzoo.passes.draft import Draft
 from tfzoo.passes.training.moving_statistics import PASSING, Moving, Tracking, is_plain_mean
 
 _PICTURE_CHANNELS = (1, 3)
+_GUARDS = PASSING | op_kinds.ADDS | {"Abs", "Maximum"}  # they keep a divisor from zero
+_DIVIDING = op_kinds.DIVISIONS | {"Reciprocal", "Inv"}
 
 
 def lone(draft: Draft, tracking: Tracking, usable: dict[Tensor, Moving]) -> list[Tensor]:
-    """Returns the tracked statistics that have no partner, and that no quantiser takes."""
+    """Returns the tracked statistics that are no half of a batch norm, nor a quantiser's range."""
+
+    def has_partner(statistic: Tensor) -> bool:
+        others = (data for other, data in tracking.data.items() if other != statistic)
+        return any(tracking.data[statistic] & data for data in others)
+
     return [
         statistic
         for statistic, moving in usable.items()
         if statistic.op not in op_kinds.FUSED_BATCH_NORMS
-        if not any(tracking.data[statistic] & d for s, d in tracking.data.items() if s != statistic)
+        if not has_partner(statistic) or _is_a_dividing_mean(draft.graph, statistic)
         if not _is_a_range(draft.graph, statistic) and not _is_read_by_inference(draft, [moving])
     ]
 
 
 def is_likelier_watched(draft: Draft, statistic: Tensor, moving: Moving) -> bool:
-    """Returns whether a summary shows the average, or it is a mean that centres nothing."""
+    """Returns whether a summary shows the average, or no usual normalisation uses it so."""
     shown = reached_by_value([moving.variable], _before_updates(draft.graph))
-    if any(node.op.endswith("Summary") for node in shown):
-        return True
-    mean = skip(statistic, PASSING)
-    subtracted = (n.inputs[-1] for n in draft.path() if n.op in ("Sub", "Neg"))
-    return is_plain_mean(statistic) and all(skip(t, PASSING) != mean for t in subtracted)
+    is_shown = any(node.op.endswith("Summary") for node in shown)
+    return is_shown or _is_a_dividing_mean(draft.graph, statistic)
 
 
 def are_a_by_product(draft: Draft, usable: dict[Tensor, Moving]) -> bool:
@@ -50,6 +54,19 @@ def are_a_by_product(draft: Draft, usable: dict[Tensor, Moving]) -> bool:
     unasked = [moving for moving in usable.values() if moving.variable in updated]
     is_trained = any("Apply" in node.op for node in draft.graph)
     return is_trained and bool(unasked) and not _is_read_by_inference(draft, unasked)
+
+
+def _is_a_dividing_mean(graph: Graph, statistic: Tensor) -> bool:
+    """Returns whether the model divides by a mean of its data, and not of deviations from it."""
+    mean = skip(statistic, PASSING)
+    if not is_plain_mean(mean) or skip(mean.inputs[0], PASSING).op == "Abs":
+        return False
+    divisors = graph.descendants([mean], through=lambda node: node.op in _GUARDS)
+    return any(
+        reader.op in _DIVIDING and reader.inputs[-1].node is node
+        for node in divisors
+        for reader in node.readers
+    )
 
 
 def _is_a_range(graph: Graph, statistic: Tensor) -> bool:
