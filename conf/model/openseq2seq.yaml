@@ -24,7 +24,8 @@ outputs:
 scope_map:
   - {graph: "^(S2T|T2S)/", checkpoint: "", optional: true}
 
-drop_scaling: none  # a block that drop_block_prob skips in training runs unscaled at inference
+# A block that drop_block_prob skips in training runs unscaled at inference.
+drop_scaling: none_for_blocks
 
 task: speech
 processing_options:  # docs/speech.md lists them all

@@ -6,6 +6,7 @@ from tests.analysis import networks
 from tests.passes.idioms.normalisations import in_place, variables
 from tests.passes.idioms.suite import data, dense, dropout, hidden, scalar
 from tests.support.twins import convert, frozen, pasted, save, tf, v1, weight
+from tfzoo.compose.composer import Composer
 from tfzoo.graph import op_kinds
 
 
@@ -80,3 +81,15 @@ def test_a_flag_left_at_training_for_its_batch_norms_raises_no_doubt_about_its_d
     model = frozen(save(tmp_path, build), batch_norm="batch")
     assert model.doubts == []
     assert not model.graph.of_op(op_kinds.RANDOM)
+
+
+def test_a_family_settles_only_its_own_idiom(tmp_path):
+    def build():
+        h = hidden()
+        block = dense(h, "block")
+        h = tf.cond(tf.random.uniform([]) < 0.2, lambda: h, lambda: h + block)
+        return h * tf.floor(0.5 + tf.random.uniform([6]))
+
+    scaling = Composer().compose(["model=openseq2seq"]).config.model.drop_scaling
+    (doubt,) = frozen(save(tmp_path, build), drop_scaling=scaling).doubts
+    assert "drops values" in doubt.text

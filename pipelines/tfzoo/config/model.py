@@ -106,9 +106,10 @@ class ModelConfig:
     sampling: Literal["random", "mean", "input"] = "random"
     """What becomes of the normal draws of a model that [samples](ops.md#a-model-that-samples), such
     as a VAE: they stay, become zeros, or become inputs."""
-    drop_scaling: Literal["auto", "mean", "none"] = "auto"
+    drop_scaling: Literal["auto", "mean", "none", "none_for_blocks"] = "auto"
     """Where training drops values or blocks and does not rescale the rest, `mean` multiplies by the
-    share that was kept, and `none` does not. `auto` is `mean`, with a [doubt](doubts.md)."""
+    share that was kept, and `none` does not. `auto` is `mean`, with a [doubt](doubts.md).
+    `none_for_blocks` is `none` for blocks, and `auto` for values."""
     state: Literal["carried", "frozen"] = "carried"
     """Whether a stateful model's state becomes an input and an output, which `tfzoo.load` carries
     from call to call, or every call starts from the saved value."""

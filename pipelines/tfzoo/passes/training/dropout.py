@@ -66,13 +66,13 @@ def settle_unscaled(draft: Draft, report: Report) -> None:
             continue
         data, value, chance = masked
         # Of an integer such as a word's number, there is no share to take.
-        share = random_places.share_kept(draft, chance) if data.dtype.is_float else 1
+        share = random_places.share_kept(draft, chance, "values") if data.dtype.is_float else 1
         places.replace(
             place.node, random_places.scaled(draft.graph, place.node, data, value * share)
         )
         settled += [place.node, *place.sources]
         scaled += [place.node] if data.dtype.is_float else []
-    whole = draft.config.drop_scaling == "none"
+    whole = random_places.scaling(draft, "values") == "none"
     report.fixed(settled, "removed" if whole else "the mask replaced by its mean")
     random_places.doubt_scaling(draft, report, scaled, "values")
 

@@ -114,7 +114,7 @@ def _weigh(draft: Draft, numbers: Numbers, block: _Block, survival: float) -> bo
     """Scales the block as inference does. Returns whether training made up for skipping it."""
     gain = _gain(numbers, skip(block.result, op_kinds.CARRIERS).node)
     rescaled = math.isclose(gain * survival, 1, rel_tol=random_places.TOLERANCE)
-    share = survival if rescaled else random_places.share_kept(draft, survival)
+    share = survival if rescaled else random_places.share_kept(draft, survival, "blocks")
     weighed = random_places.scaled(draft.graph, block.reader, block.result, share)
     draft.graph.set_input(block.reader, block.place, weighed)
     return rescaled

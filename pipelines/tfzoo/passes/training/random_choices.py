@@ -40,7 +40,11 @@ def settle(draft: Draft, report: Report) -> None:
             continue
         if choice.other and choice.own.dtype.is_float and builds_on(choice.own, choice.other):
             skips_block = is_per_sample(place.injection.sources)
-            share = random_places.share_kept(draft, choice.chance) if skips_block else choice.chance
+            share = (
+                random_places.share_kept(draft, choice.chance, "blocks")
+                if skips_block
+                else choice.chance
+            )
             places.replace(choice.end, _blend(draft.graph, choice, share))
             (blocks if skips_block else zoneouts).append(choice.end)
         elif not _is_zeroing(place, choice):

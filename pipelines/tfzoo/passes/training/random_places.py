@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo_runtime.errors import listing
 from tfzoo_runtime.ports import split_name
 
+Dropped = Literal["values", "blocks"]
 TOLERANCE = 2e-3  # a float16 graph rounds 1 / keep this coarsely
 _PRENET = re.compile("pre_?net", re.IGNORECASE)
 _LONGEST_IDIOM = 4  # in ops after the injection
@@ -130,13 +132,20 @@ def hold(graph: Graph, source: Node, value: float) -> None:
     graph.become(source, "Fill", [shape, filling], T=dtype, index_type=shape.dtype)
 
 
-def share_kept(draft: Draft, chance: float) -> float:
+def scaling(draft: Draft, what: Dropped) -> str:
+    """Returns `auto`, `mean` or `none`: what `model.drop_scaling` says of values or of blocks."""
+    if draft.config.drop_scaling == "none_for_blocks":
+        return "none" if what == "blocks" else "auto"
+    return draft.config.drop_scaling
+
+
+def share_kept(draft: Draft, chance: float, what: Dropped) -> float:
     """Returns the factor for what training keeps with this chance, and does not rescale."""
-    return 1.0 if draft.config.drop_scaling == "none" else chance
+    return 1.0 if scaling(draft, what) == "none" else chance
 
 
-def doubt_scaling(draft: Draft, report: Report, nodes: list[Node], what: str) -> None:
-    if nodes and draft.config.drop_scaling == "auto":
+def doubt_scaling(draft: Draft, report: Report, nodes: list[Node], what: Dropped) -> None:
+    if nodes and scaling(draft, what) == "auto":
         text = (
             f"Training drops {what} at {listing(node.name for node in nodes)} without rescaling. "
             "Most authors then multiply by the share that was kept, but some leave that out."
