@@ -15,7 +15,7 @@ import numpy as np
 
 from tfzoo_runtime.chain import Arrays, PartRunner, chained, in_slices
 from tfzoo_runtime.compat import cache
-from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.errors import BackendError, TfzooError
 from tfzoo_runtime.ov import ov
 
 _BOILERPLATE = re.compile(
@@ -61,7 +61,7 @@ class Runner:
             request.start_async()
             request.wait()
         except RuntimeError as error:
-            raise TfzooError(
+            raise BackendError(
                 f"OpenVINO could not run the model: {reason_of(error)} Check that the inputs' "
                 f"sizes and values fit the model. If they do, {_OTHER_TARGET}."
             ) from error
@@ -143,7 +143,7 @@ def _compile(model: Any, device: str, options: dict[str, str], calls: int) -> Pa
         return in_slices(Runner(_core().compile_model(model, device, options)), calls)
     except RuntimeError as error:
         cure = f"Give the inputs' whole shapes in model.inputs, or {_OTHER_TARGET}"
-        raise TfzooError(
+        raise BackendError(
             f"OpenVINO could not load the model on {device}: {reason_of(error)} "
             f"{cure if device == 'CPU' else 'Check the device, or load the model on the CPU'}."
         ) from error

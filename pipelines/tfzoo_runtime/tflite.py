@@ -11,7 +11,7 @@ import numpy as np
 
 from tfzoo_runtime.chain import Arrays
 from tfzoo_runtime.detection_op import DetectionList
-from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.errors import BackendError, TfzooError
 from tfzoo_runtime.model import require_cpu
 
 
@@ -27,7 +27,7 @@ class Runner:
         try:
             self._interpreter = Interpreter(str(path), num_threads=os.cpu_count())
         except (ValueError, RuntimeError) as error:
-            raise TfzooError(f"LiteRT cannot load {path.name}: {_reason_of(error)}") from error
+            raise BackendError(f"LiteRT cannot load {path.name}: {_reason_of(error)}") from error
         self._inputs = self._interpreter.get_input_details()
         self._outputs = self._interpreter.get_output_details()
         self._shapes: list[tuple[int, ...]] | None = None
@@ -40,7 +40,7 @@ class Runner:
                 interpreter.set_tensor(port["index"], _encoded(arrays[place], port))
             interpreter.invoke()
         except (ValueError, RuntimeError) as error:
-            raise TfzooError(f"LiteRT could not run the model: {_reason_of(error)}") from error
+            raise BackendError(f"LiteRT could not run the model: {_reason_of(error)}") from error
         return [_decoded(self._output(place), port) for place, port in enumerate(self._outputs)]
 
     def _output(self, place: int) -> np.ndarray:
@@ -49,7 +49,7 @@ class Runner:
         except ValueError as error:  # LiteRT hands over no empty tensor
             port = self._interpreter.get_output_details()[place]
             if 0 not in port["shape"]:
-                raise TfzooError(f"LiteRT gave no {port['name']}: {_reason_of(error)}") from error
+                raise BackendError(f"LiteRT gave no {port['name']}: {_reason_of(error)}") from error
             return np.empty(port["shape"], port["dtype"])
 
     def _make_room(self, shapes: list[tuple[int, ...]]) -> None:

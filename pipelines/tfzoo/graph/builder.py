@@ -29,8 +29,6 @@ class Builder:
         inputs = [self.tensor(operand) for operand in operands]
         return self.graph.add(op, f"{self.scope}/{op}", inputs, **attrs)
 
-    untyped = __call__
-
     def tensor(self, value: Any) -> Tensor:
         if isinstance(value, Tensor):
             return value

@@ -34,15 +34,11 @@ class Term:
         if not any(isinstance(size, Term) for size in sizes):
             return self.constant(sizes, np.int32)
         first, *rest = (s if isinstance(s, Term) else self.constant(s, np.int32) for s in sizes)
-        return first.op("Pack", *rest, N=len(sizes))
+        return first.op("Pack", *rest)
 
     def op(self, op: str, *operands: Any, **attrs: Any) -> "Term":
-        """Returns an op of this term and the operands, whose `T` is this term's dtype."""
+        """Returns an op of this term and the operands."""
         return Term(self.builder, self.builder(op, self.tensor, *_tensors(operands), **attrs))
-
-    def untyped(self, op: str, *operands: Any, **attrs: Any) -> "Term":
-        tensor = self.builder.untyped(op, self.tensor, *_tensors(operands), **attrs)
-        return Term(self.builder, tensor)
 
     def port(self, number: int) -> "Term":
         return Term(self.builder, self.tensor.node.out(number))
@@ -79,7 +75,7 @@ class Term:
         """Returns one entry along the first axis."""
         end = {"end_mask": 1} if index == -1 else {}
         bounds = [index], [index + 1], [1]
-        return self.op("StridedSlice", *bounds, Index=np.int32, shrink_axis_mask=1, **end)
+        return self.op("StridedSlice", *bounds, shrink_axis_mask=1, **end)
 
     def flag(self, comparison: str, other: Any, dtype: Any = None) -> "Term":
         """Returns 1 where the comparison holds and 0 elsewhere, by default in this dtype."""
@@ -123,7 +119,7 @@ class Term:
 
     def arange(self) -> "Term":
         """Returns the integers from 0 up to this one."""
-        return self.constant(0).untyped("Range", self, 1, Tidx=np.int32)
+        return self.constant(0).op("Range", self, 1)
 
     def reshape(self, *sizes: "int | Term") -> "Term":
         return self.op("Reshape", self.vector(*sizes))
@@ -136,18 +132,17 @@ class Term:
 
     def window(self, begin: Sequence["int | Term"], size: Sequence["int | Term"]) -> "Term":
         """Returns a slice, in which a size of -1 takes the rest of its axis."""
-        return self.op("Slice", self.vector(*begin), self.vector(*size), Index=np.int32)
+        return self.op("Slice", self.vector(*begin), self.vector(*size))
 
     def take(self, indices: "Term", axis: int = 0) -> "Term":
-        types = {"Tparams": self.dtype, "Tindices": indices.dtype, "Taxis": np.int32}
-        return self.untyped("GatherV2", indices, axis, **types)
+        return self.op("GatherV2", indices, axis)
 
     def split(self, count: int, axis: int) -> list["Term"]:
-        parts = self.constant(axis, np.int32).op("Split", self, T=self.dtype, num_split=count)
+        parts = self.constant(axis, np.int32).op("Split", self, num_split=count)
         return [parts.port(number) for number in range(count)]
 
     def joined(self, *others: "Term", axis: int = 0) -> "Term":
-        return self.op("ConcatV2", *others, axis, N=1 + len(others))
+        return self.op("ConcatV2", *others, axis)
 
     def padded(self, *widths: Sequence["int | Term"], fill: float = 0) -> "Term":
         """Returns the term with that many values before and after each axis."""

@@ -4,6 +4,7 @@ import pytest
 import tfzoo
 from scripts.samples.tf1 import kernel, legacy_graph, save, v1
 from tests.support.samples import error, fix_names
+from tfzoo.lowering.myriad import window
 from tfzoo.tf import tf
 
 FEATURES = np.random.default_rng(0).standard_normal((1, 33, 4), np.float32)
@@ -61,3 +62,12 @@ def test_a_model_that_padding_changes_takes_only_a_full_window(tmp_path):
     assert error(model({"x:0": FEATURES[:, :32]})["y:0"], expected[32]) < 0.005
     with pytest.raises(tfzoo.TfzooError, match="takes the shape"):
         model({"x:0": FEATURES[:, :20]})
+
+
+def test_a_fault_in_a_trial_is_not_taken_for_a_length_that_does_not_fit(tmp_path, monkeypatch):
+    def fail(model):
+        raise tfzoo.TfzooError("a real fault")
+
+    monkeypatch.setattr(window, "compile_for_cpu", fail)
+    with pytest.raises(tfzoo.TfzooError, match="a real fault"):
+        convert(convolved, [], tmp_path)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from tfzoo.checking.reference import run_reference
 from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset
+from tfzoo.data.synthetic.errors import NoSample
 from tfzoo.graph import Graph, Node
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.fake_quant import FAKE_QUANTS, Levels, levels_of
@@ -66,10 +67,12 @@ def _clipping(source: Graph) -> Graph:
 
 def _effect(source: FrozenModel, adapted: FrozenModel, config: Config) -> str | None:
     """Returns in words what the change does to the outputs, as TensorFlow computes them."""
+    from tfzoo.tf import NeverEnds
+
     try:
         sample = open_dataset(source, config).sample(0, source.inputs)
         (rounded,), (clipped,) = (run_reference(model, [sample]) for model in (source, adapted))
-    except TensorFlowError:  # verification meets it again, and explains it
+    except (NeverEnds, NoSample, TensorFlowError):  # verification meets it again, and explains it
         return None
     checks = tasks.for_model(config.model).compare(rounded, clipped, FLOAT16_TOLERANCE)
     return listing((f"{check.tensor} {check.detail}" for check in checks), 3)

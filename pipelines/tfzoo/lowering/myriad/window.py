@@ -11,12 +11,13 @@ import numpy as np
 
 from tfzoo.config.schema import Config
 from tfzoo.data.synthetic import MadeUp
+from tfzoo.data.synthetic.errors import NoSample
 from tfzoo.graph.openvino import Model, Node, constant, is_static, kind, redirect, shape
 from tfzoo.lowering.draft import Lowered
 from tfzoo.lowering.openvino.convert import to_openvino
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.frozen import FrozenModel
-from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.errors import BackendError
 from tfzoo_runtime.openvino import compile_for_cpu
 from tfzoo_runtime.ov import ops
 from tfzoo_runtime.ports import Input
@@ -91,7 +92,7 @@ def _study(
         half = min(lengths) // 2 * stride
         # Each remainder by the stride is tried, since SAME padding depends on it.
         trials = [trial(frames) for frames in (stride, *range(half + 1, half + stride + 1))]
-    except TfzooError:  # the model itself takes no such lengths
+    except (BackendError, NoSample):  # the model itself takes no such lengths
         return None
     rounding = trials[0].expected[0].shape[1] * stride
     return replace(window, stride=stride, rounding=rounding), trials

@@ -11,7 +11,7 @@ from pathlib import Path
 from tfzoo.display import console
 from tfzoo.targets.int8.evaluator import Check, Evaluator
 from tfzoo.targets.int8.quantiser import Quantiser
-from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.errors import BackendError
 from tfzoo_runtime.model import DESCRIPTION, Model
 
 _FIRST_GROUPS = 8
@@ -55,7 +55,7 @@ class Search:
         try:
             folder = self._written(self._quantiser.write_full_integer)
             whole = Candidate(folder, self._evaluator.checks(Model(folder)), [], full_integer=True)
-        except TfzooError as error:  # the layers alone may still do
+        except BackendError as error:  # the layers alone may still do
             reason = str(error)
         else:
             if (check := whole.failed_check) is None:
