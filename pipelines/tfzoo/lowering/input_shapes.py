@@ -12,12 +12,17 @@ from tfzoo_runtime.errors import TfzooError, listing
 from tfzoo_runtime.ports import Input, Port
 
 
-def with_one_sample(inputs: list[Input]) -> list[Input]:
-    """Returns the inputs with an open batch as 1."""
-    # Beside an input with a fixed number of rows, an open first axis may be no batch.
-    if any(port.shape[0] not in (-1, 1) for port in inputs if port.shape):
+def with_one_sample(inputs: list[Input], *, as_last_resort: bool = False) -> list[Input]:
+    """Returns the inputs with an open batch as 1.
+
+    Beside an input with a fixed number of rows, an open first axis may be no batch. It then stays
+    open, unless the back end could otherwise run nothing.
+    """
+    if not as_last_resort and any(port.shape[0] not in (-1, 1) for port in inputs if port.shape):
         return inputs
-    return [replace(port, shape=port.shape and [1, *port.shape[1:]]) for port in inputs]
+    return [
+        replace(p, shape=[1, *p.shape[1:]]) if p.shape and p.shape[0] < 0 else p for p in inputs
+    ]
 
 
 @Pass.define("static_inputs", Phase.LOWERING, exact=True)

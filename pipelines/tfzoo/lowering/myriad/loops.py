@@ -42,7 +42,7 @@ def convert(draft: Lowered, report: Report) -> None:
     choice = MyriadOptions.of(draft.config.target).loops
     if draft.frozen.detector or choice == "host" or not loops_with_layers(draft.graph, draft.ends):
         return
-    inputs = with_one_sample(at_device_shapes(draft.inputs))
+    inputs = with_one_sample(at_device_shapes(draft.inputs), as_last_resort=True)
     window = fixed_window(draft.inputs, inputs)
     padding = Padding(window.frames, _COUNT_INPUT) if window else None
     lifted = lift_loops(draft.graph, inputs, draft.outputs, padding)

@@ -20,7 +20,8 @@ def convert(draft: Lowered, report: Report) -> None:
     inputs = at_device_shapes(draft.inputs)
     trial = run(_STEPS, replace(draft, inputs=inputs))
     heavy = filter(multiplies, trial.draft.model.get_ordered_ops())
-    if (single := with_one_sample(inputs)) != inputs and not any(map(is_static, heavy)):
+    single = with_one_sample(inputs, as_last_resort=True)
+    if single != inputs and not any(map(is_static, heavy)):
         trial = run(_STEPS, replace(draft, inputs=single))
     vars(draft).update(vars(trial.draft))
     report.include(trial.journal)
