@@ -91,13 +91,15 @@ def test_the_config_is_parsed_and_not_run(name, tmp_path):
     assert (tmp_path / name).exists()
 
 
-def test_a_guess_of_the_features_is_a_doubt(tmp_path):
-    (doubt,) = convert(checkpoint(tmp_path, 2), "strict=false").manifest["doubts"]
-    assert doubt["kind"] == "features"
-    assert (
-        doubt["cure"].splitlines()[1].split()[0] == "model.processing_options.features=spectrogram"
-    )
-    assert samples.converted("openseq2seq", "frozen_pb").manifest["doubts"] == []
+def test_the_features_are_asked_for_only_with_a_recording(tmp_path):
+    prefix, file = checkpoint(tmp_path, 2), tmp_path / "a.wav"
+    soundfile.write(file, np.sin(np.arange(4000)) / 2, 16000)
+    result = convert(prefix)
+    assert result.manifest["doubts"] == []
+    with pytest.raises(tfzoo.TfzooError, match="features=spectrogram"):
+        convert(prefix, f"model.data={file}")
+    with pytest.raises(tfzoo.TfzooError, match="features=spectrogram"):
+        tfzoo.predict(result, file)
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ class InputWatch:
         """Returns a warning for each input whose values so far are far from the training data."""
         return [f"{finding}. {_CURE}" for finding in map(self._finding, self._seen) if finding]
 
-    def on_another_scale(self) -> dict[str, tuple[str, tuple[float, float]]]:
+    def on_another_scale(self) -> dict[str, tuple[str, tuple[int, int]]]:
         """Returns the finding and the range of each input that no unusual data can explain."""
         found = {}
         for tensor, seen in self._seen.items():

@@ -25,9 +25,7 @@ def describe(draft: Draft, report: Report) -> Draft | None:
         return None
     source = _from_config(draft, given, report)
     settings = options.settle(configured, source, ports.bands, ports.lengths is not None)
-    for doubt in settings.doubts(ports.bands):
-        report.ask(doubt)
-    if not settings.guessed_kind:
+    if not settings.guessed_kind:  # a guess matters only to recordings, so it is doubted there
         settings.features.require_fit(ports.bands)
 
     stride, symbols = _measure(draft, ports)
