@@ -138,7 +138,24 @@ def decomposition():
     return [colour, light, product]
 
 
+def loss_that_goes_through_the_samples():
+    logits = conv(tf.nn.relu(conv(tf.reshape(fed("x", 8, 8, 3), (3, 8, 8, 3)))), "last", 2)
+    pairs = zip(tf.unstack(logits), tf.unstack(fed("y", 64, 2), 3), strict=True)
+    minimise(-sum(tf.nn.softmax(tf.reshape(each, (-1, 2))) * truth for each, truth in pairs))
+    return [logits, tf.nn.softmax(logits)]
+
+
+def stages_of_a_refinement():
+    x = fed("x", 8, 8, 3)
+    coarse = conv(tf.concat([x, x], 3), "coarse")
+    fine = conv(tf.nn.relu(coarse), "fine")
+    minimise(tf.square(coarse - x) + tf.square(fine - x))
+    return [coarse, fine]
+
+
 PLAIN = [
+    loss_that_goes_through_the_samples,
+    stages_of_a_refinement,
     last_layer_built_twice,
     residual_with_an_unlabelled_tower,
     style_transfer,

@@ -5,7 +5,7 @@ import pytest
 
 import tfzoo
 from tests.analysis import more_networks, networks
-from tests.support.twins import conv, convert, pasted, run, save, tf, v1
+from tests.support.twins import conv, convert, legacy_graph, pasted, run, save, tf, v1
 from tfzoo import TfzooError
 from tfzoo.analysis.choice import settle_outputs
 from tfzoo.config.model import ModelConfig
@@ -178,3 +178,11 @@ def test_a_crfs_transitions_come_with_its_logits(tmp_path, target):
     expected = run(networks.crf, feeds)
     np.testing.assert_allclose(outputs[logits], expected[0], atol=1e-5)
     np.testing.assert_allclose(outputs[transitions], expected[1], atol=1e-6)
+
+
+def test_a_frozen_graph_with_no_known_layer_gives_its_ends(tmp_path):
+    with legacy_graph() as graph:
+        kernel = tf.cast(tf.constant(np.arange(24, dtype=np.uint8).reshape(8, 3)), tf.float32)
+        tf.sigmoid(networks.fed("x", 8) @ (kernel / 24), "end")
+    (tmp_path / "quantised.pb").write_bytes(graph.as_graph_def().SerializeToString())
+    assert settled(tmp_path / "quantised.pb") == (["end:0"], [])

@@ -13,6 +13,7 @@ from tfzoo.analysis.predictions import ACTIVATIONS, CLIPS, LAYOUT, SLICES, Predi
 from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.match import skip
+from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.statistics import in_training_mode
 
 
@@ -314,9 +315,21 @@ def _has_fixed_bounds(node: Node) -> bool:
     return node.op in CLIPS and all(bound is not None and not bound.ndim for bound in bounds)
 
 
+def _batch_behind(tensor: Tensor) -> Tensor | None:
+    """Returns the batch, where the loss takes the tensor from one of its samples at a time."""
+    piece = skip(tensor, LAYOUT | ACTIVATIONS)
+    if piece.op not in SLICES:
+        return None
+    whole = piece.inputs[1 if piece.op == "Split" else 0]
+    if piece.op == "Unpack":
+        return None if piece.node.attr("axis") else whole
+    sizes, own = recorded_shape(whole), recorded_shape(piece)
+    return whole if sizes and len(sizes) > 1 and own in (sizes[1:], [1, *sizes[1:]]) else None
+
+
 def _unsliced(tensors: list[Tensor]) -> list[Tensor]:
     """Returns the tensors, with the whole in place of several slices of it."""
-    wholes = [skip(tensor, SLICES) if tensor.op != "Split" else tensor for tensor in tensors]
+    wholes = [_batch_behind(t) or (t if t.op == "Split" else skip(t, SLICES)) for t in tensors]
     merged = [w if wholes.count(w) > 1 else t for t, w in zip(tensors, wholes, strict=True)]
     return list(dict.fromkeys(merged))
 

@@ -78,10 +78,13 @@ class Survey:
         network.cuts += parts.share_of_the_batch(flow, network)
 
     def _exported(self) -> list[Tensor]:
-        """Returns the identities with which an exporter named the results of a whole network."""
+        """Returns the results that an exporter named, or for which it froze the graph."""
         flow = self.flow
-        if flow.trained or not self.networks:
+        if flow.trained or not (self.networks or flow.frozen):
             return []
+        if not self.networks:  # its weights are in a form that no layer is known by, as quantised
+            ends = [node.out() for node in flow.order if not node.readers and node.inputs]
+            return self._add([end for end in ends if flow.data(end)], Reason.FINAL)
         # A count of detections depends on the layers by a shape alone.
         after_layers = flow.graph.descendants(flow.layer_nodes) - self.split.loss - flow.machinery
         named = [n.out() for n in flow.order if n in after_layers and not n.readers and is_named(n)]
