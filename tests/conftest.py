@@ -1,3 +1,6 @@
+import os
+from dataclasses import replace
+
 import pytest
 
 from tests.support.corpus import Case
@@ -7,3 +10,32 @@ from tests.support.corpus import Case
 def checkpoint_of(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("corpus")
     return lambda name: Case(name).checkpoint(scratch)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def further_seeds():
+    """With TFZOO_SEEDS=1,2, each result that passes in this process must pass at those seeds too.
+
+    That verifies a result several times without converting it again.
+    """
+    seeds = [int(seed) for seed in os.environ.get("TFZOO_SEEDS", "").split(",") if seed]
+    if not seeds:
+        yield
+        return
+    from tfzoo.checking import check
+
+    once = check.verify
+
+    def at_every_seed(frozen, config, *others):
+        verdicts = []
+        for seed in seeds:
+            seeded = replace(config, verify=replace(config.verify, seed=seed))
+            verdicts.append(once(frozen, seeded, *others)[0])
+        report, fault = once(frozen, config, *others)  # the last run leaves its reference
+        for other in verdicts:
+            assert report.verdict != "passed" or other.verdict == "passed", other.summary
+        return report, fault
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(check, "verify", at_every_seed)
+        yield

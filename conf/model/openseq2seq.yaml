@@ -12,7 +12,6 @@ inputs:
   - tensor: "IteratorGetNext:0|S2T/S2T/Placeholder:0|Placeholder:0"
     shape: [-1, -1, -1]
     device_shape: [1, "${model.window}", -1]
-    range: [-2, 2]
   # Frames of each utterance. Not every model reads them.
   - {tensor: "IteratorGetNext:1", shape: [-1, 1], device_shape: [1, 1], optional: true}
   - {tensor: "S2T/S2T/Placeholder_1:0|Placeholder_1:0", shape: [-1], device_shape: [1], optional: true}

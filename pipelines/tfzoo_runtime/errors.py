@@ -28,6 +28,10 @@ class BackendError(TfzooError):
     """Another converter or runtime refuses a model, or the values that it was fed."""
 
 
+class InputNotTaken(TfzooError):
+    """A result refuses an input that the source takes, rather than give a wrong answer."""
+
+
 def damaged_result(path: os.PathLike[str], why: str) -> TfzooError:
     return TfzooError(
         f"{path} is damaged: {why}. Copy the result again, or convert the model again."

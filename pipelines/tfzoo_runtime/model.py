@@ -20,7 +20,7 @@ from tfzoo_runtime.errors import TfzooError, did_you_mean, listing, missing_libr
 from tfzoo_runtime.integrity import warn_of_changed_files
 from tfzoo_runtime.outputs import Outputs
 from tfzoo_runtime.pixels import Pixels
-from tfzoo_runtime.ports import Input, Port, as_input, with_port
+from tfzoo_runtime.ports import Input, Port, as_input, warn_if_outside, with_port
 from tfzoo_runtime.window import Window
 
 DESCRIPTION = "model.json"
@@ -80,6 +80,8 @@ class Model(Description):
         feeds = {tensor: as_input(port, given[tensor]) for tensor, port in ports.items()}
         for tensor, pixels in self.pixels.items():
             pixels.refuse_if_far(tensor, feeds[tensor])
+        for port in self._ranged_ports:
+            warn_if_outside(port, feeds[port.tensor])
         results = self.window.run(self._run, feeds) if self.window else self._run(feeds)
         arrays = {name: np.asarray(results[name], dtype) for name, dtype in self._dtypes.items()}
         for entry in self.facts.get("state", ()):
@@ -95,6 +97,12 @@ class Model(Description):
     def _fed_ports(self) -> dict[str, Input]:
         ports = self.window.ports(self.inputs, -1) if self.window else self.inputs
         return {port.tensor: port for port in ports}
+
+    @cached_property
+    def _ranged_ports(self) -> list[Input]:
+        """The inputs that could be given a value outside the range that was verified."""
+        ports = [port for port in self.inputs if port.range and port.tensor not in self.pixels]
+        return [port for port in ports if (port.dtype, port.range) != ("uint8", [0, 255])]
 
     @cached_property
     def _dtypes(self) -> dict[str, np.dtype | None]:

@@ -15,7 +15,7 @@ import numpy as np
 
 from tfzoo_runtime.chain import Arrays, PartRunner, chained, in_slices
 from tfzoo_runtime.compat import cache
-from tfzoo_runtime.errors import BackendError, TfzooError
+from tfzoo_runtime.errors import BackendError, InputNotTaken, TfzooError
 from tfzoo_runtime.ov import ov
 
 _BOILERPLATE = re.compile(
@@ -206,7 +206,7 @@ def open_engine(
     def run_within_32_bits(feeds: Arrays) -> Arrays:
         for name, array in feeds.items():
             if array.dtype == np.int64 and (array != array.astype(np.int32)).any():
-                raise TfzooError(
+                raise InputNotTaken(
                     f"{name} holds integers beyond 32 bits, which OpenVINO would cut short. "
                     "Convert with target=onnx or target=frozen_pb."
                 )

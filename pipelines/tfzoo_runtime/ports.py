@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,8 @@ from tfzoo_runtime.errors import TfzooError
 
 if TYPE_CHECKING:
     import numpy as np
+
+_ROUNDING = 1e-3  # of a range's width
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,21 @@ def as_input(port: Port, value: Any) -> np.ndarray:
         f"{port.tensor} takes {port.dtype}, which cannot hold these {given.dtype} values. "
         "Convert them yourself."
     )
+
+
+def warn_if_outside(port: Input, values: np.ndarray) -> None:
+    """Warns of values outside the port's range, since verification has tried none."""
+    if not port.range or not values.size or values.dtype.kind not in "fiu":
+        return
+    low, high = port.range
+    slack = (high - low) * _ROUNDING
+    if values.min() < low - slack or values.max() > high + slack:
+        # The text holds no figure of the call, so that Python shows it once.
+        warnings.warn(
+            f"{port.tensor} was given values outside {low:g} to {high:g}, the range in which this "
+            "result was verified. Scale the input, or convert again with a wider `range`.",
+            stacklevel=3,
+        )
 
 
 def _fits(shape: tuple[int, ...], wanted: list[int]) -> bool:

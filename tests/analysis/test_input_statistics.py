@@ -15,7 +15,7 @@ from tfzoo.cli import main
 from tfzoo.config.data import ImageConfig
 from tfzoo.config.model import ModelConfig
 from tfzoo.data.input_watch import InputWatch
-from tfzoo.data.synthetic import MadeUp
+from tfzoo.data.synthetic import Synthetic
 from tfzoo.data.value_ranges import is_known
 from tfzoo.pipeline.stages.restore import restore
 from tfzoo.sources.checkpoint.locate import locate
@@ -175,34 +175,34 @@ def test_real_checkpoints_tell_what_their_authors_feed(name, recipe, mean, std, 
         np.testing.assert_allclose(each["std"], std, rtol=0.3)
 
 
-def made_up(frozen, **model):
-    dataset = MadeUp(frozen, ModelConfig(**model), 0)
+def synthetic(frozen, **model):
+    dataset = Synthetic(frozen, ModelConfig(**model), 0)
     # Too small for a photograph, whose mean is its own.
     inputs = [replace(port, shape=[256, 4, 4, 3], device_shape=None) for port in frozen.inputs]
     return dataset.sample(0, inputs)["x:0"]
 
 
-def test_made_up_inputs_follow_the_range_then_the_image_then_the_statistics(tmp_path):
+def test_synthetic_inputs_follow_the_range_then_the_image_then_the_statistics(tmp_path):
     prefix = trained(tmp_path, PIXELS / 127.5 - 1)
     frozen = twins.frozen(prefix)
-    values = made_up(frozen)
+    values = synthetic(frozen)
     assert -1 <= values.min() < -0.8 < 0.8 < values.max() <= 1
     assert_describes(frozen.metadata.trained_on["x:0"], values, 0.05)
     assert is_known(frozen.inputs[0], frozen.metadata, ModelConfig())
 
     image = ImageConfig([10, 20, 30], 5)
-    values = made_up(frozen, image=image)
+    values = synthetic(frozen, image=image)
     np.testing.assert_allclose(values.min((0, 1, 2)), [-2, -4, -6], atol=0.3)
     np.testing.assert_allclose(values.max((0, 1, 2)), [49, 47, 45], atol=0.3)
 
     ranged = twins.frozen(prefix, inputs=[{"tensor": "x", "range": [5, 6]}])
-    assert 5 <= made_up(ranged, image=image).min() < 5.1
+    assert 5 <= synthetic(ranged, image=image).min() < 5.1
 
 
 @pytest.mark.parametrize(("divisor", "highest"), [(255, 255), (2, 1)])
 def test_a_graph_that_divides_by_255_gets_pixels(divisor, highest, tmp_path):
     frozen = twins.frozen(twins.save(tmp_path, lambda: twins.conv(twins.image() / divisor)))
-    assert 0.9 * highest < made_up(frozen).max() <= highest
+    assert 0.9 * highest < synthetic(frozen).max() <= highest
     assert is_known(frozen.inputs[0], frozen.metadata, ModelConfig()) == (divisor == 255)
 
 

@@ -1,14 +1,18 @@
 """Verification must be able to fail."""
 
 import json
+import warnings
 
 import numpy as np
 import pytest
 
+import tfzoo
 from tests.support.twins import X, conv, convert, image, save, tf, v1, weight
 from tfzoo.checking.probes import plan
+from tfzoo.checking.quantised import fault_at_other_sizes
 from tfzoo.passes import order
 from tfzoo.passes.base import Pass, Phase
+from tfzoo.records.verification import CheckedInput, Coverage
 from tfzoo_runtime.comparison.values import elements, rows
 from tfzoo_runtime.errors import TfzooError, VerificationError
 from tfzoo_runtime.reference import Reference
@@ -178,3 +182,31 @@ def test_rows_match_in_any_order_but_must_be_there():
 
 def test_nan_never_passes():
     assert elements({"y": X}, {"y": X * np.nan}, 1)[0].verdict == "failed"
+
+
+def test_load_warns_only_outside_a_configured_range(tmp_path):
+    narrow = {"inputs": [{"tensor": "x", "range": [-1, 1]}]}
+    model = tfzoo.load(convert(save(tmp_path, network), tmp_path, model=narrow))
+    with warnings.catch_warnings(action="error"):
+        model(X)
+    with pytest.warns(UserWarning, match="x:0 was given values outside -1 to 1"):
+        model(X * 2)
+
+
+def test_integers_that_a_result_refuses_are_listed_as_not_verified(tmp_path):
+    def build():
+        return tf.cast(v1.placeholder(tf.int64, [4]) > 5, tf.float32) * weight("w", [4])
+
+    section = convert(save(tmp_path, build), tmp_path, "ir").manifest["verify"]
+    assert section["verdict"] == "passed"
+    assert section["unverified"] == ["integers past 2^31, which it refuses"]
+
+
+def test_an_int8_result_that_is_wrong_only_in_a_batch_is_caught():
+    coverage = Coverage("any", 2, 0, 0, [CheckedInput("x", [[1, 4], [3, 4]], None)], 0, 0)
+
+    def fault(int8):
+        return fault_at_other_sizes(dict, int8, {"x": np.ones((1, 4))}, coverage, by_value=True)
+
+    assert fault(lambda feeds: {"x": feeds["x"] * 1.02}) is None
+    assert "is off by 2 on x [3, 4]" in fault(lambda feeds: {"x": feeds["x"] * len(feeds["x"])})

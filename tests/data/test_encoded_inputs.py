@@ -1,4 +1,4 @@
-"""Made-up strings and sparse tensors are valid, and different enough to verify with."""
+"""Synthetic strings and sparse tensors are valid, and different enough to verify with."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ import pytest
 from tests.support import twins
 from tests.support.twins import v1, weight
 from tfzoo.config.model import ModelConfig
-from tfzoo.data.synthetic import MadeUp
+from tfzoo.data.synthetic import Synthetic
 from tfzoo.tf import Session, tf
 
 
@@ -94,9 +94,9 @@ def words_as_floats():
         words_as_floats,
     ],
 )
-def test_the_source_runs_on_made_up_inputs_and_tells_them_apart(build, tmp_path):
+def test_the_source_runs_on_synthetic_inputs_and_tells_them_apart(build, tmp_path):
     frozen = twins.frozen(twins.save(tmp_path, build))
-    dataset, session = MadeUp(frozen, ModelConfig(), 0), Session(frozen.reference)
+    dataset, session = Synthetic(frozen, ModelConfig(), 0), Session(frozen.reference)
     first, second = (session.run(["y:0"], dataset.sample(n, frozen.inputs))["y:0"] for n in (0, 1))
     assert np.isfinite(first).all()
     assert np.mean((first != second)[first != 0]) >= 0.7
@@ -112,7 +112,7 @@ def with_sparse_dropout(rate):
 def test_a_sparse_tensors_dropout_goes_with_its_count_of_entries(tmp_path):
     prefix = twins.save(tmp_path, lambda: with_sparse_dropout(v1.placeholder_with_default(0.0, ())))
     frozen = twins.frozen(prefix)
-    sample = MadeUp(frozen, ModelConfig(), 0).sample(0, frozen.inputs)
+    sample = Synthetic(frozen, ModelConfig(), 0).sample(0, frozen.inputs)
     _, values, indices = (sample[name] for name in sorted(sample))
     dense = np.zeros((8, 30), np.float32)
     dense[tuple(indices.T)] = values

@@ -5,13 +5,13 @@ import pytest
 
 from tests.support.twins import frozen, save, tf, v1, weight
 from tfzoo.config.model import ModelConfig
-from tfzoo.data.synthetic import MadeUp
+from tfzoo.data.synthetic import Synthetic
 from tfzoo.data.synthetic.realistic import realistic
 from tfzoo.tf import run_graph
 
 
 def sample_of(model, number=0, seed=0):
-    return MadeUp(model, ModelConfig(), seed).sample(number, model.inputs)
+    return Synthetic(model, ModelConfig(), seed).sample(number, model.inputs)
 
 
 @pytest.mark.parametrize("number", range(7))

@@ -23,12 +23,12 @@ def test_a_number_always_gives_the_same_sample_and_another_number_another(frozen
     assert not np.array_equal(first["x0:0"], other["x0:0"])
 
 
-def test_the_fingerprint_of_made_up_samples_follows_the_seed(frozen):
+def test_the_fingerprint_of_synthetic_samples_follows_the_seed(frozen):
     first, other, again = (dataset(frozen, seed=seed).fingerprint for seed in (0, 1, 0))
     assert first == again != other
 
 
-def test_a_file_is_one_sample_whose_gaps_are_made_up(frozen, tmp_path):
+def test_a_file_is_one_sample_whose_gaps_are_synthetic(frozen, tmp_path):
     np.savez(tmp_path / "a.npz", x1=np.full((1, 4), 9))
     given = dataset(frozen, inputs=str(tmp_path / "a.npz"))
     sample = given.sample(0, frozen.inputs)

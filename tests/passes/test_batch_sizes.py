@@ -8,7 +8,7 @@ from tests.support.corpus import SHARED, Case, assert_matches
 from tests.support.twins import v1, weight
 from tfzoo import TfzooError, load
 from tfzoo.config.model import ModelConfig
-from tfzoo.data.synthetic import MadeUp
+from tfzoo.data.synthetic import Synthetic
 from tfzoo.tf import run_graph, tf
 
 ROWS = np.random.default_rng(0).uniform(-1, 1, (7, 5)).astype(np.float32)
@@ -147,7 +147,7 @@ def flattened():
 )
 def test_sizes_that_depend_on_others_are_solved_for(build, holds, tmp_path):
     frozen = twins.frozen(twins.save(tmp_path, build))
-    sample = MadeUp(frozen, ModelConfig(), 0).sample(0, frozen.inputs)
+    sample = Synthetic(frozen, ModelConfig(), 0).sample(0, frozen.inputs)
     assert holds(*(sample[name].shape for name in sorted(sample)))
     assert run_graph(frozen.graph, ["y:0"], sample)["y:0"].size
 

@@ -53,6 +53,9 @@ def verify(
         runs += standard.run(plan.replacements(2 * len(set_aside)), folder, device)
 
     unverified = list(frozen.unverified)
+    unverified += [
+        f"{run.probe.title}, which it refuses" for run in runs if run.was_refused and not run.device
+    ]
     found = verdicts.findings(runs)
     if frozen.unresized_reference is not None and not _failed(found):
         try:

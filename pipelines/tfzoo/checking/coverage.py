@@ -11,17 +11,18 @@ from tfzoo_runtime.errors import listing
 
 def coverage_of(runs: Sequence[Run], plan: Plan, is_exact: bool) -> Coverage:
     """The user's samples are counted, but nothing is told of their sizes and values."""
-    counted = [run for run in runs if run.probe.kind != "spare"]
+    counted = [run for run in runs if run.probe.kind != "spare" and not run.was_refused]
     set_aside = {run.probe for run in counted if run.is_ill_conditioned}
     checked = list(dict.fromkeys(run.probe for run in counted if run.probe not in set_aside))
     samples = [probe.inputs for probe in checked if not probe.is_private]
+    sizes = dict.fromkeys(tuple(each.shape for each in sample.values()) for sample in samples)
     inputs = [
         CheckedInput(
             name,
-            sorted(map(list, {sample[name].shape for sample in samples})),
+            [list(each[place]) for each in sizes],
             extremes([sample[name] for sample in samples]),
         )
-        for name in (samples[0] if samples else ())
+        for place, name in enumerate(samples[0] if samples else ())
     ]
     return Coverage(
         values="any" if is_exact else "realistic",

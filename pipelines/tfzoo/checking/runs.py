@@ -15,7 +15,7 @@ from tfzoo.data.synthetic.solver import time_limit
 from tfzoo.graph import op_kinds
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.verification import OutputCheck
-from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.errors import InputNotTaken, TfzooError
 from tfzoo_runtime.model import MOST_EMULATED_CALLS, Model
 
 ILL_CONDITIONED = "turns on rounding in the source too"
@@ -36,6 +36,11 @@ class Run:
     @property
     def failures(self) -> list[OutputCheck]:
         return [check for check in self.checks if check.verdict == "failed"]
+
+    @property
+    def was_refused(self) -> bool:
+        """The result said plainly that it does not take this input."""
+        return not self.actual and not self.checks
 
     @property
     def is_ill_conditioned(self) -> bool:
@@ -86,6 +91,8 @@ class Standard:
         try:
             actual = _within(limit and limit + _SLOWER * probe.seconds, lambda: model(probe.inputs))
         except TfzooError as error:
+            if isinstance(error, InputNotTaken) and probe.kind == "edge":
+                return Run(probe, device, {}, [])
             detail = f"fails where the source runs ({str(error).rstrip('.')})"
             return Run(probe, device, {}, [OutputCheck(THE_RESULT, "failed", None, detail)])
         compared = actual

@@ -28,6 +28,7 @@ _RUNS = 6
 _MARGIN = 4  # a result may be this many times as far off as the noisy source
 # The noise's deviation as a share of a value: some units in the last place of either precision.
 _FLOAT32_NOISE, _FLOAT16_NOISE = 2e-6, 4e-3
+_LONG_SUM = 30  # times as noisy: where the terms are alike, their errors add up
 
 _SUMS = (
     op_kinds.LAYERS
@@ -41,6 +42,7 @@ _APPROXIMATED = op_kinds.named(
     "Reciprocal Rsqrt Pow Exp Expm1 Log Log1p Sigmoid Tanh Softmax LogSoftmax Softplus Softsign "
     "Elu Selu Erf Erfc Sin Cos Tan Atan Atan2 ResizeBicubic ComplexAbs"
 )
+_ROUNDED = _ARITHMETIC | _APPROXIMATED | {"Sum", "Mean"}
 _ANY_ORDER_OF_TIES = op_kinds.SUPPRESSIONS | {"CTCBeamSearchDecoder"}
 _DECIDES = op_kinds.COMPARISONS | op_kinds.SUPPRESSIONS | op_kinds.named(
     "ArgMax ArgMin TopKV2 Floor Ceil Round Rint Sign FloorDiv FloorMod CTCGreedyDecoder "
@@ -104,11 +106,11 @@ class Sensitivity:
             if node.op in _SUMS | _ANY_ORDER_OF_TIES if self._is_exact else _decides(node):
                 for place, operand in enumerate(node.inputs):
                     if operand.node in by_value and _is_float(operand):
-                        noisy = noise.added_to(operand)
+                        noisy = noise.added_to(operand, _LONG_SUM if _is_long_sum(node) else 1)
                         if node.op in _ANY_ORDER_OF_TIES:
                             noisy = noise.added_even_to_zeros(noisy)
                         graph.set_input(node, place, noisy)
-            if self._is_exact and node.op in _ARITHMETIC | _APPROXIMATED and _is_float(node.out()):
+            if self._is_exact and node.op in _ROUNDED and _is_float(node.out()):
                 noise.add_after(node)
         return Session(graph) if len(graph) > size else None
 
@@ -119,9 +121,11 @@ class _Noise:
     def __init__(self, graph: Graph, deviation: float) -> None:
         self._graph, self._deviation = graph, deviation
 
-    def added_to(self, tensor: Tensor, only_where: Tensor | None = None) -> Tensor:
+    def added_to(
+        self, tensor: Tensor, times: float = 1, only_where: Tensor | None = None
+    ) -> Tensor:
         """Returns the tensor with noise in proportion to each value."""
-        graph, name, noise = self._graph, f"{tensor.node.name}/noise", self._like(tensor)
+        graph, name, noise = self._graph, f"{tensor.node.name}/noise", self._like(tensor, times)
         if only_where is not None:
             noise = graph.add("Mul", name, [noise, only_where])
         return graph.add("Mul", name, [tensor, graph.add("Exp", name, [noise])])
@@ -135,15 +139,16 @@ class _Noise:
         if node.op == "Sigmoid":  # runtimes approximate it to some places, however small it is
             noisy = self.added_even_to_zeros(tensor)
         else:
-            noisy = self.added_to(tensor, self._inexact(tensor) if node.op in _ARITHMETIC else None)
+            inexact = self._inexact(tensor) if node.op in _ARITHMETIC else None
+            noisy = self.added_to(tensor, _LONG_SUM if _is_long_sum(node) else 1, inexact)
         for reader in readers:
             graph.connect(reader, [noisy if each == tensor else each for each in reader.inputs])
 
-    def _like(self, tensor: Tensor) -> Tensor:
+    def _like(self, tensor: Tensor, times: float = 1) -> Tensor:
         graph, name, dtype = self._graph, f"{tensor.node.name}/noise", tensor.dtype
         shape = graph.add("Shape", name, [tensor])
         drawn = graph.add("RandomStandardNormal", name, [shape], dtype=dtype, seed=len(graph))
-        deviation = graph.constant(name, self._deviation, dtype.numpy, beside=tensor)
+        deviation = graph.constant(name, times * self._deviation, dtype.numpy, beside=tensor)
         return graph.add("Mul", name, [drawn, deviation])
 
     def _inexact(self, tensor: Tensor) -> Tensor:
@@ -152,6 +157,11 @@ class _Noise:
         short = graph.add("Cast", name, [tensor], DstT=DType.of(np.dtype(np.float16)))
         short = graph.add("Cast", name, [short], DstT=dtype)
         return graph.add("Cast", name, [graph.add("NotEqual", name, [tensor, short])], DstT=dtype)
+
+
+def _is_long_sum(node: Node) -> bool:
+    takes_moments = node.op in op_kinds.FUSED_BATCH_NORMS and node.attr("is_training", True)
+    return takes_moments or node.op in ("Sum", "Mean")
 
 
 def _decides(node: Node) -> bool:

@@ -33,7 +33,8 @@ class InputConfig:
     device_shape: list[int] | None = None
     """Its shape on a target that needs static shapes, if that differs from `shape`."""
     range: list[float] | None = None
-    """The lowest and the highest of its [synthetic values](inputs.md)."""
+    """The lowest and the highest value that it gets. Verification tries none outside them, and
+    `load` warns of any."""
     fill: Any = None
     """One synthetic value throughout, as for a length."""
     optional: bool = False

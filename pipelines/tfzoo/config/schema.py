@@ -16,8 +16,8 @@ class VerifyConfig:
     enabled: bool = True
     """Compare the result with its source; see [verification](verification.md)."""
     inputs: str | None = None
-    """An `.npz` file of inputs, keyed by tensor name, to verify with in place of `model.data` or
-    synthetic inputs."""
+    """An `.npz` file of inputs, keyed by tensor name, to verify with in place of `model.data`.
+    Synthetic inputs are tried as well."""
     seed: int = at_least(0, default=0)
     """The seed of the synthetic inputs."""
     tolerance: float | None = at_least(0, default=None)

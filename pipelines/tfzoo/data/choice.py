@@ -8,7 +8,7 @@ from tfzoo.data.dataset import Dataset
 from tfzoo.data.decoded import Decoded
 from tfzoo.data.npz import NpzFile
 from tfzoo.data.real import RealSamples
-from tfzoo.data.synthetic import MadeUp
+from tfzoo.data.synthetic import Synthetic
 from tfzoo.data.whole_pixels import WholePixels
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.storage.cache import Cache
@@ -35,9 +35,9 @@ def open_synthetic(frozen: FrozenModel, config: Config) -> Dataset:
 
 
 def _open(frozen: FrozenModel, config: Config) -> Dataset:
-    made_up = MadeUp(frozen, config.model, config.verify.seed)
+    synthetic = Synthetic(frozen, config.model, config.verify.seed)
     if config.verify.inputs:
-        return NpzFile(config.verify.inputs, made_up, frozen.metadata.unused_inputs)
+        return NpzFile(config.verify.inputs, synthetic, frozen.metadata.unused_inputs)
     if data := DataConfig.of(config.model.data):
         return RealSamples(data, frozen, config.model, Cache(config.cache))
-    return made_up
+    return synthetic

@@ -13,7 +13,7 @@ from tfzoo_runtime.ports import Input, as_input
 class Decoded(Dataset):
     """The whole model's samples, as its own decoding gives them.
 
-    So sparse indices are valid and a recording has its sample rate, as no made-up tensor would.
+    So sparse indices are valid and a recording has its sample rate, as no synthetic tensor would.
     Where that gives no sample that fits, the samples are opened for the cut model itself.
     """
 

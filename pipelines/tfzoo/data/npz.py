@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from tfzoo.data.dataset import Dataset, Sample
-from tfzoo.data.synthetic import MadeUp
+from tfzoo.data.synthetic import Synthetic
 from tfzoo.storage.cache import fingerprint
 from tfzoo_runtime.errors import TfzooError, did_you_mean
 from tfzoo_runtime.ports import Input, with_port
@@ -20,7 +20,7 @@ class NpzFile(Dataset):
 
     size = 1
 
-    def __init__(self, file: str, rest: MadeUp, unused_inputs: Collection[str]) -> None:
+    def __init__(self, file: str, rest: Synthetic, unused_inputs: Collection[str]) -> None:
         self.description = file
         self._path, self._rest, self._unused_inputs = Path(file), rest, unused_inputs
 

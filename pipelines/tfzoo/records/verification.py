@@ -26,7 +26,7 @@ class CheckedInput:
     """One input, over all synthetic probes that were compared."""
 
     tensor: str
-    shapes: list[list[int]]
+    shapes: list[list[int]]  # every input's list has the same length, and they go together
     range: list[float] | None  # the lowest and the highest value; None for text
 
 

@@ -51,7 +51,7 @@ class Task(ABC, Generic[Item, Value]):
     def make_inputs(
         self, inputs: Sequence[Input], rng: np.random.Generator, options: Options
     ) -> Arrays:
-        """Returns meaningful made-up values for some of the inputs, or for all or none."""
+        """Returns meaningful synthetic values for some of the inputs, or for all or none."""
         return {}
 
     def compare(self, expected: Outputs, actual: Outputs, tolerance: float) -> list[OutputCheck]:

@@ -14,7 +14,7 @@ _LARGEST_SIZE = 2048
 # By op, the operands that set an amount of memory or of work, or a place in another operand.
 _SIZING = {
     **dict.fromkeys(op_kinds.named("Fill LoopCond TensorArrayV3 Empty") | op_kinds.RANDOM, 0),
-    **dict.fromkeys(op_kinds.RESIZES | op_kinds.SLICES | op_kinds.SUPPRESSIONS, 1),
+    **dict.fromkeys(op_kinds.RESIZES | op_kinds.SLICES, 1),
     **dict.fromkeys(op_kinds.named("Tile Reshape BroadcastTo Pad PadV2 MirrorPad TopKV2"), 1),
     **dict.fromkeys(op_kinds.named("CropAndResize ReverseSequence CTCGreedyDecoder"), 1),
     **dict.fromkeys(op_kinds.named("CTCBeamSearchDecoder SegmentSum SegmentMean SegmentMax"), 1),
@@ -40,7 +40,7 @@ class Hints:
         """The inputs whose values are sizes. A large one would exhaust the memory."""
         operands = [
             tensor
-            for node in self._graph.of_op(_SIZING.keys() - op_kinds.SUPPRESSIONS)
+            for node in self._graph.of_op(_SIZING)
             for tensor in node.inputs[_SIZING[node.op] :][: None if node.op in _ALL_OPERANDS else 1]
         ]
         counters = [
@@ -55,6 +55,15 @@ class Hints:
     def compared(self) -> set[str]:
         """The inputs whose values reach a comparison."""
         return self._inputs_behind(self._graph.of_op(op_kinds.COMPARISONS))
+
+    @cached_property
+    def normalises(self) -> bool:
+        """Whether it divides by a deviation. Of an even picture, that leaves only rounding."""
+        norms = self._graph.of_op(op_kinds.FUSED_BATCH_NORMS)
+        differences = self._graph.of_op(("SquaredDifference", "Sub"))
+        return any(node.attr("is_training", True) for node in norms) or any(
+            skip(node.inputs[1]).op == "Mean" for node in differences
+        )
 
     @cached_property
     def thresholds(self) -> list[float]:

@@ -15,7 +15,7 @@ from tfzoo.checking.reference import Answer, Side, Source
 from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset, open_synthetic
 from tfzoo.data.dataset import CHECKED, FURTHER, Sample
-from tfzoo.data.synthetic import MadeUp
+from tfzoo.data.synthetic import Synthetic
 from tfzoo.data.synthetic.realistic import picture_layout, realistic
 from tfzoo.data.synthetic.sizes import Shapes
 from tfzoo.data.synthetic.values import in_range_of
@@ -78,7 +78,7 @@ class Plan:
                 if not self._add_further():
                     break
         self._add_photograph(budget)
-        by_value = _ready(values.variations() if self._is_exact else iter(()))
+        by_value = _ready(values.variations() if self._is_exact else values.padded())
         for each in chain.from_iterable(zip_longest(by_value, self._resized(base))):
             if each:
                 self._add_edge(each, budget, base)
@@ -154,7 +154,7 @@ class Plan:
 
     def _resized(self, base: Probe) -> Iterator[_Candidate]:
         inputs = self._result.inputs
-        samples = MadeUp(self._frozen, self._config.model, self._config.verify.seed)
+        samples = Synthetic(self._frozen, self._config.model, self._config.verify.seed)
 
         for title, shapes in sizes.variations(
             inputs, _shapes(base.inputs), lambda: self._hints.sizes
@@ -163,7 +163,7 @@ class Plan:
             yield (
                 title,
                 shapes,
-                partial(_repeated, base.inputs, shapes) if base.is_private else fresh,
+                partial(sizes.repeated, base.inputs, shapes) if base.is_private else fresh,
             )
 
     def _add_edge(
@@ -223,6 +223,7 @@ class Plan:
         if self._is_exact or self._real is None:
             return True
         floats = (port for port in self._result.inputs if "float" in port.dtype)
+        floats = (port for port in floats if port.tensor not in self._made_by_task)
         return all(is_known(port, self._frozen.metadata, self._config.model) for port in floats)
 
     def _request_for_a_sample(self) -> TfzooError:
@@ -235,15 +236,6 @@ class Plan:
 
 def _ready(samples: Iterator[tuple[str, Sample]]) -> Iterator[_Candidate]:
     return ((title, _shapes(sample), sample.copy) for title, sample in samples)
-
-
-def _repeated(sample: Sample, shapes: Shapes) -> Sample:
-    """Returns the sample with each axis cut or repeated to its new size."""
-    resized = dict(sample)
-    for name, shape in shapes.items():
-        for axis, size in enumerate(shape if sample[name].size else ()):
-            resized[name] = resized[name].take(range(size), axis, mode="wrap")
-    return resized
 
 
 def _shapes(sample: Sample) -> Shapes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from tfzoo.data.dataset import Sample
 from tfzoo.data.synthetic.sizes import Shapes
 from tfzoo_runtime.ports import Input
 
@@ -31,6 +32,7 @@ _VARIATIONS: tuple[tuple[str, int | None, _Rule], ...] = (
     ("a batch of odd sizes", 2, _shifted(-7, 3, -3)),
     ("sizes that differ", None, _scaled(0.5, 1.5, 1)),
     ("a batch", 3, _USUAL),
+    ("a full-sized picture", None, _by_axis(*_LONG)),
     ("odd sizes", None, _shifted(5, -5, 1)),
     ("sizes of 1", 1, _by_axis(1)),
     ("even sizes", None, _shifted(-6, 2, -2)),
@@ -69,16 +71,24 @@ def variations(
         return
     rules = list(_VARIATIONS)
     if any(axis for axes in opened.values() for axis in axes):
-        rules[6:6] = [
+        rules[5:5] = [
             (f"a size of {size}, which the graph singles out", None, _by_axis(*sizes))
             for size in hinted()
             for sizes in ((size, None, None), (None, size, None))
         ]
-        rules.append(("a full-sized picture", None, _by_axis(*_LONG)))
     else:  # the first axis may be no batch
-        rules.append(("many rows", _LONG[0] + 1, _USUAL))
+        rules.append(("many rows", _LONG[2] + 1, _USUAL))
     seen = [usual]
     for title, batch, rule in rules:
         if (shapes := shapes_of(batch, rule)) not in seen:
             seen.append(shapes)
             yield title, shapes
+
+
+def repeated(sample: Sample, shapes: Shapes) -> Sample:
+    """Returns the sample with each axis cut or repeated to its new size."""
+    resized = dict(sample)
+    for name, shape in shapes.items():
+        for axis, size in enumerate(shape if sample[name].size else ()):
+            resized[name] = resized[name].take(range(size), axis, mode="wrap")
+    return resized

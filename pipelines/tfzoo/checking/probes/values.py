@@ -15,6 +15,7 @@ from tfzoo_runtime.ports import Input
 
 _Draw = Callable[[np.random.Generator, np.ndarray], Any]  # gives values in place of the usual ones
 _Styles = dict[str, _Draw]  # by title
+_FEW = 256  # values, whose sum is as good as exact
 _SMALL_SIZES = {"f": (-3, 3), "i": (1, 9), "u": (1, 9)}
 
 
@@ -93,13 +94,26 @@ class Values:
         titles = dict.fromkeys(chain.from_iterable(zip_longest(*styles.values())))
         seen = [self._usual]
         for title in filter(None, titles):
-            sample = self._drawn({name: own[title] for name, own in styles.items() if title in own})
+            drawn = {name: own[title] for name, own in styles.items() if title in own}
+            sample = self._drawn(drawn)
+            is_even = any(
+                sample[n].size > _FEW and sample[n].min() == sample[n].max() for n in drawn
+            )
+            if is_even and self._hints.normalises:
+                continue
             if not any(all(np.array_equal(sample[n], old[n]) for n in styles) for old in seen):
                 seen.append(sample)
                 yield title, sample
         if self._texts:
             unknown = {name: _unknown_words(self._usual[name]) for name in self._texts}
             yield "unknown words", self._usual | unknown
+
+    def padded(self) -> Iterator[tuple[str, Sample]]:
+        """Yields the one variation that is as realistic as the usual sample."""
+        title = "short lengths"
+        lengths = [name for name, role in self._roles.items() if role.kind == "length"]
+        if lengths:
+            yield title, self._drawn(dict.fromkeys(lengths, _LENGTHS[title]))
 
     def extremes(self) -> Iterator[tuple[str, Sample]]:
         """Yields samples that may take a branch which no other took."""

@@ -1,5 +1,5 @@
 """Samples for a model that comes without data."""
 
-from tfzoo.data.synthetic.dataset import MadeUp
+from tfzoo.data.synthetic.dataset import Synthetic
 
-__all__ = ["MadeUp"]
+__all__ = ["Synthetic"]

@@ -32,7 +32,7 @@ class _Plan(NamedTuple):
     make: Callable[[Guess], Sample]
 
 
-class MadeUp(Dataset):
+class Synthetic(Dataset):
     """Seeded samples: the task's where it makes any, else values that suit each input's use."""
 
     size = None

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -73,13 +73,18 @@ def speech(length: int, rng: np.random.Generator) -> np.ndarray:
 
 def _picture(layout: Layout, number: int, rng: np.random.Generator) -> np.ndarray:
     shape = (layout.height, layout.width, layout.channels)
-    if name := _PICTURES[number % len(_PICTURES)]:
-        photograph = _photograph(name).convert("L" if layout.channels == 1 else "RGB")
-        resized = photograph.resize((layout.width, layout.height), Image.Resampling.BILINEAR)
-        values = np.asarray(resized, np.float32).reshape(shape) / 255
-    else:
-        values = _pink_noise(shape, np.random.default_rng(number))
+    values = _plain_picture(shape, number % len(_PICTURES))
     return np.asarray(values * (1 - 2 * _GRAIN) + _GRAIN * rng.random(shape, np.float32))
+
+
+@lru_cache(len(_PICTURES))
+def _plain_picture(shape: tuple[int, int, int], number: int) -> np.ndarray:
+    height, width, channels = shape
+    if name := _PICTURES[number]:
+        photograph = _photograph(name).convert("L" if channels == 1 else "RGB")
+        resized = photograph.resize((width, height), Image.Resampling.BILINEAR)
+        return np.asarray(resized, np.float32).reshape(shape) / 255
+    return _pink_noise(shape, np.random.default_rng(number))
 
 
 @cache

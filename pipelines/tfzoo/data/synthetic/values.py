@@ -29,7 +29,7 @@ def synthetic_values(
 ) -> np.ndarray:
     """Returns the input's array in the sample of this number."""
     graph, shape = frozen.reference, guess.shapes[port.tensor]
-    if math.prod(shape) * 8 > limits.MADE_UP_INPUT_BYTES:
+    if math.prod(shape) * 8 > limits.SYNTHETIC_INPUT_BYTES:
         raise NoSample(f"{port.tensor} is too large at {shape}. Give it a smaller shape.")
     if port.fill is not None:
         return np.full(shape, port.fill, object if port.dtype == "string" else None)
@@ -51,7 +51,8 @@ def synthetic_values(
         whole = math.ceil(low), max(math.ceil(low), math.floor(high))
         noise = np.asarray(rng.integers(*whole, shape, endpoint=True))
     is_signal = noise.dtype.kind == "f" or port.dtype == "uint8" or len(shape) == 4
-    shares = realistic(shape, number, rng) if is_signal else None
+    picture = number + 2 * list(guess.shapes).index(port.tensor)  # no two inputs get the same
+    shares = realistic(shape, picture, rng) if is_signal else None
     return (noise if shares is None else in_range_of(noise, shares)).astype(port.dtype)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfzoo.config.schema import Config
-from tfzoo.data.synthetic import MadeUp
+from tfzoo.data.synthetic import Synthetic
 from tfzoo.data.synthetic.errors import NoSample
 from tfzoo.graph.openvino import Model, Node, constant, is_static, kind, redirect, shape
 from tfzoo.lowering.draft import Lowered
@@ -76,7 +76,7 @@ def _study(
     frozen: FrozenModel, config: Config, inputs: list[Input], window: Window
 ) -> tuple[Window, list[_Trial]] | None:
     """Returns the window with its stride, and what the model gives for some short inputs."""
-    synthetic = MadeUp(frozen, config.model, config.verify.seed)
+    synthetic = Synthetic(frozen, config.model, config.verify.seed)
 
     def trial(frames: int) -> _Trial:
         feeds = synthetic.sample(0, window.ports(inputs, frames))

@@ -11,7 +11,7 @@ from tfzoo.passes.draft import Draft
 from tfzoo.passes.training import random_places
 from tfzoo_runtime.errors import TfzooError, listing
 
-_USUAL_DRAWS = [-2.0, 2.0]  # for verification's synthetic values
+_USUAL_DRAWS = [-5.0, 5.0]  # `load` warns outside them, which hardly any normal draw is
 
 
 @Pass.define("sampling", Phase.INFERENCE, exact=False)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfzoo.data.dataset import Sample
-from tfzoo.data.synthetic import MadeUp
+from tfzoo.data.synthetic import Synthetic
 from tfzoo.data.synthetic.errors import NoSample
 from tfzoo.data.synthetic.solver import Trials
 from tfzoo.data.synthetic.sparse import sparse_inputs
@@ -43,13 +43,13 @@ def needed_batch(draft: Draft, opened: list[Input]) -> Found | None:
     draft = conversion.draft
     sizes = [*[size for size in sizes if size > 1][:_MOST_TRIED], 1]
     source = _runnable(draft)
-    made_up, trials = MadeUp(source, draft.config, seed=0), Trials(source)
+    synthetic, trials = Synthetic(source, draft.config, seed=0), Trials(source)
     other = next(size for size in (2, 3, 5, 7) if size not in sizes)
     try:
-        if not trials.failure(made_up.untried(with_batch(draft.inputs, opened, other))):
+        if not trials.failure(synthetic.untried(with_batch(draft.inputs, opened, other))):
             return None
         for batch in sizes:
-            sample = made_up.sample(0, with_batch(draft.inputs, opened, batch))
+            sample = synthetic.sample(0, with_batch(draft.inputs, opened, batch))
             if not trials.failure(sample):
                 fewer = _rows(sample, opened, other)
                 return Found(draft, sample, batch) if trials.failure(fewer) else None

@@ -4,11 +4,13 @@ import json
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
+from tfzoo.checking import quantised
 from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import Config
 from tfzoo.data.collection import Collection
@@ -18,7 +20,9 @@ from tfzoo.data.spread import spread
 from tfzoo.graph.fake_quant import FAKE_QUANTS
 from tfzoo.lowering.options import PrecisionOptions
 from tfzoo.passes.frozen import FrozenModel
-from tfzoo.records.converted import Converted
+from tfzoo.records.converted import Converted, VerifySection
+from tfzoo.records.plain import from_json
+from tfzoo.records.verification import Coverage
 from tfzoo.storage.cache import Cache
 from tfzoo.targets.int8 import report, split
 from tfzoo.targets.int8.evaluator import Evaluator
@@ -84,9 +88,28 @@ def quantise(
         record = report.recorded(outcome, frozen, config, record)
         if not best.passed:
             raise VerificationError(report.failure(best), record.to_json())
+        record = _checked_at_other_sizes(record, model, Model(best.folder), sample, is_detector)
         if stored:
             _renew_reference(stored, best.folder)
         _moved(best.folder, folder)
+    return record
+
+
+def _checked_at_other_sizes(
+    record: Converted, float32: Model, int8: Model, sample: Sample, is_detector: bool
+) -> Converted:
+    """Returns the record with what the INT8 files were checked on, or raises if they fail there."""
+    section: dict[str, Any] = dict(record.verify or {})
+    if "coverage" not in section:  # verification is switched off
+        return record
+    coverage = from_json(Coverage, section["coverage"])
+    section["coverage"] = asdict(coverage := quantised.narrowed(coverage))
+    fault = quantised.fault_at_other_sizes(float32, int8, sample, coverage, not is_detector)
+    if fault:
+        section |= {"verdict": "failed", "summary": fault}
+    record = replace(record, verify=cast(VerifySection, section))
+    if fault:
+        raise VerificationError(f"{fault} Give every size in model.inputs.", record.to_json())
     return record
 
 
