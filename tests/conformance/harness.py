@@ -35,7 +35,7 @@ class Case:
     build: Callable  # takes a tensor for each operand
     operands: tuple[Operand, ...]
     tolerance: float = 1e-4  # of each value's size plus `floor`
-    floor: float = 0.1
+    floor: float | None = 0.1  # None stands for the output's largest size
 
 
 def table(*operands, tolerance=Case.tolerance, floor=Case.floor, **builders):
@@ -53,6 +53,13 @@ class Finding(NamedTuple):
     detail: str
 
 
+def plain_session(graph):
+    """Returns a session that runs each op as it is written."""
+    config = tf.compat.v1.ConfigProto()
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    return tf.compat.v1.Session(graph=graph, config=config)
+
+
 class Source:
     """The graph of some cases, with TensorFlow's answers to three sets of inputs."""
 
@@ -66,10 +73,8 @@ class Source:
                 with tf.name_scope(case.name):
                     self._add(case, rounds, None if shapes == OPEN else rounds[0])
         self._graph_def = graph.as_graph_def()
-        unoptimised = tf.compat.v1.ConfigProto()
-        unoptimised.graph_options.rewrite_options.disable_meta_optimizer = True
         fetches = {y.name: y for each in self.outputs.values() for y in each}
-        with tf.compat.v1.Session(graph=graph, config=unoptimised) as session:
+        with plain_session(graph) as session:
             self.expected = [session.run(fetches, feeds) for feeds in self.feeds]
 
     def _add(self, case, rounds, fixed):
@@ -146,7 +151,8 @@ def _gap(case, given, actual, expected):
         return f"has the shape {list(actual.shape)}, not {list(expected.shape)}"
     wrong = actual != expected
     if expected.dtype.kind == "f":
-        close = np.isclose(actual, expected, case.tolerance, case.tolerance * case.floor)
+        floor = np.abs(expected).max(initial=0) if case.floor is None else case.floor
+        close = np.isclose(actual, expected, case.tolerance, case.tolerance * floor)
         wrong = ~(close | np.isnan(expected))
     if not wrong.any():
         return None

@@ -1,6 +1,5 @@
-"""The cases that a target does not get right, as patterns of their names."""
+"""The cases that a target refuses with a message, as patterns of their names."""
 
-# The conversion or the call stops with a message.
 REFUSED = {
     "onnx": "Lgamma Digamma Bitwise.* CumulativeLogsumexp inner_reverse BroadcastArgs "
     "MatrixInverse soft_suppression",
@@ -10,5 +9,3 @@ REFUSED = {
     "ir": "Lgamma Digamma huge_.* CumulativeLogsumexp segment_prod unsorted_prod unsorted_mean "
     "DenseBincount scatter_max scatter_min MatrixDeterminant",
 }
-# LiteRT takes boxes of the same score in another order, which is as good a suppression.
-DIFFERENT = {"onnx": "", "tflite": "tied_scores", "ir": ""}

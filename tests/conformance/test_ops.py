@@ -7,14 +7,14 @@ import pytest
 
 from tests.conformance.cases import GROUPS
 from tests.conformance.harness import OPEN, SHAPES, TARGETS, Source
-from tests.conformance.limits import DIFFERENT, REFUSED
+from tests.conformance.limits import REFUSED
 
 _CASES_A_GRAPH = 12  # tf2onnx's time grows faster than the graph
 _QUICK_GROUPS = ("arithmetic", "integers", "reductions", "moves")
 # Of the other groups, the quick tests take the cases that once were wrong.
 _QUICK_CASES = (
     "dilations Conv2D AvgPool wide_pools pool_of_channels LRN quantised_dense nearest_.*_to_sizes "
-    "video_frame area AdjustSaturation HSVToRGB nothing_passes"
+    "video_frame area AdjustSaturation HSVToRGB nothing_passes tied_scores"
 )
 
 
@@ -29,9 +29,9 @@ def _sources(cases, shapes):
 
 
 def _findings(cases, target, shapes):
-    found, left_out = {}, f"{REFUSED[target]} {DIFFERENT[target]}"
+    found = {}
     for source in _sources(tuple(cases), shapes):
-        if taken := [case for case in source.cases if not _matches(case, left_out)]:
+        if taken := [case for case in source.cases if not _matches(case, REFUSED[target])]:
             found |= source.findings(target, taken)
     return found
 

@@ -150,6 +150,11 @@ CASES = [
         ),
     ),
     *table(
+        unit("e 4"),
+        unit("e"),
+        no_boxes=lambda x, scores: tf.image.non_max_suppression(_boxes(x), scores, 4, 0.2),
+    ),
+    *table(
         unit("w 4"),
         among([0.25, 0.5, 0.75])("w"),
         tied_scores=lambda x, scores: tf.image.non_max_suppression(_boxes(x), scores, 9, 0.3, 0.25),
@@ -157,5 +162,7 @@ CASES = [
     *table(
         unit("n w 1 4"), unit("n w 3"), combined=_combined(), unclipped=_combined(clip_boxes=False)
     ),
+    *table(unit("n k 1 4"), unit("n k 1"), one_class=_combined(pad_per_class=False)),
+    *table(unit("n w 1 4"), among([0.1])("n w 2"), none_combined=_combined(pad_per_class=True)),
     *table(unit("n w 3 4"), unit("n w 3"), combined_by_class=_combined()),
 ]
