@@ -88,6 +88,7 @@ CASES = [
         dilations=lambda x: tf.nn.conv2d(x, weights(2, 3, 4, 3), 1, "SAME", dilations=[3, 2]),
         uneven_strides=lambda x: tf.nn.conv2d(x, weights(2, 3, 4, 3), [1, 2], "SAME"),
         explicit_padding=lambda x: tf.nn.conv2d(x, weights(3, 3, 4, 3), 2, _EXPLICIT),
+        one_filter=lambda x: tf.nn.conv2d(x, weights(3, 3, 4, 1), 1, "SAME"),
         grouped=lambda x: tf.nn.conv2d(x, weights(3, 3, 2, 6), 1, "SAME"),
         padded_convolution=lambda x: _windows(_convolution)(tf.pad(x, _EXPLICIT)),
         depthwise=_windows(_depthwise),
@@ -149,6 +150,7 @@ CASES = [
     ),
     *table(
         normal("n h w 4 2"),
+        prelu_3d=lambda x: tf.nn.relu(x) + weights(2) * tf.nn.relu(-x),
         Conv3D=lambda x: [_convolution(x, *window) for window in _WINDOWS[:5]],
         transposed_3d=lambda x: _transposed(x, 3, 2, "SAME"),
         MaxPool3D=lambda x: [tf.nn.max_pool3d(x, 3, 2, "SAME"), tf.nn.max_pool3d(x, 2, 2, "VALID")],

@@ -55,6 +55,15 @@ def _times_zero(node: Node, x: Term, y: Term) -> list[Term] | None:
     return None
 
 
+@rule("Relu", on=("tflite",))
+def _negative_part(node: Node, x: Term) -> list[Term] | None:
+    """Hides a PReLU of five axes from the converter, which would fuse it and then refuse it."""
+    negated = skip(x.tensor)
+    if negated.op != "Neg" or (x.rank or 0) < 5:
+        return None
+    return [-Term(x.builder, negated.inputs[0]).pair("Minimum", 0)]
+
+
 @_mended("Greater", "GreaterEqual", on=("openvino",))
 def _mirrored_comparison(node: Node, x: Term, y: Term) -> list[Term] | None:
     """For the CPU plugin NaN is greater than any number, though it is rightly never less."""

@@ -72,17 +72,15 @@ def _forbid_inexact_forms(graph: Any, nodes: list[Any]) -> list[Any]:
 
 
 def _optimised(graph: Any) -> Any:
-    """Runs tf2onnx's optimisers, and the one for shapes only after all the others.
+    """Runs tf2onnx's optimisers, but for the one that makes constants of open shapes.
 
-    That one writes 0 for a size to be copied, and another would then change a Reshape's input.
+    That one writes 0 for a size to be copied, and another may then change the Reshape's input.
     """
     from tf2onnx import optimizer
 
-    others = dict(optimizer._get_optimizers())
-    last = {"reshape_optimizer": others.pop("reshape_optimizer")}
-    for optimisers in (others, last):
-        graph = optimizer.optimize_graph(graph, catch_errors=False, optimizers=optimisers)
-    return graph
+    safe = dict(optimizer._get_optimizers())
+    del safe["reshape_optimizer"]
+    return optimizer.optimize_graph(graph, catch_errors=False, optimizers=safe)
 
 
 @contextmanager
