@@ -5,7 +5,7 @@ import pytest
 import tfzoo
 from tests.passes.idioms.suite import hidden
 from tests.support.tiny import manifest_in
-from tests.support.twins import convert, save
+from tests.support.twins import convert, image, save, weight
 from tfzoo.pipeline.stages import convert as stage
 from tfzoo.tf import tf
 
@@ -25,7 +25,10 @@ def test_a_doubt_stops_the_job_before_anything_is_written(tmp_path, monkeypatch)
 
 @pytest.mark.parametrize(
     ("build", "told"),
-    [(unscaled_dropout, "One question is open"), (lambda: hidden() * 0, "is inconclusive")],
+    [
+        (unscaled_dropout, "One question is open"),
+        (lambda: image() * weight("w", [], 0, 0), "is inconclusive"),
+    ],
 )
 def test_a_cached_guess_is_no_answer(tmp_path, build, told):
     prefix = save(tmp_path, build)

@@ -12,6 +12,7 @@ from ai_edge_litert.interpreter import Interpreter
 from PIL import Image
 
 import tfzoo
+from tests.support.questions import answers_in
 from tests.targets.portable.helpers import onnx_ops, small_network, tflite_ops, v1, verdict, weights
 from tfzoo.sources import limits
 from tfzoo.storage.paths import ZOO
@@ -133,9 +134,23 @@ def test_held_out_samples_do_not_calibrate(int8):
         int8(network(), "onnx", samples=samples)
 
 
+def test_data_that_the_graph_would_scale_twice_is_a_doubt(int8):
+    def build():
+        x = v1.placeholder(tf.float32, [1, WIDTH], "x")
+        return [tf.identity(dense(x / 255, weights(WIDTH, 10), "only"), "y")]
+
+    with pytest.raises(tfzoo.TfzooError, match="takes pixels from 0 to 255") as stop:
+        int8(build, "onnx")
+    (answer,) = answers_in(str(stop.value))["data_scale"]
+    assert int8(build, "onnx", *answer, "benchmark.max_drop=1").manifest["doubts"] == []
+
+
 def test_few_samples_are_a_doubt_and_one_is_an_error(int8):
-    result = int8(network(), "onnx", "benchmark.max_drop=0.2", "strict=false", samples=rows(6))
-    assert [doubt["kind"] for doubt in result.manifest["doubts"]] == ["int8_samples"]
+    with pytest.raises(tfzoo.TfzooError) as stop:
+        int8(network(), "onnx", samples=rows(6))
+    (answer,) = answers_in(str(stop.value))["int8_samples"]
+    result = int8(network(), "onnx", "benchmark.max_drop=0.2", *answer, samples=rows(6))
+    assert result.manifest["doubts"] == []
     with pytest.raises(tfzoo.TfzooError, match="holds one"):
         int8(network(), "onnx", samples=rows(1))
 
@@ -217,7 +232,7 @@ def test_onnx_runtime_does_not_round_the_weights_of_a_float_result(convert_graph
 )
 def test_a_detector_keeps_its_boxes(convert, family, target):
     settings = INT8, f"model.data={ZOO / family / 'data'}", "benchmark.max_drop=0.1"
-    result = convert(family, target, *settings, "strict=false", verify=True)
+    result = convert(family, target, *settings, "target.min_held_out=4", verify=True)
     checks = result.manifest["quantisation"]["checks"]
     assert verdict(result) == "passed"
     assert [check["metric"] for check in checks[:2]] == ["mAP", "same confident boxes"]
@@ -287,10 +302,17 @@ def write_pictures(folder, count=40):
 
 @pytest.mark.parametrize(
     ("target", "setting"),
-    [("ir", "strict=false"), ("tflite", "strict=false"), ("onnx", "target.layout=nchw")],
+    [("ir", []), ("tflite", []), ("onnx", ["target.layout=nchw"])],
 )
 def test_pictures_of_any_size_calibrate(convert_graph, tmp_path, target, setting):
-    result = convert_graph(small_network, target, INT8, write_pictures(tmp_path / "data"), setting)
+    result = convert_graph(
+        small_network,
+        target,
+        INT8,
+        write_pictures(tmp_path / "data"),
+        "model.image.scale=255",
+        *setting,
+    )
     assert (verdict(result), result.manifest["quantisation"]["float_layers"]) == ("passed", [])
     assert tfzoo.load(result)(np.ones((2, 8, 6, 3)))["y:0"].shape == (2, 4, 3, 32)
     assert check_parity(result.folder, runs=1).verdict == "passed"
