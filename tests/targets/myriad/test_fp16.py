@@ -151,10 +151,11 @@ def test_a_guess_that_would_drown_the_usual_values_asks_for_the_range(tmp_path):
 
 
 def test_the_setting_for_a_range_keeps_the_other_settings_of_the_inputs():
-    configured = [InputConfig("x", shape=[1, 8]), InputConfig("length", fill=3)]
-    (doubt,) = calibration.Calibration([], ["x:0"], [], configured).doubts([{(0, 255): "layer"}])
+    frozen, config = Net(conv, SHAPE, **UNKNOWN_PIXELS).frozen, Config()
+    config.model.inputs = [InputConfig("x0", shape=[1, 8]), InputConfig("length", fill=3)]
+    (doubt,) = calibration.choose(frozen, config, frozen.inputs).doubts([{(0, 255): "layer"}])
     assert doubt.alternatives[0].settings == (
-        "model.inputs=[{tensor:x,shape:[1,8],range:[0,1]},{tensor:length,fill:3}]",
+        "model.inputs=[{tensor:x0,shape:[1,8],range:[0,1]},{tensor:length,fill:3}]",
     )
 
 
@@ -186,7 +187,11 @@ def test_the_simulation_shows_what_the_cpu_check_cannot(tmp_path):
 
     built = Net(build, [1, 8]).check(tmp_path, simulate=True)
     assert built.myriad["fp16"]["simulated_error"] > 0.1
-    assert any("rounded to FP16" in note for note in built.written.notes)
+    (doubt,) = built.written.doubts
+    assert doubt.kind == "fp16_error"
+    assert (
+        doubt.alternatives[0].values["verify.tolerance"] >= built.myriad["fp16"]["simulated_error"]
+    )
 
 
 def test_the_simulated_rounding_is_numpys():

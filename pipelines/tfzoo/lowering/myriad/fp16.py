@@ -10,9 +10,8 @@ from tfzoo.lowering.myriad.extract import FP16_MAX, name_uniquely, value_name
 from tfzoo.lowering.myriad.partition import Part, Placement
 from tfzoo.lowering.myriad.rescale import Rescaler, overflow
 from tfzoo.passes.base import Report
+from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo_runtime.errors import TfzooError
-
-_WORRYING_ERROR = 0.02
 
 
 def protect(
@@ -77,12 +76,18 @@ def assess(device: list[Part], peaks: dict[Value, float], findings: list[Finding
     )
 
 
-def warnings(assessment: Assessment) -> list[str]:
+def doubts(assessment: Assessment, tolerance: float) -> list[Doubt]:
+    """Returns a question for too large an error that verification cannot see, having no blob."""
     error = assessment.simulated_error
-    if error is None or error <= _WORRYING_ERROR:
+    if assessment.measured_on == "blob" or error is None or error <= tolerance:
         return []
-    unseen = "The check on the CPU does not show this. " if assessment.measured_on == "ir" else ""
-    return [
+    text = (
         "With every layer rounded to FP16, as on the device, a part's output is off by "
-        f"{error:.1%} of its largest value. {unseen}target.host keeps chosen layers in float32."
-    ]
+        f"{error:.1%} of its largest value. Without a blob, the layer at fault cannot be found."
+    )
+    accepted = Alternative.of("accept it", {"verify.tolerance": math.ceil(error * 100) / 100})
+    otherwise = (
+        "Or let tfzoo compile the blobs, on x86-64 Linux, or keep layers in float32 with "
+        "target.host."
+    )
+    return [Doubt.between("fp16_error", text, [accepted], otherwise)]

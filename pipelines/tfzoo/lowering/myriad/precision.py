@@ -32,7 +32,7 @@ from tfzoo.passes.base import Report
 _HARMFUL = 1 / 4
 _AIM = 1 / 8
 _NEGLIGIBLE = 1 / 32
-_MOST_SPLIT = 16  # each does twice the work
+_MOST_SPLIT = 32  # each does twice the work
 _MOST_RUNS = 4
 _UNSTEADY = {*support.SELECTIONS | RANDOM, "NonMaxSuppression", "NonZero", "TopK"}
 

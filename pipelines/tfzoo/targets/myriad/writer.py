@@ -81,7 +81,8 @@ def write(whole: FrozenModel, config: Config, folder: Path) -> Artifact:
     if (sequence := lowered.runtime.get("window")) and len(model.get_parameters()) > len(sample):
         sample = sample | {FRAME_COUNT: np.array([sequence["frames"]], np.int32)}
     runs = [list((sample | each).values()) for each in (*chosen.samples, *chosen.widened)]
-    planner = Planner(config, chosen, tolerance_for(frozen, config, "float16"))
+    tolerance = tolerance_for(frozen, config, "float16")
+    planner = Planner(config, chosen, tolerance)
     plan = Plan(placement)
     lowering.run([planner.as_pass(plan, runs)])
     if not (device := list(plan.device_parts())):
@@ -101,12 +102,13 @@ def write(whole: FrozenModel, config: Config, folder: Path) -> Artifact:
         notes += report.camera_notes(section, target.image.dtype)
     for each in plans:
         notes += report.mend_notes(each.mends) + report.eviction_notes(each.placement)
+    doubts = chosen.doubts([each.unfit for each in plans]) + fp16.doubts(assessment, tolerance)
     return Artifact.of(
         lowering,
         with_host_steps(recipe, lowered.host_steps, whole.output_names, folder),
         sections={"myriad": asdict(section)},
-        notes=notes + fp16.warnings(assessment),
-        doubts=lowering.journal.doubts + chosen.doubts([each.unfit for each in plans]),
+        notes=notes,
+        doubts=lowering.journal.doubts + doubts,
         verify_on=EMULATOR if compiled else None,
         provisional=planner.compiler.left_unfinished,
     )
