@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+from tests.support.graphs import Net
 from tests.support.twins import frozen, save, tf, v1, weight
 from tfzoo.config.model import ModelConfig
 from tfzoo.data.synthetic import Synthetic
+from tfzoo.data.synthetic.errors import NoSample
 from tfzoo.data.synthetic.realistic import realistic
 from tfzoo.tf import run_graph
 
@@ -71,3 +73,10 @@ def test_integers_are_found_that_the_graph_runs_on(need, tmp_path):
     model = frozen(save(tmp_path, build))
     for number in range(3):
         assert "y:0" in run_graph(model.reference, ["y:0"], sample_of(model, number))
+
+
+def test_values_that_do_not_fit_the_inputs_are_no_sample():
+    """The search for a built-in batch meets this where an image's height is its first axis."""
+    frozen = Net(lambda x: x * 2, [2, None, 3], sizes=[[2, 5, 3]]).frozen
+    with pytest.raises(NoSample, match="takes the shape"):
+        Synthetic(frozen, ModelConfig(), 0).complete({"x0:0": np.ones((4, 5, 3))}, 0, frozen.inputs)

@@ -9,6 +9,7 @@ import numpy as np
 
 from tfzoo.config.model import ModelConfig
 from tfzoo.data.dataset import Dataset, Sample
+from tfzoo.data.synthetic.errors import NoSample
 from tfzoo.data.synthetic.integers import Patterns, fitting_patterns
 from tfzoo.data.synthetic.roles import role_of
 from tfzoo.data.synthetic.sizes import Guess, Shapes, open_shapes, usual_shapes
@@ -18,6 +19,7 @@ from tfzoo.data.synthetic.values import synthetic_values
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.storage.cache import fingerprint
 from tfzoo.tasks import registry as tasks
+from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.ports import Input, as_input
 
 _SHORTENINGS = (1, 2, 8, 2**31)  # a length may count the frames that are left after strides
@@ -100,7 +102,10 @@ class Synthetic(Dataset):
                 port.tensor: synthetic_values(self._frozen, self._model, port, guess, number, rng)
                 for port in missing
             }
-            return {port.tensor: as_input(port, arrays[port.tensor]) for port in inputs}
+            try:
+                return {port.tensor: as_input(port, arrays[port.tensor]) for port in inputs}
+            except TfzooError as misfit:  # a task's arrays have sizes of their own
+                raise NoSample(str(misfit)) from misfit
 
         guesses = [Guess(shapes, by) for shapes in choices for by in shortenings]
         return _Plan(partial, guesses, integers, make)
