@@ -210,3 +210,12 @@ def test_an_int8_result_that_is_wrong_only_in_a_batch_is_caught():
 
     assert fault(lambda feeds: {"x": feeds["x"] * 1.02}) is None
     assert "is off by 2 on x [3, 4]" in fault(lambda feeds: {"x": feeds["x"] * len(feeds["x"])})
+
+
+def test_an_empty_transcript_has_no_length_in_onnx_either(tmp_path):
+    def build():
+        logits = v1.placeholder(tf.float32, [5, 1, 3], "x") + weight("bias", [3])
+        return tf.nn.ctc_greedy_decoder(logits, [5])[0][0].dense_shape
+
+    model = tfzoo.load(convert(save(tmp_path, build), tmp_path, "onnx"))
+    assert model(np.tile([0, 0, 9], (5, 1, 1)))["y:0"].tolist() == [1, 0]

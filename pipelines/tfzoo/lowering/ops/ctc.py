@@ -9,6 +9,8 @@ from tfzoo.lowering.rules import rule
 _DETAIL = "Decomposed: each step's best class, without blanks and repeats."
 
 
+# tf2onnx gives an empty transcript a length of 1.
+@rule("CTCGreedyDecoder", on=("onnx",), fix="onnx_ctc", detail=_DETAIL)
 @rule("CTCGreedyDecoder", on=("tflite",), fix="tflite_ctc", detail=_DETAIL)
 def _greedy_decoding(node: Node, by_time: Term, lengths: Term) -> list[Term]:
     """Returns the sparse transcripts' indices, values and shape, and their negated scores."""
