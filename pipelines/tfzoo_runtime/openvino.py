@@ -134,10 +134,6 @@ def compile_for_few_calls(model: Any) -> PartRunner:
     return _compile(model, "CPU", _cpu_options(unfused=True), 1)
 
 
-def run_once(model: Any, inputs: list[np.ndarray]) -> list[np.ndarray]:
-    return compile_for_few_calls(model)(inputs)
-
-
 def _compile(model: Any, device: str, options: dict[str, str], calls: int) -> PartRunner:
     try:
         return in_slices(Runner(_core().compile_model(model, device, options)), calls)

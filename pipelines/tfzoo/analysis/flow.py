@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import reduce
+from operator import or_
 
 from tfzoo.analysis.parameters import constant_weights
 from tfzoo.analysis.training import Training, writes_variable
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.match import skip, variable_behind
 from tfzoo.graph.shapes import recorded_shape
+from tfzoo.graph.signal import value_operands
 from tfzoo.passes.draft import reads_data
 
 LOSS_OP = re.compile(r"CrossEntropy|Loss|^InTopK|^EditDistance|CandidateSampler")
@@ -72,7 +75,7 @@ class Flow:
 
     def results_in(self, node: Node) -> list[Tensor]:
         """Returns the node's operands that layers have computed."""
-        return list(dict.fromkeys(t for t in _operands(node) if self.layers.get(t.node)))
+        return list(dict.fromkeys(t for t in value_operands(node) if self.layers.get(t.node)))
 
     def upstream(self, roots: Iterable[Node | Tensor]) -> set[Node]:
         return set(self.graph.ancestors(roots, controls=False, stop=reads_data))
@@ -149,18 +152,11 @@ class Flow:
             changed = False
             for node in self.order:
                 value = bits[node]
-                for tensor in _operands(node):
+                for tensor in value_operands(node):
                     value |= by_tensor(tensor) or bits[tensor.node]
                 if value != bits[node]:
                     bits[node], changed = value, looping
         return bits
-
-
-def _operands(node: Node) -> tuple[Tensor, ...]:
-    """Returns the inputs whose values reach the node's result."""
-    if node.op in op_kinds.SHAPE_READERS or reads_data(node):
-        return ()
-    return node.inputs[:1] if node.op in op_kinds.SWITCHES else node.inputs
 
 
 def is_dense(layer: Node) -> bool:
@@ -178,7 +174,4 @@ def within(bits: int, others: int) -> bool:
 
 
 def union(bit_sets: Iterable[int]) -> int:
-    total = 0
-    for bits in bit_sets:
-        total |= bits
-    return total
+    return reduce(or_, bit_sets, 0)

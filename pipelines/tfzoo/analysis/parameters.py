@@ -3,16 +3,14 @@
 import re
 from collections.abc import Mapping
 
+from tfzoo.analysis.training import OPTIMISER
 from tfzoo.graph import Graph, Node, op_kinds
 from tfzoo.graph.match import skip, variable_behind
 from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.variables import collection_variables
 from tfzoo.passes.draft import Draft
-from tfzoo.sources.checkpoint.weights import COUNTERS, ROLES, SHADOWS, SLOTS, WEIGHTS, Entry
+from tfzoo.sources.checkpoint.weights import COUNTERS, SHADOWS, SLOTS, WEIGHTS, Entry
 
-__all__ = ["ROLES", "WEIGHTS", "constant_weights", "frozen_weights", "roles"]
-
-_OPTIMISER = re.compile(r"(Resource)?(Sparse)?Apply")
 _SLOT = re.compile(
     r"(^|/)(Adam\w*|Nadam\w*|Momentum|RMSProp|Adagrad\w*|Adadelta|Ftrl|NovoGrad|LARS\w*|LAMB\w*|"
     r"adam_[mv]|\.OPTIMIZER_SLOT)(_\d+)?($|/)"
@@ -72,7 +70,7 @@ def _by_name(name: str, entries: Mapping[str, Entry]) -> str:
 def _by_structure(draft: Draft) -> dict[Node, str]:
     found = dict.fromkeys(draft.variables.shadows.values(), SHADOWS)
     for node in draft.graph:
-        if _OPTIMISER.match(node.op) and (trained := variable_behind(node.inputs[0])):
+        if OPTIMISER.match(node.op) and (trained := variable_behind(node.inputs[0])):
             if not _SHADOW.search(trained.name):
                 found[trained] = WEIGHTS
             for tensor in node.inputs[1:]:

@@ -12,6 +12,7 @@ from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.contexts import Contexts
 from tfzoo.graph.match import skip
 from tfzoo.graph.shapes import recorded_shape
+from tfzoo.graph.trial import moved_operand
 from tfzoo.passes.draft import reads_data
 
 
@@ -101,12 +102,8 @@ def share_of_the_batch(flow: Flow, network: Network) -> list[Tensor]:
     if not copies:
         return []
     mine, theirs = _batch_slices(flow, path), _batch_slices(flow, flow.upstream(copies))
-    shared = {_whole(tensor) for tensor in theirs if tensor not in mine}
-    return [tensor for tensor in mine if _whole(tensor) in shared]
-
-
-def _whole(piece: Tensor) -> Tensor:
-    return piece.inputs[1 if piece.op == "Split" else 0]
+    shared = {moved_operand(tensor.node) for tensor in theirs if tensor not in mine}
+    return [tensor for tensor in mine if moved_operand(tensor.node) in shared]
 
 
 def _batch_slices(flow: Flow, nodes: set[Node]) -> list[Tensor]:
@@ -117,5 +114,5 @@ def _batch_slices(flow: Flow, nodes: set[Node]) -> list[Tensor]:
         piece
         for piece in dict.fromkeys(pieces)
         if (shape := recorded_shape(piece)) and -1 not in shape[1:] and len(shape) > 1
-        if shape[1:] == (recorded_shape(_whole(piece)) or [])[1:]
+        if shape[1:] == (recorded_shape(moved_operand(piece.node)) or [])[1:]
     ]

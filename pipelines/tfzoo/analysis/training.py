@@ -11,7 +11,7 @@ from tfzoo.passes.draft import reads_data
 # TensorFlow itself gives these scopes their names: CALL/FORWARD_NODE_grad/.
 _GRADIENTS = re.compile(r"(^|/)gradients(_\d+)?/")
 _GRADIENT_SCOPE = re.compile(r"(.+)_grad(_\d+)?/")
-_OPTIMISER = re.compile(r"(Resource)?(Sparse)?Apply")
+OPTIMISER = re.compile(r"(Resource)?(Sparse)?Apply")
 _SCATTER = re.compile(r"(Resource)?Scatter(Nd)?(Update|Add|Sub)$")
 _BOOKKEEPING = re.compile(r"Summary|Enqueue|^(Save|Restore|Assert$|NoOp$|Stage$|StackPush)")
 
@@ -26,7 +26,7 @@ class Training:
         self.differentiated: dict[Node, int] = defaultdict(int)  # forward nodes, with their calls
         call_of = self._read_gradient_scopes(graph)
         self.gradients = {*call_of, *(node for node in graph if _GRADIENTS.search(node.name))}
-        others = [n for n in graph if _OPTIMISER.match(n.op) or _BOOKKEEPING.search(n.op)]
+        others = [n for n in graph if OPTIMISER.match(n.op) or _BOOKKEEPING.search(n.op)]
         self.machinery = graph.descendants(
             [*self.gradients, *others], through=lambda node: not reads_data(node)
         )
@@ -56,7 +56,7 @@ def writes_variable(node: Node) -> bool:
 
 
 def _updated_variables(graph: Graph, call_of: dict[Node, int]) -> dict[Node, int]:
-    writers = [node for node in graph if _OPTIMISER.match(node.op) or writes_variable(node)]
+    writers = [node for node in graph if OPTIMISER.match(node.op) or writes_variable(node)]
     follows = dict(call_of)
     for node in graph.ancestors(writers, controls=False, stop=call_of.__contains__):
         for tensor in () if node in call_of else node.inputs:
@@ -64,6 +64,6 @@ def _updated_variables(graph: Graph, call_of: dict[Node, int]) -> dict[Node, int
     updated: dict[Node, int] = {}
     for node in writers:
         variable = variable_behind(node.inputs[0])
-        if variable and (follows[node] or _OPTIMISER.match(node.op)):
+        if variable and (follows[node] or OPTIMISER.match(node.op)):
             updated[variable] = updated.get(variable, 0) | follows[node]
     return updated

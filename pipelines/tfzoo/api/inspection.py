@@ -35,7 +35,7 @@ from tfzoo.records.inspection import (
     UnknownOp,
 )
 from tfzoo.sources.checkpoint.locate import Source
-from tfzoo.sources.checkpoint.weights import Entry
+from tfzoo.sources.checkpoint.weights import ROLES, WEIGHTS, Entry
 from tfzoo.sources.reading import entries_without_graph, missing_graph
 from tfzoo_runtime.errors import TfzooError
 
@@ -110,19 +110,19 @@ def _saved_tensors(draft: Draft) -> tuple[Mapping[str, Entry], dict[str, str]]:
         for node in variables or parameters.constant_weights(draft.graph)
     }
     if not variables:
-        return entries, dict.fromkeys(entries, parameters.WEIGHTS)
+        return entries, dict.fromkeys(entries, WEIGHTS)
     return entries, parameters.roles(entries, draft)
 
 
 def _count_values(found: Inspection, entries: Mapping[str, Entry], role_of: dict[str, str]) -> None:
-    found.values = dict.fromkeys(parameters.ROLES, 0)
+    found.values = dict.fromkeys(ROLES, 0)
     for name, entry in sorted(entries.items()):
         scope = name.partition("/")[0] if "/" in name else ""
-        in_scope = found.scopes.setdefault(scope, dict.fromkeys(parameters.ROLES, 0))
+        in_scope = found.scopes.setdefault(scope, dict.fromkeys(ROLES, 0))
         for counts in (found.values, in_scope):
             counts[role_of[name]] += math.prod(entry.shape)
         found.variables.append(SavedTensor(name, entry.shape, str(entry.dtype), role_of[name]))
-    found.parameters = found.values[parameters.WEIGHTS]
+    found.parameters = found.values[WEIGHTS]
 
 
 def _outputs(survey: Survey, choice: Choice) -> list[RankedOutput]:

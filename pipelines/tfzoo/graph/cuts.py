@@ -1,12 +1,13 @@
 """Where a graph can be cut: at tensors that have the source's names, and can be fed or fetched."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from tfzoo.graph import op_kinds
 from tfzoo.graph.contexts import Contexts
 from tfzoo.graph.graph import Graph
 from tfzoo.graph.node import Node, Tensor
 from tfzoo.graph.provenance import counterpart
+from tfzoo.graph.walk import reachable
 from tfzoo_runtime.errors import listing
 
 _LAYERS = op_kinds.CONVOLUTIONS | op_kinds.MATRIX_PRODUCTS
@@ -35,17 +36,13 @@ class Cuts:
 
     def up_to_next_cut(self, nodes: Iterable[Node]) -> set[Node]:
         """Returns the nodes, and those after them as far as the first tensors that can be fed."""
-        found = set(nodes)
-        pending = list(found)
-        while pending:
-            node = pending.pop()
-            for reader in self._graph.consumers(node):
-                read = (tensor for tensor in reader.inputs if tensor.node is node)
-                is_new = reader in self._members and reader not in found
-                if is_new and not all(map(self.is_possible, read)):
-                    found.add(reader)
-                    pending.append(reader)
-        return found
+
+        def inseparable(node: Node) -> Iterator[Node]:
+            for reader in self._members.intersection(node.readers):
+                if any(t.node is node and not self.is_possible(t) for t in reader.inputs):
+                    yield reader
+
+        return set(reachable(nodes, inseparable))
 
     def read_from(self, head: set[Node]) -> list[Tensor]:
         """Returns the tensors of these nodes that the rest of the model reads."""

@@ -9,6 +9,7 @@ from tfzoo.graph import op_kinds
 from tfzoo.graph.attributes import shape_attr
 from tfzoo.graph.node import RECORDED_SHAPES, Node, Origin, Tensor
 from tfzoo.graph.signatures import signature_of
+from tfzoo.graph.walk import reachable
 from tfzoo.sources.checkpoint.tensors import UNKNOWN_DTYPE, DType
 from tfzoo_runtime.errors import TfzooError, did_you_mean
 from tfzoo_runtime.ports import split_name
@@ -229,14 +230,7 @@ class Graph:
         self, roots: Iterable[Root], *, through: Callable[[Node], bool] | None = None
     ) -> set[Node]:
         """Returns the roots and all that takes data from them, by nodes that pass `through`."""
-        found = {_node(root) for root in roots}
-        pending = list(found)
-        while pending:
-            for reader in self.consumers(pending.pop()):
-                if reader not in found and (through is None or through(reader)):
-                    found.add(reader)
-                    pending.append(reader)
-        return found
+        return set(reachable(map(_node, roots), lambda node: filter(through, self.consumers(node))))
 
     def prune(self, roots: Iterable[Root]) -> list[Node]:
         """Keeps what the roots need, producers first. Returns the nodes that went."""

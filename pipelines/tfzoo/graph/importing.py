@@ -7,8 +7,6 @@ from tfzoo.graph.graph import Graph
 from tfzoo.graph.serialise import to_graph_def
 from tfzoo_runtime.tf import explained, op_definition, tf
 
-__all__ = ["current_graph_def", "explained", "imported", "op_definition", "tf"]
-
 
 def current_graph_def(graph: Graph, external: Sequence[Any] = ()) -> Any:
     """Returns a GraphDef without the attributes that TensorFlow has since dropped."""

@@ -1,5 +1,6 @@
 """A node of the editable graph, and one of its output tensors."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,6 +60,17 @@ class Node:
 
     def set(self, **attrs: Any) -> None:
         self.attrs.update({name: attributes.encode(value) for name, value in attrs.items()})
+
+    def retype(self, changes: Mapping[DType, DType]) -> bool:
+        """Replaces these dtypes in the attributes, and returns whether the node had any."""
+        new: dict[str, Any] = {}
+        for name, attr in self.attrs.items():
+            if attr.type and self.attr(name) in changes:
+                new[name] = changes[self.attr(name)]
+            elif attr.list.type and not changes.keys().isdisjoint(self.attr(name)):
+                new[name] = [changes.get(each, each) for each in self.attr(name)]
+        self.set(**new)
+        return bool(new)
 
     @property
     def value(self) -> np.ndarray:

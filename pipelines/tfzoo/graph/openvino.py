@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from tfzoo.graph.walk import reachable
 from tfzoo_runtime.ov import ops, ov
 
 Model: TypeAlias = Any
@@ -49,6 +50,14 @@ def variable_inputs(node: Node) -> list[Value]:
 
 def consumers(value: Value) -> list[Node]:
     return [target.get_node() for target in value.get_target_inputs()]
+
+
+def producers(node: Node) -> list[Node]:
+    return [value.get_node() for value in node.input_values()]
+
+
+def users(node: Node) -> list[Node]:
+    return [user for value in node.outputs() for user in consumers(value)]
 
 
 def is_static(node: Node) -> bool:
@@ -180,18 +189,17 @@ def _substitute(node: Node, substitute: Node | Value, newest: int) -> None:
 
     Nodes made after `newest` take the old node's name, for messages, and its place.
     """
+
+    def is_new(made: Node) -> bool:
+        return made.get_instance_id() > newest
+
     values = substitute.outputs() if isinstance(substitute, ov.Node) else [substitute]
     last = values[0].get_node()
-    pending, seen = [last], set()
-    while pending:
-        made = pending.pop()
-        if made.get_instance_id() <= newest or made in seen:
-            continue
-        seen.add(made)
-        made.set_friendly_name(given_name(node) + ("" if made is last else f"/{kind(made)}"))
-        if wants_host(node):
-            keep_on_host(made)
-        pending += [value.get_node() for value in made.input_values()]
+    for made in reachable([last], lambda each: producers(each) if is_new(each) else ()):
+        if is_new(made):
+            made.set_friendly_name(given_name(node) + ("" if made is last else f"/{kind(made)}"))
+            if wants_host(node):
+                keep_on_host(made)
     for old, new in zip(node.outputs(), values, strict=False):
         redirect(old, new)
 

@@ -9,6 +9,7 @@ from google.protobuf.wrappers_pb2 import UInt64Value
 from tfzoo.graph.graph import Graph
 from tfzoo.graph.node import Node
 from tfzoo.graph.validation import damaged_graph
+from tfzoo.graph.walk import reachable
 from tfzoo.sources.checkpoint import protos
 from tfzoo.sources.checkpoint.tensors import fill_shape_proto, to_proto
 from tfzoo_runtime.ports import split_name
@@ -102,15 +103,13 @@ def called_functions(graph: Graph) -> list[Any]:
     """Returns the functions that the graph's nodes reach, directly or through each other."""
     if not graph.functions:
         return []
-    called: dict[str, Any] = {}
-    pending = [name for node in graph for name in _callees(node.op, node.attrs.values())]
-    while pending:
-        name = pending.pop()
-        if name in graph.functions and name not in called:
-            called[name] = graph.functions[name]
-            for inner in called[name].node_def:
-                pending += _callees(inner.op, inner.attr.values())
-    return [called[name] for name in sorted(called)]
+
+    def callees(name: str) -> list[str]:
+        inner = graph.functions[name].node_def if name in graph.functions else ()
+        return [each for node in inner for each in _callees(node.op, node.attr.values())]
+
+    first = (name for node in graph for name in _callees(node.op, node.attrs.values()))
+    return [graph.functions[n] for n in sorted(graph.functions.keys() & reachable(first, callees))]
 
 
 def _callees(op: str, attrs: Iterable[Any]) -> list[str]:

@@ -57,7 +57,8 @@ def forget_recorded_shapes(node: Node) -> None:
 
 def infer_shapes(graph: Graph) -> dict[str, Shape]:
     """Returns each tensor's static shape, by name, as TensorFlow infers it from the inputs'."""
-    from tfzoo.graph.importing import imported, tf
+    from tfzoo.graph.importing import imported
+    from tfzoo_runtime.tf import tf
 
     with tf.Graph().as_default():
         operations = imported(graph, large_constants(graph, _WEIGHT_BYTES)).get_operations()

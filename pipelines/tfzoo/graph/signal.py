@@ -6,6 +6,7 @@ from tfzoo.graph import op_kinds
 from tfzoo.graph.contexts import is_loop_merge
 from tfzoo.graph.match import skip
 from tfzoo.graph.node import Node, Tensor
+from tfzoo.graph.walk import reachable
 
 
 def value_operands(node: Node) -> tuple[Tensor, ...]:
@@ -17,28 +18,22 @@ def value_operands(node: Node) -> tuple[Tensor, ...]:
 
 def reached_by_value(roots: Iterable[Node], members: set[Node]) -> set[Node]:
     """Returns the roots, and those of the members whose values depend on theirs."""
-    found = set(roots)
-    pending = list(found)
-    while pending:
-        node = pending.pop()
-        for reader in node.readers:
-            is_new = reader in members and reader not in found
-            if is_new and any(operand.node is node for operand in value_operands(reader)):
-                found.add(reader)
-                pending.append(reader)
-    return found
+
+    def readers(node: Node) -> Iterable[Node]:
+        within = (reader for reader in node.readers if reader in members)
+        return (r for r in within if any(operand.node is node for operand in value_operands(r)))
+
+    return set(reachable(roots, readers))
 
 
 def history(tensor: Tensor, *, one_iteration: bool = False) -> set[Node]:
     """Returns the nodes whose values go into the tensor, optionally within one iteration."""
-    found, pending = {tensor.node}, [tensor.node]
-    while pending:
-        node = pending.pop()
-        for operand in () if one_iteration and is_loop_merge(node) else value_operands(node):
-            if operand.node not in found:
-                found.add(operand.node)
-                pending.append(operand.node)
-    return found
+
+    def producers(node: Node) -> list[Node]:
+        ends = one_iteration and is_loop_merge(node)
+        return [] if ends else [operand.node for operand in value_operands(node)]
+
+    return set(reachable([tensor.node], producers))
 
 
 def count_layers(nodes: Iterable[Node]) -> int:

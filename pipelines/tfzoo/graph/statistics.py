@@ -11,6 +11,7 @@ from tfzoo.graph.match import skip
 from tfzoo.graph.node import Node, Tensor
 from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.signal import history, reached_by_value, value_operands
+from tfzoo.graph.walk import reachable
 
 _ELEMENTWISE = (
     op_kinds.CARRIERS
@@ -100,14 +101,10 @@ class Summaries:
         )
 
     def reductions_behind(self, tensor: Tensor) -> list[Node]:
-        found, pending = {tensor.node: None}, [tensor.node]
-        while pending:
-            node = pending.pop()
-            for operand in () if node.op in _REDUCTIONS else node.inputs:
-                if operand.node in self._nodes and operand.node not in found:
-                    found[operand.node] = None
-                    pending.append(operand.node)
-        return [node for node in found if node.op in _REDUCTIONS]
+        def producers(node: Node) -> set[Node]:
+            return set() if node.op in _REDUCTIONS else self._nodes & {t.node for t in node.inputs}
+
+        return [node for node in reachable([tensor.node], producers) if node.op in _REDUCTIONS]
 
     def data_behind(self, tensor: Tensor) -> set[Tensor]:
         """Returns the tensors of which this is a statistic, before any centring or squaring."""
@@ -155,15 +152,13 @@ class Summaries:
         data = skip(difference.inputs[0], op_kinds.CARRIERS | op_kinds.RESHAPES | {"Cast"})
         if data.node not in history(mean):
             return False
-        seen, pending = {difference}, [difference]
-        while pending:
-            node = pending.pop()
-            if node in self._outputs or node.op not in _ELEMENTWISE:
-                return True
-            readers = {r for r in self._readers(node.out()) if not reduces_batch(r)} - seen
-            seen |= readers
-            pending += readers
-        return False
+
+        def readers(node: Node) -> list[Node]:
+            passed_on = self._readers(node.out()) if node.op in _ELEMENTWISE else []
+            return [reader for reader in passed_on if not reduces_batch(reader)]
+
+        later = reachable([difference], readers)
+        return any(node in self._outputs or node.op not in _ELEMENTWISE for node in later)
 
 
 def _takes_statistics(node: Node) -> bool:

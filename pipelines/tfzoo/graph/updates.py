@@ -12,6 +12,7 @@ from tfzoo.graph.interpreter import Interpreter
 from tfzoo.graph.match import variable_behind
 from tfzoo.graph.node import Node, Tensor
 from tfzoo.graph.trial import compute
+from tfzoo.graph.walk import reachable
 
 _ARITHMETIC = op_kinds.ADDS | op_kinds.DIVISIONS | {"Sub", "Mul"}
 _PASSING = op_kinds.CARRIERS | op_kinds.RESHAPES | {"Cast"}
@@ -46,23 +47,17 @@ def _ingredients(
 ) -> tuple[set[Tensor], bool]:
     """Returns the `wanted` tensors in the assigned value, and whether the variable is in it."""
     variable = variable_behind(update.inputs[0]) if update.op in op_kinds.ASSIGNMENTS else None
-    found: set[Tensor] = set()
-    reads_itself = False
-    seen, pending = set(), [update.inputs[1]] if variable else []
-    while pending:
-        tensor = pending.pop()
-        if tensor in seen:
-            continue
-        seen.add(tensor)
-        if variable_behind(tensor) is variable:
-            reads_itself = True
-        elif wanted(tensor):
-            found.add(tensor)
-        elif tensor.op in _PASSING:
-            pending.append(tensor.inputs[0])
-        elif tensor.op in through:
-            pending += tensor.inputs
-    return found, reads_itself
+
+    def operands(tensor: Tensor) -> tuple[Tensor, ...]:
+        if variable_behind(tensor) is variable or wanted(tensor):
+            return ()
+        if tensor.op in _PASSING:
+            return tensor.inputs[:1]
+        return tensor.inputs if tensor.op in through else ()
+
+    read = reachable(update.inputs[1:2] if variable else (), operands)
+    others = [tensor for tensor in read if variable_behind(tensor) is not variable]
+    return set(filter(wanted, others)), len(others) < len(read)
 
 
 def blend_of(update: Node, statistic: Tensor | None, interpreter: Interpreter) -> Blend:

@@ -32,11 +32,4 @@ def _narrow(graph: Graph, node: Node) -> bool:
             with np.errstate(over="ignore"):
                 graph.become_constant(node, node.value.astype(dtype.numpy))
         return dtype is not None
-    changes: dict[str, DType | list[DType]] = {}
-    for name, attr in node.attrs.items():
-        if attr.type and node.attr(name) in _NARROWER:
-            changes[name] = _NARROWER[node.attr(name)]
-        elif attr.list.type and not _NARROWER.keys().isdisjoint(node.attr(name)):
-            changes[name] = [_NARROWER.get(each, each) for each in node.attr(name)]
-    node.set(**changes)
-    return bool(changes)
+    return node.retype(_NARROWER)

@@ -259,9 +259,8 @@ class _CachedStages:
             model = _open(frozen)
             config = model.fitted(self.job.config)
             model = source_for(model, config, folder)
-            figures = benchmark(model, config, folder)
+            speed = benchmark(model, config, folder, now, self.job.beside_others)
             scored = score(model, config, folder, into / PAGE)
-        speed = Benchmark(**asdict(figures), measured=now, beside_other_jobs=self.job.beside_others)
         return asdict(speed) | {
             "accuracy": scored.to_json() if isinstance(scored, Accuracy) else None,
             "notes": [scored] if isinstance(scored, str) else [],

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, kw_only=True)
-class Measurements:
-    """The figures that the benchmark stage takes."""
+class Benchmark:
+    """The manifest's `benchmark`."""
 
     summary: str
     load_seconds: float
@@ -20,11 +20,5 @@ class Measurements:
     macs: int | None  # the multiply-accumulates of one call
     processor: str
     precision: str  # in which the calls computed, whatever that of the weights
-
-
-@dataclass(frozen=True, kw_only=True)
-class Benchmark(Measurements):
-    """The manifest's `benchmark`: the figures, and the circumstances that only the runner knows."""
-
     measured: str  # when; a cached run repeats the earlier figures
     beside_other_jobs: bool

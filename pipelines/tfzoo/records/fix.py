@@ -12,11 +12,6 @@ class Fix:
     changes_numbers: bool
     detail: str
 
-    @classmethod
-    def exact(cls, name: str, nodes: list[str], detail: str) -> "Fix":
-        """Returns the record of a change that leaves every result as it was."""
-        return cls(name, nodes, False, detail)
-
 
 @dataclass(frozen=True)
 class Declined:

@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING
 
 from tfzoo.tasks.base import Arrays, Prediction, Rendering
 from tfzoo.tasks.pictures.task import Picture, PictureTask
-from tfzoo_runtime.pictures.classes import TOP, Classes, RankedClass, classes_in, is_one_row
+from tfzoo_runtime.pictures.classes import Classes, classes_in, is_one_row
 
 if TYPE_CHECKING:
     from tfzoo_runtime import Model
-
-__all__ = ["TASK", "TOP", "Classes", "ClassificationTask", "RankedClass"]
 
 
 class ClassificationTask(PictureTask[Classes]):

@@ -9,7 +9,16 @@ from tfzoo.detector.openvino import selection
 from tfzoo.detector.openvino.image import INTERLEAVED, PLANAR, preprocessed
 from tfzoo.detector.openvino.placement import keep_boxes_on_host, keep_followers_on_host
 from tfzoo.detector.reading.heads import Heads
-from tfzoo.graph.openvino import Model, Node, Value, constant_input, consumers, integers, kind
+from tfzoo.graph.openvino import (
+    Model,
+    Node,
+    Value,
+    constant_input,
+    consumers,
+    integers,
+    kind,
+    redirect,
+)
 from tfzoo_runtime.ov import ops, ov
 
 
@@ -31,7 +40,7 @@ def assemble(detector: Detector, converted: Model, form: ImageConfig, static: bo
     for each in detector.rounds:
         made = _suppressed(each, value, static)
         for role, tensor in each.feeds.items():
-            _feed(parameters[tensor], made[role])
+            redirect(parameters[tensor], made[role])
 
     entry = ops.parameter(image.shape, ov.Type.u8 if image.dtype == "uint8" else ov.Type.f32)
     entry.set_friendly_name(image.tensor.removesuffix(":0"))
@@ -64,14 +73,9 @@ def _suppressed(
     return made
 
 
-def _feed(parameter: Node, source: Value) -> None:
-    for target in parameter.output(0).get_target_inputs():
-        target.replace_source_output(source)
-
-
 def _feed_planar(parameter: Node, planar: Node) -> None:
     """Feeds the network a planar image, past the first step that would put channels first."""
     for user in consumers(parameter.output(0)):
         if kind(user) == "Transpose" and list(constant_input(user, 1)) == PLANAR:
-            _feed(user, planar.output(0))
-    _feed(parameter, ops.transpose(planar, integers(INTERLEAVED)).output(0))
+            redirect(user, planar.output(0))
+    redirect(parameter, ops.transpose(planar, integers(INTERLEAVED)).output(0))

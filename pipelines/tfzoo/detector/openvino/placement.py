@@ -6,10 +6,11 @@ from tfzoo.graph.openvino import (
     CONVOLUTIONS,
     Model,
     Node,
-    consumers,
     is_constant,
     keep_on_host,
     kind,
+    producers,
+    users,
     wants_host,
 )
 
@@ -26,7 +27,7 @@ def keep_boxes_on_host(model: Model, suppressed: Collection[Node]) -> None:
     host = set(suppressed)
     later_layers: set[Node] = set()
     for node in nodes:
-        from_host, from_later = (not s.isdisjoint(_producers(node)) for s in (host, later_layers))
+        from_host, from_later = (not s.isdisjoint(producers(node)) for s in (host, later_layers))
         # A block's branch without layers, such as a pool or a shortcut, joins the others here.
         joins = from_later and node.output(0).get_partial_shape().rank == 4
         if from_host and not _is_layer(node) and not joins:
@@ -35,7 +36,7 @@ def keep_boxes_on_host(model: Model, suppressed: Collection[Node]) -> None:
             later_layers.add(node)
     before_layer: set[Node] = set()
     for node in reversed(nodes):
-        if _is_layer(node) or (node not in host and not before_layer.isdisjoint(_users(node))):
+        if _is_layer(node) or (node not in host and not before_layer.isdisjoint(users(node))):
             before_layer.add(node)
     for node in nodes:
         if node not in before_layer and not _is_bias(node) and kind(node) != "Parameter":
@@ -44,19 +45,11 @@ def keep_boxes_on_host(model: Model, suppressed: Collection[Node]) -> None:
 
 def keep_followers_on_host(sources: Iterable[Node]) -> None:
     """Marks all that follows these nodes for the host."""
-    pending = [user for source in sources for user in _users(source)]
+    pending = [user for source in sources for user in users(source)]
     while pending:
         node = pending.pop()
         if not wants_host(node):
-            pending += _users(keep_on_host(node))
-
-
-def _users(node: Node) -> list[Node]:
-    return [user for value in node.outputs() for user in consumers(value)]
-
-
-def _producers(node: Node) -> list[Node]:
-    return [value.get_node() for value in node.input_values()]
+            pending += users(keep_on_host(node))
 
 
 def _is_layer(node: Node) -> bool:
@@ -65,4 +58,4 @@ def _is_layer(node: Node) -> bool:
 
 
 def _is_bias(node: Node) -> bool:
-    return kind(node) == "Add" and any(map(_is_layer, _producers(node)))
+    return kind(node) == "Add" and any(map(_is_layer, producers(node)))

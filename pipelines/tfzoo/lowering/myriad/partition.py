@@ -9,10 +9,10 @@ from tfzoo.graph.openvino import (
     Node,
     Value,
     consumers,
-    is_constant,
     is_float,
     kind,
     shape,
+    users,
     variable_inputs,
     wants_host,
 )
@@ -96,14 +96,6 @@ def _is_heavy(node: Node) -> bool:
     return multiplies(node) or kind(node) in support.SELECTIONS
 
 
-def _producers(node: Node) -> list[Node]:
-    return [value.get_node() for value in node.input_values() if not is_constant(value)]
-
-
-def _users(node: Node) -> list[Node]:
-    return [user for value in node.outputs() for user in consumers(value)]
-
-
 def _reached(ordered: Iterable[Node], neighbours: dict[Node, list[Node]]) -> set[Node]:
     """Returns the heavy nodes among `ordered`, and those that a path inside it links to one."""
     found: set[Node] = set()
@@ -118,8 +110,8 @@ class _Layout:
 
     def __init__(self, nodes: list[Node], device: set[Node]) -> None:
         self.nodes, self.device = nodes, device
-        self.producers = {node: _producers(node) for node in nodes}
-        self.users = {node: _users(node) for node in nodes}
+        self.producers = {node: [v.get_node() for v in variable_inputs(node)] for node in nodes}
+        self.users = {node: users(node) for node in nodes}
         self.round: dict[Node, int] = {}
         for node in nodes:
             earliest = max((self.round.get(each, 0) for each in self.producers[node]), default=0)

@@ -1,6 +1,7 @@
 """Keeps spectra in float32."""
 
-from tfzoo.graph.openvino import Node, keep_on_host, kind, variable_inputs
+from tfzoo.graph.openvino import Node, keep_on_host, kind, producers, variable_inputs
+from tfzoo.graph.walk import reachable
 from tfzoo.lowering.draft import GraphDraft
 from tfzoo.passes.base import Pass, Phase, Report
 
@@ -17,18 +18,9 @@ def keep_in_float32(draft: GraphDraft, report: Report) -> None:
         if kind(node) in ("DFT", "RDFT"):
             products[node] = 0
         elif before and kind(node) == "Log":
-            _keep_with_producers(node, products)
+            for earlier in reachable([node], lambda each: products.keys() & producers(each)):
+                keep_on_host(earlier)
         elif before and "Convolution" not in kind(node) and kind(node) != "ShapeOf":
             count = max(before) + (kind(node) == "MatMul")
             if count <= 1:
                 products[node] = count
-
-
-def _keep_with_producers(last: Node, among: dict[Node, int]) -> None:
-    pending = [last]
-    seen: set[Node] = set()
-    while pending:
-        node = keep_on_host(pending.pop())
-        producers = {value.get_node() for value in variable_inputs(node)} - seen
-        pending += [producer for producer in producers if producer in among]
-        seen |= producers

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tfzoo.graph import DType, Node
+from tfzoo.graph import DType
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 
@@ -13,7 +13,7 @@ _HALF, _SINGLE = DType("float16"), DType("float32")
 
 @Pass.define("float16_to_float32", Phase.FREEZING, exact=False)
 def widen(draft: Draft, report: Report) -> Draft:
-    widened = [node for node in draft.graph if _widen(node)]
+    widened = [node for node in draft.graph if node.retype({_HALF: _SINGLE})]
     for node in widened:
         if node.op == "Const":
             draft.graph.become_constant(node, node.value.astype(np.float32, copy=False))
@@ -22,15 +22,3 @@ def widen(draft: Draft, report: Report) -> Draft:
     inputs = [replace(i, dtype="float32") if i.dtype == _HALF else i for i in draft.inputs]
     report.fixed(widened, "computed in float32, inputs and outputs too")
     return replace(draft, inputs=inputs)
-
-
-def _widen(node: Node) -> bool:
-    found = False
-    for name, attr in list(node.attrs.items()):
-        if attr.type and node.attr(name) == _HALF:
-            node.set(**{name: _SINGLE})
-            found = True
-        elif attr.list.type and _HALF in node.attr(name):
-            node.set(**{name: [_SINGLE if dtype == _HALF else dtype for dtype in node.attr(name)]})
-            found = True
-    return found

@@ -16,7 +16,7 @@ from tfzoo.data.stored_result import StoredResult, truest_device
 from tfzoo.lowering.options import PrecisionOptions
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.accuracy import Accuracy
-from tfzoo.records.benchmark import Measurements
+from tfzoo.records.benchmark import Benchmark
 from tfzoo.targets import registry as targets
 from tfzoo.targets.int8 import step as int8
 from tfzoo_runtime import Model
@@ -37,7 +37,9 @@ def source_for(frozen: FrozenModel, config: Config, folder: Path) -> FrozenModel
     return targets.find(config.target.name).adapt(frozen, config)
 
 
-def benchmark(frozen: FrozenModel, config: Config, folder: Path) -> Measurements:
+def benchmark(
+    frozen: FrozenModel, config: Config, folder: Path, now: str, beside_others: bool
+) -> Benchmark:
     """Returns the size of the result in the folder, and its speed on this machine's CPU."""
     import cpuinfo
 
@@ -55,7 +57,7 @@ def benchmark(frozen: FrozenModel, config: Config, folder: Path) -> Measurements
     files = [path for path in sorted(folder.rglob("*")) if path.is_file()]
     files = [path for path in files if not is_companion(path.name)]
     sizes = {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
-    return Measurements(
+    return Benchmark(
         summary=f"median {median:,.2f} ms, 95th percentile {p95:,.2f} ms, in {precision} on "
         f"{processor}{caveat}",
         load_seconds=load_seconds,
@@ -70,6 +72,8 @@ def benchmark(frozen: FrozenModel, config: Config, folder: Path) -> Measurements
         macs=multiply_accumulates(frozen, sample),
         processor=processor,
         precision=precision,
+        measured=now,
+        beside_other_jobs=beside_others,
     )
 
 

@@ -11,7 +11,6 @@ from tfzoo.detector.reading.preprocessing import Preprocessing
 from tfzoo.detector.reading.suppression import Settings
 from tfzoo.graph.openvino import (
     Model,
-    Node,
     Value,
     floats,
     integers,
@@ -71,9 +70,9 @@ def joined(before: Model, network: Model, after: Model, takes_bytes: bool) -> Mo
         fed = result.input_value(0)
         if kind(fed.get_node()) != "Constant":
             fed = _entering(fed, parameter.get_friendly_name(), takes_bytes)
-        _feed(parameter, fed)
+        redirect(parameter, fed)
     for parameter, result in zip(after.get_parameters(), network.get_results(), strict=True):
-        _feed(parameter, result.input_value(0))
+        redirect(parameter, result.input_value(0))
     # A copy, in which the first two models' results no longer count as readers.
     return ov.Model(after.get_results(), before.get_parameters(), "detector").clone()
 
@@ -87,7 +86,3 @@ def _entering(image: Value, name: str, takes_bytes: bool) -> Value:
     whole = keep_on_host(ops.round(image, "half_to_even"))
     as_bytes = keep_on_host(ops.convert(whole, ov.Type.u8, name=name))
     return ops.convert(as_bytes, ov.Type.f32).output(0)
-
-
-def _feed(parameter: Node, source: Value) -> None:
-    redirect(parameter, source)

@@ -9,6 +9,7 @@ from typing import Literal
 
 from tfzoo.config.blob_image import ImageConfig
 from tfzoo.graph.openvino import kind
+from tfzoo.lowering.myriad.extract import value_name
 from tfzoo.records.labels import ClassLabel, Objects, PixelLabels
 from tfzoo.records.plain import Json
 from tfzoo.targets.myriad.report import BlobPort, DevicePart
@@ -85,11 +86,10 @@ def _last_layers(xml: Path) -> dict[str, str]:
     """Returns for each output of an IR the kind of layer that last changed its values."""
     ends = {}
     for result in ov.Core().read_model(str(xml)).get_results():
-        node = last = result.input_value(0).get_node()
+        node = result.input_value(0).get_node()
         while kind(node) in _KEEPS_VALUES:
             node = node.input_value(0).get_node()
-        port = f".{result.input_value(0).get_index()}" if last.get_output_size() > 1 else ""
-        ends[last.get_friendly_name() + port] = kind(node)
+        ends[value_name(result.input_value(0))] = kind(node)
     return ends
 
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 from tfzoo.records.labels import ClassLabel
 from tfzoo.records.proof import Findings
 from tfzoo.tasks.base import Score
-from tfzoo.tasks.classification import TOP, Classes
 from tfzoo.tasks.scoring.class_order import ClassOrder
 from tfzoo.tasks.scoring.names import ClassNumbers, class_orders
 from tfzoo_runtime.errors import TfzooError, did_you_mean, listing
 from tfzoo_runtime.pictures.class_names import class_names
+from tfzoo_runtime.pictures.classes import TOP, Classes
 
 if TYPE_CHECKING:
     from tfzoo_runtime import Model

@@ -11,6 +11,7 @@ import numpy as np
 from tfzoo.detector.reading.stages import Stage
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
+from tfzoo.graph.walk import reachable
 from tfzoo.lowering.recurrence.arrays import is_array_op
 
 _FINITE = 1e9  # an infinite box would turn the zero that is added into NaN
@@ -20,14 +21,12 @@ def reached(
     graph: Graph, weights: Sequence[Node], ends: frozenset[Node] = frozenset()
 ) -> list[Node]:
     """Returns the nodes that a float leads to from the weights. It stops before `ends`."""
-    found, seen = list(weights), set(weights)
-    for node in found:  # it grows
-        for reader in graph.consumers(node):
-            carries = any(t.node is node and t.dtype.is_float for t in reader.inputs)
-            if carries and reader not in seen and reader not in ends:
-                seen.add(reader)
-                found.append(reader)
-    return found
+
+    def readers(node: Node) -> list[Node]:
+        later = (reader for reader in node.readers if reader not in ends)
+        return [r for r in later if any(t.node is node and t.dtype.is_float for t in r.inputs)]
+
+    return reachable(weights, readers)
 
 
 def detach_selections(graph: Graph, weights: Sequence[Node], stages: Sequence[Stage]) -> None:
