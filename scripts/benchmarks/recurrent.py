@@ -9,7 +9,7 @@ import numpy as np
 from scripts.benchmarks import process
 from scripts.benchmarks.workspace import Workspace
 
-# The sizes are those of OpenSeq2Seq's large DeepSpeech2. The weights are made up.
+# The sizes are those of OpenSeq2Seq's large DeepSpeech2. The weights are synthetic.
 _BANDS, _CHANNELS, _LAYERS, _UNITS, _LETTERS = 160, 32, 5, 800, 29
 _CONVOLUTIONS = (([11, 41], [2, 2]), ([11, 21], [1, 2]))  # the kernel and the strides
 _FRAMES = 400  # four seconds

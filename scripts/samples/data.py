@@ -18,7 +18,7 @@ from scripts.samples.detectors.training import SIZE, Scene, make_scene
 from scripts.samples.openseq2seq import tones
 from tfzoo.storage.paths import ZOO
 from tfzoo.tasks.kitti.frame import FOLDERS
-from tfzoo.tasks.kitti.labels import Detection, label_line
+from tfzoo.tasks.kitti.labels import KittiDetection, label_line
 from tfzoo.tasks.kitti.synthetic import synthetic_frame
 from tfzoo.tasks.speech.features import RATE
 
@@ -103,7 +103,7 @@ def write_kitti_frames(folder: Path) -> None:
         (folder / "calib" / f"{stem}.txt").write_text("".join(lines))
         (folder / "planes" / f"{stem}.txt").write_text(_numbers(frame.ground) + "\n")
         # A label is a prediction's line, with no truncation, no occlusion and no score.
-        columns = [label_line(Detection("Car", 1, car), frame).split()[3:-1] for car in cars]
+        columns = [label_line(KittiDetection("Car", 1, car), frame).split()[3:-1] for car in cars]
         labels = "".join(f"Car 0 0 {' '.join(each)}\n" for each in columns)
         (folder / "label_2" / f"{stem}.txt").write_text(labels)
 

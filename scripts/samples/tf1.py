@@ -56,7 +56,7 @@ def batch_norm(x: Tensor, scope: str, training: bool, scale: bool = True) -> Ten
 
 
 def dropout(x: Tensor, keep: float, training: bool) -> Tensor:
-    """As TensorFlow spelled it up to 1.13."""
+    """As TensorFlow built it up to 1.13."""
     if not training:
         return x
     with tf.name_scope("dropout"):

@@ -152,7 +152,7 @@ def test_a_dense_layer_tells_of_each_column(tmp_path):
         {"prepare": tf.image.per_image_standardization},
         {"prepare": tf.tanh},
     ],
-    ids=["untrained", "shuffled", "made up", "standardised inside", "not linear"],
+    ids=["untrained", "shuffled", "synthetic", "standardised inside", "not linear"],
 )
 def test_nothing_is_said_where_the_statistics_do_not_tell(options, tmp_path):
     assert statistics_of(trained(tmp_path, PIXELS / 255, **options)) == {}

@@ -45,8 +45,8 @@ def test_a_rebuild_gives_each_model_its_own_targets_unless_told_others(tmp_path)
 
     def built(*words):
         overrides = selection.sweep_words(composer, list(words))
-        cells = plan_entries(composer, overrides, selection.pairing(composer, list(words)))
-        return {f"{cell.model}/{cell.target}" for cell in cells if cell.job}
+        entries = plan_entries(composer, overrides, selection.pairing(composer, list(words)))
+        return {f"{entry.model}/{entry.target}" for entry in entries if entry.job}
 
     usual = {f"avod/{name}" for name in ("frozen_pb", "saved_model", "ir", "ir_myriad")}
     assert built("mine", "child", "avod") == {"mine/oak", "mine/onnx", "child/tflite", *usual}

@@ -135,7 +135,9 @@ def test_kitti_ignores_vans_and_what_is_too_hard_or_too_small():
 
     objects = [labelled("Car", 0), labelled("Car", 10), labelled("Van", 20), labelled("Car", 30, 2)]
     places = {20: 50, 40: 10, 50: 50, 0: 50, 11: 50}  # a van, a speck, nothing, a hit, a near miss
-    value = [kitti.Detection("Car", -n, car(x), high) for n, (x, high) in enumerate(places.items())]
+    value = [
+        kitti.KittiDetection("Car", -n, car(x), high) for n, (x, high) in enumerate(places.items())
+    ]
     figures = scored("kitti", [(value, KittiObjects(objects))], classes=["Car"]).figures()
     assert figures["3D AP"] == pytest.approx(0.5 * 20 / 40)
     assert figures["hard 3D AP"] == pytest.approx(0.5 * 13 / 40)

@@ -105,7 +105,7 @@ def test_a_module_a_line_and_a_file_add_a_task(tree):
 
     manifest = tree.convert("model=compass", "target=ir")
     assert manifest["verify"]["verdict"] == "passed"
-    assert min(manifest["verify"]["fingerprint"]["y:0"]) >= 200  # the task made up the inputs
+    assert min(manifest["verify"]["fingerprint"]["y:0"]) >= 200  # the task synthesised the inputs
     assert tree.call_result() == "[[2.0, 4.0, 6.0, 8.0]]"
 
     (tree.folder / "row.txt").write_text("1 2 9 3")

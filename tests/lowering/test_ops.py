@@ -203,7 +203,7 @@ def test_a_gather_of_one_channel_converts_before_a_convolution():
 def test_a_loop_may_hold_another():
     def repeated(step, start):
         return v1.while_loop(
-            lambda turn, x: turn < 2, lambda turn, x: (turn + 1, step(x)), (0, start)
+            lambda count, x: count < 2, lambda count, x: (count + 1, step(x)), (0, start)
         )[1]
 
     def build(x):

@@ -52,7 +52,7 @@ def test_an_op_that_cannot_be_deployed_is_named_with_the_tensors_to_cut_at(tmp_p
         frozen(prefix)
 
 
-def test_a_dropped_op_is_spelled_out(tmp_path):
+def test_a_dropped_op_is_decomposed(tmp_path):
     def build(training):
         statistics = [weight(name, [3], 0.5, 1.5) for name in ("mean", "var", "beta", "gamma")]
         if training:

@@ -148,7 +148,7 @@ def test_a_tensor_has_the_value_of_its_counterpart(tmp_path):
 def test_every_node_is_traced_to_tensors_of_the_source(tmp_path, monkeypatch, functional):
     def build():
         x = conv(image((4, 6, 6, 3)))
-        for index, name in enumerate(["fused, behind a flag", "spelled out", "in a loop"]):
+        for index, name in enumerate(["fused, behind a flag", "decomposed", "in a loop"]):
             x = layers.ALL[name](x, f"layer{index}", True)
         return tf.reshape(x, [4, -1])
 

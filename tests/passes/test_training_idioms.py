@@ -59,7 +59,7 @@ def test_random_stack_of_idioms_matches_its_twin(tmp_path, seed):
     assert not model.graph.of_op(TRAINING_OPS)
 
 
-@pytest.mark.parametrize("form", [layers.fused, layers.spelled_out])
+@pytest.mark.parametrize("form", [layers.fused, layers.decomposed])
 @pytest.mark.parametrize("flagged", [False, True])
 def test_statistics_that_were_never_updated_are_not_used(tmp_path, form, flagged):
     def build(with_flag):
@@ -81,7 +81,7 @@ def test_statistics_that_were_never_updated_are_not_used(tmp_path, form, flagged
     assert "never updated" in " ".join(model.notes)
 
 
-@pytest.mark.parametrize("idiom", ["fused", "spelled out", "fused, behind a flag"])
+@pytest.mark.parametrize("idiom", ["fused", "decomposed", "fused, behind a flag"])
 def test_batch_statistics_stay_on_request(tmp_path, idiom):
     model = frozen(save(tmp_path, lambda: around(layers.ALL[idiom])(True)), batch_norm="batch")
     expected = run(lambda: around(layers.ALL[idiom.partition(",")[0]])(True))

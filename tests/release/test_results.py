@@ -114,10 +114,10 @@ def test_a_new_rebuild_goes_on_from_the_stored_index():
     assert main([*words, "target=frozen_pb", "benchmark.seconds=0"]) == 0
     index = read_json("results/index.json")
     assert (index["schema"], index["previous"]) == (1, before["created"])
-    [cell], (earlier, *others) = index["cells"], before["cells"]
-    assert cell["history"][:-1] == earlier["history"]
-    assert {flag["kind"] for flag in cell["flags"]} <= {"slowdown"}  # this machine may be slower
-    assert key_paths(earlier) <= key_paths(cell)
+    [job], (earlier, *others) = index["cells"], before["cells"]
+    assert job["history"][:-1] == earlier["history"]
+    assert {flag["kind"] for flag in job["flags"]} <= {"slowdown"}  # this machine may be slower
+    assert key_paths(earlier) <= key_paths(job)
     for kept, other in zip(index["unselected"], others, strict=True):
         assert key_paths(other) <= key_paths(kept)
         assert kept["history"] == other["history"]
@@ -128,9 +128,9 @@ def test_a_new_failure_is_reported_with_the_stored_figures():
     Path("checkpoint/tiny.meta").write_bytes(b"damaged")
     words = ["rebuild", "tiny", "--config-dir", "conf", "out=results", "cache=cache"]
     assert main([*words, "target=ir_myriad"]) == 1
-    [cell] = read_json("results/index.json")["cells"]
-    assert [flag["kind"] for flag in cell["flags"]] == ["new_failure"]
-    stored, kept = before["cells"][-1]["last_good"], cell["last_good"]
+    [job] = read_json("results/index.json")["cells"]
+    assert [flag["kind"] for flag in job["flags"]] == ["new_failure"]
+    stored, kept = before["cells"][-1]["last_good"], job["last_good"]
     assert stored.pop("verify").items() <= kept["verify"].items()
     assert stored.items() <= kept.items()
     assert "device_0.blob" in Path("results/report.html").read_text()

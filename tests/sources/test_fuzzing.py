@@ -74,7 +74,7 @@ def test_weights(tmp_path, monkeypatch, version, suffix, checksums):
 
 def training_graph():
     x = conv(image())
-    for index, name in enumerate(["fused, behind a flag", "spelled out", "1.5", "in a loop"]):
+    for index, name in enumerate(["fused, behind a flag", "decomposed", "1.5", "in a loop"]):
         x = layers.ALL[name](x, f"layer{index}", True)
     return tf.nn.softmax(x)
 

@@ -1,4 +1,4 @@
-"""Layers as TensorFlow 1 libraries spelled them. Each takes `(x, name, training)`."""
+"""Layers as TensorFlow 1 libraries built them. Each takes `(x, name, training)`."""
 
 import numpy as np
 
@@ -33,7 +33,7 @@ def fused(x, variables, training, update=by_subtraction, in_place=False):
         return tf.identity(y)
 
 
-def spelled_out(x, variables, training, update=by_subtraction, in_place=False, keepdims=False):
+def decomposed(x, variables, training, update=by_subtraction, in_place=False, keepdims=False):
     gamma, beta, mean, variance = variables
     updates = []
     if training:
@@ -134,11 +134,11 @@ BATCH_NORMS = {
     "fused": batch_norm(fused),
     "fused, updated in place": batch_norm(fused, in_place=True),
     "fused, blended": batch_norm(fused, update=by_blending),
-    "spelled out": batch_norm(spelled_out),
-    "spelled out, kept dimensions": batch_norm(spelled_out, keepdims=True),
-    "spelled out, blended in place": batch_norm(spelled_out, update=by_blending, in_place=True),
+    "decomposed": batch_norm(decomposed),
+    "decomposed, kept dimensions": batch_norm(decomposed, keepdims=True),
+    "decomposed, blended in place": batch_norm(decomposed, update=by_blending, in_place=True),
     "fused, behind a flag": flagged_batch_norm(fused, in_place=True),
-    "spelled out, behind a flag": flagged_batch_norm(spelled_out, in_place=True),
+    "decomposed, behind a flag": flagged_batch_norm(decomposed, in_place=True),
 }
 DROPOUTS = {
     "1.5": in_training(lambda x, name: dropout_1_5(x, tf.constant(0.7))),

@@ -10,7 +10,7 @@ from tfzoo import TfzooError, cli
 from tfzoo.tasks.kitti.boxes import corners, face
 from tfzoo.tasks.kitti.encode import encode_frame
 from tfzoo.tasks.kitti.frame import FOLDERS, Frame, read_frame
-from tfzoo.tasks.kitti.labels import Detection, label_line
+from tfzoo.tasks.kitti.labels import KittiDetection, label_line
 from tfzoo.tasks.kitti.synthetic import synthetic_frame
 
 CAMERA = np.array([[100.0, 0, 200, 0], [0, 100, 50, 0], [0, 0, 1, 0]])
@@ -67,7 +67,9 @@ def test_a_box_faces_its_heading_and_keeps_its_place(heading, turns):
 
 
 def test_a_label_has_kittis_columns():
-    line = label_line(Detection("Car", 0.9, np.array([0, 1.5, 11, 4, 2, 1.5, 0])), level_frame([]))
+    line = label_line(
+        KittiDetection("Car", 0.9, np.array([0, 1.5, 11, 4, 2, 1.5, 0])), level_frame([])
+    )
     assert (
         line
         == "Car -1 -1 0.00 180.00 50.00 220.00 65.00 1.50 2.00 4.00 0.00 1.50 11.00 0.00 0.9000"

@@ -49,7 +49,7 @@ def test_selection(tmp_path):
         selected("avdo")
 
 
-def cell(root, ms=10.0, size=1000, values=(1.0, 2.0), error=None, model="net", **benchmark):
+def entry(root, ms=10.0, size=1000, values=(1.0, 2.0), error=None, model="net", **benchmark):
     manifest = Manifest.read(STORED / "results/tiny/ir/manifest.json")
     manifest.converted.fixes = [Fix("dropout", ["a"], True, "")]
     manifest.converted.notes = [model]
@@ -62,8 +62,8 @@ def cell(root, ms=10.0, size=1000, values=(1.0, 2.0), error=None, model="net", *
     return SweepEntry(model, "ir", Job(Config(out=str(root / model / "ir")), model, "ir"), manifest)
 
 
-def rebuild(root, *cells):
-    return index.update(root, Cache(root / "cache"), list(cells)).model_dump()["cells"]
+def rebuild(root, *entries):
+    return index.update(root, Cache(root / "cache"), list(entries)).model_dump()["cells"]
 
 
 @pytest.mark.parametrize(
@@ -84,24 +84,24 @@ def rebuild(root, *cells):
     ],
 )
 def test_what_is_flagged_and_only_once(tmp_path, change, flags):
-    rebuild(tmp_path, cell(tmp_path))
-    [record] = rebuild(tmp_path, cell(tmp_path, **change))
+    rebuild(tmp_path, entry(tmp_path))
+    [record] = rebuild(tmp_path, entry(tmp_path, **change))
     assert [flag["kind"] for flag in record["flags"]] == flags
-    assert rebuild(tmp_path, cell(tmp_path, **change))[0]["flags"] == []
+    assert rebuild(tmp_path, entry(tmp_path, **change))[0]["flags"] == []
 
 
 def test_history_outlasts_a_failure_and_a_narrower_rebuild(tmp_path):
-    rebuild(tmp_path, cell(tmp_path))
-    rebuild(tmp_path, cell(tmp_path, error="gone"))
-    rebuild(tmp_path, cell(tmp_path, model="other"))
-    [record] = rebuild(tmp_path, cell(tmp_path, ms=30.0))
+    rebuild(tmp_path, entry(tmp_path))
+    rebuild(tmp_path, entry(tmp_path, error="gone"))
+    rebuild(tmp_path, entry(tmp_path, model="other"))
+    [record] = rebuild(tmp_path, entry(tmp_path, ms=30.0))
     assert [point["median_ms"] for point in record["history"]] == [10, 30]
     assert [flag["kind"] for flag in record["flags"]] == ["slowdown"]
 
 
 def test_users_text_stays_text(tmp_path):
     text = '"><script>alert(1)</script>{{ 7 * 7 }}\x1b[0m'
-    rebuild(tmp_path, cell(tmp_path, model=text), cell(tmp_path, error=text))
+    rebuild(tmp_path, entry(tmp_path, model=text), entry(tmp_path, error=text))
     page = (tmp_path / "report.html").read_text()
     assert "<script" not in page
     assert "&lt;script&gt;alert(1)&lt;/script&gt;{{ 7 * 7 }}" in page
@@ -111,7 +111,7 @@ def test_users_text_stays_text(tmp_path):
 
 
 def test_another_programs_index_is_not_overwritten(tmp_path):
-    rebuild(tmp_path, cell(tmp_path))
+    rebuild(tmp_path, entry(tmp_path))
     index.check(tmp_path)
     (tmp_path / "index.json").write_text("{}")
     with pytest.raises(TfzooError, match="not tfzoo's"):
@@ -127,8 +127,8 @@ def test_a_rebuild_redoes_what_changed_and_keeps_what_broke(tmp_path):
     write_model(tmp_path, "my_drifts", weight=5)
     (tmp_path / "graphs" / "my_breaks" / "my_breaks.pbtxt").write_text("node {")
     assert command(tmp_path, *REBUILD, "benchmark.enabled=false").returncode == 1
-    cells = manifest_in(tmp_path / "out", "index.json")["cells"]
-    assert {c["model"]: (c["cached"], [flag["kind"] for flag in c["flags"]]) for c in cells} == {
+    entries = manifest_in(tmp_path / "out", "index.json")["cells"]
+    assert {c["model"]: (c["cached"], [flag["kind"] for flag in c["flags"]]) for c in entries} == {
         "my_breaks": (False, ["new_failure"]),
         "my_drifts": (False, ["drift"]),
         "my_same": (True, []),
@@ -171,7 +171,7 @@ def test_a_model_name_may_hold_a_space(tmp_path):
 
 
 def test_the_index_and_the_report_show_doubts_and_accuracy(tmp_path):
-    doubtful = cell(tmp_path)
+    doubtful = entry(tmp_path)
     doubtful.manifest.doubts.append(Doubt("outputs", "It took <y>.", "Set model.outputs."))
     doubtful.manifest.accuracy = Accuracy(
         summary="top-1 0.5 on 4 samples",

@@ -11,8 +11,8 @@ SWEEP = ["-m", "--config-dir", "conf", "out=out"]
 
 
 def folders(tmp_path, *words):
-    cells = plan_entries(Composer(), [f"out={tmp_path}", *words])
-    return [cell.job.out.relative_to(tmp_path).as_posix() for cell in cells]
+    entries = plan_entries(Composer(), [f"out={tmp_path}", *words])
+    return [entry.job.out.relative_to(tmp_path).as_posix() for entry in entries]
 
 
 def test_each_job_gets_a_folder_of_its_own(tmp_path):

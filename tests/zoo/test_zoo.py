@@ -50,12 +50,12 @@ def rebuild(*words):
     return main(["rebuild", "my net", *usual, *words])
 
 
-def cell():
+def job_record():
     return manifest_in(Path("zoo"), "index.json")["cells"][0]
 
 
 def kinds():
-    return [flag["kind"] for flag in cell()["flags"] if flag["kind"] != "slowdown"]
+    return [flag["kind"] for flag in job_record()["flags"] if flag["kind"] != "slowdown"]
 
 
 def versions():
@@ -103,7 +103,7 @@ def test_an_accepted_fall_is_flagged_and_can_be_undone(capsys):
     assert rebuild("gate.accept=true") == 0
     assert "1 ok, 0 failed; 1 of the ok are flagged" in capsys.readouterr().out
     assert kinds() == ["drift", "accuracy"]
-    assert "the source changed" in cell()["flags"][0]["detail"]
+    assert "the source changed" in job_record()["flags"][0]["detail"]
     assert "top-1 1 → 0" in Path("zoo/report.html").read_text()
     wrecked = versions()[0]
     for version in (first, "previous"):
@@ -124,7 +124,7 @@ def test_the_gate_keeps_the_last_good_result_night_after_night(capsys, key, reas
     train(1000, order=(1, 2, 0))
     for _ in range(2):
         assert rebuild(f"gate.{key}=true") == 1
-        assert reason in cell()["error"]
+        assert reason in job_record()["error"]
         assert (model_files(RESULT), len(versions())) == (good, 1)
     assert manifest_in(RESULT, "failed.json")["failed_stage"] == "gate"
     assert pull(NAME, "--out", "got") == 0

@@ -13,7 +13,7 @@ HELP = """\
 KEY=VALUE sets a processing option for this run, as in mean=127.5 scale=127.5 or
 classes=names.txt. task=NAME takes another task than the result's own, and strict=false
 guesses what the result does not know."""
-# A key may be spelt as it is when converting.
+# A key may be written as it is when converting.
 _WORD = re.compile(r"(?:model\.(?:processing_options\.|image\.)?)?(\w+)=(.*)", re.DOTALL)
 
 

@@ -38,9 +38,9 @@ def main(argv: list[str]) -> int:
 
     from tfzoo.storage.cache import Cache
     from tfzoo.zoo.fetching import offers, pull
-    from tfzoo.zoo.fetching.place import Place
+    from tfzoo.zoo.fetching.place import ZooLocation
 
-    place = Place(arguments.zoo)
+    place = ZooLocation(arguments.zoo)
     with redirect_stdout(sys.stderr):  # progress and retries
         index = place.index()
         if arguments.name:

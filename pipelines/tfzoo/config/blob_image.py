@@ -5,7 +5,7 @@ from typing import Literal
 
 
 @dataclass
-class ImageConfig:
+class BlobImageConfig:
     """`target.image` says how a blob takes its image. `tfzoo.load` adapts to it."""
 
     dtype: Literal["uint8", "float16"] = "uint8"

@@ -122,7 +122,7 @@ class ModelConfig:
     task: str | None = None
     compare: str = "elements"  # names the comparison of a task
     processing: str | None = None
-    """The task that makes up inputs and serves [`tfzoo predict`](predict.md), if it is not
+    """The task that synthesises inputs and serves [`tfzoo predict`](predict.md), if it is not
     `model.task`."""
     processing_options: dict[str, Any] = field(default_factory=dict)
     """That task's [options](predict.md#options)."""

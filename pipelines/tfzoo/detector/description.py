@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from tfzoo.detector.errors import NotUnderstood
 from tfzoo.detector.reading.heads import Heads, read_heads
-from tfzoo.detector.reading.network import Network, static_network
+from tfzoo.detector.reading.network import PlainNetwork, static_network
 from tfzoo.detector.reading.preprocessing import Preprocessing
 from tfzoo.detector.reading.structure import Structure, one_image, read_structure
 from tfzoo.detector.reading.suppression import Settings, Suppression
@@ -48,7 +48,7 @@ class Detector:
 
     image: Input  # with the shape that the result takes; open only where any size will do
     preprocessing: Preprocessing
-    network: Network  # its input `preprocessed` takes the preprocessing's result
+    network: PlainNetwork  # its input `preprocessed` takes the preprocessing's result
     preprocessed: str
     rounds: list[Round]  # in the order in which they run
     outputs: dict[str, str]  # the network's tensor for each of the source's outputs

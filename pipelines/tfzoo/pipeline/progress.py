@@ -14,7 +14,7 @@ _NAMES = [stage.name for stage in STAGES]
 
 
 @dataclass
-class Outcome:
+class StageOutcome:
     """What a stage adds to its line on the console."""
 
     detail: str = ""
@@ -30,9 +30,9 @@ class Progress:
     observe: Observer  # is called as each stage begins
 
     @contextmanager
-    def running(self, stage: Stage) -> Iterator[Outcome]:
+    def running(self, stage: Stage) -> Iterator[StageOutcome]:
         """Times the block as this stage, which the manifest blames until the block has ended."""
-        record, outcome = StageRecord(stage.name), Outcome()
+        record, outcome = StageRecord(stage.name), StageOutcome()
         # A stage comes twice if its entry was pruned while a later one was kept.
         others = [each for each in self.manifest.stages if each.name != stage.name]
         self.manifest.stages = sorted([*others, record], key=lambda each: _NAMES.index(each.name))

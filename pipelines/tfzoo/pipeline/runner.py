@@ -30,7 +30,7 @@ from tfzoo.records.plain import Json, from_json
 from tfzoo.records.proof import Findings
 from tfzoo.sources.checkpoint.locate import Source
 from tfzoo.storage import cache_places
-from tfzoo.storage.cache import PROVISIONAL, Cache, Entry, fingerprint
+from tfzoo.storage.cache import PROVISIONAL, Cache, CacheEntry, fingerprint
 from tfzoo.targets import registry as targets
 from tfzoo_runtime.errors import TfzooError, VerificationError, debugging
 
@@ -78,7 +78,7 @@ def failed(job: Job, manifest: Manifest, failure: Failure) -> Result:
 class _FinishedEntries(Cache):
     """A cache that raises LookupError in place of building an entry."""
 
-    def entry(self, kind: str, key: object, build: object) -> Entry:
+    def entry(self, kind: str, key: object, build: object) -> CacheEntry:
         if entry := self.find(kind, key):
             return entry
         raise LookupError(kind)
@@ -129,7 +129,7 @@ def _refuse_inconclusive(job: Job, manifest: Manifest) -> None:
         )
 
 
-def _record_figures(job: Job, manifest: Manifest, measured: Entry) -> None:
+def _record_figures(job: Job, manifest: Manifest, measured: CacheEntry) -> None:
     """Puts the benchmark stage's figures into the manifest, and fails on too large a drop."""
     manifest.benchmark = from_json(Benchmark, measured.data)
     manifest.notes.extend(measured.data["notes"])
@@ -206,14 +206,14 @@ class _CachedStages:
 
         return asdict(findings_of(data, self.job.config, frozen_in))
 
-    def frozen(self) -> Entry:
+    def frozen(self) -> CacheEntry:
         kind, key = frozen_entry(self.keys[stages.FREEZE])
         entry = self.cache.find(kind, key)  # this takes no lock
         entry = entry or self.cache.entry(kind, key, self._restore_fix_and_freeze)
         self.progress.reached(stages.FREEZE)
         return entry
 
-    def converted(self) -> Entry:
+    def converted(self) -> CacheEntry:
         kind, key = stages.CONVERT.stored_as, self.keys[stages.CONVERT]
         frozen = self.frozen()  # also for a cached result, as `evaluate` takes its source from it
         entry = self.cache.find(kind, key)
@@ -221,7 +221,7 @@ class _CachedStages:
         self.progress.reached(stages.CONVERT)
         return entry
 
-    def benchmark(self, converted: Entry, now: str) -> Entry:
+    def benchmark(self, converted: CacheEntry, now: str) -> CacheEntry:
         # A provisional result may be followed by other files under the same key.
         kind, key = stages.BENCHMARK.stored_as, [self.keys[stages.BENCHMARK], converted.files]
         entry = self.cache.entry(kind, key, lambda into: self._measure(converted.folder, now, into))
@@ -242,7 +242,7 @@ class _CachedStages:
 
             freeze(fixed).save(into)
 
-    def _convert(self, frozen: Entry, into: Path) -> Json:
+    def _convert(self, frozen: CacheEntry, into: Path) -> Json:
         with self.progress.running(stages.CONVERT) as outcome:
             from tfzoo.pipeline.stages.convert import convert
 
@@ -267,7 +267,7 @@ class _CachedStages:
         }
 
 
-def _open(frozen: Entry) -> "FrozenModel":
+def _open(frozen: CacheEntry) -> "FrozenModel":
     """Opens the model from the cache, so that a first run and a later one convert the same."""
     from tfzoo.passes.frozen import FrozenModel
 

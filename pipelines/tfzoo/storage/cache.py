@@ -31,7 +31,7 @@ def fingerprint(data: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Entry:
+class CacheEntry:
     folder: Path  # read it, never write to it
     data: dict[str, Any]  # what its builder returned
     files: dict[str, str]  # the SHA-256 of each, by relative path
@@ -43,7 +43,9 @@ class Cache:
         self.folder = real_path(Path(folder or paths.user_cache()).expanduser())
         self.root = self.folder / _LAYOUT
 
-    def entry(self, kind: str, key: Any, build: Callable[[Path], dict[str, Any] | None]) -> Entry:
+    def entry(
+        self, kind: str, key: Any, build: Callable[[Path], dict[str, Any] | None]
+    ) -> CacheEntry:
         """The entry for `key`, which is any JSON-able value.
 
         Where there is none, `build` fills an empty folder, under a lock. Failures are not kept,
@@ -66,9 +68,9 @@ class Cache:
                 partial.rename(home)
             finally:
                 shutil.rmtree(partial, ignore_errors=True)
-        return Entry(home / "files", data, files, cached=False)
+        return CacheEntry(home / "files", data, files, cached=False)
 
-    def find(self, kind: str, key: Any) -> Entry | None:
+    def find(self, kind: str, key: Any) -> CacheEntry | None:
         home = self.home(kind, key)
         record = read_json(home / _RECORD)
         if record.get("seal") != fingerprint([record.get("data"), record.get("files")]):
@@ -80,7 +82,7 @@ class Cache:
             return None
         with suppress(OSError):  # another user's entry
             os.utime(home)  # its last use, for pruning
-        return Entry(home / "files", record["data"], record["files"], cached=True)
+        return CacheEntry(home / "files", record["data"], record["files"], cached=True)
 
     def home(self, kind: str, key: Any) -> Path:
         return self.root / kind / fingerprint(key)

@@ -55,7 +55,7 @@ class Entry(NamedTuple):
     reads: tuple[str, ...] = PICTURE_SUFFIXES  # the files that it takes from a folder
     scoring: str | None = None  # under tfzoo.tasks.scoring; its `SCORE` measures accuracy
     labels: type | None = None  # the kind of labels that this is measured against
-    agreement: str | None = None  # as `scoring`, where that is too strict a judge of rounding
+    agreement: str | None = None  # as `scoring`, where that is too sensitive to rounding
 
     @property
     def reads_pictures(self) -> bool:

@@ -86,7 +86,7 @@ def test_a_layer_that_its_author_unrolled_runs_on_the_device(cell, tmp_path):
     assert Net(build, SEQUENCE).check(tmp_path).places == ["device"]
 
 
-def test_rows_that_go_straight_to_the_host_leave_the_turns_in_one_part(tmp_path):
+def test_rows_that_go_straight_to_the_host_leave_the_iterations_in_one_part(tmp_path):
     def build(x, fractions):
         rows, _ = dynamic_rnn(lstm, x, lengths_from(fractions))
         return tf.cumsum(rows, axis=1)
@@ -112,7 +112,7 @@ def test_the_size_chooses_between_unrolling_and_steps(tmp_path, monkeypatch):
     monkeypatch.setattr(loops, "_MOST_UNROLLED_WEIGHTS", 100)
     parts = net.check(tmp_path).myriad["parts"]
     assert [part["turns"] for part in parts] == [None, 7, None, 7]
-    # The step multiplies only the state: the input's share is computed for all turns at once.
+    # The step multiplies only the state: the input's share is computed for all iterations at once.
     assert parts[1]["macs"] == 2 * 8 * 32
 
 
@@ -130,10 +130,12 @@ def test_a_decoder_that_feeds_itself_stops_where_the_source_does(tmp_path):
 
 def test_a_loop_that_draws_noise_stays_on_the_host_and_says_why(tmp_path):
     def build(x):
-        def turn(count, rows):
+        def iteration(count, rows):
             return count + 1, recurrent.dense(rows, 5, 1) + tf.random.uniform([3, 5])
 
-        return v1.while_loop(lambda count, _: count < 2, turn, [0, recurrent.dense(x, 5, 2)])[1]
+        return v1.while_loop(lambda count, _: count < 2, iteration, [0, recurrent.dense(x, 5, 2)])[
+            1
+        ]
 
     (note,) = Net(build, [3, 4]).write(tmp_path).written.notes
     assert "stays on the host: it holds" in note and "RandomUniform" in note

@@ -16,7 +16,7 @@ from tests.passes.idioms.suite import (
 )
 from tests.support.twins import conv, tf, v1, weight
 
-SPELLINGS = {  # of dropout at the rate r
+FORMS = {  # of dropout at the rate r
     "below the keep rate": lambda h, r: h * ones_where(uniform(h) < 1 - r) / (1 - r),
     "above the drop rate": lambda h, r: h * ones_where(uniform(h) > r) / (1 - r),
     "one minus a drop mask": lambda h, r: h * (1 - ones_where(uniform(h) < r)) / (1 - r),
@@ -33,7 +33,7 @@ SPELLINGS = {  # of dropout at the rate r
     "mask of ones": lambda h, r: h * dropout(tf.ones_like(h), 1 - r),
     "drop path": lambda h, r: h / (1 - r) * tf.floor(1 - r + per_sample(h)),
 }
-for name, drop in SPELLINGS.items():
+for name, drop in FORMS.items():
     layer_idiom(f"dropout: {name}", lambda h, drop=drop: drop(h, tf.constant(0.3)))
     layer_idiom(f"fed rate: {name}", lambda h, drop=drop: drop(h, scalar("r")), feeds={"r:0": 0})
 

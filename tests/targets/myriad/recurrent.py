@@ -40,7 +40,7 @@ def dynamic_rnn(cell, x, lengths=None, state=None, skips_by_cond=False):
     if lengths is not None and not skips_by_cond:
         bound = tf.minimum(steps, tf.maximum(1, tf.reduce_max(lengths)))
 
-    def turn(time, writer, state):
+    def iteration(time, writer, state):
         def computed():
             output, new = cell(reader.read(time), state)
             if lengths is None:
@@ -55,7 +55,7 @@ def dynamic_rnn(cell, x, lengths=None, state=None, skips_by_cond=False):
             output, *new = computed()
         return time + 1, writer.write(time, output), new
 
-    _, writer, state = v1.while_loop(lambda time, *_: time < bound, turn, (0, writer, state))
+    _, writer, state = v1.while_loop(lambda time, *_: time < bound, iteration, (0, writer, state))
     return tf.transpose(writer.stack(), [1, 0, 2]), state
 
 
@@ -86,7 +86,7 @@ def greedy_decoder(cell, state, most):
     """Returns the logits of a decoder that feeds itself, and stops at the symbol 0."""
     table = weights(5, 6, seed=3) * np.float32(3)
 
-    def turn(time, finished, symbol, logits, state):
+    def iteration(time, finished, symbol, logits, state):
         output, state = cell(tf.gather(table, symbol), state)
         scores = dense(output, 5, 9) * 4 + tf.one_hot(0, 5) * tf.cast(time - 5, tf.float32) * 20
         symbol = tf.argmax(scores, 1, tf.int32)
@@ -95,4 +95,4 @@ def greedy_decoder(cell, state, most):
 
     logits = tf.TensorArray(tf.float32, 0, dynamic_size=True, element_shape=[1, 5])
     start = 0, tf.constant([False]), tf.constant([1]), logits, state
-    return v1.while_loop(lambda _, done, *rest: ~tf.reduce_all(done), turn, start)[3].stack()
+    return v1.while_loop(lambda _, done, *rest: ~tf.reduce_all(done), iteration, start)[3].stack()

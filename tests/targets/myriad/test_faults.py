@@ -186,7 +186,7 @@ def test_the_factor_is_foreseen_for_large_sums_without_a_bias(tmp_path, monkeypa
     assert net.write(tmp_path, compile=True, simulate=True).myriad["fp16"]["headroom"] < 8
 
 
-def test_attention_is_spelled_out_for_the_device_and_loads_on_the_cpu(tmp_path):
+def test_attention_is_decomposed_for_the_device_and_loads_on_the_cpu(tmp_path):
     def build(x, mask):
         query, key, value = (
             tf.transpose(tf.reshape(x @ weights(16, 16, seed=seed), [1, 8, 2, 8]), [0, 2, 1, 3])

@@ -10,7 +10,7 @@ from tests.detector.helpers import IMAGE, assert_same, picture
 from tests.targets.portable.helpers import onnx_ops, tflite_ops, v1, verdict
 from tfzoo.cli import main
 from tfzoo.detector.reading.suppression import Settings
-from tfzoo.detector.tensorflow.selection import Candidates, suppressed
+from tfzoo.detector.tensorflow.selection import ImageCandidates, suppressed
 from tfzoo.graph import Graph
 from tfzoo.graph.builder import Builder
 from tfzoo.storage.paths import ZOO
@@ -124,7 +124,7 @@ def test_ruling_boxes_out_early_leaves_the_list_the_same(threshold, clip_first):
 
     def detections(class_by_class):
         add = Builder(Graph(), "suppression")
-        given = Candidates(add.tensor(boxes), add.tensor(scores), number, classes, True)
+        given = ImageCandidates(add.tensor(boxes), add.tensor(scores), number, classes, True)
         made = suppressed(add, given, None, settings, class_by_class)
         assert len(add.graph.of_op("CombinedNonMaxSuppression")) == (0 if class_by_class else 2)
         return run_graph(add.graph, list(map(str, made.values())), {}).values()

@@ -35,7 +35,7 @@ class Channel(NamedTuple):
 Channels = list[Channel] | None  # None where the tensor is no such function of the inputs
 
 
-class Tracer:
+class ChannelTracer:
     """Traces tensors whose channels come last. `inputs` has the name of each tensor that is fed."""
 
     def __init__(self, graph: Graph, inputs: Mapping[Tensor, str], values: Interpreter) -> None:

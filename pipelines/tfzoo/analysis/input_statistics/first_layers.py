@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfzoo.analysis.input_statistics.channels import Channel, Channels, Tracer
+from tfzoo.analysis.input_statistics.channels import Channel, Channels, ChannelTracer
 from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.interpreter import Interpreter
 from tfzoo.graph.match import Op, matches_at, skip
@@ -40,7 +40,9 @@ class FirstLayer(NamedTuple):
     bias: np.ndarray
 
 
-def first_layers(path: list[Node], tracer: Tracer, values: Interpreter) -> Iterator[FirstLayer]:
+def first_layers(
+    path: list[Node], tracer: ChannelTracer, values: Interpreter
+) -> Iterator[FirstLayer]:
     """Yields them in the order of the path."""
     for node in path:
         for data, *statistics in _batch_norms(node):
@@ -60,7 +62,7 @@ def _batch_norms(node: Node) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
 
 
 def _first_layer(
-    norm: Node, data: Tensor, statistics: list[Tensor], tracer: Tracer, values: Interpreter
+    norm: Node, data: Tensor, statistics: list[Tensor], tracer: ChannelTracer, values: Interpreter
 ) -> FirstLayer | None:
     mean, variance = (values.constant(tensor) for tensor in statistics)
     if mean is None or variance is None or mean.size != variance.size or never_updated(variance):
@@ -88,7 +90,7 @@ def _first_layer(
     return FirstLayer(channels, kernel, mean, variance, bias)
 
 
-def _channels(reader: Node, data: Tensor, count: int, tracer: Tracer) -> Channels:
+def _channels(reader: Node, data: Tensor, count: int, tracer: ChannelTracer) -> Channels:
     if not reader.attr("data_format", "NHWC").startswith("NC"):
         return tracer.channels(data, count)
     moved = skip(data, op_kinds.CARRIERS | {"Pad"})

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tfzoo.analysis.input_statistics.channels import Channel, Tracer
+from tfzoo.analysis.input_statistics.channels import Channel, ChannelTracer
 from tfzoo.analysis.input_statistics.first_layers import first_layers
 from tfzoo.analysis.input_statistics.fit import Moments, fit
 from tfzoo.analysis.input_statistics.recipes import fitting_recipe
@@ -28,7 +28,7 @@ def trained_on(draft: Draft) -> dict[str, TrainedOn]:
     inputs, values = _inputs(draft), draft.interpreter()
     shapes = {name: fed_shape(tensor) for tensor, name in inputs.items()}
     found: dict[str, TrainedOn] = {}
-    for layer in first_layers(draft.path(), Tracer(draft.graph, inputs, values), values):
+    for layer in first_layers(draft.path(), ChannelTracer(draft.graph, inputs, values), values):
         if all(channel.input in found for channel in layer.channels):
             continue
         if moments := fit(layer):
@@ -50,7 +50,7 @@ def foresee(draft: Draft) -> dict[str, TrainedOn]:
 def pixel_inputs(draft: Draft) -> list[str]:
     """Returns the inputs that the graph itself scales or centres as it would pixels up to 255."""
     inputs = _inputs(draft)
-    tracer = Tracer(draft.graph, inputs, draft.interpreter())
+    tracer = ChannelTracer(draft.graph, inputs, draft.interpreter())
     pictures = {name for tensor, name in inputs.items() if _may_hold_pixels(fed_shape(tensor))}
     found = set()
     for layer in _opening_layers(draft, list(inputs)):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from tfzoo.config.blob_image import ImageConfig
+from tfzoo.config.blob_image import BlobImageConfig
 from tfzoo.detector.description import Detector, Round
 from tfzoo.detector.openvino import selection
 from tfzoo.detector.openvino.image import INTERLEAVED, PLANAR, preprocessed
@@ -22,7 +22,7 @@ from tfzoo.graph.openvino import (
 from tfzoo_runtime.ov import ops, ov
 
 
-def assemble(detector: Detector, converted: Model, form: ImageConfig, static: bool) -> Model:
+def assemble(detector: Detector, converted: Model, form: BlobImageConfig, static: bool) -> Model:
     """Fills the gaps of the detector's network, which is already converted."""
     network, image = detector.network, detector.image
     input_names = [port.tensor for port in network.inputs]

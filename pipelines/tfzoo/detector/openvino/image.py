@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tfzoo.config.blob_image import ImageConfig
+from tfzoo.config.blob_image import BlobImageConfig
 from tfzoo.detector.reading.preprocessing import Preprocessing
 from tfzoo.graph.openvino import Node, create, floats, integers, keep_on_host
 from tfzoo_runtime.ov import ops, ov
@@ -11,7 +11,7 @@ PLANAR = [0, 3, 1, 2]
 INTERLEAVED = [0, 2, 3, 1]
 
 
-def preprocessed(image: Node, steps: Preprocessing, form: ImageConfig) -> Node:
+def preprocessed(image: Node, steps: Preprocessing, form: BlobImageConfig) -> Node:
     """Takes RGB bytes with channels last, and gives floats with channels first.
 
     What turns the image into `form` is marked for the host, and the device undoes it.

@@ -1,6 +1,6 @@
 """The manifest's entries for what replaced a detector's pre- and post-processing."""
 
-from tfzoo.config.blob_image import ImageConfig
+from tfzoo.config.blob_image import BlobImageConfig
 from tfzoo.detector import reports
 from tfzoo.detector.description import Detector, Round
 from tfzoo.detector.openvino.selection import STATIC_CANDIDATES, candidates_per_class
@@ -11,7 +11,11 @@ from tfzoo_runtime.ports import Input
 
 
 def report_replacements(
-    detector: Detector, source_image: Input, form: ImageConfig | None, static: bool, report: Report
+    detector: Detector,
+    source_image: Input,
+    form: BlobImageConfig | None,
+    static: bool,
+    report: Report,
 ) -> None:
     """`form` is how the blob takes its image, where there is a blob."""
     if detector.why_no_heads:
@@ -39,7 +43,7 @@ def _report_round(suppression: Round, static: bool, report: Report) -> None:
     report.fixed(suppression.source_nodes, detail)
 
 
-def _blob_input(form: ImageConfig) -> str:
+def _blob_input(form: BlobImageConfig) -> str:
     state = "as plain pixels" if form.normalise else "already normalised"
     return f" The blob takes it {state}: {form.dtype}, {form.channels.upper()}, {form.layout}."
 

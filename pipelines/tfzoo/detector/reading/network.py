@@ -8,7 +8,7 @@ from tfzoo.graph.interpreter import Missing, unknown
 from tfzoo_runtime.ports import Input
 
 
-class Network(NamedTuple):
+class PlainNetwork(NamedTuple):
     """A graph without loops, conditions or shape arithmetic, and its ends."""
 
     graph: Graph
@@ -16,7 +16,7 @@ class Network(NamedTuple):
     outputs: list[str]
 
 
-def static_network(structure: Structure, wanted: list[str]) -> tuple[Network, dict[str, str]]:
+def static_network(structure: Structure, wanted: list[str]) -> tuple[PlainNetwork, dict[str, str]]:
     """Returns what computes these tensors from the preprocessed image and the rounds' results.
 
     With it comes the network's name for each of its ends, keyed by the name in the structure.
@@ -57,4 +57,6 @@ def static_network(structure: Structure, wanted: list[str]) -> tuple[Network, di
             twins[tensor] = graph.add(node.op, node.name, [twin(t) for t in node.inputs], **attrs)
     ends = [str(twin(tensor)) for tensor in outputs]
     names = {str(tensor): port.tensor for tensor, port in inputs.items()}
-    return Network(graph, list(inputs.values()), ends), names | dict(zip(wanted, ends, strict=True))
+    return PlainNetwork(graph, list(inputs.values()), ends), names | dict(
+        zip(wanted, ends, strict=True)
+    )

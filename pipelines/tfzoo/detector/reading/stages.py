@@ -15,7 +15,7 @@ _MOVES = op_kinds.IDENTITIES | op_kinds.RESHAPES | {"Slice", "StridedSlice", "Ca
 
 
 @dataclass(frozen=True)
-class Stage:
+class DetectorStage:
     """One pair of box and class heads, and the suppression that follows. An SSD has one stage."""
 
     encodings: Tensor  # four numbers for each of `boxes`, in any shape
@@ -33,7 +33,7 @@ class Stages:
     """A detector's stages, in the order in which they run, and the image that its layers take."""
 
     preprocessed: Tensor
-    stages: list[Stage]
+    stages: list[DetectorStage]
 
 
 def read_stages(graph: Graph, inputs: Sequence[Input], outputs: list[str]) -> Stages:
@@ -50,11 +50,11 @@ def logits_of(scores: Tensor) -> Tensor | None:
     return converted.inputs[0] if converted.op in ("Sigmoid", "Softmax") else None
 
 
-def _stage(graph: Graph, tracer: Tracer, suppression: Suppression) -> Stage:
+def _stage(graph: Graph, tracer: Tracer, suppression: Suppression) -> DetectorStage:
     _, candidates, box_sets, _ = tracer.shape(suppression.boxes)
     encodings = encodings_before(tracer, suppression.boxes, candidates * box_sets)
     scores = graph.tensor(str(suppression.scores))
-    return Stage(
+    return DetectorStage(
         encodings=graph.tensor(str(encodings)),
         logits=logits_of(scores) or skip(scores, _MOVES),
         boxes=graph.tensor(str(suppression.boxes)),

@@ -25,7 +25,7 @@ def loop_free(detector: Detector, class_by_class: bool) -> Graph:
         if (shape := shapes[reads.boxes]) is None or -1 in shape:
             raise NotUnderstood(f"the shape of {reads.boxes} could not be worked out")
         _, number, box_sets, _ = shape
-        candidates = selection.Candidates(
+        candidates = selection.ImageCandidates(
             graph.tensor(reads.boxes),
             graph.tensor(reads.scores),
             number,

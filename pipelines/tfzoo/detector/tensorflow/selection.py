@@ -13,7 +13,7 @@ _MOST_SPREAD_SCORES = 2**24  # with more, `_with_shared_boxes` would take too mu
 _MANY_CLASSES = 20
 
 
-class Candidates(NamedTuple):
+class ImageCandidates(NamedTuple):
     """One image's decoded boxes and their scores."""
 
     boxes: Tensor  # [1, number, 1 or classes, 4]
@@ -32,7 +32,11 @@ class _Rows(NamedTuple):
 
 
 def suppressed(
-    add: Builder, given: Candidates, valid: Tensor | None, settings: Settings, class_by_class: bool
+    add: Builder,
+    given: ImageCandidates,
+    valid: Tensor | None,
+    settings: Settings,
+    class_by_class: bool,
 ) -> dict[str, Tensor]:
     """Returns the results by role, as the source gives them: best first, and padded with zeros.
 
@@ -51,7 +55,7 @@ def suppressed(
 
 
 def as_exported(
-    add: Builder, given: Candidates, settings: Settings, valid: Tensor | None = None
+    add: Builder, given: ImageCandidates, settings: Settings, valid: Tensor | None = None
 ) -> dict[str, Tensor]:
     """Returns the same results in a form that can be read as an export's.
 
@@ -77,8 +81,8 @@ def decoded(add: Builder, encodings: Tensor, anchors: Tensor, scales: np.ndarray
 
 
 def _eligible(
-    add: Builder, given: Candidates, valid: Tensor | None, settings: Settings
-) -> Candidates:
+    add: Builder, given: ImageCandidates, valid: Tensor | None, settings: Settings
+) -> ImageCandidates:
     """Returns the candidates as suppression is to see them."""
     boxes, scores = given.boxes, given.scores
     if valid is not None:
@@ -90,7 +94,7 @@ def _eligible(
     return given._replace(boxes=boxes, scores=scores)
 
 
-def _without_hopeless(add: Builder, given: Candidates, settings: Settings) -> Candidates:
+def _without_hopeless(add: Builder, given: ImageCandidates, settings: Settings) -> ImageCandidates:
     """Drops the candidates that score too little to reach the final list, which stays the same.
 
     Suppression is slow where each of many classes keeps many boxes. A first, quick one keeps only
@@ -121,7 +125,7 @@ def _has_area(add: Builder, boxes: Tensor) -> Tensor:
     return add("Greater", add("Min", add("Sub", high, low), -1), 0.0)
 
 
-def _all_classes_at_once(add: Builder, given: Candidates, settings: Settings) -> _Rows:
+def _all_classes_at_once(add: Builder, given: ImageCandidates, settings: Settings) -> _Rows:
     per_class = min(settings.per_class, given.number)
     rows = max(given.classes * per_class, settings.total)
     limits = (per_class, rows, settings.iou, settings.score_threshold)
@@ -141,7 +145,7 @@ def _all_classes_at_once(add: Builder, given: Candidates, settings: Settings) ->
     )
 
 
-def _with_shared_boxes(add: Builder, given: Candidates) -> Candidates:
+def _with_shared_boxes(add: Builder, given: ImageCandidates) -> ImageCandidates:
     """Returns one list of boxes, as tf2onnx needs it. A class's own box scores for it alone."""
     number, classes = given.number, given.classes
     own_class = add.tensor(np.eye(classes, dtype=bool))
@@ -150,7 +154,7 @@ def _with_shared_boxes(add: Builder, given: Candidates) -> Candidates:
     return given._replace(boxes=boxes, scores=scores)
 
 
-def _class_by_class(add: Builder, given: Candidates, settings: Settings) -> _Rows:
+def _class_by_class(add: Builder, given: ImageCandidates, settings: Settings) -> _Rows:
     number, classes = given.number, given.classes
     box_sets = 1 if given.share_boxes else classes
     # There are never fewer rows than the results have.

@@ -6,7 +6,7 @@ import numpy as np
 
 from tfzoo.detector.reading.suppression import Settings
 from tfzoo.detector.reading.tracer import Tracer
-from tfzoo.detector.tensorflow.selection import Candidates, as_exported, decoded
+from tfzoo.detector.tensorflow.selection import ImageCandidates, as_exported, decoded
 from tfzoo.detector.textproto import Message
 from tfzoo.detector.training import layers, pipeline, processing
 from tfzoo.detector.training.anchors import make_anchors
@@ -80,7 +80,7 @@ def single_shot(trunk: Trunk) -> None:
     settings = pipeline.suppression(post, (height, width), trunk.clip_first)
     scores = processing.class_scores(add, logits, function)
     classes = labels - function.has_background
-    candidates = Candidates(boxes, scores, len(anchors), classes, share_boxes=True)
+    candidates = ImageCandidates(boxes, scores, len(anchors), classes, share_boxes=True)
     processing.name_outputs(add, as_exported(add, candidates, settings))
 
 
@@ -113,7 +113,7 @@ def with_proposals(trunk: Trunk) -> None:
     scores = processing.class_scores(add, logits, pipeline.score_function(post))
     second = pipeline.suppression(post, trunk.resizing.resized, trunk.clip_first)
     second = replace(second, relative=True)
-    candidates = Candidates(boxes, scores, count, classes, share_boxes=False)
+    candidates = ImageCandidates(boxes, scores, count, classes, share_boxes=False)
     found = as_exported(add, candidates, second, valid=proposals["count"])
 
     masks = None
@@ -140,7 +140,7 @@ def _propose(trunk: Trunk) -> tuple[dict[str, Tensor], Settings]:
     )
     boxes, logits = trunk.predict(anchors, 2, _FASTER_RCNN_SCALES)
     scores = processing.class_scores(trunk.add, logits, pipeline.ScoreFunction("Softmax"))
-    candidates = Candidates(boxes, scores, len(anchors), 1, share_boxes=True)
+    candidates = ImageCandidates(boxes, scores, len(anchors), 1, share_boxes=True)
     return as_exported(trunk.add, candidates, settings), settings
 
 

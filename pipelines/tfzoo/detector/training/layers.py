@@ -22,7 +22,7 @@ _CLASS_LOSSES = op_kinds.named("Softmax SoftmaxCrossEntropyWithLogits Sigmoid Gr
 
 
 @dataclass(frozen=True)
-class Predictions:
+class HeadTensors:
     """The last layers' results, before any reshape, in the order of the feature maps."""
 
     boxes: list[Tensor]
@@ -71,7 +71,7 @@ def forward_pass(graph: Graph, start: Tensor) -> set[Node]:
     return graph.descendants([start]) - graph.descendants(graph.of_op(op_kinds.READERS))
 
 
-def predictions(graph: Graph, forward: set[Node]) -> Predictions:
+def predictions(graph: Graph, forward: set[Node]) -> HeadTensors:
     layers = [node for node in graph if node in forward and is_layer(node)]
     hidden = set(graph.ancestors((node.inputs[0] for node in layers), controls=False))
     ends = [_finished(graph, node.out(), forward) for node in layers if node not in hidden]
@@ -83,7 +83,7 @@ def predictions(graph: Graph, forward: set[Node]) -> Predictions:
     boxes = [end for end in ends if end not in masks + classes]
     if not boxes or len(boxes) != len(classes):
         raise unsupported("its last layers are not pairs of box and class predictors")
-    return Predictions(boxes, classes, masks)
+    return HeadTensors(boxes, classes, masks)
 
 
 def _finished(graph: Graph, tensor: Tensor, forward: set[Node]) -> Tensor:

@@ -4,7 +4,7 @@ import numpy as np
 
 from tfzoo.detector.boxes import from_centres
 from tfzoo.detector.reading.suppression import Settings
-from tfzoo.detector.tensorflow.selection import Candidates, as_exported, decoded
+from tfzoo.detector.tensorflow.selection import ImageCandidates, as_exported, decoded
 from tfzoo.detector.training import processing
 from tfzoo.graph import Node
 from tfzoo.graph.builder import Builder
@@ -30,5 +30,5 @@ def replace_postprocess(add: Builder, node: Node) -> None:
         total=node.attr("max_detections"),
         window=(1, 1),
     )
-    candidates = Candidates(boxes, scores, len(anchors), classes, share_boxes=True)
+    candidates = ImageCandidates(boxes, scores, len(anchors), classes, share_boxes=True)
     processing.name_outputs(add, as_exported(add, candidates, settings))

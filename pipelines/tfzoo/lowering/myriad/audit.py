@@ -13,7 +13,7 @@ from tfzoo.lowering.myriad.checkpoints import (
 )
 from tfzoo.lowering.myriad.extract import value_name
 from tfzoo.lowering.myriad.partition import Part
-from tfzoo.lowering.myriad.probe import Probe
+from tfzoo.lowering.myriad.probe import ModelProbe
 from tfzoo.lowering.myriad.rounding import rounding_runner
 from tfzoo_runtime.blob import Blob, Emulator, Trace
 from tfzoo_runtime.chain import on_first_slices
@@ -22,7 +22,7 @@ from tfzoo_runtime.model import MOST_EMULATED_CALLS
 
 
 @dataclass(frozen=True)
-class Finding:
+class PartAudit:
     error: float  # the worst, as a share of a tensor's largest value in float32
     trace: Trace | None = None  # of the blob, where one was run
 
@@ -40,7 +40,7 @@ class Audit:
         """Computes in one run all the float32 tensors that these parts will need."""
         self._in_float32([value for p in parts for value in (*p.inputs, *self._checkpoints(p))])
 
-    def of_blob(self, part: Part, blob: bytes, whole: Part | None = None) -> Finding:
+    def of_blob(self, part: Part, blob: bytes, whole: Part | None = None) -> PartAudit:
         """`part` may be the first layers of `whole`, whose outputs are then those compared."""
         trace, outputs = Trace(), compared_outputs(part)
         fed, fetched = (list(map(value_name, values)) for values in (part.inputs, outputs))
@@ -51,13 +51,13 @@ class Audit:
         made = dict(zip(outputs, run(self._in_float32(part.inputs)), strict=True))
         for value, seen in zip(into_selection(part), trace.before_selection, strict=False):
             made[value] = seen.reshape(shape(value))
-        return Finding(self._error(made, whole or part), trace)
+        return PartAudit(self._error(made, whole or part), trace)
 
-    def of_rounding(self, part: Part) -> Finding:
+    def of_rounding(self, part: Part) -> PartAudit:
         """Stands in for `of_blob` where there is no compiler."""
         outputs = compared_outputs(part) + into_selection(part)
         results = rounding_runner(self._model, part, outputs)(self._in_float32(part.inputs))
-        return Finding(self._error(dict(zip(outputs, results, strict=True)), part))
+        return PartAudit(self._error(dict(zip(outputs, results, strict=True)), part))
 
     def _checkpoints(self, part: Part) -> list[Value]:
         return list(dict.fromkeys(compared_outputs(part) + into_selection(part) + self._ends))
@@ -77,7 +77,7 @@ class Audit:
         return [self._exact[value] for value in values]
 
     def _run(self, values: list[Value], given: dict[Value, np.ndarray]) -> list[np.ndarray]:
-        probe = Probe(self._model)
+        probe = ModelProbe(self._model)
         for value, array in given.items():
             probe.pin(value, array)
         return probe.run(list(map(probe.twin, values)), self._feeds)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tfzoo.graph.openvino import Value
-from tfzoo.lowering.myriad.audit import Finding
+from tfzoo.lowering.myriad.audit import PartAudit
 from tfzoo.lowering.myriad.extract import FP16_MAX, name_uniquely, value_name
 from tfzoo.lowering.myriad.partition import Part, Placement
 from tfzoo.lowering.myriad.rescale import Rescaler, overflow
@@ -49,7 +49,7 @@ class Assessment:
     measured_on: Literal["blob", "ir"]
 
 
-def assess(device: list[Part], peaks: dict[Value, float], findings: list[Finding]) -> Assessment:
+def assess(device: list[Part], peaks: dict[Value, float], findings: list[PartAudit]) -> Assessment:
     """`findings` has an entry for each part, or is empty. `peaks` serve where no blob was run."""
     traces = [finding.trace for finding in findings if finding.trace]
     if traces:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tfzoo.graph.openvino import Model, Node, constant_input, consumers, floats, kind, shape
-from tfzoo.lowering.myriad.probe import Probe
+from tfzoo.lowering.myriad.probe import ModelProbe
 from tfzoo.lowering.myriad.ranges import Peaks
 from tfzoo.passes.base import Report
 
@@ -36,7 +36,7 @@ def centre(model: Model, peaks: Peaks, runs: list[list[np.ndarray]], report: Rep
     heads = [head for head in map(_head_of, large) if head]
     if not heads:
         return False
-    probe = Probe(model)
+    probe = ModelProbe(model)
     results = list(probe.run_each([probe.twin(head.softmax.output(0)) for head in heads], runs))
     centred = []
     for head, probabilities in zip(heads, zip(*results, strict=True), strict=True):

@@ -23,7 +23,7 @@ from tfzoo.lowering.myriad.checkpoints import (
 )
 from tfzoo.lowering.myriad.extract import rounded
 from tfzoo.lowering.myriad.partition import Part
-from tfzoo.lowering.myriad.probe import Probe
+from tfzoo.lowering.myriad.probe import ModelProbe
 from tfzoo.lowering.myriad.steps import Feeds
 from tfzoo.lowering.myriad.weights import Layer, corrected_biases, layers_of, split_in_two
 from tfzoo.passes.base import Report
@@ -115,11 +115,11 @@ class _Trials:
         if not self._compared:
             return
 
-        probe = Probe(model)
+        probe = ModelProbe(model)
         results = probe.run_each(list(map(probe.twin, held + self._compared)), runs)
         for feeds, arrays in zip(runs, results, strict=True):
             self._cases.append((feeds + arrays[: len(held)], arrays[len(held) :]))
-        probe = Probe(model)
+        probe = ModelProbe(model)
         for value in held:
             probe.open(value)
         for node in [each.product for each in layers] + [each.addition for each in self._biased]:

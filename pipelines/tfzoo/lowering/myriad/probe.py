@@ -11,7 +11,7 @@ from tfzoo_runtime.openvino import compile_for_few_calls
 from tfzoo_runtime.ov import ops, ov
 
 
-class Probe:
+class ModelProbe:
     def __init__(self, model: Model) -> None:
         self.model = model.clone()
         self._twins = {node.get_friendly_name(): node for node in self.model.get_ordered_ops()}

@@ -8,7 +8,7 @@ import numpy as np
 from tfzoo.graph.openvino import Model, Node, Value, constant_input, integers, is_float, kind, shape
 from tfzoo.lowering.myriad.macs import add_counter
 from tfzoo.lowering.myriad.partition import Part
-from tfzoo.lowering.myriad.probe import Probe
+from tfzoo.lowering.myriad.probe import ModelProbe
 from tfzoo_runtime.ov import ops
 
 # Their values are among their input's, so the input's peak bounds theirs and saves a measurement.
@@ -38,7 +38,7 @@ def measure(
                 bounded.append(node)
             else:
                 measured += filter(is_float, node.outputs())
-    probe = Probe(model)
+    probe = ModelProbe(model)
     # The counter comes first: it changes the loops that some of the values come from.
     wanted = [add_counter(probe.model), *(_small(probe.twin(value)) for value in measured)]
     runs = probe.run_each(wanted, [feeds for group in groups for feeds in group])

@@ -9,7 +9,7 @@ from tfzoo.graph.openvino import Model, Node, Value, integers, is_constant, keep
 from tfzoo.lowering.draft import GraphDraft
 from tfzoo.lowering.myriad.loops import iterations_of
 from tfzoo.lowering.myriad.partition import Part
-from tfzoo.lowering.myriad.probe import Probe
+from tfzoo.lowering.myriad.probe import ModelProbe
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo_runtime.iterations import Iterations
 from tfzoo_runtime.openvino import compile_for_few_calls
@@ -20,7 +20,7 @@ _ITERATIONS_MEASURED = 24
 
 
 @dataclass(frozen=True)
-class Step:
+class LoopStep:
     loop: Node
     iterations: Iterations
     model: Model
@@ -56,13 +56,13 @@ def give_constants_a_layer(draft: GraphDraft, report: Report) -> None:
                 target.replace_source_output(copy.output(0))
 
 
-def study(model: Model, loops: dict[Node, Iterations], runs: list[Feeds]) -> list[Step]:
+def study(model: Model, loops: dict[Node, Iterations], runs: list[Feeds]) -> list[LoopStep]:
     """Runs the model in float32, and returns each loop's step with its iterations' inputs."""
     if not loops:
         return []
     feeds = {loop: loop_feeds(loop, iterations) for loop, iterations in loops.items()}
     wanted = list(dict.fromkeys(value for values in feeds.values() for value in values))
-    probe = Probe(model)
+    probe = ModelProbe(model)
     results = probe.run_each(list(map(probe.twin, wanted)), runs)
     arrays = [dict(zip(wanted, each, strict=True)) for each in results]
     return [
@@ -71,7 +71,7 @@ def study(model: Model, loops: dict[Node, Iterations], runs: list[Feeds]) -> lis
     ]
 
 
-def _step(loop: Node, iterations: Iterations, runs: list[Feeds]) -> Step:
+def _step(loop: Node, iterations: Iterations, runs: list[Feeds]) -> LoopStep:
     body = loop.get_function().clone()
     results = body.get_results()[:-1] if iterations.count else body.get_results()
     model = ov.Model(results, body.get_parameters(), "step")
@@ -90,7 +90,7 @@ def _step(loop: Node, iterations: Iterations, runs: list[Feeds]) -> Step:
     taken = list(map(iterations_taken, runs))
     # A state often grows to the end, so the last iteration is always among them.
     chosen = [[*(t[n] for n in spread(range(len(t)), _ITERATIONS_MEASURED)), t[-1]] for t in taken]
-    return Step(loop, iterations, model, chosen, len(taken[0]))
+    return LoopStep(loop, iterations, model, chosen, len(taken[0]))
 
 
 def split_at(parts: list[Part], loops: set[Node]) -> list[Part]:

@@ -22,7 +22,7 @@ from tfzoo.graph.openvino import (
 )
 from tfzoo.lowering.myriad.extract import rounded
 from tfzoo.lowering.myriad.partition import Part
-from tfzoo.lowering.myriad.probe import Probe
+from tfzoo.lowering.myriad.probe import ModelProbe
 from tfzoo_runtime.ov import ops
 
 _KINDS = {"Convolution", "ConvolutionBackpropData", "GroupConvolution", "MatMul"}
@@ -79,7 +79,7 @@ def corrected_biases(
     biased = [layer for layer in layers if layer.addition]
     if not biased:
         return {}
-    probe = Probe(model)
+    probe = ModelProbe(model)
     means = []
     for layer in biased:
         twin = probe.twin(layer.product.output(0)).get_node()

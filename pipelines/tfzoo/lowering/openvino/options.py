@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from tfzoo.config.blob_image import ImageConfig
+from tfzoo.config.blob_image import BlobImageConfig
 from tfzoo.config.schema import Config
 from tfzoo.config.target import TargetConfig
 from tfzoo.lowering.options import ERROR_ELSEWHERE
@@ -21,16 +21,16 @@ class OpenVinoOptions(TargetConfig):
         default="tfzoo", metadata={ERROR_ELSEWHERE: _MO_ELSEWHERE}
     )
     """The converter that makes the IR. `mo` converts a detector with Intel's Model Optimizer."""
-    image: ImageConfig = field(default_factory=ImageConfig)
+    image: BlobImageConfig = field(default_factory=BlobImageConfig)
 
     @property
     def uses_model_optimizer(self) -> bool:
         return self.engine == "mo"
 
 
-def check_form(form: ImageConfig, for_device: bool) -> None:
+def check_form(form: BlobImageConfig, for_device: bool) -> None:
     """Raises an error for `target.image` settings that cannot be met."""
-    if form != ImageConfig() and not for_device:
+    if form != BlobImageConfig() and not for_device:
         raise TfzooError(
             "target.image says how a blob takes its image, and this target makes none. "
             "Use target=ir_myriad, or leave target.image out."
@@ -44,5 +44,5 @@ def check_form(form: ImageConfig, for_device: bool) -> None:
 
 def as_plain_graph(config: Config) -> Config:
     """Returns the config without the settings that need a whole detector."""
-    target = replace(OpenVinoOptions.of(config.target), engine="tfzoo", image=ImageConfig())
+    target = replace(OpenVinoOptions.of(config.target), engine="tfzoo", image=BlobImageConfig())
     return replace(config, target=target)

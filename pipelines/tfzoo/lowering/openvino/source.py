@@ -1,6 +1,6 @@
 """Converts the whole model: a detector without its loops, if they are understood."""
 
-from tfzoo.config.blob_image import ImageConfig
+from tfzoo.config.blob_image import BlobImageConfig
 from tfzoo.detector.description import describe
 from tfzoo.detector.errors import NotUnderstood
 from tfzoo.detector.openvino.assembly import assemble
@@ -31,7 +31,7 @@ def rebuild_detector(*, for_device: bool) -> Pass:
         except NotUnderstood as reason:
             if static:
                 raise no_static_detector(reason) from reason
-            if form != ImageConfig():
+            if form != BlobImageConfig():
                 raise TfzooError(
                     f"target.image cannot be applied to this detector, because {reason}. With "
                     "target=ir_myriad and no target.image settings it is converted as it stands."

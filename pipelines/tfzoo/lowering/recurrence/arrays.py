@@ -9,11 +9,11 @@ from tfzoo.graph.builder import Builder
 from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.match import skip
 from tfzoo.graph.tensor_arrays import INDEXED_READS, contents, filling, is_array_op, role
-from tfzoo.lowering.recurrence.frame import Frame, carrier_of, following, initial
+from tfzoo.lowering.recurrence.frame import LoopFrame, carrier_of, following, initial
 from tfzoo.lowering.recurrence.record import Unliftable
 
 
-def picked_from(frame: Frame, pick: Node) -> Tensor:
+def picked_from(frame: LoopFrame, pick: Node) -> Tensor:
     """Returns the outer tensor whose rows fill the array that a node of the loop reads."""
     array = frame.outside(contents(pick))
     filler = skip(array).node if array else None
@@ -39,7 +39,7 @@ class Written:
     readers: list[Node]  # after the loop
 
 
-def written_by(graph: Graph, frame: Frame, variable: Node) -> Written | None:
+def written_by(graph: Graph, frame: LoopFrame, variable: Node) -> Written | None:
     """Returns the array that this variable of the loop stands for, or None for a plain one."""
     creator = skip(initial(variable)).node
     if not is_array_op(creator) or frame.outside(variable.out()):

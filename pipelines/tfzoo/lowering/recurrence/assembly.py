@@ -9,7 +9,7 @@ from tfzoo.lowering.recurrence import arrays
 from tfzoo.lowering.recurrence.body import Body, Write, copy_subgraph
 from tfzoo.lowering.recurrence.counting import Count
 from tfzoo.lowering.recurrence.hoisting import Hoisted
-from tfzoo.lowering.recurrence.record import Feed, Recurrence, Stack, State, Unliftable
+from tfzoo.lowering.recurrence.record import Feed, LoopState, Recurrence, Stack, Unliftable
 
 
 class Assembly:
@@ -101,7 +101,7 @@ class Assembly:
                 choice = self._sliced(changes, [])
                 following = self._inside("SelectV2", choice, following, current)
             final = outer.placeholder(current.node.name, current.dtype, self._body.shapes[current])
-            state = State(self._kept(variable.initial), current, following, final)
+            state = LoopState(self._kept(variable.initial), current, following, final)
             self._recurrence.states.append(state)
             if variable.exit:
                 outer.become_identity(variable.exit, final)
@@ -117,7 +117,7 @@ class Assembly:
         """Cuts the step off from all that was hoisted."""
         step, hoisted, recurrence = self._body.graph, self._hoisted, self._recurrence
         recurrence.states = [
-            State(s.initial, s.current, self._inside("Identity", s.following), s.final)
+            LoopState(s.initial, s.current, self._inside("Identity", s.following), s.final)
             for s in recurrence.states
         ]
         outside = {tensor.node for tensor in (*hoisted.rows, *hoisted.fixed)}

@@ -10,7 +10,7 @@ from tfzoo.graph.contexts import is_loop_merge
 from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.tensor_arrays import INDEXED_READS, is_array_op, role
 from tfzoo.lowering.recurrence import arrays
-from tfzoo.lowering.recurrence.frame import Frame, following, initial
+from tfzoo.lowering.recurrence.frame import LoopFrame, following, initial
 from tfzoo.lowering.recurrence.record import Unliftable
 from tfzoo.lowering.recurrence.statics import Shapes, settle
 
@@ -35,7 +35,7 @@ class Write:
 class Body:
     """One iteration. Both arms of a conditional are computed, and a Select takes one."""
 
-    def __init__(self, outer: Graph, frame: Frame, outer_shapes: Shapes) -> None:
+    def __init__(self, outer: Graph, frame: LoopFrame, outer_shapes: Shapes) -> None:
         self.graph = Graph()
         self.fixed: dict[Tensor, Tensor] = {}  # the outer tensor behind each such placeholder
         self._frame, self._outer_shapes = frame, outer_shapes

@@ -9,7 +9,7 @@ from tfzoo.graph.match import skip
 _LAYERS = op_kinds.MATRIX_PRODUCTS | op_kinds.CONVOLUTIONS
 
 
-class Frame:
+class LoopFrame:
     """One while loop. Its variables are its Merge nodes."""
 
     def __init__(self, graph: Graph, loop_cond: Node) -> None:
@@ -44,10 +44,10 @@ class Frame:
         return None
 
 
-def loops_with_layers(graph: Graph, roots: Sequence[Tensor]) -> list[Frame]:
+def loops_with_layers(graph: Graph, roots: Sequence[Tensor]) -> list[LoopFrame]:
     """Returns the loops, each after those that it reads from."""
     order = graph.ancestors(roots)
-    frames = [Frame(graph, node) for node in order if node.op == "LoopCond"]
+    frames = [LoopFrame(graph, node) for node in order if node.op == "LoopCond"]
     heavy = [frame for frame in frames if any(node.op in _LAYERS for node in frame.nodes)]
     return sorted(heavy, key=lambda frame: len(graph.ancestors(frame.exits.values())))
 

@@ -11,7 +11,7 @@ from tfzoo.graph.shapes import set_input_shape
 from tfzoo.lowering.recurrence.assembly import Assembly
 from tfzoo.lowering.recurrence.body import Body
 from tfzoo.lowering.recurrence.counting import count
-from tfzoo.lowering.recurrence.frame import Frame, loops_with_layers
+from tfzoo.lowering.recurrence.frame import LoopFrame, loops_with_layers
 from tfzoo.lowering.recurrence.hoisting import split_products
 from tfzoo.lowering.recurrence.record import Recurrence, Unliftable
 from tfzoo.lowering.recurrence.statics import Shapes, settle
@@ -69,7 +69,7 @@ def lift_loops(
             lifted.declined[frame.name] = str(reason)
 
 
-def _lift(lifted: Lifted, frame: Frame, shapes: Shapes, padding: Padding | None) -> Recurrence:
+def _lift(lifted: Lifted, frame: LoopFrame, shapes: Shapes, padding: Padding | None) -> Recurrence:
     if frame.is_nested:
         raise Unliftable("it holds another loop, or lies in a loop or a conditional")
     graph = lifted.graph

@@ -16,7 +16,7 @@ class Feed:
 
 
 @dataclass(frozen=True)
-class State:
+class LoopState:
     """A value that each iteration hands to the next."""
 
     initial: Tensor  # of the outer graph
@@ -40,7 +40,7 @@ class Recurrence:
     iterations: int | None  # None where the data decide; `going` then tells
     sliced: list[Feed] = field(default_factory=list)  # iteration t takes `outer[t : t + 1]`
     fixed: list[Feed] = field(default_factory=list)  # every iteration takes the whole
-    states: list[State] = field(default_factory=list)
+    states: list[LoopState] = field(default_factory=list)
     stacks: list[Stack] = field(default_factory=list)
     # Whether the first iteration runs, in the outer graph; and whether the next does, in the step.
     going: tuple[Tensor, Tensor] | None = None

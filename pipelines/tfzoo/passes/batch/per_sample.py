@@ -43,7 +43,7 @@ _SHAPE_OPERANDS = {
 }
 
 
-class Kind(Enum):
+class BakedKind(Enum):
     """How a constant has the batch size in it."""
 
     ROWS = auto()  # an equal row for each sample
@@ -57,7 +57,7 @@ class Baked(NamedTuple):
 
     node: Node
     operand: int
-    kind: Kind
+    kind: BakedKind
     batch: int
 
 
@@ -75,7 +75,7 @@ class BakedBatches:
         sizes = [
             each.batch
             for each in self._found()
-            if each.batch > 1 or (each.kind is Kind.ROWS and each.node.op not in _BROADCASTS)
+            if each.batch > 1 or (each.kind is BakedKind.ROWS and each.node.op not in _BROADCASTS)
         ]
         sizes += [
             int(target.flat[0])
@@ -135,26 +135,26 @@ class BakedBatches:
             return
         sizes = self._values.constant(holder.inputs[operand])
         if sizes is not None and sizes.size and sizes.dtype == np.int32:
-            yield Baked(holder, operand, Kind.SIZE, int(sizes.flat[0]))
+            yield Baked(holder, operand, BakedKind.SIZE, int(sizes.flat[0]))
 
-    def _kind(self, node: Node, operand: int, value: np.ndarray) -> Kind | None:
+    def _kind(self, node: Node, operand: int, value: np.ndarray) -> BakedKind | None:
         if _has_one_row(value[:2]) and _has_one_row(value):  # the first test spares the weights
             return self._use_of_rows(node, operand, value)
         steps = np.diff(value) if value.dtype.kind == "i" and value.ndim == 1 else np.zeros(0)
         counts = steps.size and value[0] >= 0 and steps[0] > 0 and (steps == steps[0]).all()
         if counts and node.op in op_kinds.ADDS | {"Pack"} and self._partner_rank(node) in (1, None):
-            return Kind.COUNT
+            return BakedKind.COUNT
         return None
 
-    def _use_of_rows(self, node: Node, operand: int, value: np.ndarray) -> Kind | None:
+    def _use_of_rows(self, node: Node, operand: int, value: np.ndarray) -> BakedKind | None:
         if node.op in _BROADCASTS:
             rank = self._partner_rank(node)
             has_more_axes = value.ndim == 1 if rank is None else rank > value.ndim
-            return Kind.BROADCAST_ROWS if has_more_axes else Kind.ROWS
+            return BakedKind.BROADCAST_ROWS if has_more_axes else BakedKind.ROWS
         if node.op == "ConcatV2" and (value.ndim == 1 or self._values.scalar(node.inputs[-1]) == 0):
             return None
         holds_samples = node.op in _ALL_OPERANDS or operand in _SAMPLE_OPERANDS.get(node.op, (0,))
-        return Kind.ROWS if holds_samples else None
+        return BakedKind.ROWS if holds_samples else None
 
     def _partner_rank(self, node: Node) -> int | None:
         """Returns the highest rank of the operands that are not constant, if it is known."""
@@ -165,7 +165,7 @@ class BakedBatches:
     def _needs_every_row(self, baked: Baked) -> bool:
         node = baked.node
         value = self._values.constant(node.inputs[baked.operand])
-        if baked.kind is not Kind.ROWS or value is None or value.ndim < 2:
+        if baked.kind is not BakedKind.ROWS or value is None or value.ndim < 2:
             return False
         return node.op in op_kinds.ENTERS | {"Select", "ConcatV2"}
 
@@ -173,14 +173,14 @@ class BakedBatches:
         graph, tensor = self._graph, baked.node.inputs[baked.operand]
         value, name = np.asarray(self._values.constant(tensor)), f"{tensor.node.name}/per_sample"
         add = Builder(graph, name, beside=tensor)
-        if baked.kind is Kind.BROADCAST_ROWS:
+        if baked.kind is BakedKind.BROADCAST_ROWS:
             return add.constant(value[:1])
         batch = self.batch_at(baked.node, baked.operand, fed)
-        if baked.kind is Kind.SIZE:
+        if baked.kind is BakedKind.SIZE:
             return (
                 packed(graph, name, [batch, *value[1:].tolist()], tensor) if value.ndim else batch
             )
-        if baked.kind is Kind.COUNT:
+        if baked.kind is BakedKind.COUNT:
             numbers = add.cast(add("Range", 0, batch, 1), value.dtype.type)
             spaced = add("Mul", numbers, add.constant(value[1] - value[0]))
             return add("Add", spaced, add.constant(value[0]))

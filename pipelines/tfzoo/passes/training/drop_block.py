@@ -7,13 +7,13 @@ from tfzoo.graph.signal import history, reached_by_value
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 from tfzoo.passes.training import random_places
-from tfzoo.passes.training.random_places import Places
+from tfzoo.passes.training.random_places import RandomPlaces
 
 
 @Pass.define("drop_block", Phase.INFERENCE, exact=False)
 def remove(draft: Draft, report: Report) -> None:
     graph, path = draft.graph, draft.path()
-    randomness = Places(draft).randomness
+    randomness = RandomPlaces(draft).randomness
     signal = randomness.numbers.signal
     random = reached_by_value((n for n in path if n.op in op_kinds.RANDOM), randomness.members)
     removed: list[Node] = []

@@ -10,7 +10,7 @@ from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 from tfzoo.passes.training import random_places
-from tfzoo.passes.training.random_places import Place, Places
+from tfzoo.passes.training.random_places import RandomPlace, RandomPlaces
 
 _SELU_SATURATION = -1.7581  # what alpha dropout puts in place of a dropped value
 _ROUNDED_CONSTANTS = 0.05  # authors type alpha dropout's with two or three digits
@@ -18,7 +18,7 @@ _ROUNDED_CONSTANTS = 0.05  # authors type alpha dropout's with two or three digi
 
 @Pass.define("dropout", Phase.INFERENCE, exact=False)
 def remove(draft: Draft, report: Report) -> None:
-    places = Places(draft)
+    places = RandomPlaces(draft)
     removed: list[Node] = []
     active: list[Node] = []
     for place in places:
@@ -32,7 +32,7 @@ def remove(draft: Draft, report: Report) -> None:
     random_places.doubt_removal(draft, report, active, "dropout")
 
 
-def _alpha_dropout_input(place: Place, end: Node) -> Tensor | None:
+def _alpha_dropout_input(place: RandomPlace, end: Node) -> Tensor | None:
     """Returns the tensor whose zero mean and unit variance the node keeps, as it drops values."""
     if not place.cases.is_bernoulli or end is place.node:
         return None
@@ -57,7 +57,7 @@ def _alpha_dropout_input(place: Place, end: Node) -> Tensor | None:
 
 @Pass.define("unscaled_dropout", Phase.INFERENCE, exact=False)
 def settle_unscaled(draft: Draft, report: Report) -> None:
-    places = Places(draft)
+    places = RandomPlaces(draft)
     settled: list[Node] = []
     scaled: list[Node] = []
     for place in places:
@@ -77,7 +77,7 @@ def settle_unscaled(draft: Draft, report: Report) -> None:
     random_places.doubt_scaling(draft, report, scaled, "values")
 
 
-def _masked(place: Place) -> tuple[Tensor, float, float] | None:
+def _masked(place: RandomPlace) -> tuple[Tensor, float, float] | None:
     """Returns the tensor that is zeroed at random, its factor otherwise, and how likely that is."""
     if not place.cases.stepped or place.node.op not in op_kinds.SELECTS | {"Mul"}:
         return None

@@ -14,7 +14,7 @@ from tfzoo.passes import answers
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 from tfzoo.passes.training import random_places
-from tfzoo.passes.training.random_places import Place, Places
+from tfzoo.passes.training.random_places import RandomPlace, RandomPlaces
 from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo_runtime.errors import TfzooError, did_you_mean, listing
 
@@ -26,7 +26,7 @@ _RANDOM_POOLS = ("FractionalMaxPool", "FractionalAvgPool")
 
 @Pass.define("noise", Phase.INFERENCE, exact=False)
 def remove(draft: Draft, report: Report) -> None:
-    places = Places(draft)
+    places = RandomPlaces(draft)
     removed: list[Node] = []
     averaged: list[Node] = []
     weights: set[Sources] = set()  # the draws that were shown to be random weights
@@ -50,7 +50,7 @@ def remove(draft: Draft, report: Report) -> None:
     random_places.doubt_removal(draft, report, sources, "noise")
 
 
-def _disturbed(place: Place) -> tuple[Node, Tensor] | None:
+def _disturbed(place: RandomPlace) -> tuple[Node, Tensor] | None:
     """Returns a node that is a tensor plus or times noise, and on average is that tensor.
 
     Noise whose size the model computes is no regulariser: it is a sample, as in a VAE.
@@ -65,14 +65,16 @@ def _disturbed(place: Place) -> tuple[Node, Tensor] | None:
     return None
 
 
-def _doubt_purpose(draft: Draft, report: Report, place: Place, end: Node, clean: Tensor) -> None:
+def _doubt_purpose(
+    draft: Draft, report: Report, place: RandomPlace, end: Node, clean: Tensor
+) -> None:
     if draft.config.keep_random is None and (purpose := _other_purpose(draft, place, end, clean)):
         text = f"The noise at {end.name} looks like a regulariser, but {purpose}."
         alternatives = random_places.removing_or_keeping(draft, place.sources)
         report.ask(Doubt.between("noise", text, alternatives, answers.OTHER_GRAPH))
 
 
-def _other_purpose(draft: Draft, place: Place, end: Node, clean: Tensor) -> str | None:
+def _other_purpose(draft: Draft, place: RandomPlace, end: Node, clean: Tensor) -> str | None:
     """Returns a clause on why the noise may be more than a regulariser."""
     makers = history(place.injection.drawn)
     trainable = collection_variables(draft.meta_graph, "trainable_variables")
@@ -92,7 +94,7 @@ def _other_purpose(draft: Draft, place: Place, end: Node, clean: Tensor) -> str 
     return None
 
 
-def _is_slope(place: Place) -> bool:
+def _is_slope(place: RandomPlace) -> bool:
     """Returns whether only negative values feel the draw, as in a randomised leaky ReLU."""
     ends = place.ends_through(_RECTIFYING)
     trial = place.randomness.trial(place.cases, ends, _RECTIFYING)
@@ -110,7 +112,7 @@ def _is_slope(place: Place) -> bool:
     return False
 
 
-def _shakes_branches(place: Place) -> bool:
+def _shakes_branches(place: RandomPlace) -> bool:
     """Returns whether the draw shifts weight from one branch of layers to another."""
     (branch,) = place.injection.others
     weights = place.drawn_values
@@ -129,7 +131,7 @@ def _shakes_branches(place: Place) -> bool:
 
 @Pass.define("idle_random_ops", Phase.INFERENCE, exact=True)
 def hold_idle(draft: Draft, report: Report) -> None:
-    randomness = Places(draft).randomness
+    randomness = RandomPlaces(draft).randomness
     sources = [node for node in draft.path() if node.op in op_kinds.RANDOM]
     idle = list(filter(randomness.is_idle, sources))
     for source in idle:

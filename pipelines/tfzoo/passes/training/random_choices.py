@@ -15,7 +15,7 @@ from tfzoo.graph.signal import builds_on, count_layers, history, is_made_from, m
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 from tfzoo.passes.training import random_places
-from tfzoo.passes.training.random_places import Place, Places
+from tfzoo.passes.training.random_places import RandomPlace, RandomPlaces
 
 
 class _Choice(NamedTuple):
@@ -29,7 +29,7 @@ class _Choice(NamedTuple):
 
 @Pass.define("random_choices", Phase.INFERENCE, exact=False)
 def settle(draft: Draft, report: Report) -> None:
-    places = Places(draft)
+    places = RandomPlaces(draft)
     zoneouts: list[Node] = []
     blocks: list[Node] = []
     taken: list[Node] = []
@@ -68,7 +68,7 @@ def is_augmentation(own: Tensor, other: Tensor | None) -> bool:
     return not any(node.op in op_kinds.SOURCES for node in history(other))
 
 
-def _choice(place: Place) -> _Choice | None:
+def _choice(place: RandomPlace) -> _Choice | None:
     """Returns the nearest node that is one tensor or another, by a Bernoulli draw."""
     for end in place.ends if place.cases.is_bernoulli else ():
         sides = _sides(place, end)
@@ -78,7 +78,7 @@ def _choice(place: Place) -> _Choice | None:
     return None
 
 
-def _sides(place: Place, end: Node) -> list[Tensor | None] | None:
+def _sides(place: RandomPlace, end: Node) -> list[Tensor | None] | None:
     """Returns what the node equals in each case, with None for a number other than zero."""
     if end.op in op_kinds.SELECTS and end.inputs[0] == place.injection.drawn:
         return [end.inputs[1 if holds else 2] for holds in place.drawn_values]
@@ -97,7 +97,7 @@ def _sides(place: Place, end: Node) -> list[Tensor | None] | None:
     return sides
 
 
-def _is_zeroing(place: Place, choice: _Choice) -> bool:
+def _is_zeroing(place: RandomPlace, choice: _Choice) -> bool:
     """Returns whether the other side is zero, which makes it dropout."""
     return choice.other is not None and place.randomness.numbers.filling(choice.other) == 0
 

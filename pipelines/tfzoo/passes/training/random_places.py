@@ -38,7 +38,7 @@ def is_kept(draft: Draft, sources: Collection[Node]) -> bool:
     return any(names_source(pattern, source) for pattern in patterns for source in sources)
 
 
-class Place:
+class RandomPlace:
     """A node that mixes a random tensor into the data, and the few nodes that follow it.
 
     An idiom such as dropout may end at any of these `ends`. The `trial` evaluates them all, for
@@ -86,7 +86,7 @@ class Place:
         return self.tensor_like(end, self.cases.mean(self.outcomes(end)))
 
 
-class Places:
+class RandomPlaces:
     """Yields each place that the outputs still need, and rewrites it."""
 
     def __init__(self, draft: Draft) -> None:
@@ -95,11 +95,11 @@ class Places:
         self._outputs = {output.node for output in draft.outputs}
         self.randomness = Randomness.of(self._path, draft.interpreter())
 
-    def __iter__(self) -> Iterator[Place]:
+    def __iter__(self) -> Iterator[RandomPlace]:
         for node in self._path:
             injection = self.randomness.injection(node)
             if injection and not is_kept(self._draft, injection.sources):
-                yield Place(self.randomness, injection)
+                yield RandomPlace(self.randomness, injection)
 
     def replace(self, end: Node, tensor: Tensor) -> None:
         former = [operand.node for operand in end.inputs]
@@ -112,7 +112,7 @@ class Places:
                 members.remove(node)
                 former += [operand.node for operand in node.inputs]
 
-    def scale(self, place: Place, factor: float) -> None:
+    def scale(self, place: RandomPlace, factor: float) -> None:
         """Makes a product with a drawn tensor a product with this number."""
         (data,) = place.injection.others
         self.replace(place.node, scaled(self._draft.graph, place.node, data, factor))

@@ -33,7 +33,7 @@ _MOST_RATES = 32  # in one placeholder, one for each layer
 
 
 @dataclass(frozen=True)
-class Flag:
+class TrainingFlag:
     """A tensor that switches training behaviour, with its value for either mode."""
 
     node: Node
@@ -96,7 +96,7 @@ def pin_flags(draft: Draft, report: Report) -> Draft:
     )
 
 
-def _training_only(draft: Draft, flags: list[Flag]) -> set[str]:
+def _training_only(draft: Draft, flags: list[TrainingFlag]) -> set[str]:
     """Returns the random ops that run only as a flag stays at training for its batch norms."""
     left = {
         flag.node: flag.inference
@@ -110,14 +110,14 @@ def _training_only(draft: Draft, flags: list[Flag]) -> set[str]:
     return {node.name for node in draft.path() if node.op in op_kinds.RANDOM} - needed
 
 
-def _noise_beside_input(flag: Flag) -> dict[Node, float]:
+def _noise_beside_input(flag: TrainingFlag) -> dict[Node, float]:
     """Returns the mean of each draw, where the flag is a level of noise that the network reads."""
     if flag.draws is None or flag.draws.has_mask:
         return {}
     return {node: 0.5 * (node.op in op_kinds.UNIFORM_RANDOM) for node in flag.draws.sources}
 
 
-def _doubt_value(draft: Draft, report: Report, flag: Flag, value: Any) -> None:
+def _doubt_value(draft: Draft, report: Report, flag: TrainingFlag, value: Any) -> None:
     if flag.caveat is None:
         return
     tensor, otherwise = flag.node.out(), ""
@@ -141,7 +141,7 @@ def _doubt_value(draft: Draft, report: Report, flag: Flag, value: Any) -> None:
     report.ask(Doubt.between(kind, text, alternatives, otherwise))
 
 
-def _doubt_untrained(draft: Draft, report: Report, flag: Flag) -> None:
+def _doubt_untrained(draft: Draft, report: Report, flag: TrainingFlag) -> None:
     if draft.batch_norm == "auto" and _untrained(draft, flag):
         text = (
             f"{flag.node.out()} = {flag.inference} selects moving statistics that were never "
@@ -157,19 +157,19 @@ def _is_bool(tensor: Tensor) -> bool:
     return tensor.dtype == "bool" and not recorded_shape(tensor)
 
 
-def value_for_inference(draft: Draft, flag: Flag) -> Any:
+def value_for_inference(draft: Draft, flag: TrainingFlag) -> Any:
     """Returns the flag's value, which is that of training where batch statistics are to stay."""
     wanted = draft.batch_norm
     keeps_batch = wanted == "batch" or (wanted == "auto" and _untrained(draft, flag))
     return flag.training if flag.statistics and keeps_batch else flag.inference
 
 
-def _untrained(draft: Draft, flag: Flag) -> bool:
+def _untrained(draft: Draft, flag: TrainingFlag) -> bool:
     values = map(draft.variables.read, flag.statistics)
     return bool(flag.statistics) and all(map(never_updated, values))
 
 
-def _follow_the_user(draft: Draft, report: Report, flag: Flag) -> Draft:
+def _follow_the_user(draft: Draft, report: Report, flag: TrainingFlag) -> Draft:
     """Returns the draft with `batch_norm: auto` settled by a flag that is pinned to training."""
     if flag.node.value.flat[0] == flag.training:
         if flag.statistics:
@@ -182,7 +182,7 @@ def _follow_the_user(draft: Draft, report: Report, flag: Flag) -> Draft:
     return draft
 
 
-def find(draft: Draft, outputs: Sequence[Tensor]) -> list[Flag]:
+def find(draft: Draft, outputs: Sequence[Tensor]) -> list[TrainingFlag]:
     """Returns the flags and rates on which these outputs depend."""
     # A flag that chooses between two constants reaches them by control inputs alone.
     path = draft.graph.ancestors(outputs, stop=reads_data)
@@ -191,7 +191,7 @@ def find(draft: Draft, outputs: Sequence[Tensor]) -> list[Flag]:
     members = set(path)
     candidates = {node: pairs for node in path if (pairs := _values_to_try(draft, node, members))}
     rates = Rates(draft, path, list(candidates), draft.variables.read)
-    flags: list[Flag] = []
+    flags: list[TrainingFlag] = []
     for node, pairs in candidates.items():
         # A trial of the whole graph is slow, and a graph may have a rate for each layer.
         if not node.out().dtype.is_float or rates.steers_branch(node):
@@ -210,7 +210,7 @@ def find(draft: Draft, outputs: Sequence[Tensor]) -> list[Flag]:
         if rate := pinned_rates.neutral(copy) if copy else rates.neutral(node):
             is_read = copy is not None or pinned is None
             off, on = rate.value, 1 - rate.value
-            flags.append(Flag(node, _role(off), off, on, [], rate.caveat, is_read))
+            flags.append(TrainingFlag(node, _role(off), off, on, [], rate.caveat, is_read))
     read = [flag for flag in flags if flag.is_read and rates.enters_network(flag.node)]
     steering = (flag for flag in flags if flag.node in floats and rates.steers_branch(flag.node))
     read += [flag for flag in steering if _chooses_layers(draft, outputs, flag)]
@@ -222,12 +222,14 @@ def find(draft: Draft, outputs: Sequence[Tensor]) -> list[Flag]:
     ]
 
 
-def _chooses_layers(draft: Draft, outputs: Sequence[Tensor], rate: Flag) -> bool:
+def _chooses_layers(draft: Draft, outputs: Sequence[Tensor], rate: TrainingFlag) -> bool:
     off, on = (_try(draft, outputs, rate.node, value) for value in (rate.inference, rate.training))
     return bool(off and on and (off.kernels, off.functions) != (on.kernels, on.functions))
 
 
-def _as_flag(draft: Draft, outputs: Sequence[Tensor], node: Node, off: Any, on: Any) -> Flag | None:
+def _as_flag(
+    draft: Draft, outputs: Sequence[Tensor], node: Node, off: Any, on: Any
+) -> TrainingFlag | None:
     """Returns the node as a flag, if the two values differ in training behaviour alone."""
     low, high = (_try(draft, outputs, node, value) for value in (off, on))
     if low is None or high is None or low.training_nodes == high.training_nodes:
@@ -246,7 +248,7 @@ def _as_flag(draft: Draft, outputs: Sequence[Tensor], node: Node, off: Any, on: 
     statistics = sorted(name for name in only_low if draft.graph[name].op in op_kinds.VARIABLES)
     swaps_weights = not only_low.isdisjoint(low.kernels) or (learnt and only_low <= trainable)
     if low.batch_norms < high.batch_norms and statistics and not swaps_weights:
-        return Flag(node, _role(off), off, on, [draft.graph[name] for name in statistics])
+        return TrainingFlag(node, _role(off), off, on, [draft.graph[name] for name in statistics])
     sizes_noise = high.normal_draws > low.normal_draws and high.layers <= low.layers
     chooses_weights = (
         only_low & (low.kernels | trainable)
@@ -256,7 +258,9 @@ def _as_flag(draft: Draft, outputs: Sequence[Tensor], node: Node, off: Any, on: 
     if chooses_weights:
         return None
     lost, taken = high.functions - low.functions, low.functions - high.functions
-    return Flag(node, _role(off), off, on, [], Caveat.SWAPS_FUNCTIONS if lost and taken else None)
+    return TrainingFlag(
+        node, _role(off), off, on, [], Caveat.SWAPS_FUNCTIONS if lost and taken else None
+    )
 
 
 def _has_further_modes(

@@ -25,23 +25,23 @@ _KEEPS_SAMPLES_APART = (
 )
 
 
-class Rows(NamedTuple):
+class NeededRows(NamedTuple):
     """How many rows the layers take."""
 
     size: int
     is_group: bool  # any multiple of the size will do
 
 
-def rows_needed(draft: Draft, opened: list[Input]) -> Rows | None:
+def rows_needed(draft: Draft, opened: list[Input]) -> NeededRows | None:
     batched = {draft.graph[port.placeholder].out() for port in opened}
     for node in draft.path() if opened else ():
         data = next((tensor for tensor in node.inputs if tensor in batched), None)
         if data is None or node.op not in _KEEPS_SAMPLES_APART or not recorded_shape(node.out()):
             continue
         if batch := _fixed_batch(node, data):
-            return Rows(batch, is_group=False)
+            return NeededRows(batch, is_group=False)
         if node.op == "Reshape" and (group := _samples_grouped(node, data)):
-            return Rows(group, is_group=True)
+            return NeededRows(group, is_group=True)
         if _first_size(node.out()) == -1 and (node.op != "Reshape" or _same_samples(node, data)):
             batched.update(
                 node.out(port) for port in range(2 if node.op in op_kinds.SWITCHES else 1)

@@ -65,7 +65,7 @@ CONVERT = Stage(
 )
 BENCHMARK = Stage(
     "benchmark",
-    # The limit judges the figures, and does not change them.
+    # The limit only checks the figures, and does not change them.
     lambda config: asdict(replace(config.benchmark, max_drop=None)),
     machine=lambda: [platform.node(), os.cpu_count()],
     data=bundled_data,

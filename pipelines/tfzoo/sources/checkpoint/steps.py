@@ -14,7 +14,7 @@ _STEP = re.compile(r"(?:ckpt|step|iter|-)[-_]?(\d+)(?:\.ckpt)?$")
 _LAST_SAVED = re.compile(r"""^\s*model_checkpoint_path\s*:\s*(["'])(.*?)\1""", re.MULTILINE)
 
 
-class Choice(NamedTuple):
+class CheckpointChoice(NamedTuple):
     prefix: str
     doubts: tuple[Doubt, ...] = ()
 
@@ -25,13 +25,13 @@ def step_of(prefix: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def choose(prefixes: list[str], folder: Path, graph: Path | None = None) -> Choice:
+def choose(prefixes: list[str], folder: Path, graph: Path | None = None) -> CheckpointChoice:
     """Returns the one that the `checkpoint` file names, as TensorFlow does, or else the last.
 
     `graph` is the graph that the user named, which an answer to a doubt must keep.
     """
     if len(prefixes) == 1:
-        return Choice(prefixes[0])
+        return CheckpointChoice(prefixes[0])
     whole = [prefix for prefix in prefixes if is_whole(prefix)] or prefixes
     last_saved = _last_saved(folder)
     named = [prefix for prefix in prefixes if last_saved and _names(last_saved, prefix)]
@@ -50,12 +50,12 @@ def choose(prefixes: list[str], folder: Path, graph: Path | None = None) -> Choi
     elif last_saved is not None and taken not in named:
         rival = "the `checkpoint` file names " + (f"'{last_saved}'" if last_saved else "nothing")
     else:
-        return Choice(taken)
+        return CheckpointChoice(taken)
     text = f"The weights could be those of {stem_of(taken)}, {why}, but {rival}."
     also = {"model.graph": str(graph)} if graph else {}
     meant = dict.fromkeys(prefix for prefix in (taken, highest) if prefix in whole)
     answers = [Alternative.of(stem_of(prefix), {"checkpoint": prefix} | also) for prefix in meant]
-    return Choice(taken, (Doubt.between("checkpoint", text, answers),))
+    return CheckpointChoice(taken, (Doubt.between("checkpoint", text, answers),))
 
 
 def ambiguous(folder: Path, candidates: list[str]) -> TfzooError:

@@ -12,14 +12,14 @@ from tfzoo.sources.checkpoint.keras_files import is_keras_graph
 from tfzoo.sources.checkpoint.locate import locate
 from tfzoo.sources.download import archives, checksums
 from tfzoo.sources.download.addresses import local_path
-from tfzoo.storage.cache import Cache, Entry
+from tfzoo.storage.cache import Cache, CacheEntry
 from tfzoo.storage.files import file_name, read_json, write_json
 from tfzoo_runtime.errors import TfzooError
 
 _LONGEST_MESSAGE = 4096  # bytes; a text of up to this size is taken for the server's own words
 
 
-def fetch(addresses: list[str], checksum: str | None, config: Config, cache: Cache) -> Entry:
+def fetch(addresses: list[str], checksum: str | None, config: Config, cache: Cache) -> CacheEntry:
     """Returns the download's cache entry, whose data is its `url`, `checksum` and `bytes`."""
     by_address = cache.find("downloads", addresses[0])
     if by_address and checksum in (None, by_address.data["checksum"]):
@@ -163,7 +163,7 @@ def _require_model(file: Path) -> None:
         raise TfzooError(str(error).replace(str(file), file.name)) from error
 
 
-def unpacked(archive: Path, config: Config, cache: Cache) -> Entry:
+def unpacked(archive: Path, config: Config, cache: Cache) -> CacheEntry:
     return cache.entry(
         "archives",
         cache.digest(archive),

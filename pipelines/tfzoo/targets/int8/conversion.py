@@ -82,7 +82,7 @@ def quantise(
         sample = feeds.sample(0, record.inputs)
         stored = Reference.open(original) if (original / REFERENCE).exists() else None
         probe = stored.inputs if stored else None
-        outcome = report.Outcome(
+        outcome = report.SearchOutcome(
             best, quantiser, len(calibrating), float_bytes, model, sample, probe
         )
         record = report.recorded(outcome, frozen, config, record)

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 
-class Role(Enum):
+class StepRole(Enum):
     LAYER = auto()  # a convolution or a matrix product with constant weights
     JOINT = auto()  # what commonly lies between layers: an activation, a sum, a pool, a reshape
     OTHER = auto()
@@ -15,12 +15,12 @@ class Step(NamedTuple):
     """One op of the model."""
 
     name: str
-    role: Role
+    role: StepRole
     inputs: Sequence[str]  # the steps that make its inputs of floats
     clues: Sequence[str]  # names that may be those of the source's nodes or tensors
 
 
-class Network:
+class StepGraph:
     """Tells which steps are quantised together with a choice of layers.
 
     A joint is a step between two layers. Pre- and post-processing, such as the decoding of boxes,
@@ -30,7 +30,7 @@ class Network:
     def __init__(self, steps: Sequence[Step]) -> None:
         """The steps come in the order in which they run."""
         self.steps = {step.name: step for step in steps}
-        self.layers = [step.name for step in steps if step.role is Role.LAYER]
+        self.layers = [step.name for step in steps if step.role is StepRole.LAYER]
         producers = {step.name: step.inputs for step in steps}
         consumers: dict[str, list[str]] = {step.name: [] for step in reversed(steps)}
         for step in steps:
@@ -40,7 +40,7 @@ class Network:
         self.layers_after = self._nearest_layers(consumers)
         feeding_layers: set[str] = set()
         for step in reversed(steps):
-            if step.role is Role.LAYER or step.name in feeding_layers:
+            if step.role is StepRole.LAYER or step.name in feeding_layers:
                 feeding_layers.update(step.inputs)
         self.last_layers = set(self.layers) - feeding_layers
 
@@ -57,9 +57,9 @@ class Network:
         """Returns for each joint the layers that it reaches through joints alone."""
         nearest: dict[str, set[str]] = {}
         for name, others in neighbours.items():
-            if self.steps[name].role is Role.JOINT:
+            if self.steps[name].role is StepRole.JOINT:
                 nearest[name] = set()
                 for other in others:
-                    is_layer = self.steps[other].role is Role.LAYER
+                    is_layer = self.steps[other].role is StepRole.LAYER
                     nearest[name].update([other] if is_layer else nearest.get(other, ()))
         return nearest

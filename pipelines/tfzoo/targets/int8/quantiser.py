@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tfzoo.data.dataset import Sample
-from tfzoo.targets.int8.network import Network
+from tfzoo.targets.int8.network import StepGraph
 from tfzoo_runtime.errors import BackendError, TfzooError
 
 
@@ -27,7 +27,7 @@ class FloatResult:
 class Quantiser(ABC):
     """Calibrates once, and then writes the model with any choice of its layers in INT8."""
 
-    network: Network
+    network: StepGraph
     has_learnt_ranges = False  # whether it takes ranges from a quantisation-aware model
     has_full_integer = False  # whether `write_full_integer` does more than `write`
 

@@ -30,7 +30,7 @@ _TIMED_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SearchOutcome:
     """What the search found, and the float32 result that it is set against."""
 
     best: Candidate
@@ -43,7 +43,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Figures:
+class SizeAndSpeed:
     """The size and the speed of one result."""
 
     bytes: int
@@ -55,8 +55,8 @@ class Quantisation:
     """The manifest's `quantisation`."""
 
     summary: str
-    float32: Figures
-    int8: Figures
+    float32: SizeAndSpeed
+    int8: SizeAndSpeed
     size_share: float
     layers: int
     float_layers: list[str]  # the most sensitive first
@@ -66,7 +66,9 @@ class Quantisation:
     checks: list[Check]
 
 
-def recorded(outcome: Outcome, frozen: FrozenModel, config: Config, record: Converted) -> Converted:
+def recorded(
+    outcome: SearchOutcome, frozen: FrozenModel, config: Config, record: Converted
+) -> Converted:
     """Returns the float32 result's record, with all that quantising has changed."""
     best, network = outcome.best, outcome.quantiser.network
     names = {name: _source_name(frozen.graph, network.steps[name]) for name in network.layers}
@@ -106,10 +108,10 @@ def _is_of_model(name: str) -> bool:
     return name != DESCRIPTION and not is_companion(name)
 
 
-def _section(outcome: Outcome, result: Model, in_float: list[str]) -> Quantisation:
+def _section(outcome: SearchOutcome, result: Model, in_float: list[str]) -> Quantisation:
     float_ms, int8_ms = _median_times([outcome.original, result], outcome.sample)
-    float32 = Figures(outcome.float_bytes, float_ms)
-    int8 = Figures(size_of(outcome.best.folder), int8_ms)
+    float32 = SizeAndSpeed(outcome.float_bytes, float_ms)
+    int8 = SizeAndSpeed(size_of(outcome.best.folder), int8_ms)
     layers = len(outcome.quantiser.network.layers)
     return Quantisation(
         summary=f"{layers - len(in_float)} of {layers} layers; "

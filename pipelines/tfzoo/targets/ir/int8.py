@@ -12,7 +12,7 @@ import numpy as np
 
 from tfzoo.data.dataset import Sample
 from tfzoo.graph.openvino import CONVOLUTIONS, Model, Node, is_float, kind
-from tfzoo.targets.int8.network import Network, Role, Step
+from tfzoo.targets.int8.network import Step, StepGraph, StepRole
 from tfzoo.targets.int8.quantiser import FloatResult, Quantiser, explained
 from tfzoo.targets.ir.writer import FILE
 from tfzoo.targets.openvino_files import save
@@ -47,7 +47,7 @@ class IrQuantiser(Quantiser):
         model = ov.Core().read_model(result.folder / FILE)
         self._learnt = {n.get_friendly_name() for n in model.get_ops() if kind(n) == _ROUNDING}
         self.has_learnt_ranges = bool(self._learnt)
-        self.network = Network(_steps(model))
+        self.network = StepGraph(_steps(model))
         if self.network.layers:
             self._quantised = self._with_roundings(model, result)
             self._keep_learnt_roundings()
@@ -117,9 +117,9 @@ def _steps(model: Model) -> list[Step]:
         varying = [value for value in node.input_values() if value.get_node() in steps]
         if not varying and kind(node) != "Parameter":
             continue
-        role = Role.JOINT if kind(node) in _JOINTS else Role.OTHER
+        role = StepRole.JOINT if kind(node) in _JOINTS else StepRole.OTHER
         if kind(node) in _LAYERS and node.input_value(1).get_node() not in steps:
-            role = Role.LAYER
+            role = StepRole.LAYER
         inputs = [steps[value.get_node()].name for value in varying if is_float(value)]
         steps[node] = Step(node.get_friendly_name(), role, inputs, [node.get_friendly_name()])
     return list(steps.values())

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tfzoo.config.blob_image import ImageConfig
+from tfzoo.config.blob_image import BlobImageConfig
 from tfzoo.detector.openvino import selection
 from tfzoo.detector.openvino.image import PLANAR, fitted
 from tfzoo.detector.reading.preprocessing import Preprocessing
@@ -24,7 +24,7 @@ from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.ov import ops, ov
 
 
-def before(network: Model, image: list[int], steps: Preprocessing, form: ImageConfig) -> Model:
+def before(network: Model, image: list[int], steps: Preprocessing, form: BlobImageConfig) -> Model:
     """Model Optimizer drops the resize. Its two-stage models also want the image's size."""
     entry = ops.parameter(image, ov.Type.u8)
     planar = ops.convert(ops.transpose(entry, integers(PLANAR)), ov.Type.f32)

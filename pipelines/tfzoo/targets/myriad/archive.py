@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from tfzoo.config.blob_image import ImageConfig
+from tfzoo.config.blob_image import BlobImageConfig
 from tfzoo.graph.openvino import kind
 from tfzoo.lowering.myriad.extract import value_name
 from tfzoo.records.labels import ClassLabel, Objects, PixelLabels
@@ -26,7 +26,7 @@ _QUICKEST = 0  # of xz's presets; weights hardly shrink under any
 
 
 @dataclass(frozen=True)
-class Frame:
+class CameraFrame:
     """The frames that a blob's input takes."""
 
     width: int
@@ -34,7 +34,7 @@ class Frame:
     type: str  # DepthAI's name, such as "BGR888p"
 
     @classmethod
-    def of(cls, port: BlobPort, form: ImageConfig) -> "Frame | None":
+    def of(cls, port: BlobPort, form: BlobImageConfig) -> "CameraFrame | None":
         """Returns None for an input that no camera can feed."""
         if port.dtype != "uint8" or len(port.shape) != 4:
             return None
@@ -45,7 +45,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Head:
+class ParserHead:
     """What one of a blob's outputs means."""
 
     parser: Literal["SSD", "ClassificationParser", "SegmentationParser"]
@@ -55,7 +55,7 @@ class Head:
     is_softmax: bool = False
 
 
-def head_of(model: Description, part: DevicePart) -> Head | None:
+def head_of(model: Description, part: DevicePart) -> ParserHead | None:
     """Returns the meaning of the blob's main output, where the task or class names tell it."""
     ends = _last_layers(model.folder / part.model)
     options, predicts = model.processing_options, tasks.entry_of(model.processing).labels
@@ -63,13 +63,13 @@ def head_of(model: Description, part: DevicePart) -> Head | None:
     if list(ends.values()) == ["DetectionOutput"]:
         labels = ["background", *(name_of(n, names) for n in range(1, max(names, default=0) + 1))]
         min_score = options.get("min_score", MIN_SCORE)
-        return Head("SSD", part.outputs[0].name, labels if names else [], min_score)
+        return ParserHead("SSD", part.outputs[0].name, labels if names else [], min_score)
     own = set(model.runtime["outputs"].values())  # the rest are still on their way to the host
     ports = [port for port in part.outputs if port.name in own or ends[port.name] == "Softmax"]
     if predicts is PixelLabels:
         maps = [port for port in ports if len(port.shape) == 4]
         labels = [name_of(number, names) for number in range(len(names))]
-        return Head("SegmentationParser", maps[0].name, labels) if len(maps) == 1 else None
+        return ParserHead("SegmentationParser", maps[0].name, labels) if len(maps) == 1 else None
     rows = [port for port in ports if is_one_row(port.shape) and max(port.shape) > 1]
     rows = [port for port in rows if ends[port.name] == "Softmax"] or rows
     is_classifier = predicts is ClassLabel or (names and not model.processing)
@@ -79,7 +79,7 @@ def head_of(model: Description, part: DevicePart) -> Head | None:
     classes = range(max(rows[0].shape) - offset)
     labels = ["background"] * offset + [name_of(number, names) for number in classes]
     is_softmax = ends[rows[0].name] == "Softmax"
-    return Head("ClassificationParser", rows[0].name, labels, is_softmax=is_softmax)
+    return ParserHead("ClassificationParser", rows[0].name, labels, is_softmax=is_softmax)
 
 
 def _last_layers(xml: Path) -> dict[str, str]:
@@ -93,7 +93,7 @@ def _last_layers(xml: Path) -> dict[str, str]:
     return ends
 
 
-def write(folder: Path, part: DevicePart, form: ImageConfig, head: Head | None) -> None:
+def write(folder: Path, part: DevicePart, form: BlobImageConfig, head: ParserHead | None) -> None:
     """Writes the archive. The same blob always gives the same bytes."""
     assert part.blob is not None
     config = {
@@ -116,9 +116,9 @@ def write(folder: Path, part: DevicePart, form: ImageConfig, head: Head | None) 
             archive.addfile(member, io.BytesIO(content))
 
 
-def _input(port: BlobPort, form: ImageConfig) -> Json:
+def _input(port: BlobPort, form: BlobImageConfig) -> Json:
     entry = {"name": port.name, "dtype": port.dtype, "shape": port.shape}
-    if (frame := Frame.of(port, form)) is None:
+    if (frame := CameraFrame.of(port, form)) is None:
         return entry | {"input_type": "raw", "preprocessing": {}}
     channels = 1 if frame.type == "GRAY8" else 3
     # The blob holds the model's own mean and scale, so nothing is left for DepthAI to do.
@@ -127,7 +127,7 @@ def _input(port: BlobPort, form: ImageConfig) -> Json:
     return entry | {"input_type": "image", "layout": layout, "preprocessing": steps}
 
 
-def _head(head: Head) -> Json:
+def _head(head: ParserHead) -> Json:
     metadata: Json = {"classes": head.labels, "n_classes": len(head.labels)} if head.labels else {}
     if head.parser == "SSD":
         metadata["conf_threshold"] = head.min_score

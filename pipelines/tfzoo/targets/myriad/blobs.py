@@ -8,7 +8,7 @@ from pathlib import Path
 from tfzoo.display import console
 from tfzoo.graph.openvino import Model, Node, is_float, kind, rewrite, shape
 from tfzoo.lowering.myriad import dense, faults
-from tfzoo.lowering.myriad.audit import Audit, Finding
+from tfzoo.lowering.myriad.audit import Audit, PartAudit
 from tfzoo.lowering.myriad.checkpoints import before_selection
 from tfzoo.lowering.myriad.extract import extract, name_uniquely, to_fp16, value_name
 from tfzoo.lowering.myriad.partition import Part, Placement
@@ -41,7 +41,7 @@ def u8_inputs(part: Part) -> list[str]:
 @dataclass(frozen=True)
 class Checked:
     compiled: Compiled
-    finding: Finding | None  # None where verification is off
+    finding: PartAudit | None  # None where verification is off
 
     @property
     def error(self) -> float:

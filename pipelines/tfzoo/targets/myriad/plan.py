@@ -18,12 +18,12 @@ from tfzoo.lowering.myriad import (
     ranges,
     steps,
 )
-from tfzoo.lowering.myriad.audit import Audit, Finding
+from tfzoo.lowering.myriad.audit import Audit, PartAudit
 from tfzoo.lowering.myriad.checkpoints import model_outputs
 from tfzoo.lowering.myriad.extract import name_outputs, name_uniquely
 from tfzoo.lowering.myriad.options import MyriadOptions
 from tfzoo.lowering.myriad.partition import Part, Placement
-from tfzoo.lowering.myriad.steps import Feeds, Step
+from tfzoo.lowering.myriad.steps import Feeds, LoopStep
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.targets import toolchain
 from tfzoo.targets.myriad.blobs import Blobs, Mend
@@ -37,7 +37,7 @@ class OnDevice:
     part: Part
     options: dict[str, str]  # the compiler's
     blob: bytes | None
-    finding: Finding | None  # None where verification is off
+    finding: PartAudit | None  # None where verification is off
     iterations: int | None  # how often a loop calls it, where it belongs to one's step
 
 
@@ -46,7 +46,7 @@ class Plan:
     placement: Placement
     parts: list[Part] = field(default_factory=list)  # in the order in which they run
     device: dict[Node, OnDevice] = field(default_factory=dict)  # by the part's first layer
-    steps: dict[Node, tuple[Step, "Plan"]] = field(default_factory=dict)  # by the loop
+    steps: dict[Node, tuple[LoopStep, "Plan"]] = field(default_factory=dict)  # by the loop
     peaks: ranges.Peaks = field(default_factory=dict)  # as the device holds them
     macs: float = 0.0  # of one call of the whole model
     unfit: calibration.Unfit = field(default_factory=dict)

@@ -66,7 +66,7 @@ class MovedLayer:
 
 
 @dataclass(frozen=True)
-class Section:
+class MyriadSection:
     """The manifest's `myriad`."""
 
     compiled: bool
@@ -108,7 +108,7 @@ def _device_part(planned: OnDevice, number: int, streams: int) -> DevicePart:
     )
 
 
-def section(plan: Plan, target: MyriadOptions, assessment: Assessment) -> Section:
+def section(plan: Plan, target: MyriadOptions, assessment: Assessment) -> MyriadSection:
     device, plans = list(plan.device_parts()), plan.with_steps()
     blobs = [each.blob for each in device if each.blob]
     host_parts = sum(len(each.parts) - len(each.device) - len(each.steps) for each in plans)
@@ -120,7 +120,7 @@ def section(plan: Plan, target: MyriadOptions, assessment: Assessment) -> Sectio
     if blobs:
         state = f"compiled to {console.size(blob_bytes)} for {target.shaves} shaves"
     emulated = "Emulated on the CPU, not" if assessment.measured_on == "blob" else "Not"
-    return Section(
+    return MyriadSection(
         compiled=bool(blobs),
         device_mac_share=share,
         blob_bytes=blob_bytes or None,
@@ -160,7 +160,7 @@ def single_blob(parts: list[DevicePart]) -> DevicePart | None:
     return parts[0] if is_single else None
 
 
-def camera_notes(section: Section, dtype: str) -> list[str]:
+def camera_notes(section: MyriadSection, dtype: str) -> list[str]:
     """Returns why a camera cannot run the result by itself, if it cannot."""
     cure = 'Feed it from the host, with tfzoo.load(folder, device="OAK").'
     if (part := single_blob(section.parts)) is None:

@@ -25,7 +25,11 @@ def write_usage(model: Description, config: Config, record: Converted) -> Usage:
     if alone and alone.blob:
         head = archive.head_of(model, alone)
         archive.write(model.folder, alone, target.image, head)
-        frame = archive.Frame.of(alone.inputs[0], target.image) if len(alone.inputs) == 1 else None
+        frame = (
+            archive.CameraFrame.of(alone.inputs[0], target.image)
+            if len(alone.inputs) == 1
+            else None
+        )
     facts = {"archive": ARCHIVE, "part": alone, "frame": frame, "head": head}
     for version in (2, 3) if frame else ():
         program = templates.render(_TEMPLATES / f"depthai{version}.py.jinja", **facts)

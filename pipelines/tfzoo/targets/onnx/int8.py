@@ -9,7 +9,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from tfzoo.data.dataset import Sample
-from tfzoo.targets.int8.network import Network, Role, Step
+from tfzoo.targets.int8.network import Step, StepGraph, StepRole
 from tfzoo.targets.int8.quantiser import FloatResult, Quantiser, explained
 from tfzoo.targets.onnx import shields
 from tfzoo.targets.onnx.writer import FILE, WEIGHTS_FILE, check
@@ -43,7 +43,7 @@ class OnnxQuantiser(Quantiser):
         model = onnx.load(result.folder / FILE, load_external_data=False)
         self._overrides = _take_learnt_ranges(model.graph)
         self.has_learnt_ranges = bool(self._overrides)
-        self.network = Network(_steps(model.graph))
+        self.network = StepGraph(_steps(model.graph))
         self._result, self._path = result, result.folder / "prepared.onnx"
         self._taken = [port.name for port in model.graph.input]
         add_pre_process_metadata(model)  # tf2onnx has optimised it
@@ -78,10 +78,10 @@ def _steps(graph: onnx.GraphProto) -> list[Step]:
     constants = {tensor.name for tensor in graph.initializer}
     makers = {name: node.name for node in graph.node for name in node.output}
 
-    def role(node: onnx.NodeProto) -> Role:
+    def role(node: onnx.NodeProto) -> StepRole:
         if node.op_type in _LAYERS and node.input[1] in constants:
-            return Role.LAYER
-        return Role.JOINT if node.op_type in _JOINTS else Role.OTHER
+            return StepRole.LAYER
+        return StepRole.JOINT if node.op_type in _JOINTS else StepRole.OTHER
 
     def step(node: onnx.NodeProto) -> Step:
         inputs = [makers[name] for name in node.input if name in makers]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.targets.int8.network import Network, Role, Step
+from tfzoo.targets.int8.network import Step, StepGraph, StepRole
 from tfzoo.targets.int8.quantiser import FloatResult, Quantiser, explained
 from tfzoo.targets.tflite.convert import reason_of
 from tfzoo.targets.tflite.flatbuffer import Flatbuffer, Range
@@ -47,7 +47,7 @@ class TfliteQuantiser(Quantiser):
         self._kinds = {model.name(each): model.kind(each) for each in model.operators}
         self._is_detector = result.is_detector
         self.has_learnt_ranges = bool(model.of_kind("QUANTIZE"))
-        self.network = Network([_step(model, each) for each in model.operators])
+        self.network = StepGraph([_step(model, each) for each in model.operators])
 
     def write(self, layers: Collection[str], folder: Path) -> None:
         self._write(Flatbuffer(self._calibrated), self.network.with_joints(layers), folder)
@@ -131,8 +131,8 @@ def _errors_from_log() -> Iterator[None]:
 
 def _step(model: Flatbuffer, operator: Any) -> Step:
     name, kind = model.name(operator), model.kind(operator)
-    role = Role.JOINT if kind in _JOINTS else Role.OTHER
+    role = StepRole.JOINT if kind in _JOINTS else StepRole.OTHER
     if kind in _LAYERS and model.is_constant(operator.inputs[1]):
-        role = Role.LAYER
+        role = StepRole.LAYER
     fused_nodes = name.split(";")
     return Step(name, role, model.producers(operator), fused_nodes)

@@ -16,14 +16,14 @@ _NEAREST_DEPTH = 0.1
 
 
 @dataclass(frozen=True)
-class Detection:
+class KittiDetection:
     name: str
     score: float
     box: np.ndarray
     pixels_high: float = math.inf  # in the camera's picture
 
 
-def label_line(detection: Detection, frame: Frame) -> str:
+def label_line(detection: KittiDetection, frame: Frame) -> str:
     x, y, z, length, width, height, yaw = detection.box
     pixels = _pixels_in_view(detection.box, frame)
     seen_at = wrap(yaw - np.arctan2(x, z))
@@ -33,7 +33,7 @@ def label_line(detection: Detection, frame: Frame) -> str:
     return f"{detection.name} -1 -1 {columns} {detection.score:.4f}"
 
 
-def draw(detections: list[Detection], frame: Frame) -> Image.Image:
+def draw(detections: list[KittiDetection], frame: Frame) -> Image.Image:
     picture = Image.fromarray(frame.image)
     pen = ImageDraw.Draw(picture)
     for detection in detections:

@@ -10,7 +10,7 @@ from tfzoo.tasks.base import Arrays, Options, Prediction, Rendering, Task
 from tfzoo.tasks.kitti.boxes import face
 from tfzoo.tasks.kitti.encode import encode_frame
 from tfzoo.tasks.kitti.frame import Frame, frame_files, read_frame
-from tfzoo.tasks.kitti.labels import Detection, draw, label_line, pixels_high
+from tfzoo.tasks.kitti.labels import KittiDetection, draw, label_line, pixels_high
 from tfzoo.tasks.kitti.synthetic import synthetic_frame
 from tfzoo_runtime.comparison.values import OutputCheck, Outputs, rows
 from tfzoo_runtime.errors import TfzooError
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _OUTPUT_COUNT = 5
 
 
-class KittiTask(Task[Frame, list[Detection]]):
+class KittiTask(Task[Frame, list[KittiDetection]]):
     suffixes = (".png", ".txt")
     options = ("classes", "anchor_sizes", "min_score")
 
@@ -50,7 +50,7 @@ class KittiTask(Task[Frame, list[Detection]]):
     def read(self, model: "Model", files: Sequence[Path]) -> Frame:
         return read_frame(*files)
 
-    def run(self, model: "Model", item: Frame) -> list[Detection]:
+    def run(self, model: "Model", item: Frame) -> list[KittiDetection]:
         return detect(model, item)
 
     def preparation(self, model: "Model") -> str | None:
@@ -59,15 +59,18 @@ class KittiTask(Task[Frame, list[Detection]]):
             "and the anchors that hold points."
         )
 
-    def render(self, item: Frame, value: list[Detection]) -> Mapping[str, Rendering]:
+    def render(self, item: Frame, value: list[KittiDetection]) -> Mapping[str, Rendering]:
         labels = "".join(f"{label_line(detection, item)}\n" for detection in value)
         return {".png": draw(value, item), ".txt": labels}
 
-    def to_json(self, value: list[Detection]) -> object:
+    def to_json(self, value: list[KittiDetection]) -> object:
         return [{"label": each.name, "score": each.score, "box": each.box} for each in value]
 
     def describe(
-        self, prediction: Prediction[list[Detection]], saved: Mapping[str, Path], one_of_many: bool
+        self,
+        prediction: Prediction[list[KittiDetection]],
+        saved: Mapping[str, Path],
+        one_of_many: bool,
     ) -> list[str]:
         labels = str(prediction.renderings[".txt"]).splitlines()
         return [*labels, f"Wrote {saved['.txt']} and {saved['.png']}"]
@@ -76,7 +79,7 @@ class KittiTask(Task[Frame, list[Detection]]):
 TASK = KittiTask()
 
 
-def detect(model: "Model", frame: Frame) -> list[Detection]:
+def detect(model: "Model", frame: Frame) -> list[KittiDetection]:
     """Returns the boxes that reach the option `min_score`."""
     options = model.processing_options
     feeds = _feeds(model.inputs, frame, options)
@@ -97,7 +100,7 @@ def detect(model: "Model", frame: Frame) -> list[Detection]:
             "it with model.processing_options.classes and anchor_sizes as they were in training."
         )
     return [
-        Detection(names[row.argmax()], float(row.max()), box, pixels_high(box, frame))
+        KittiDetection(names[row.argmax()], float(row.max()), box, pixels_high(box, frame))
         for row, box in zip(scores, face(boxes, headings), strict=True)
         if row.max() >= options["min_score"]
     ]

@@ -6,7 +6,7 @@ import numpy as np
 
 from tfzoo.records.labels import KittiObject, KittiObjects
 from tfzoo.tasks.base import Score
-from tfzoo.tasks.kitti.labels import Detection
+from tfzoo.tasks.kitti.labels import KittiDetection
 from tfzoo.tasks.kitti.overlap import overlaps
 from tfzoo.tasks.scoring.ranking import Ranking, share_amiss
 from tfzoo_runtime.errors import TfzooError, did_you_mean
@@ -47,13 +47,13 @@ _LOOKALIKES = {"car": "van", "pedestrian": "person_sitting"}  # to find one is n
 _CAR_OVERLAPS, _OTHER_OVERLAPS = (0.7, 0.5), (0.5, 0.25)  # the usual one, and the loose one
 
 
-class KittiPrecision(Score[list[Detection], list[KittiObject]]):
+class KittiPrecision(Score[list[KittiDetection], list[KittiObject]]):
     def __init__(self, model: "Model") -> None:
         super().__init__(model)
         self._classes = [name.lower() for name in model.processing_options["classes"]]
         self._ranking = Ranking(len(_CRITERIA))
 
-    def truth_in(self, labels: KittiObjects, value: list[Detection]) -> list[KittiObject]:
+    def truth_in(self, labels: KittiObjects, value: list[KittiDetection]) -> list[KittiObject]:
         known = [*self._classes, *_KITTI_CLASSES.split()]
         for each in labels.items:
             if each.name.lower() not in known:
@@ -63,15 +63,15 @@ class KittiPrecision(Score[list[Detection], list[KittiObject]]):
                 )
         return labels.items
 
-    def as_truth(self, value: list[Detection]) -> list[KittiObject]:
+    def as_truth(self, value: list[KittiDetection]) -> list[KittiObject]:
         return [KittiObject(each.name, 0, 0, each.pixels_high, tuple(each.box)) for each in value]
 
-    def add(self, value: list[Detection], truth: list[KittiObject]) -> float:
+    def add(self, value: list[KittiDetection], truth: list[KittiObject]) -> float:
         objects = hits = misses = 0
         for number, name in enumerate(self._classes):
             found = sorted((d for d in value if d.name.lower() == name), key=lambda d: -d.score)
             near = [each for each in truth if each.name.lower() in (name, _LOOKALIKES.get(name))]
-            wanted, matched, ignored = _judge(name, found, near)
+            wanted, matched, ignored = _match(name, found, near)
             self._ranking.add(number, wanted, [each.score for each in found], matched, ignored)
             objects += wanted.sum()
             hits += np.sum(matched & ~ignored)
@@ -86,8 +86,8 @@ class KittiPrecision(Score[list[Detection], list[KittiObject]]):
 SCORE = KittiPrecision
 
 
-def _judge(
-    name: str, found: list[Detection], near: list[KittiObject]
+def _match(
+    name: str, found: list[KittiDetection], near: list[KittiObject]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Returns, for each criterion, the number of objects to find, and which detections match an
     object and which are ignored. The best detection chooses first."""

@@ -13,7 +13,7 @@ _ROWS_AT_ONCE = 4096
 class Ranking:
     """The detections of each class, kept in a temporary database until they are ranked by score.
 
-    Each is judged under several criteria at once, such as the overlaps that count as a match.
+    Each is scored under several criteria at once, such as the overlaps that count as a match.
     """
 
     def __init__(self, criteria: int) -> None:

@@ -16,7 +16,7 @@ _MFCC_BANDS = 13
 _KEY = "model.processing_options"
 
 
-class Settings(NamedTuple):
+class SpeechSettings(NamedTuple):
     """How a recording becomes features, and logits become text."""
 
     features: Features
@@ -59,7 +59,7 @@ def chosen(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def settle(
     options: Mapping[str, Any], source: Mapping[str, Any], bands: int, reads_lengths: bool
-) -> Settings:
+) -> SpeechSettings:
     """Returns the settings of a model with so many bands. `options` go before the `source`'s."""
     known = {**source, **chosen(options)}
     guess = None if "input_type" in known else _usual_kind(bands, reads_lengths)
@@ -78,7 +78,7 @@ def settle(
     alphabet = known.get("alphabet", ENGLISH)
     if not isinstance(alphabet, str | list):
         raise TfzooError(f"{_KEY}.alphabet is {alphabet!r}. Give a quoted text, or a list.")
-    return Settings(features, alphabet, guess)
+    return SpeechSettings(features, alphabet, guess)
 
 
 def _options_of(kind: str) -> dict[str, Any]:

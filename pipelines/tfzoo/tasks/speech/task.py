@@ -14,7 +14,7 @@ from tfzoo.records.doubt import Doubt
 from tfzoo.tasks.base import Arrays, Options, Prediction, Task
 from tfzoo.tasks.speech.audio import read_audio
 from tfzoo.tasks.speech.feeding import Ports, measure_stride, speech_ports
-from tfzoo.tasks.speech.options import MEL_BANDS, NAMES, Settings, settle
+from tfzoo.tasks.speech.options import MEL_BANDS, NAMES, SpeechSettings, settle
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.ports import Input
 
@@ -141,7 +141,7 @@ def _ports(model: "Model") -> Ports:
     return ports
 
 
-def _settings(model: "Model") -> Settings:
+def _settings(model: "Model") -> SpeechSettings:
     ports, source = _ports(model), model.facts.get("source_options", {})
     # A stored result may hold any option, as release 0.1.0 refused none.
     options = {name: value for name, value in model.processing_options.items() if name in NAMES}

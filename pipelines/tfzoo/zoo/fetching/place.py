@@ -31,7 +31,7 @@ def inside(path: str) -> str:
     return path
 
 
-class Place:
+class ZooLocation:
     """Where a zoo is. `folder` is None unless that is on this machine."""
 
     def __init__(self, address: str) -> None:

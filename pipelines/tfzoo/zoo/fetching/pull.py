@@ -18,7 +18,7 @@ from tfzoo.storage.files import real_path, write_text
 from tfzoo.storage.ownership import Receipts
 from tfzoo.zoo.fetching import offers
 from tfzoo.zoo.fetching.offers import Offer
-from tfzoo.zoo.fetching.place import Place, inside
+from tfzoo.zoo.fetching.place import ZooLocation, inside
 from tfzoo.zoo.rebuild.records import Index
 from tfzoo_runtime.errors import TfzooError
 
@@ -44,7 +44,7 @@ def pull(
 
     Every file is checked before `out` is touched. Whatever the user should know is a warning.
     """
-    place = Place(os.fspath(zoo))
+    place = ZooLocation(os.fspath(zoo))
     index = place.index()
     if name is None:
         return offers.offers(index)
@@ -57,7 +57,7 @@ def pull(
 
 
 def fetch(
-    place: Place, index: Index, offer: Offer, out: Address | None, cache: Cache
+    place: ZooLocation, index: Index, offer: Offer, out: Address | None, cache: Cache
 ) -> tuple[Result, list[str]]:
     """Puts the result into `out`, and returns it with what the user should be warned of."""
     path = real_path(Path(out or Path("outputs", inside(offer.name))).expanduser())
@@ -119,7 +119,7 @@ def _refuse_another_models(path: Path, index: Index, offer: Offer) -> None:
         )
 
 
-def _manifest_of(place: Place, offer: Offer) -> tuple[str, str, Manifest]:
+def _manifest_of(place: ZooLocation, offer: Offer) -> tuple[str, str, Manifest]:
     """Returns the folder that holds the offered files, with its manifest as text and as a record.
 
     A rebuild that is under way may have replaced the result, but not yet the index.
@@ -143,7 +143,7 @@ def _manifest_of(place: Place, offer: Offer) -> tuple[str, str, Manifest]:
     )
 
 
-def _bring(place: Place, path: str, file: FileRecord, staging: Path) -> None:
+def _bring(place: ZooLocation, path: str, file: FileRecord, staging: Path) -> None:
     place.copy(path, staging / file.path)
     with (staging / file.path).open("rb") as content:
         found = hashlib.file_digest(content, "sha256").hexdigest()

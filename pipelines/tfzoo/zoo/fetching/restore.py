@@ -8,7 +8,7 @@ from tfzoo.pipeline.job import Result
 from tfzoo.storage.cache import Cache
 from tfzoo.storage.files import real_path
 from tfzoo.zoo.fetching import offers
-from tfzoo.zoo.fetching.place import Place, inside
+from tfzoo.zoo.fetching.place import ZooLocation, inside
 from tfzoo.zoo.rebuild import index
 from tfzoo_runtime.errors import TfzooError
 
@@ -17,7 +17,7 @@ Address = str | os.PathLike[str]
 
 def restore(zoo: Address, name: str, *, cache: Address | None = None) -> Result:
     """Restores `MODEL/TARGET@VERSION`, by default the previous one, and keeps what it replaces."""
-    place, locks = Place(os.fspath(zoo)), Cache(os.fspath(cache or ""))
+    place, locks = ZooLocation(os.fspath(zoo)), Cache(os.fspath(cache or ""))
     if place.folder is None:
         raise TfzooError(
             f"{place} is a served copy. Restore in the folder that the rebuild writes."

@@ -6,7 +6,7 @@ from tfzoo.pipeline import kept
 from tfzoo.records import changes
 from tfzoo.storage.cache import Cache
 from tfzoo.zoo.rebuild.figures import figures_of
-from tfzoo.zoo.rebuild.records import EarlierVersion, Figures, JobRecord, Parity
+from tfzoo.zoo.rebuild.records import EarlierVersion, Figures, JobRecord, VerificationFigures
 
 
 def settle(job: JobRecord, root: Path, cache: Cache, keep: int) -> list[EarlierVersion]:
@@ -33,7 +33,7 @@ def settle(job: JobRecord, root: Path, cache: Cache, keep: int) -> list[EarlierV
 def _last_that_passed(earlier: list[Figures], current: Figures) -> set[str]:
     """Returns the versions to go back to, where a worse result was let through the gate."""
 
-    def is_better_verified(old: Parity) -> bool:
+    def is_better_verified(old: VerificationFigures) -> bool:
         now = current.verify
         is_livelier = bool({*now.constant} - {*old.constant})
         return old.verdict == "passed" and (now.verdict != "passed" or is_livelier)

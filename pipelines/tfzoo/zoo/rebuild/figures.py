@@ -3,7 +3,7 @@
 from tfzoo.records.manifest import Manifest
 from tfzoo.records.plain import Json
 from tfzoo.targets import registry as targets
-from tfzoo.zoo.rebuild.records import Card, Figures, FixCount, Parity
+from tfzoo.zoo.rebuild.records import Card, Figures, FixCount, VerificationFigures
 from tfzoo_runtime.ports import Port
 
 
@@ -18,7 +18,7 @@ def figures_of(manifest: Manifest) -> Figures:
         sample=manifest.sample,
         fixes=[FixCount.of(fix) for fix in converted.fixes],
         notes=manifest.notes,
-        verify=Parity.model_validate(converted.verify or {}),
+        verify=VerificationFigures.model_validate(converted.verify or {}),
         benchmark=manifest.benchmark,
         files=manifest.files,
         bytes=manifest.size,

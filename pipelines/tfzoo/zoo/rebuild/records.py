@@ -59,7 +59,7 @@ class FixCount(BaseModel, extra="allow"):
         return cls.model_validate(asdict(fix) | {"nodes": len(fix.nodes)})
 
 
-class Parity(BaseModel):
+class VerificationFigures(BaseModel):
     """What the index keeps of a verification."""
 
     verdict: str | None = None
@@ -88,7 +88,7 @@ class Figures(BaseModel, extra="allow"):
     sample: bool
     fixes: list[FixCount]
     notes: list[str]
-    verify: Parity
+    verify: VerificationFigures
     benchmark: Benchmark | None
     files: list[FileRecord]
     bytes: int

@@ -67,7 +67,7 @@ def _until_done(
 ) -> bool:
     """Launches the jobs until each has an outcome, and tells whether the launcher lost none.
 
-    A lost worker takes other jobs down with it, so each that was running then gets a turn alone.
+    A lost worker takes other jobs down with it, so each that was running is then run again alone.
     """
     batches, complete = [list(range(len(entries)))], True
     while batches:

@@ -5,7 +5,7 @@ The host gets the inverse of it, so that `load` still takes the source's tensor.
 
 import numpy as np
 
-from tfzoo.config.blob_image import ImageConfig
+from tfzoo.config.blob_image import BlobImageConfig
 from tfzoo.detector.openvino.image import INTERLEAVED, PLANAR, affine
 from tfzoo.graph.openvino import (
     Node,
@@ -46,11 +46,11 @@ def take_frames(draft: Lowered, report: Report) -> None:
     draft.model.validate_nodes_and_infer_types()
 
 
-def _swaps_colours(picture: Picture, form: ImageConfig) -> bool:
+def _swaps_colours(picture: Picture, form: BlobImageConfig) -> bool:
     return picture.layout.channels == 3 and picture.is_bgr != (form.channels == "bgr")
 
 
-def _frame(parameter: Node, picture: Picture, form: ImageConfig) -> Node:
+def _frame(parameter: Node, picture: Picture, form: BlobImageConfig) -> Node:
     """Returns the frame that the source's input stands for, as the host computes it."""
     layout, x = picture.layout, parameter
     if parameter.get_element_type() != ov.Type.f32:
@@ -71,7 +71,7 @@ def _frame(parameter: Node, picture: Picture, form: ImageConfig) -> Node:
     return x
 
 
-def _planar_values(frame: Node, picture: Picture, form: ImageConfig) -> Node:
+def _planar_values(frame: Node, picture: Picture, form: BlobImageConfig) -> Node:
     """Returns the network's values with channels first, as the device computes them."""
     x = ops.convert(frame, ov.Type.f32) if form.dtype == "uint8" else frame
     if form.layout == "interleaved":
@@ -106,7 +106,7 @@ def _puts_channels_first(node: Node, picture: Picture) -> bool:
     return order is not None and list(order) == PLANAR and not picture.layout.channels_first
 
 
-def _report(picture: Picture, form: ImageConfig, report: Report) -> None:
+def _report(picture: Picture, form: BlobImageConfig, report: Report) -> None:
     colours = "grey" if picture.layout.channels == 1 else form.channels.upper()
     detail = f"The blob takes it as {form.dtype}, {colours}, {form.layout}"
     if form.normalise:

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from tfzoo.config.blob_image import ImageConfig
+from tfzoo.config.blob_image import BlobImageConfig
 from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset
 from tfzoo.lowering.draft import Lowered
@@ -37,7 +37,7 @@ class Picture:
 def wants_frames(frozen: FrozenModel, config: Config) -> bool:
     """Returns whether to adapt the model's pictures. A detector's own builder adapts its."""
     target = MyriadOptions.of(config.target)
-    return not frozen.detector and (target.camera or target.image != ImageConfig())
+    return not frozen.detector and (target.camera or target.image != BlobImageConfig())
 
 
 @Pass.define("camera_pictures", Phase.ADAPTING, exact=True)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfzoo.detector.reading.stages import Stage
+from tfzoo.detector.reading.stages import DetectorStage
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.walk import reachable
@@ -29,7 +29,9 @@ def reached(
     return reachable(weights, readers)
 
 
-def detach_selections(graph: Graph, weights: Sequence[Node], stages: Sequence[Stage]) -> None:
+def detach_selections(
+    graph: Graph, weights: Sequence[Node], stages: Sequence[DetectorStage]
+) -> None:
     """Ends the gradient's path wherever it would enter a loop or a round of suppression."""
     ends = {
         node
@@ -52,7 +54,7 @@ def _detached(add: Builder, tensor: Tensor) -> Tensor:
     return add("Bitcast", add("Bitcast", tensor, type=np.int32), type=np.float32)
 
 
-def bypass(graph: Graph, stage: Stage) -> None:
+def bypass(graph: Graph, stage: DetectorStage) -> None:
     """Gives each detection the gradient of the candidate that it is, as its score shows."""
     if stage.settings.soft_sigma or not {"scores", "classes"} <= stage.results.keys():
         return

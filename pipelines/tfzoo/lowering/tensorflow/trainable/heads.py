@@ -3,7 +3,7 @@
 import numpy as np
 
 from tfzoo.detector.errors import NotUnderstood
-from tfzoo.detector.reading.stages import Stage, Stages, logits_of
+from tfzoo.detector.reading.stages import DetectorStage, Stages, logits_of
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
 from tfzoo.lowering.recurrence.body import copy_node
@@ -26,7 +26,7 @@ def raw_heads(graph: Graph, detector: Stages, outputs: list[str]) -> dict[str, T
     return found
 
 
-def _of_stage(add: Builder, stage: Stage, image: Tensor) -> dict[str, Tensor]:
+def _of_stage(add: Builder, stage: DetectorStage, image: Tensor) -> dict[str, Tensor]:
     rows = add.gather(add("Shape", stage.scores), [0, 1])
     box_axes = [4] if stage.box_sets == 1 else [stage.box_sets, 4]
 
@@ -49,7 +49,7 @@ def _of_stage(add: Builder, stage: Stage, image: Tensor) -> dict[str, Tensor]:
     }
 
 
-def _anchors(add: Builder, stage: Stage) -> Tensor:
+def _anchors(add: Builder, stage: DetectorStage) -> Tensor:
     """Returns the boxes that a copy of the decoding makes of encodings that are all zero."""
     graph = add.graph
     later = graph.descendants(graph.consumers(stage.encodings))
