@@ -1,9 +1,11 @@
 import os
+import shutil
 from dataclasses import replace
 
 import pytest
 
 from tests.support.corpus import Case
+from tests.support.releases import STORED_ZOO
 
 
 @pytest.fixture(scope="session")
@@ -39,3 +41,11 @@ def further_seeds():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(check, "verify", at_every_seed)
         yield
+
+
+@pytest.fixture
+def stored_zoo(tmp_path, monkeypatch):
+    """A copy of what release 0.2.0 wrote, as the working directory."""
+    root = shutil.copytree(STORED_ZOO, tmp_path / "stored")
+    monkeypatch.chdir(root)
+    return root

@@ -17,4 +17,6 @@ def test_the_pipeline_knows_no_family_by_name(part):
     files = (paths.CONF / "model").glob("*.yaml")
     families = {yaml.safe_load(path.read_text()).get("family") for path in files} - {None}
     named = re.compile("|".join(rf"\b{family}\b" for family in families), re.IGNORECASE)
-    assert not [path for path in (PACKAGE / part).rglob("*.py") if named.search(path.read_text())]
+    modules = list((PACKAGE / part).rglob("*.py"))
+    assert modules
+    assert not [path for path in modules if named.search(path.read_text())]

@@ -22,7 +22,7 @@ _VERDICT = "verdict.json"
 
 def is_right(case: Case, actual: peers.Arrays, fp16: bool) -> bool:
     # These load TensorFlow, which would count in the peak memory of every child.
-    from tests.detector.helpers import assert_found_again
+    from tests.support.detectors import assert_found_again
     from tests.support.samples import share_of_rows_within
 
     expected, tolerance = case.expected(), 0.02 if fp16 else 0.002

@@ -5,7 +5,7 @@ Each builder returns the tensors that a run should take.
 
 import numpy as np
 
-from tests.analysis.networks import cross_entropy, dense, fed, minimise, mlp
+from tests.support.networks import cross_entropy, dense, fed, minimise, mlp
 from tests.support.twins import conv, tf, weight
 
 

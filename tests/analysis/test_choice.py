@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import tfzoo
-from tests.analysis import more_networks, networks
+from tests.analysis import more_networks
+from tests.support import networks
 from tests.support.twins import conv, convert, legacy_graph, pasted, run, save, tf, v1
 from tfzoo import TfzooError
 from tfzoo.analysis.choice import settle_outputs

@@ -13,8 +13,7 @@ import numpy as np
 import pytest
 
 import tfzoo
-from tests.analysis import networks
-from tests.support import layers
+from tests.support import layers, networks
 from tests.support.twins import X, conv, edited, frozen, image, run, save, tf, v1, weight
 from tfzoo import cli
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.detector.test_comparison import BOXES, CLASSES, COUNT, MASKS, SCORES, detections
+from tests.support.detections import BOXES, CLASSES, COUNT, MASKS, SCORES, detections
 from tfzoo.tasks import registry
 from tfzoo_runtime.comparison import detections as comparison
 from tfzoo_runtime.comparison import values as compare

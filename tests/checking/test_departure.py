@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tfzoo
-from tests.runtime import test_emulated_results as emulated
+from tests.support import emulated
 from tests.support.graphs import needs_toolchain
 from tests.support.twins import conv, convert, frozen, image, save, tf
 from tfzoo.checking.departure import Limit, first_departure

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.release.conftest import STORED
+from tests.support.releases import STORED
 from tfzoo.cli import main
 
 

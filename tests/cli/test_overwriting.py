@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.release.conftest import stored_zoo  # noqa: F401
 from tests.support.tiny import contents
 from tfzoo.cli import main
 from tfzoo.cli.saving import save

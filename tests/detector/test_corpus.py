@@ -4,8 +4,8 @@ import skimage.data
 from PIL import Image
 
 import tfzoo
-from tests.detector.helpers import IMAGE, assert_found_again, fix_named
 from tests.support.corpus import CASES, Case
+from tests.support.detectors import IMAGE, assert_found_again, fix_named
 from tfzoo.graph.serialise import from_graph_def
 from tfzoo.sources.checkpoint.graph_file import read_meta_graph
 from tfzoo.targets.model_optimizer import tool

@@ -4,7 +4,7 @@ import pytest
 
 import tfzoo
 from scripts.samples.detectors.ends import Style
-from tests.detector.helpers import IMAGE, assert_found_again, fix_named, picture
+from tests.support.detectors import IMAGE, assert_found_again, fix_named, picture
 from tfzoo.targets.toolchain import platform_has_toolchain
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.openvino import open_engine

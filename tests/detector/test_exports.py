@@ -9,7 +9,7 @@ import tfzoo
 from scripts.samples.detectors.ends import Style
 from scripts.samples.detectors.training import make_scene
 from scripts.samples.tf1 import legacy_graph, v1
-from tests.detector.helpers import (
+from tests.support.detectors import (
     IMAGE,
     assert_found_again,
     assert_same,

@@ -5,7 +5,7 @@ import pytest
 
 import tfzoo
 from scripts.samples.detectors.ends import BOX_SCALES, Style
-from tests.detector.helpers import IMAGE, assert_found_again, assert_same, picture, sample
+from tests.support.detectors import IMAGE, assert_found_again, assert_same, picture, sample
 from tfzoo.detector.boxes import decode
 from tfzoo.tf import tf
 

@@ -5,7 +5,7 @@ import pytest
 
 import tfzoo
 from scripts.samples.detectors import ends
-from tests.detector.helpers import IMAGE, assert_found_again, fix_named, picture
+from tests.support.detectors import IMAGE, assert_found_again, fix_named, picture
 from tfzoo.tf import tf
 
 STYLE = ends.Style(size=32, loops=False)

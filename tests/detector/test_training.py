@@ -5,7 +5,7 @@ import pytest
 
 import tfzoo
 from scripts.samples.detectors.files import write_training
-from tests.detector.helpers import assert_same, fix_named, picture, sample
+from tests.support.detectors import assert_same, fix_named, picture, sample
 from tfzoo.sources.checkpoint.weights import open_weights
 from tfzoo.tf import tf
 from tfzoo_runtime.errors import TfzooError

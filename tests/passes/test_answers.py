@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.analysis import networks
 from tests.passes.idioms.normalisations import in_place, variables
 from tests.passes.idioms.suite import data, dense, dropout, hidden, scalar
+from tests.support import networks
 from tests.support.twins import convert, frozen, pasted, save, tf, v1, weight
 from tfzoo.compose.composer import Composer
 from tfzoo.graph import op_kinds

@@ -3,7 +3,6 @@
 import pytest
 
 import tfzoo
-from tests.passes.idioms.suite import hidden
 from tests.support.tiny import manifest_in
 from tests.support.twins import convert, image, save, weight
 from tfzoo.pipeline.stages import convert as stage
@@ -11,7 +10,8 @@ from tfzoo.tf import tf
 
 
 def unscaled_dropout():
-    return hidden() * tf.floor(0.5 + tf.random.uniform([6]))
+    rows = tf.compat.v1.placeholder(tf.float32, (None, 6), "rows")
+    return tf.tanh(rows @ weight("kernel", (6, 6))) * tf.floor(0.5 + tf.random.uniform([6]))
 
 
 def test_a_doubt_stops_the_job_before_anything_is_written(tmp_path, monkeypatch):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.release.conftest import STORED
+from tests.support.releases import STORED
 from tfzoo.records.manifest import Failure, Manifest
 
 FILES = sorted(STORED.glob("results/*/*/manifest.json"))

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 import tfzoo
-from tests.release.conftest import STORED
+from tests.support.releases import STORED
 from tfzoo.cli import main
 
 pytestmark = pytest.mark.usefixtures("stored")

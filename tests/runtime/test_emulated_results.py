@@ -7,20 +7,15 @@ import numpy as np
 import pytest
 
 import tfzoo
-from scripts.samples.tf1 import legacy_graph
 from tests.support.corpus import SHARED, Case, assert_matches
-from tests.support.graphs import conv, needs_toolchain, weights
+from tests.support.emulated import SHAPE, convert, padded_average
+from tests.support.graphs import needs_toolchain, weights
 from tfzoo import TfzooError, cli
 from tfzoo.targets import toolchain
 from tfzoo.tf import tf
 
 pytestmark = needs_toolchain
-SHAPE = [1, 12, 14, 3]
 FEEDS = {"x:0": np.random.default_rng(0).random(SHAPE, np.float32)}
-
-
-def padded_average(x):
-    return conv(tf.tanh(tf.nn.avg_pool2d(conv(x) + 1, 3, 1, "SAME")), seed=1)
 
 
 def quantisation_aware(x):
@@ -28,16 +23,6 @@ def quantisation_aware(x):
         x = tf.nn.relu6(tf.nn.conv2d(x, weights(3, 3, x.shape[-1], 8, seed=seed) * 2, 1, "SAME"))
         x = tf.quantization.fake_quant_with_min_max_vars(x, 0.0, 1.5)
     return x
-
-
-def convert(build, folder, *overrides):
-    if not (folder / "graph.pb").exists():
-        with legacy_graph() as graph:
-            tf.identity(build(tf.compat.v1.placeholder(tf.float32, SHAPE, "x")), "y")
-        (folder / "graph.pb").write_bytes(graph.as_graph_def().SerializeToString())
-    settings = ["target=ir_myriad", "model.outputs=[y]", "benchmark.enabled=false", *overrides]
-    places = {"out": folder / "out", "cache": folder / "cache"}
-    return tfzoo.convert(settings, checkpoint=folder / "graph.pb", **places)
 
 
 def test_verification_and_predict_run_the_blob(tmp_path):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.release.conftest import STORED_ZOO
+from tests.support.releases import STORED_ZOO
 from tfzoo import TfzooError
 from tfzoo.config.zoo import GateConfig
 from tfzoo.pipeline import gate

@@ -10,7 +10,6 @@ import pytest
 from PIL import Image
 
 import tfzoo
-from tests.release.conftest import STORED_ZOO, stored_zoo  # noqa: F401
 from tests.support.tiny import contents
 from tests.zoo.test_zoo import MODEL, served, train  # noqa: F401
 from tfzoo.cli import main

@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.release.conftest import STORED
 from tests.support import tiny
+from tests.support.releases import STORED
 from tests.support.tiny import QUICK, command, contents, manifest_in, write_model
 from tfzoo import TfzooError
 from tfzoo.compose.composer import Composer

@@ -17,7 +17,7 @@ from PIL import Image
 
 import tfzoo
 from scripts.samples.tf1 import legacy_graph, v1
-from tests.release.conftest import STORED
+from tests.support.releases import STORED
 from tests.support.tiny import contents, manifest_in
 from tfzoo.cli import main
 from tfzoo.pipeline import isolation, runner

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.support.graphs import Net, assert_close, conv, needs_toolchain, weights
-from tests.targets.myriad.idioms import SHAPE, instance_norm
+from tests.support.myriad_layers import SHAPE, instance_norm
 from tfzoo.config.model import InputConfig
 from tfzoo.config.schema import Config
 from tfzoo.lowering.myriad import calibration

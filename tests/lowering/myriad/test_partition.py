@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tests.support.graphs import Net, assert_close, conv, weights
-from tests.targets.myriad.idioms import ON_DEVICE, SHAPE, after_convolution, v1
+from tests.support.myriad_layers import ON_DEVICE, SHAPE, after_convolution, v1
 from tfzoo.tf import tf
 from tfzoo_runtime.errors import TfzooError
 

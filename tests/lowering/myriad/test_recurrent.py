@@ -8,10 +8,10 @@ import pytest
 
 import tfzoo
 from scripts.samples.tf1 import legacy_graph
+from tests.support import recurrent
 from tests.support.corpus import assert_matches
 from tests.support.graphs import Net, assert_close, needs_toolchain
-from tests.targets.myriad import recurrent
-from tests.targets.myriad.recurrent import bidirectional, dynamic_rnn, gru, lstm, v1
+from tests.support.recurrent import bidirectional, dynamic_rnn, gru, lstm, v1
 from tfzoo.lowering.myriad import loops
 from tfzoo.tf import tf
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.support.graphs import Net, conv, weights
-from tests.targets.myriad.idioms import ON_DEVICE, ON_HOST, SHAPE, after_convolution, pad, v1
+from tests.support.myriad_layers import ON_DEVICE, ON_HOST, SHAPE, after_convolution, pad, v1
 from tfzoo.tf import tf
 from tfzoo_runtime.errors import TfzooError
 

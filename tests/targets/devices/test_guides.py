@@ -11,8 +11,8 @@ import pytest
 from PIL import Image
 
 import tfzoo
-from tests.detector.helpers import IMAGE as IMAGE_TENSOR
-from tests.detector.helpers import picture
+from tests.support.detectors import IMAGE as IMAGE_TENSOR
+from tests.support.detectors import picture
 from tests.targets.devices.models import (
     CLASSES,
     MEAN,

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.graphs import Net, assert_close, conv, needs_toolchain, weights
-from tests.targets.myriad.idioms import ON_DEVICE, SHAPE, after_convolution
+from tests.support.myriad_layers import ON_DEVICE, SHAPE, after_convolution
 from tfzoo.lowering.myriad import support
 from tfzoo.storage import paths
 from tfzoo.targets import toolchain

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.graphs import Net, assert_close, conv
-from tests.targets.myriad.idioms import SHAPE
+from tests.support.myriad_layers import SHAPE
 from tfzoo.storage import paths
 from tfzoo.targets.toolchain import Toolchain
 from tfzoo.tf import tf

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support.graphs import Net, assert_close, needs_toolchain
-from tests.targets.myriad.idioms import ON_DEVICE, ON_HOST, SHAPE, after_convolution
+from tests.support.myriad_layers import ON_DEVICE, ON_HOST, SHAPE, after_convolution
 from tfzoo.targets.myriad.compiler import COMPILER
 from tfzoo.targets.toolchain import Toolchain
 

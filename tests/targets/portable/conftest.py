@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 import tfzoo
-from tests.detector.conftest import convert, export
+from tests.support.detector_fixtures import convert, export
 from tfzoo.tf import tf
 
 __all__ = ["convert", "export"]

@@ -6,7 +6,7 @@ from ai_edge_litert.interpreter import Interpreter
 
 import tfzoo
 from scripts.samples.detectors.ends import Style
-from tests.detector.helpers import IMAGE, assert_same, picture
+from tests.support.detectors import IMAGE, assert_same, picture
 from tests.targets.portable.helpers import onnx_ops, tflite_ops, v1, verdict
 from tfzoo.cli import main
 from tfzoo.detector.reading.suppression import Settings
