@@ -15,6 +15,7 @@ from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.match import skip
 from tfzoo.graph.shapes import recorded_shape
 from tfzoo.graph.statistics import in_training_mode
+from tfzoo.graph.trial import moved_operand
 
 
 class Evidence(IntEnum):
@@ -320,7 +321,7 @@ def _batch_behind(tensor: Tensor) -> Tensor | None:
     piece = skip(tensor, LAYOUT | ACTIVATIONS)
     if piece.op not in SLICES:
         return None
-    whole = piece.inputs[1 if piece.op == "Split" else 0]
+    whole = moved_operand(piece.node)
     if piece.op == "Unpack":
         return None if piece.node.attr("axis") else whole
     sizes, own = recorded_shape(whole), recorded_shape(piece)

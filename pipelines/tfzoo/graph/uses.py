@@ -21,8 +21,8 @@ _MOVES_FIRST_INPUT = (
 )
 _MOVES_ANY_INPUT = op_kinds.MERGES | op_kinds.named("Pack ConcatV2")
 _LOOKUPS = op_kinds.named("Gather GatherV2 ResourceGather")
-_ARRAY_WRITES = op_kinds.named("TensorArrayWriteV3 TensorArrayScatterV3")
-_ARRAY_READS = op_kinds.named("TensorArrayReadV3 TensorArrayGatherV3")
+ARRAY_WRITES = op_kinds.named("TensorArrayWriteV3 TensorArrayScatterV3")
+ARRAY_READS = op_kinds.named("TensorArrayReadV3 TensorArrayGatherV3")
 
 
 class Use(NamedTuple):
@@ -79,7 +79,7 @@ def _moved_to(graph: Graph, node: Node, operand: int) -> list[Tensor] | None:
         return [node.out(port) for port in range(node.attr("num") or node.attr("num_split"))]
     if (node.op, operand) == ("SparseFillEmptyRows", 1):
         return [node.out(1)]
-    if node.op in _ARRAY_WRITES and operand == 2:
+    if node.op in ARRAY_WRITES and operand == 2:
         array = skip(node.inputs[0], op_kinds.CARRIERS)
-        return [use.node.out() for use in uses(graph, array) if use.node.op in _ARRAY_READS]
+        return [use.node.out() for use in uses(graph, array) if use.node.op in ARRAY_READS]
     return None

@@ -9,6 +9,7 @@ from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.interpreter import Interpreter
 from tfzoo.graph.match import skip
 from tfzoo.graph.shapes import fed_shape
+from tfzoo.graph.uses import ARRAY_READS, ARRAY_WRITES
 
 _KEEPS_VALUES = (
     op_kinds.CARRIERS
@@ -17,8 +18,6 @@ _KEEPS_VALUES = (
 )
 _MOVES_VALUES = op_kinds.RESHAPES | op_kinds.named("Transpose Slice StridedSlice Unpack")
 _ARITHMETIC = op_kinds.ADDS | op_kinds.DIVISIONS | op_kinds.named("Sub Mul BiasAdd")
-_ARRAY_READS = op_kinds.named("TensorArrayReadV3 TensorArrayGatherV3")
-_ARRAY_WRITES = op_kinds.named("TensorArrayWriteV3 TensorArrayScatterV3")
 _COMPARISONS = op_kinds.named("Less LessEqual Greater GreaterEqual")
 _MOST_STEPS = 60  # no preparation of an input is longer
 
@@ -53,7 +52,7 @@ class ChannelTracer:
             return self.channels(node.inputs[0], count, steps)
         if node.op == "IdentityN":
             return self.channels(node.inputs[tensor.port], count, steps)
-        if node.op in _ARRAY_READS:
+        if node.op in ARRAY_READS:
             written = self._written(node)
             return self.channels(written[0], count, steps) if len(written) == 1 else None
         if node.op in _ARITHMETIC:
@@ -155,7 +154,7 @@ class ChannelTracer:
         """Returns what goes into the TensorArray that this node reads, as in `tf.map_fn`."""
         array = skip(read.inputs[0], op_kinds.CARRIERS).node
         handles = self._graph.descendants([array], through=lambda n: n.op in op_kinds.CARRIERS)
-        writes = {r for node in handles for r in node.readers if r.op in _ARRAY_WRITES}
+        writes = {r for node in handles for r in node.readers if r.op in ARRAY_WRITES}
         return [w.inputs[2] for w in writes if skip(w.inputs[0], op_kinds.CARRIERS).node is array]
 
 

@@ -5,7 +5,7 @@ tiny as a share of the output, and so no check of a blob against its peak would 
 network such a loss shows at the output, and the check of the blob traces it to its layer.
 """
 
-from tfzoo.graph.openvino import Node, consumers, is_float, kind, variable_inputs
+from tfzoo.graph.openvino import Node, is_float, kind, users, variable_inputs
 from tfzoo.lowering.myriad import support
 from tfzoo.lowering.myriad.partition import Part, Placement
 from tfzoo.lowering.myriad.ranges import Peaks
@@ -41,6 +41,6 @@ def _carries(node: Node) -> bool:
 
 def _to_an_output(node: Node) -> list[Node]:
     """Returns the node and those that carry its result to an output or an argmax, if any do."""
-    readers = [reader for value in node.outputs() for reader in consumers(value)]
+    readers = users(node)
     later = [each for reader in filter(_carries, readers) for each in _to_an_output(reader)]
     return [node, *later] if later or {"Result", "TopK"} & set(map(kind, readers)) else []

@@ -1,6 +1,6 @@
 """Reads one `tf.while_loop` out of its Enter, Merge, Switch and Exit nodes."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.contexts import Contexts, is_loop_merge
@@ -54,18 +54,14 @@ def loops_with_layers(graph: Graph, roots: Sequence[Tensor]) -> list[LoopFrame]:
 
 def initial(variable: Node) -> Tensor:
     """Returns the outer tensor with which a loop's variable starts."""
-    return _through(variable.inputs, lambda op: op in op_kinds.ENTERS)
+    return next(t for t in variable.inputs if t.op in op_kinds.ENTERS).inputs[0]
 
 
 def following(variable: Node) -> Tensor:
     """Returns the value that a loop's variable has in the next iteration."""
-    return _through(variable.inputs, lambda op: op in op_kinds.BACK_EDGES)
+    return next(t for t in variable.inputs if t.op in op_kinds.BACK_EDGES).inputs[0]
 
 
 def carrier_of(tensor: Tensor) -> Node:
     """Returns the node that makes the value, wherever it is then passed on."""
     return skip(tensor, op_kinds.IDENTITIES | op_kinds.SWITCHES).node
-
-
-def _through(tensors: Iterable[Tensor], wanted: Callable[[str], bool]) -> Tensor:
-    return next(tensor for tensor in tensors if wanted(tensor.op)).inputs[0]

@@ -3,7 +3,7 @@
 An old array's handle is a string, and its first flow is a constant. The third version gives both.
 """
 
-from tfzoo.graph import DType, Graph, Node, Tensor, op_kinds
+from tfzoo.graph import DType, Graph, Node, op_kinds
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.terms import Term
 from tfzoo.passes.base import Pass, Phase, Report
@@ -68,12 +68,8 @@ def _modernise_use(graph: Graph, node: Node) -> None:
     add = Builder(graph, node.name, beside=rest[-1])
     if use == "Pack":
         count = add("TensorArraySizeV3", handle, *rest)
-        use, rest = "Gather", [_all_places(add, count), *rest]
+        use, rest = "Gather", [add("Range", 0, count, 1), *rest]
     elif use == "Unpack":
         rows = Term(add, rest[0]).shape[0].tensor
-        use, rest = "Scatter", [_all_places(add, rows), *rest]
+        use, rest = "Scatter", [add("Range", 0, rows, 1), *rest]
     graph.become(node, f"TensorArray{use}V3", [handle, *rest], **node.attrs)
-
-
-def _all_places(add: Builder, count: Tensor) -> Tensor:
-    return add("Range", 0, count, 1)

@@ -58,12 +58,6 @@ class Draws(NamedTuple):
     has_mask: bool  # some of them drop values, where others add noise
 
 
-class _Deterministic(NamedTuple):
-    """The tensors that get through at a value of the rate that leaves nothing to chance."""
-
-    passed: list[Tensor]
-
-
 class Rates:
     """Examines the `settings`: the placeholders on a path that are too small to be data."""
 
@@ -86,7 +80,7 @@ class Rates:
         at_zero, at_one = (self._try(setting, value) for value in (0.0, 1.0))
         if at_zero is None or at_one is None:
             return None if at_zero is at_one else Rate(float(at_zero is None))
-        sides = (at_zero.passed, at_one.passed)
+        sides = (at_zero, at_one)
         own = models_own(*(next(iter(side), None) for side in sides))
         if own is None:
             return None
@@ -136,8 +130,8 @@ class Rates:
     def _conditionals(self) -> dict[Tensor, list[Conditional]]:
         return conditionals(self._path)
 
-    def _try(self, setting: Node, value: float) -> _Deterministic | None:
-        """Returns None unless the setting governs draws, and with this value they are idle."""
+    def _try(self, setting: Node, value: float) -> list[Tensor] | None:
+        """Returns what gets through, if the setting governs draws and this value idles them."""
         randomness = self._randomness(setting, value)
         injections = self._injections(randomness, setting)
         passed = []
@@ -147,7 +141,7 @@ class Rates:
             if is_kept(self._draft, sources) or not np.isfinite(values).all() or np.ptp(values):
                 return None
             passed.append(self._passed(drawn, reader, bool(values[0])))
-        return _Deterministic(list(filter(None, passed))) if injections else None
+        return list(filter(None, passed)) if injections else None
 
     def _injections(self, randomness: Randomness, setting: Node) -> list[tuple[Tensor, Node]]:
         """Returns the drawn tensors that the setting governs, each with an op that reads it.

@@ -16,7 +16,6 @@ from tfzoo.targets.onnx.writer import FILE, WEIGHTS_FILE, check
 from tfzoo_runtime.onnx import as_file_takes, import_runtime
 
 _TOOL = "ONNX Runtime"
-_LAYERS = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 _JOINTS = (
     *("Relu", "Clip", "LeakyRelu", "Sigmoid", "Add", "Mul", "Concat", "Pad", "Resize"),
     *("MaxPool", "AveragePool", "GlobalAveragePool"),
@@ -59,7 +58,7 @@ class OnnxQuantiser(Quantiser):
                 self._path,
                 folder / FILE,
                 _Reader(samples),
-                op_types_to_quantize=[*_LAYERS, *_JOINTS],
+                op_types_to_quantize=[*shields.LAYERS, *_JOINTS],
                 nodes_to_quantize=sorted(self.network.with_joints(layers)),
                 per_channel=True,
                 reduce_range=True,  # without VNNI, an x86 CPU overflows on weights of 8 full bits
@@ -79,7 +78,7 @@ def _steps(graph: onnx.GraphProto) -> list[Step]:
     makers = {name: node.name for node in graph.node for name in node.output}
 
     def role(node: onnx.NodeProto) -> StepRole:
-        if node.op_type in _LAYERS and node.input[1] in constants:
+        if node.op_type in shields.LAYERS and node.input[1] in constants:
             return StepRole.LAYER
         return StepRole.JOINT if node.op_type in _JOINTS else StepRole.OTHER
 

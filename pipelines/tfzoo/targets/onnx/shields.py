@@ -6,7 +6,7 @@ one range for all channels. A Clip without limits changes no value, and hides th
 
 import onnx
 
-_LAYERS = ("Conv", "ConvTranspose", "Gemm", "MatMul")
+LAYERS = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 # It looks through these.
 _MOVES = ("Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Slice", "MaxPool")
 
@@ -20,7 +20,7 @@ def add(graph: onnx.GraphProto) -> bool:
         follows_rounding = not rounded.isdisjoint(node.input[:1])
         if node.op_type == "DequantizeLinear" or (follows_rounding and node.op_type in _MOVES):
             rounded.add(node.output[0])
-        elif follows_rounding and node.op_type in _LAYERS and node.input[1] in constants:
+        elif follows_rounding and node.op_type in LAYERS and node.input[1] in constants:
             name = f"{node.name}/in_float"
             shields.append((place, onnx.helper.make_node("Clip", node.input[:1], [name], name)))
             node.input[0] = name

@@ -11,8 +11,8 @@ import numpy as np
 from tfzoo.detector.reading.stages import DetectorStage
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
+from tfzoo.graph.tensor_arrays import is_array_op
 from tfzoo.graph.walk import reachable
-from tfzoo.lowering.recurrence.arrays import is_array_op
 
 _FINITE = 1e9  # an infinite box would turn the zero that is added into NaN
 
