@@ -72,12 +72,18 @@ class ModelConfig:
     """A `.meta`, `.pb` or `.pbtxt` file, a SavedModel, or a Keras model or its `.json`, to use in
     place of the checkpoint's graph. It is also looked for beside the checkpoint. A frozen graph
     takes the checkpoint's weights, by name."""
+    code: str | None = None
+    """`FILE.py:function`, which takes no argument and returns the Keras model that the checkpoint's
+    weights go into. It runs in a process of its own. Only this key runs code."""
     signature: str | None = None
     """Picks one of a [TensorFlow 2 SavedModel's](tensorflow-2.md) signatures. By default it is
     `serving_default`, or the only one."""
     bilinear_upsampling: list[str] | None = None
     """The `UpSampling2D` layers that are bilinear, for a Keras file of TensorFlow 1.13 or 1.14,
     which does not record that. An empty list says that all repeat the nearest pixel."""
+    lambda_tensorflow: Literal[1, 2] | None = None
+    """The TensorFlow whose functions a Keras file's `Lambda` layers mean. By default the file's
+    release of Keras tells, or it is a [doubt](doubts.md) where that matters."""
     trust_installed_keras: bool = False
     """Accept how the installed Keras computes the few layers that changed since the release that
     saved the file. Otherwise they are a [doubt](doubts.md)."""

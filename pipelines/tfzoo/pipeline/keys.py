@@ -9,6 +9,7 @@ from tfzoo.config.schema import Config
 from tfzoo.pipeline.stages.definitions import CHAIN_OF_KEYS, FREEZE, Stage
 from tfzoo.pipeline.versions import code_digest, tool_versions
 from tfzoo.sources.checkpoint.locate import Source
+from tfzoo.sources.code_files import files_of
 from tfzoo.storage.cache import Cache, fingerprint
 
 
@@ -16,6 +17,8 @@ def cache_keys(config: Config, source: Source, cache: Cache) -> dict[Stage, str]
     """Returns a chain of keys, so that a change redoes one stage and all that follow it."""
     roles = [path and Path(path).name for path in (source.graph, source.weights)]
     content = sorted((file.name, cache.digest(file)) for file in source.files)
+    code = files_of(config.model.code) if config.model.code else []
+    content += [(file.name, cache.digest(file)) for file in code]
     key = fingerprint([roles, content, code_digest(), tool_versions()])
     keys = {}
     for stage in CHAIN_OF_KEYS:

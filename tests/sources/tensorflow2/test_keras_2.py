@@ -60,7 +60,7 @@ def test_weights_find_their_description(saved_by, release):
 def test_weights_with_a_whole_model_as_their_graph(saved_by, tmp_path):
     old, new = saved_by("keras-2.2.4"), saved_by("keras-2.0.8")
     weights = copied(new, "nested.weights.hdf5", tmp_path / "best.h5")
-    with pytest.raises(TfzooError, match=r"but not its layers.*model\.graph"):
+    with pytest.raises(TfzooError, match=r"(?s)but not its layers.*model\.graph"):
         read(weights)
     model = read_with_graph(weights, old / "nested.h5")
     assert_computes(model, *recorded(new, "nested"))

@@ -117,7 +117,7 @@ def softer(x):
 )
 def test_code_is_refused_by_name(tmp_path, layer, named, suffix):
     keras.Sequential([keras.Input((3, 2)), layer()]).save(tmp_path / f"model{suffix}")
-    with pytest.raises(TfzooError, match=f"{named}.*SavedModel"):
+    with pytest.raises(TfzooError, match=f"(?s){named}.*model.code.*SavedModel"):
         read(tmp_path)
 
 

@@ -100,7 +100,7 @@ def test_without_a_signature_the_function_that_does_not_train_is_taken(tmp_path)
 
 def test_a_checkpoint_takes_its_graph_from_a_saved_model(tmp_path):
     tf.train.Checkpoint(step=tf.Variable(3), model=Affine(7)).save(str(tmp_path / "run/ckpt"))
-    with pytest.raises(TfzooError, match=r"holds no graph.*model\.graph"):
+    with pytest.raises(TfzooError, match=r"(?s)holds no graph.*model\.graph"):
         read(tmp_path / "run")
     assert tfzoo.inspect(tmp_path / "run").parameters == 6
     graph = saved(tmp_path / "saved")

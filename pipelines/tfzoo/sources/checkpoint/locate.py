@@ -20,6 +20,7 @@ from tfzoo.sources.checkpoint.prefixes import (
     stem_of,
     weight_files,
 )
+from tfzoo.sources.checkpoint.tensorflow_js_files import all_shards, is_tensorflow_js
 from tfzoo.storage.files import real_path
 from tfzoo_runtime.errors import TfzooError, did_you_mean
 
@@ -72,6 +73,8 @@ class Source:
     def files(self) -> list[Path]:
         """These are all the files whose content can change the result."""
         weights = [] if self.weights is None else weight_files(self.weights)
+        if self.graph and not weights and is_tensorflow_js(self.graph):
+            weights = all_shards(self.graph)
         return [*([self.graph] if self.graph else []), *weights, *self.side_files]
 
 
@@ -120,7 +123,7 @@ def _from_file(path: Path) -> Source:
             return _chosen(prefixes, path.parent) if prefixes else _in_folder(path.parent)
         if path.name in _SAVED_MODELS:
             return _saved_model(path)
-        if keras_files.is_keras_file(path):
+        if keras_files.is_keras_file(path) or is_tensorflow_js(path):
             return _keras_model(path)
     prefix, known = prefix_of(path), checkpoints_in(path.parent)
     if prefix in known:
@@ -276,6 +279,7 @@ def _keras_model(path: Path) -> Source:
 
 def _keras_model_in(folder: Path) -> Source | None:
     found = [path for path in files_in(folder) if keras_files.is_keras_file(path)]
+    found = found or [path for path in files_in(folder) if is_tensorflow_js(path)]
     if len(found) > 1:
         raise steps.ambiguous(folder, [str(path) for path in found])
     return _keras_model(found[0]) if found else None

@@ -99,6 +99,12 @@ def match(
     return max([fitting(_by_name(objects, saved)), *(keys for _, keys in trials)], key=len)
 
 
+def paths_of_models(weights: Weights) -> list[str]:
+    """Returns the paths of the checkpoint's objects that could be a model, one for each."""
+    roots = _roots(_checkpoint_objects(weights))
+    return list({place: path for path, place in reversed(roots.items())}.values())[::-1]
+
+
 def keys_by_name(weights: Weights) -> dict[str, str]:
     """Returns the key of each variable that has a name of its own."""
     return _named_keys(_checkpoint_objects(weights))

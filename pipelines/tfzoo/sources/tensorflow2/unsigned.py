@@ -16,14 +16,19 @@ def sign_functions(meta: Any, variables: Mapping[int, str]) -> None:
         if node.HasField("constant")
     }
     namer = Namer(meta)
-    for child in saved.nodes[0].children:
+    children = [(each.local_name, saved.nodes[each.node_id]) for each in saved.nodes[0].children]
+    for own_name, node in [("__call__", saved.nodes[0]), *children]:  # the root may be a function
+        names = [
+            *node.function.concrete_functions,
+            node.bare_concrete_function.concrete_function_name,
+        ]
         traces = [
             (library[name], saved.concrete_functions[name])
-            for name in saved.nodes[child.node_id].function.concrete_functions
-            if _is_for_inference(saved.concrete_functions[name], captured)
+            for name in names
+            if name and _is_for_inference(saved.concrete_functions[name], captured)
         ]
         for number, (function, trace) in enumerate(traces):
-            key = child.local_name + (f"_{number}" if number else "")
+            key = own_name + (f"_{number}" if number else "")
             operands = [captured[place] for place in trace.bound_inputs]
             _sign(meta.signature_def[key], namer, function, trace, operands)
 

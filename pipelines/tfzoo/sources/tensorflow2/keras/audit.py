@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from tfzoo.sources.tensorflow2.keras import catalogue
-from tfzoo.sources.tensorflow2.keras.stored import Description, Json, dicts_in
+from tfzoo.sources.code_files import HOW_TO_GIVE_CODE
+from tfzoo.sources.tensorflow2.keras import catalogue, extra_layers
+from tfzoo.sources.tensorflow2.keras.lambdas.layers import objection
+from tfzoo.sources.tensorflow2.keras.stored import Description, Json
 from tfzoo_runtime.errors import TfzooError, listing
 
 _ONLY_FOR_TRAINING = re.compile(r".*_(initializer|regularizer|constraint)|compile_config")
@@ -12,11 +14,6 @@ _HALF_PRECISION = ("mixed_float16", "mixed_bfloat16", "float16", "bfloat16")
 _VALUES = (
     *("__keras_tensor__", "__tensor__", "__numpy__", "__tuple__", "__slice__", "__ellipsis__"),
     *("__bytes__", "TensorShape"),
-)
-_VOCABULARIES = ("TextVectorization", "StringLookup", "IntegerLookup")
-_EXPORT = (
-    "Load the model with the code that made it, export a SavedModel (model.export, or "
-    "tf.saved_model.save), and convert that."
 )
 _OWN_MODULE = re.compile(r"(builtins|keras|tensorflow)\b")
 _POLICIES = ("DTypePolicy", "FloatDTypePolicy", "Policy")
@@ -32,7 +29,9 @@ def for_inference(value: Json) -> Json:
     for key, item in value.items():
         if key == "dtype" and isinstance(item, dict) and item.get("class_name") in _POLICIES:
             item = item["config"]["name"]
-        if key == "dtype" and item in _HALF_PRECISION and "trainable" in value:
+        if key in ("function", "arguments"):  # a Lambda's, whose keys are its author's
+            kept[key] = item
+        elif key == "dtype" and item in _HALF_PRECISION and "trainable" in value:
             kept[key] = "float32"
         elif not _ONLY_FOR_TRAINING.fullmatch(key):
             kept[key] = for_inference(item)
@@ -47,15 +46,9 @@ def require_known(source: Description, file_name: str) -> None:
         )
     if strangers := list(dict.fromkeys(_strangers(source.model, "", source.release))):
         raise TfzooError(
-            f"{file_name} needs Python code, and tfzoo runs none from a file: "
-            f"{listing(strangers, 6)}. {_EXPORT}"
-        )
-    if found := [
-        each for each in dicts_in(source.model) if each.get("class_name") in _VOCABULARIES
-    ]:
-        raise TfzooError(
-            f"{file_name} has the {found[0]['class_name']} layer {found[0]['config']['name']}, "
-            f"whose vocabulary is read only from a SavedModel. {_EXPORT}"
+            f"{file_name} needs Python code, and tfzoo runs none from a model's file: "
+            f"{listing(strangers, 6)}. {HOW_TO_GIVE_CODE}Or export a SavedModel (model.export, or "
+            "tf.saved_model.save), and convert that."
         )
 
 
@@ -74,10 +67,15 @@ def _strangers(value: Json, layer: str, release: tuple[int, ...]) -> Iterator[st
         return
     if kind is not None and kind not in _VALUES:
         layer = config.get("name", layer) if isinstance(config, dict) else layer
-        if kind in ("Lambda", "__lambda__"):
-            yield f"the Lambda layer {layer}"
+        if kind == "Lambda" and isinstance(config, dict):
+            if reason := objection(config):
+                yield f"the Lambda layer {layer} (which {reason})"
+            # Its own settings never reach Keras, but the arguments of its calls do.
+            value = {key: item for key, item in value.items() if key != "config"}
+        elif kind == "__lambda__":
+            yield f"a lambda in {layer}"
             return
-        if not catalogue.is_known(value):
+        elif not (catalogue.is_known(value) or extra_layers.is_one(value)):
             yield f"the custom object {kind}" + (f" ({layer})" if layer else "")
             return
     for key, item in value.items():

@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from tfzoo.sources.tensorflow2.keras import catalogue, older_releases
+from tfzoo.sources.tensorflow2.keras import catalogue, extra_layers, older_releases
 from tfzoo.sources.tensorflow2.keras.catalogue import keras
-from tfzoo.sources.tensorflow2.keras.stored import Description, Json
+from tfzoo.sources.tensorflow2.keras.stored import Description, Json, plain
 from tfzoo_runtime.errors import TfzooError
 
 _INNER_LAYERS = ("layer", "backward_layer", "cell", "cells")
@@ -49,7 +47,8 @@ def make_layer(described: Json, source: Description, make_inner: Callable[[Json]
             config[key] = list(map(make_inner, inner)) if key == "cells" else make_inner(inner)
     # Bidirectional copies its layer through JSON, and then has to find the activation by name.
     with keras.saving.custom_object_scope(catalogue.OWN_ACTIVATIONS):
-        layer = catalogue.layer_class(described)(**config)
+        made_by = extra_layers.classes(keras).get(kind) or catalogue.layer_class(described)
+        layer = made_by(**config)
     if major < 3:
         older_releases.restore_behaviour(layer, source)
     return layer
@@ -57,26 +56,6 @@ def make_layer(described: Json, source: Description, make_inner: Callable[[Json]
 
 def safe_name(name: str) -> str:
     return name.replace("/", ".")  # Keras 3 forbids the slash
-
-
-def plain(value: Json) -> Any:
-    """Returns the Python value that Keras has wrapped for JSON."""
-    if isinstance(value, list):
-        return [plain(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    kind, config = value.get("class_name"), value.get("config", {})
-    if kind == "__tuple__":
-        return tuple(plain(value["items"] if "items" in value else config["value"]))
-    if kind == "__slice__":
-        return slice(*(plain(config[part]) for part in ("start", "stop", "step")))
-    if kind == "__ellipsis__":
-        return Ellipsis
-    if kind in ("__numpy__", "__tensor__"):
-        return np.array(config["value"], config["dtype"])
-    if kind == "TensorShape" or value.get("type") == "ndarray":
-        return value.get("items", value.get("value"))
-    return value if kind else {key: plain(item) for key, item in value.items()}
 
 
 def _is_function(value: Json) -> bool:

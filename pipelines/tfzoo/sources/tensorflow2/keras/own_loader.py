@@ -20,7 +20,7 @@ from tfzoo.sources.checkpoint import protos
 from tfzoo.sources.checkpoint.files import head
 from tfzoo.sources.checkpoint.keras_files import HDF5_MAGIC
 from tfzoo.sources.tensorflow2.contents import NoIndependentGraph, OwnLoader
-from tfzoo.sources.tensorflow2.keras import older_releases, tracing
+from tfzoo.sources.tensorflow2.keras import extra_layers, older_releases, tracing
 from tfzoo.sources.tensorflow2.keras.catalogue import keras
 from tfzoo.sources.tensorflow2.keras.stored import Description
 from tfzoo.sources.tensorflow2.keras.training_calls import TrainingCalls
@@ -30,7 +30,7 @@ from tfzoo_runtime.tf import require_harmless_nodes, tf
 
 _KERAS_2 = "tf_keras"
 _MOST_BYTES = 2**30  # the weights pass through a protobuf, which holds 2 GiB
-_COMPLAINTS = (ValueError, TypeError, LookupError, AttributeError, RuntimeError, AssertionError)
+COMPLAINTS = (ValueError, TypeError, LookupError, AttributeError, RuntimeError, AssertionError)
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ class KerasFile:
     config: ModelConfig
     calls: TrainingCalls
     keys: Mapping[str, str]  # by tensor
+    obstacles: Mapping[str, bool]  # reasons why Keras cannot give the reference, and if they hold
 
     def own_loader(self) -> OwnLoader:
         is_old = self.source.release < (3,)
@@ -58,7 +59,7 @@ class KerasFile:
                 model = self._loaded()
                 self.calls.settle(model, in_plain_ops=False)
                 return self._frozen(model, inputs, outputs)
-        except (*_COMPLAINTS, OSError, tf.errors.OpError) as error:
+        except (*COMPLAINTS, OSError, tf.errors.OpError) as error:
             raise NoIndependentGraph(
                 f"Keras's own loader fails on the file ({type(error).__name__})"
             ) from error
@@ -68,7 +69,7 @@ class KerasFile:
         is_old = source.release < (3,)
         obstacles = {
             "model.constants changes the model": config.constants,
-            "the model is random": self.calls.kept,
+            **self.obstacles,
             "the model keeps state": source.has_setting("stateful"),
             "its weights pass 1 GiB": self.weights.stat().st_size > _MOST_BYTES,
             f"no Keras of today computes as Keras {source.version} did": is_old
@@ -82,13 +83,16 @@ class KerasFile:
         is_old = self.source.release < (3,)
         library = import_module(_KERAS_2) if is_old else keras
         described = json.dumps(self.source.model)
-        if self.is_legacy and "module" not in self.source.model:
-            with tempfile.TemporaryDirectory() as scratch:
-                self._write_whole_model(whole := Path(scratch, "model.h5"), described)
-                model = library.models.load_model(whole, compile=False, safe_mode=True)
-        else:
-            model = library.utils.deserialize_keras_object(json.loads(described), safe_mode=True)
-            load_with_keras(model, self.weights, is_legacy=self.is_legacy)
+        with library.utils.custom_object_scope(extra_layers.classes(library)):
+            if self.is_legacy and "module" not in self.source.model:
+                with tempfile.TemporaryDirectory() as scratch:
+                    self._write_whole_model(whole := Path(scratch, "model.h5"), described)
+                    model = library.models.load_model(whole, compile=False, safe_mode=True)
+            else:
+                model = library.utils.deserialize_keras_object(
+                    json.loads(described), safe_mode=True
+                )
+                load_with_keras(model, self.weights, is_legacy=self.is_legacy)
         if not is_old:
             older_releases.hand_masks_on(model, self.source)
         return model

@@ -9,8 +9,6 @@ from tfzoo_runtime.tf import tf
 
 
 def use_plain_ops(layer: Any) -> None:
-    if hasattr(layer, "use_cudnn"):  # else a machine with a GPU would trace another graph
-        layer.use_cudnn = False
     if isinstance(layer, keras.layers.TimeDistributed):
         own = layer.call  # in training, a batch norm inside it takes each step's own statistics
         layer.call = lambda inputs, training=None, mask=None: (

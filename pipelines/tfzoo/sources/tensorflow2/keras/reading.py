@@ -9,11 +9,23 @@ from pathlib import Path
 from typing import Any
 
 from tfzoo.config.model import ModelConfig
+from tfzoo.sources.checkpoint.tensorflow_js_files import is_tensorflow_js
+from tfzoo.sources.code_files import HOW_TO_GIVE_CODE
 from tfzoo.sources.tensorflow2.contents import Contents
-from tfzoo.sources.tensorflow2.keras import audit, older_releases, weights, wiring
+from tfzoo.sources.tensorflow2.keras import (
+    audit,
+    extra_layers,
+    of_tensorflow_js,
+    older_releases,
+    vocabularies,
+    weights,
+    wiring,
+)
 from tfzoo.sources.tensorflow2.keras.catalogue import keras
+from tfzoo.sources.tensorflow2.keras.lambdas.layers import Lambdas
+from tfzoo.sources.tensorflow2.keras.lambdas.marshalled import Unreadable
 from tfzoo.sources.tensorflow2.keras.layers import safe_name
-from tfzoo.sources.tensorflow2.keras.own_loader import KerasFile, load_with_keras
+from tfzoo.sources.tensorflow2.keras.own_loader import COMPLAINTS, KerasFile, load_with_keras
 from tfzoo.sources.tensorflow2.keras.stored import (
     Description,
     Stored,
@@ -24,23 +36,31 @@ from tfzoo.sources.tensorflow2.keras.stored import (
 from tfzoo.sources.tensorflow2.keras.tracing import trace
 from tfzoo.sources.tensorflow2.keras.training_calls import TrainingCalls
 from tfzoo.sources.tensorflow2.naming import SERVING
-from tfzoo_runtime.errors import TfzooError, debugging
+from tfzoo_runtime.errors import TfzooError, debugging, listing
+
+_COMPLAINTS = (*COMPLAINTS, ArithmeticError, Unreadable)
 
 
 def read_keras(graph: Path, weights_file: str | None, config: ModelConfig) -> Contents:
-    source = read_description(graph)
-    if weights_file is None and graph.suffix == ".json":
+    is_web = is_tensorflow_js(graph)
+    source = of_tensorflow_js.read_description(graph) if is_web else read_description(graph)
+    if weights_file is None and graph.suffix == ".json" and not is_web:
         raise TfzooError(
             f"{graph} describes layers, but has no weights. Give the weights' file as checkpoint=, "
             "and this one as model.graph."
         )
     if keras.backend.backend() != "tensorflow":
         raise TfzooError("Keras is set up for another back end. Set KERAS_BACKEND=tensorflow.")
-    with _explained(graph):
+    with _explained(graph), keras.saving.custom_object_scope(extra_layers.classes(keras)):
         source = replace(source, model=audit.for_inference(source.model))
         audit.require_known(source, graph.name)
         file = Path(weights_file or graph)
-        stored, calls = read_weights(file), TrainingCalls(source, config)
+        lambdas = Lambdas(source, config)
+        extra_layers.point_at_them(source.model)
+        vocabularies.fill_in(source, graph)
+        is_web = is_web and weights_file is None
+        stored = of_tensorflow_js.read_weights(file, source) if is_web else read_weights(file)
+        calls = TrainingCalls(source, config)
         model = _loaded(source, file, stored, config)
         older_releases.hand_masks_on(model, source)
         older_releases.settle_upsampling(model, source, config)
@@ -49,13 +69,24 @@ def read_keras(graph: Path, weights_file: str | None, config: ModelConfig) -> Co
     signature = contents.meta.signature_def[SERVING]
     keys = {info.name: key for key, info in (*signature.inputs.items(), *signature.outputs.items())}
     is_legacy = stored.by_layer is not None
-    audited = KerasFile(source, file, is_legacy, stored.is_of_theano, config, calls, keys)
+    obstacles = {
+        "Keras does not read TensorFlow.js's weights": is_web,
+        "the model is random": bool(calls.kept) or lambdas.are_random,
+        "the model has lookup tables": bool(source.configs_of(*vocabularies.KINDS)),
+    }
+    audited = KerasFile(
+        source, file, is_legacy, stored.is_of_theano, config, calls, keys, obstacles
+    )
     is_older_keras_3 = source.release >= (3,) and source.version != keras.__version__
+    unverified = {
+        f"the changes since Keras {source.version}": is_older_keras_3,
+        f"tfzoo's reading of the bytecode of {listing(lambdas.names, 3)}": bool(lambdas.names),
+    }
     return replace(
         contents,
         notes=calls.notes,
-        doubts=[*calls.doubts, *older_releases.doubts(source, config)],
-        unverified=[f"the changes since Keras {source.version}"] if is_older_keras_3 else [],
+        doubts=[*calls.doubts, *lambdas.doubts, *older_releases.doubts(source, config)],
+        unverified=[text for text, holds in unverified.items() if holds],
         own_loader=audited.own_loader(),
     )
 
@@ -103,7 +134,7 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (ValueError, TypeError, LookupError, AttributeError, RuntimeError) as error:
+    except _COMPLAINTS as error:
         if debugging():
             raise
         cause: BaseException = error
@@ -111,6 +142,7 @@ def _explained(path: Path) -> Iterator[None]:
             cause = cause.__context__
         words = " ".join(str(cause).replace("\x1b[1m", "").replace("\x1b[0m", "").split())
         raise TfzooError(
-            f"Keras cannot build the model in {path}: {words[:300].rstrip('. ')}. Load it with the "
-            "Keras that made it, export a SavedModel, and convert that."
+            f"Keras cannot build the model in {path}: {words[:300].rstrip('. ')}. "
+            f"{HOW_TO_GIVE_CODE}Or load it with the Keras that made it, export a SavedModel, and "
+            "convert that."
         ) from error

@@ -63,6 +63,31 @@ def dicts_in(value: Json) -> Iterator[dict[str, Json]]:
             yield from dicts_in(item)
 
 
+def plain(value: Json) -> Any:
+    """Returns the Python value that Keras has wrapped for JSON."""
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    kind, config = value.get("class_name"), value.get("config", {})
+    if kind == "__tuple__":
+        return tuple(plain(tuple_items(value)))
+    if kind == "__slice__":
+        return slice(*(plain(config[part]) for part in ("start", "stop", "step")))
+    if kind == "__ellipsis__":
+        return Ellipsis
+    if kind in ("__numpy__", "__tensor__"):
+        return np.array(config["value"], config["dtype"])
+    if kind == "TensorShape" or value.get("type") == "ndarray":
+        return value.get("items", value.get("value"))
+    return value if kind else {key: plain(item) for key, item in value.items()}
+
+
+def tuple_items(wrapped: Json) -> Json:
+    config = wrapped.get("items", wrapped.get("config"))
+    return config["value"] if isinstance(config, dict) else config
+
+
 @dataclass(frozen=True)
 class Stored:
     """The arrays of a weights file by their paths, and each layer's paths where it lists them."""
@@ -85,8 +110,8 @@ def read_description(path: Path) -> Description:
         elif path.suffix == ".json":
             text, version = path.read_text(encoding="utf-8-sig"), _version_beside(path)
         else:
-            text = _member(path, "config.json")
-            version = json.loads(_member(path, "metadata.json"))["keras_version"]
+            text = member(path, "config.json")
+            version = json.loads(member(path, "metadata.json"))["keras_version"]
         text = _text(text)
         model = json.loads(text)
         if isinstance(model, str):  # `json.dump(model.to_json(), file)` encodes it twice
@@ -104,11 +129,22 @@ def _version_beside(description: Path) -> str | None:
     return found.get("keras_version") if isinstance(found, dict) else None
 
 
+def release_of_weights(path: Path) -> str | None:
+    """Returns the Keras that saved them. A `.weights.h5` of the newer format does not tell."""
+    require_content(path)
+    with _damage_reported(path):
+        if head(path, 4) != HDF5_MAGIC:
+            return str(json.loads(member(path, "metadata.json"))["keras_version"])
+        with h5py.File(path, "r") as file:
+            version = file.attrs.get("keras_version")
+    return None if version is None else _text(version)
+
+
 def read_weights(path: Path) -> Stored:
     require_content(path)
     with _damage_reported(path):
         is_bare = head(path, 4) == HDF5_MAGIC
-        content = path if is_bare else io.BytesIO(_member(path, "model.weights.h5"))
+        content = path if is_bare else io.BytesIO(member(path, "model.weights.h5"))
         with h5py.File(content, "r") as file:
             _require_self_contained(path, file)
             root = file.get("model_weights", file)
@@ -145,7 +181,7 @@ def _damage_reported(path: Path) -> Iterator[None]:
         raise damaged(path, "it is truncated or corrupt, or is no Keras model") from error
 
 
-def _member(path: Path, name: str) -> bytes:
+def member(path: Path, name: str) -> bytes:
     with zipfile.ZipFile(path) as archive:
         if archive.getinfo(name).file_size > limits.TENSOR_BYTES:
             raise TfzooError(f"{name} in {path} is too large. Export the model as a SavedModel.")

@@ -84,7 +84,7 @@ def _load_by_place(model: Part, stored: Stored, path: str) -> None:
     """Loads the newer format, which names each layer after its class and its place."""
     by_class = defaultdict(list)
     for part in filter(_variables, model.parts):
-        by_class[_snake_case(part.kind)].append(part)
+        by_class[snake_case(part.kind)].append(part)
     placed: list[tuple[Part, str]] = []
     for name, parts in by_class.items():
         # Keras 2.12 and 2.13 count a layer with weights twice, so only the numbers' order holds.
@@ -107,7 +107,7 @@ def _load_by_place(model: Part, stored: Stored, path: str) -> None:
             _assign(part, [stored.arrays[key] for key in keys])
 
 
-def _snake_case(kind: str) -> str:
+def snake_case(kind: str) -> str:
     words = re.sub(r"(.)([A-Z][a-z]+)", r"\1_\2", kind)
     return re.sub(r"([a-z])([A-Z])", r"\1_\2", words).lower()
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from tfzoo.sources.tensorflow2.keras import catalogue, operations
 from tfzoo.sources.tensorflow2.keras.catalogue import keras
-from tfzoo.sources.tensorflow2.keras.layers import make_layer, plain, safe_name
-from tfzoo.sources.tensorflow2.keras.stored import Description, Json
+from tfzoo.sources.tensorflow2.keras.layers import make_layer, safe_name
+from tfzoo.sources.tensorflow2.keras.stored import Description, Json, plain, tuple_items
 from tfzoo_runtime.tf import tf
 
 _CONSTANT = "_CONSTANT_VALUE"
@@ -184,7 +184,7 @@ class _Connections:
         if isinstance(value, list):
             return [self._decoded(item) for item in value]
         if isinstance(value, dict) and value.get("class_name") == "__tuple__":
-            return tuple(self._decoded(value.get("items", value.get("config", {}).get("value"))))
+            return tuple(self._decoded(tuple_items(value)))
         if isinstance(value, dict) and "class_name" not in value:
             return {key: self._decoded(item) for key, item in value.items()}
         return plain(value)

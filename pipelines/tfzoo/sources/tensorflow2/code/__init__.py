@@ -1,0 +1,1 @@
+"""Builds a model with the code that `model.code` names. Nothing else runs code of a user."""
