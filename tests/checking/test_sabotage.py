@@ -86,10 +86,10 @@ def two_sequences():
     return tf.matmul(first * weight("w", [3]), second, transpose_b=True)
 
 
-def guarded(test):
+def guarded(test, instead=2):
     def build():
         x = v1.placeholder(tf.float32, [1, 4]) * weight("w", [4], 1, 1)
-        return tf.where(test(x), x * 2, x)
+        return tf.where(test(x), tf.fill([1, 4], float(instead)), x)
 
     return build
 
@@ -108,6 +108,8 @@ CASES = {
     "a padded sequence": (sequences, lambda x, lengths: lengths.max() < x.shape[1]),
     "unequal lengths": (sequences, lambda x, lengths: np.ptp(lengths) > 0),
     "inputs of unequal sizes": (two_sequences, lambda a, b: a.shape != b.shape),
+    "equal inputs": (two_sequences, lambda a, b: np.array_equal(a, b) and a.any()),
+    "a missing value": (guarded(tf.math.is_nan, 0), lambda x: np.isnan(x).any()),
     "a far branch": (guarded(lambda x: x > 3e6), lambda x: x.max() > 3e6),
     "a narrow branch": (guarded(lambda x: tf.equal(x, 77)), lambda x: (x == 77).any()),
     "a branch behind a scale": (guarded(lambda x: x / 9e5 > 1), lambda x: x.max() > 9e5),

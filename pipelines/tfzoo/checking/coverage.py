@@ -15,7 +15,7 @@ def coverage_of(runs: Sequence[Run], plan: Plan, is_exact: bool) -> Coverage:
     set_aside = {run.probe for run in counted if run.is_ill_conditioned}
     checked = list(dict.fromkeys(run.probe for run in counted if run.probe not in set_aside))
     samples = [probe.inputs for probe in checked if not probe.is_private]
-    sizes = dict.fromkeys(tuple(each.shape for each in sample.values()) for sample in samples)
+    sizes = dict.fromkeys(tuple(probe.shapes) for probe in checked if not probe.is_private)
     inputs = [
         CheckedInput(
             name,

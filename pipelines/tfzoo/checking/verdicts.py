@@ -51,6 +51,9 @@ def _unless_constant(check: OutputCheck, runs: list[Run]) -> OutputCheck:
     runs = [run for run in runs if run.device == runs[0].device]
     if not set(check.outputs) <= runs[0].probe.expected.keys():
         return check
+    alike = [run for run in runs if run.probe.shapes == runs[0].probe.shapes]
+    if any(len({run.actual[name].shape for run in alike}) > 1 for name in check.outputs):
+        return check  # its size follows the inputs' values
     in_source = max(spread([run.probe.expected[name] for run in runs]) for name in check.outputs)
     if in_source == 0:
         return replace(check, verdict="inconclusive", detail=CONSTANT)

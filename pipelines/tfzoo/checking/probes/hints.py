@@ -1,6 +1,6 @@
 """What a graph tells of the inputs at which it changes its behaviour, or must not be run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -11,18 +11,24 @@ from tfzoo_runtime.ports import Input
 
 _MOST_HINTS = 6
 _LARGEST_SIZE = 2048
-# By op, the operands that set an amount of memory or of work, or a place in another operand.
-_SIZING = {
-    **dict.fromkeys(op_kinds.named("Fill LoopCond TensorArrayV3 Empty") | op_kinds.RANDOM, 0),
-    **dict.fromkeys(op_kinds.RESIZES | op_kinds.SLICES, 1),
-    **dict.fromkeys(op_kinds.named("Tile Reshape BroadcastTo Pad PadV2 MirrorPad TopKV2"), 1),
-    **dict.fromkeys(op_kinds.named("CropAndResize ReverseSequence CTCGreedyDecoder"), 1),
-    **dict.fromkeys(op_kinds.named("CTCBeamSearchDecoder SegmentSum SegmentMean SegmentMax"), 1),
-    **dict.fromkeys(op_kinds.named("Range Bincount DenseBincount BlockLSTM BlockLSTMV2"), 0),
-    **dict.fromkeys(op_kinds.named("LinSpace UnsortedSegmentSum UnsortedSegmentMax ScatterNd"), 2),
-}
-_ALL_OPERANDS = op_kinds.named("Range Slice StridedSlice")  # from that one on
-_FUNCTIONAL_LOOPS = op_kinds.named("While StatelessWhile")
+# Any other op takes an integer after its first operand as a size, an axis or a place.
+_TAKES_ANY_INTEGERS = (
+    op_kinds.ADDS
+    | op_kinds.COMPARISONS
+    | op_kinds.DIVISIONS
+    | op_kinds.LAYERS
+    | op_kinds.MERGES
+    | op_kinds.SELECTS
+    | op_kinds.named(
+        "Sub Mul AddN FloorDiv TruncateDiv FloorMod TruncateMod Mod Maximum Minimum ClipByValue "
+        "SquaredDifference BiasAdd BitwiseAnd BitwiseOr BitwiseXor Pack ConcatV2 IdentityN If "
+        "StatelessIf Gather GatherV2 GatherNd"
+    )
+)
+_BEGINS_WITH_A_SIZE = op_kinds.RANDOM | op_kinds.named(
+    "Fill Empty Range LoopCond TensorArrayV3 Bincount DenseBincount BlockLSTM BlockLSTMV2 While "
+    "StatelessWhile Conv2DBackpropInput Conv3DBackpropInputV2 DynamicStitch"
+)
 
 
 def varying(graph: Graph, inputs: Iterable[Input]) -> set[Node]:
@@ -38,18 +44,18 @@ class Hints:
     @cached_property
     def sizing(self) -> set[str]:
         """The inputs whose values are sizes. A large one would exhaust the memory."""
-        operands = [
-            tensor
-            for node in self._graph.of_op(_SIZING)
-            for tensor in node.inputs[_SIZING[node.op] :][: None if node.op in _ALL_OPERANDS else 1]
-        ]
-        counters = [
-            tensor
-            for node in self._graph.of_op(_FUNCTIONAL_LOOPS)
-            for tensor in node.inputs
-            if "int" in str(tensor.dtype)
-        ]
-        return self._inputs_behind(operands + counters)
+        return self._inputs_behind(t for node in self._graph for t in _sizing_operands(node))
+
+    @cached_property
+    def structural(self) -> set[str]:
+        """The inputs that lay out a ragged or sparse tensor. TensorFlow may crash on others."""
+        nodes = (node for node in self._graph if node.op.startswith(("Ragged", "Sparse")))
+        return self._inputs_behind(t for node in nodes for t in node.inputs if _is_whole(t))
+
+    @cached_property
+    def tested_for_nan(self) -> set[str]:
+        """The inputs that may hold NaN or infinity, as the graph looks for those."""
+        return self._inputs_behind(self._graph.of_op(("IsNan", "IsInf", "IsFinite")))
 
     @cached_property
     def compared(self) -> set[str]:
@@ -97,6 +103,20 @@ class Hints:
         values = (each.node.value for each in operands if each.op == "Const")
         numbers = {float(v.item()) for v in values if v.size == 1 and v.dtype.kind in "fiu"}
         return sorted(filter(np.isfinite, numbers), key=abs, reverse=True)[:_MOST_HINTS]
+
+
+def _sizing_operands(node: Node) -> Sequence[Tensor]:
+    if node.op in ("Range", "RaggedRange", "LoopCond"):
+        return node.inputs
+    if node.op == "CropAndResize":  # OpenVINO may crash on a box far outside its image
+        return node.inputs[1:]
+    if node.op in _BEGINS_WITH_A_SIZE:
+        return list(filter(_is_whole, node.inputs))
+    return () if node.op in _TAKES_ANY_INTEGERS else list(filter(_is_whole, node.inputs[1:]))
+
+
+def _is_whole(tensor: Tensor) -> bool:
+    return tensor.op != "Const" and "int" in str(tensor.dtype)
 
 
 def _tying_sizes(side: int) -> list[int]:

@@ -22,6 +22,10 @@ class Probe:
     is_private: bool = False  # it is, or is made from, one of the user's samples
     seconds: float = 0.0  # that the source took
 
+    @property
+    def shapes(self) -> list[tuple[int, ...]]:
+        return [values.shape for values in self.inputs.values()]
+
     def __str__(self) -> str:
         if self.is_private:
             return self.title
@@ -33,8 +37,9 @@ class Probe:
 
 
 def extremes(arrays: list[np.ndarray]) -> list[float] | None:
-    """Returns the lowest and the highest value to three digits, or None if there is no number."""
-    numbers = [each for each in arrays if each.size and each.dtype.kind in "fiub"]
+    """Returns the lowest and the highest finite value to three digits, if there is any."""
+    numbers = [each[np.isfinite(each)] for each in arrays if each.dtype.kind in "fiub"]
+    numbers = [each for each in numbers if each.size]
     if not numbers:
         return None
     ends = min(each.min() for each in numbers), max(each.max() for each in numbers)

@@ -15,7 +15,7 @@ from tfzoo_runtime.ports import Input
 
 _Draw = Callable[[np.random.Generator, np.ndarray], Any]  # gives values in place of the usual ones
 _Styles = dict[str, _Draw]  # by title
-_FEW = 256  # values, whose sum is as good as exact
+_FEW = 256
 _SMALL_SIZES = {"f": (-3, 3), "i": (1, 9), "u": (1, 9)}
 
 
@@ -39,6 +39,7 @@ _FLOATS: _Styles = {
     "large values": _between(-1000, 1000),
     "tied values": _among(*np.arange(-2.5, 3, 0.5)),
     "zeros": _among(0),
+    "values that all inputs share": lambda rng, usual: np.resize([2, -1, 0.5, 3], usual.shape),
     "large positive values": _between(100, 1000),
     "negative values": _between(-3, 0),
     "moderate values": _between(-30, 30),
@@ -53,6 +54,7 @@ _INTEGERS: _Styles = {
     "positive integers": _whole(1, 1000),
     "negative integers": _whole(-1000, 0),
     "zeros among the integers": _among(0, 1, 2),
+    "values that all inputs share": lambda rng, usual: np.resize([2, -1, 5, 3], usual.shape),
     "large integers of either sign": _whole(2**24, 2**25, (-1, 1)),
 }
 _FLAGS: _Styles = {"flags that are set": _among(1), "flags that are cleared": _among(0)}
@@ -82,7 +84,7 @@ class Values:
             port
             for port in ports
             if port.fill is None and usual[port.tensor].dtype.kind in "fiub"
-            if usual[port.tensor].size
+            if usual[port.tensor].size and port.tensor not in hints.structural
         ]
         self._texts = [p.tensor for p in ports if p.dtype == "string" and p.fill is None]
         shapes = {name: list(values.shape) for name, values in usual.items()}
@@ -155,6 +157,9 @@ class Values:
             styles |= _FLOATS if dtype.kind == "f" else _INTEGERS
         if dtype == np.int64 and role.kind != "index" and self._is_computed_on_as_int64(port):
             styles["integers past 2^31"] = _whole(2**32, 2**33)
+        if dtype.kind == "f" and port.tensor in hints.tested_for_nan:
+            styles["missing values"] = _among(np.nan, 0.5, -1)
+            styles["infinite values"] = _among(np.inf, 0.5, -np.inf)
         if role.kind != "sample_rate" and port.tensor in hints.compared and hints.thresholds:
             step = 1e-3 if dtype.kind == "f" and role.kind != "index" else 1
             near = [limit + side * step for limit in hints.thresholds for side in (0, 1, -1)]
@@ -166,8 +171,10 @@ class Values:
         role, dtype = self._roles[port.tensor], self._usual[port.tensor].dtype
         if dtype.kind == "b":
             return 0, 1
-        limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
-        low, high = max(float(limits.min), -(2.0**62)), min(float(limits.max), 2.0**62)
+        low, high = -np.inf, np.inf
+        if dtype.kind != "f" or dtype == np.float16:
+            limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+            low, high = max(float(limits.min), -(2.0**62)), min(float(limits.max), 2.0**62)
         if port.range:
             low, high = max(low, port.range[0]), min(high, port.range[1])
             return (
@@ -176,7 +183,8 @@ class Values:
         if role.kind == "index":
             return 0, min(high, role.bound - 1)
         if role.kind == "number" and port.tensor in self._hints.sizing:
-            return _SMALL_SIZES[dtype.kind]
+            low, high = _SMALL_SIZES[dtype.kind]
+            return low, max([high, *(n + 1 for n in self._hints.thresholds if n < _FEW)])
         return low, high
 
     def _is_computed_on_as_int64(self, port: Input) -> bool:

@@ -77,7 +77,7 @@ def _for_role(
     rows = np.arange(shape[0] if shape else 1)
     kept = 0.2 + 0.6 * ((number + rows) * _GOLDEN % 1) if number else np.ones(len(rows))
     if role.kind == "length":
-        kept[0] = 1  # a graph may take the longest length for the size of the time axis
+        kept[:1] = 1  # a graph may take the longest length for the size of the time axis
         return np.maximum(kept * (role.bound // shortening), 1).astype(int).reshape(shape)
     values = np.ones(shape, int) if role.kind == "mask" else rng.integers(0, role.bound, shape)
     if len(shape) == 2:
