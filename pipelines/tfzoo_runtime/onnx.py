@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tfzoo_runtime.chain import Arrays
-from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.errors import BackendError, TfzooError
 from tfzoo_runtime.model import require_cpu
 
 _TO_NCHW, _TO_NHWC = (0, 3, 1, 2), (0, 2, 3, 1)
@@ -35,7 +35,7 @@ def open_session(path: Path) -> Any:
     try:
         return runtime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
     except Exception as error:  # its errors have no common base
-        raise TfzooError(f"ONNX Runtime cannot load {path.name}: {_reason_of(error)}") from error
+        raise BackendError(f"ONNX Runtime cannot load {path.name}: {_reason_of(error)}") from error
 
 
 def open_engine(
@@ -53,7 +53,7 @@ def open_engine(
             values = session.run(runtime["outputs"], given)
         except Exception as error:
             message = f"ONNX Runtime could not run the model: {_reason_of(error)}"
-            raise TfzooError(message) from error
+            raise BackendError(message) from error
         return {
             name: value.transpose(_TO_NHWC) if name in turned["outputs"] else _as_bytes(value)
             for name, value in zip(runtime["outputs"], values)

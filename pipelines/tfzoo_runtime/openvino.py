@@ -138,10 +138,9 @@ def _compile(model: Any, device: str, options: dict[str, str], calls: int) -> Pa
     try:
         return in_slices(Runner(_core().compile_model(model, device, options)), calls)
     except RuntimeError as error:
-        cure = f"Give the inputs' whole shapes in model.inputs, or {_OTHER_TARGET}"
+        cure = "" if device == "CPU" else " Check the device, or load the model on the CPU."
         raise BackendError(
-            f"OpenVINO could not load the model on {device}: {reason_of(error)} "
-            f"{cure if device == 'CPU' else 'Check the device, or load the model on the CPU'}."
+            f"OpenVINO could not load the model on {device}: {reason_of(error)}{cure}"
         ) from error
 
 

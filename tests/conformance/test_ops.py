@@ -10,7 +10,7 @@ from tests.conformance.harness import OPEN, SHAPES, TARGETS, Source
 from tests.conformance.limits import REFUSED
 
 _CASES_A_GRAPH = 12  # tf2onnx's time grows faster than the graph
-_QUICK_GROUPS = ("arithmetic", "integers", "reductions", "moves")
+_QUICK_GROUPS = ("arithmetic", "integers", "reductions", "moves", "unusual")
 # Of the other groups, the quick tests take the cases that once were wrong.
 _QUICK_CASES = (
     "dilations Conv2D AvgPool wide_pools pool_of_channels LRN quantised_dense nearest_.*_to_sizes "

@@ -7,8 +7,8 @@ import pytest
 
 from tests.lowering.helpers import Example, uniform
 from tests.support.corpus import SHARED, Case, assert_matches
-from tests.support.twins import conv, convert, edited, run, save, tf, v1, weight
-from tfzoo import TfzooError, load
+from tests.support.twins import convert, edited, run, save, tf, v1, weight
+from tfzoo import load
 from tfzoo.lowering.rules import decompose
 from tfzoo.tf import run_graph
 
@@ -269,17 +269,6 @@ def test_a_conditional_on_a_length_may_hold_a_loop_and_an_unfitting_side(tmp_pat
     model = {"inputs": [{"tensor": "x", "shape": shape}]}
     result = convert(save(tmp_path, build), tmp_path, target, model=model)
     assert result.manifest["verify"]["verdict"] == "passed"
-
-
-def test_an_op_that_openvino_lacks_is_named_with_a_cut_that_works(tmp_path):
-    def build():
-        features = conv(v1.placeholder(tf.float32, [1, 6, 6, 3], "x"))
-        return tf.math.digamma(tf.exp(features, "positive"), "odd")
-
-    prefix = save(tmp_path, build)
-    with pytest.raises(TfzooError, match=r"odd \(Digamma\)\. End at positive:0 through model.out"):
-        convert(prefix, tmp_path, "ir")
-    assert convert(prefix, tmp_path, "ir", outputs=["positive:0"]).ok
 
 
 @pytest.mark.slow

@@ -82,7 +82,7 @@ def explain(failed: Verification, fault: Fault) -> str:
     lines.append(
         f"The rejected result, its inputs and the values of both sides are in {failed.evidence}. "
         f"{narrower} in model.inputs. Otherwise end the model before the layer with "
-        "model.outputs, or try another target."
+        "model.outputs."
     )
     if failed.error and failed.tolerance < failed.error < _NEAR_MISS * failed.tolerance:
         lines.append("Rounding alone can give such an error. To accept it, raise verify.tolerance.")

@@ -52,20 +52,24 @@ class Cuts:
 
     def advice(self, nodes: Sequence[Node]) -> list[str]:
         """Returns a clause for each cut that leaves these nodes out, and leaves a model."""
-        after = self._graph.descendants(nodes)
-        clauses = []
+        fed, ends = self.inputs_after(nodes), self.outputs_before(nodes)
+        clauses = [f"feed {source_names(fed)} through model.inputs"] if fed else []
+        return clauses + ([f"end at {source_names(ends)} through model.outputs"] if ends else [])
+
+    def inputs_after(self, nodes: Sequence[Node]) -> list[Tensor]:
+        """Returns the tensors to feed in place of these nodes, or none if no model would remain."""
         head = self.up_to_next_cut(nodes)
         fed = self.read_from(head)
         remaining = self._graph.ancestors(self._outputs, controls=False, stop=head.__contains__)
         keeps_layers = not self.layers or not self.layers.isdisjoint(set(remaining) - head)
         can_be_fed = all(self.is_possible(t) and t not in self._outputs for t in fed)
-        if fed and keeps_layers and can_be_fed:
-            clauses.append(f"feed {_names(fed)} through model.inputs")
-        ends = self._last_before(after)
+        return fed if keeps_layers and can_be_fed else []
+
+    def outputs_before(self, nodes: Sequence[Node]) -> list[Tensor]:
+        """Returns the tensors to end at before these nodes, or none if no model would remain."""
+        ends = self._last_before(self._graph.descendants(nodes))
         before = self._graph.ancestors(ends, controls=False)
-        if ends and (not self.layers or not self.layers.isdisjoint(before)):
-            clauses.append(f"end at {_names(ends)} through model.outputs")
-        return clauses
+        return ends if not self.layers or not self.layers.isdisjoint(before) else []
 
     def _last_before(self, tail: set[Node]) -> list[Tensor]:
         """Returns the last computed tensors that can be fetched without these nodes."""
@@ -85,7 +89,7 @@ class Cuts:
         return [tensor for tensor in ends if not self.layers or tensor.node in behind_layers]
 
 
-def _names(tensors: Iterable[Tensor]) -> str:
+def source_names(tensors: Iterable[Tensor]) -> str:
     return listing(sorted(str(counterpart(tensor)) for tensor in tensors), 20)
 
 

@@ -5,6 +5,7 @@ from tfzoo.graph.node import Node, Tensor
 _ROLES = {
     **dict.fromkeys(("TensorArrayRead", "TensorListGetItem"), "read"),
     "TensorArrayGather": "gather",
+    "TensorListResize": "resize",
     **dict.fromkeys(("TensorArrayWrite", "TensorListSetItem"), "write"),
     **dict.fromkeys(("TensorArraySize", "TensorListLength"), "count"),
     **dict.fromkeys(("TensorArrayPack", "TensorListStack"), "stack"),

@@ -33,6 +33,7 @@ from tfzoo.passes.tidying import (
     placement,
 )
 from tfzoo.passes.training import (
+    augmentation,
     batch_norm,
     drop_block,
     dropout,
@@ -78,6 +79,7 @@ PASSES: tuple[Pass | Slot, ...] = (
     placeholder_defaults.use_defaults,
     quantisation.end_delay,
     dead_branches.remove,
+    augmentation.remove,
     random_branches.settle,
     quantisation.hold_ranges,
     batch_norm.use_moving_statistics,

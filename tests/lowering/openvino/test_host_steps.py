@@ -74,5 +74,5 @@ def test_a_squeeze_without_axes_also_drops_a_batch_of_one(tmp_path, rows):
 
 def test_joined_strings_are_refused_with_the_last_numbers_to_end_at(tmp_path):
     prefix = save(tmp_path, lambda: tf.strings.reduce_join(words(), 1))
-    with pytest.raises(TfzooError, match=r"\(ReduceJoin\)\. End at ArgMax:0 through"):
+    with pytest.raises(TfzooError, match=r"\(ReduceJoin\)\. .*end at ArgMax:0 through"):
         convert(prefix, tmp_path, "ir")

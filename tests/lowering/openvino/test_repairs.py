@@ -82,7 +82,7 @@ def test_outputs_that_are_inputs_constants_or_twins(target, tmp_path):
 
 def test_an_op_that_openvino_lacks_is_named(tmp_path):
     net = Net(lambda x: v1.math.digamma(conv(x), name="odd"), SHAPE)
-    with pytest.raises(TfzooError, match=r"odd \(Digamma\).*model\.outputs"):
+    with pytest.raises(TfzooError, match=r"OpenVINO cannot convert odd"):
         net.write(tmp_path, "ir")
 
 

@@ -48,7 +48,7 @@ def test_an_op_that_the_format_lacks_is_named(convert_graph, target):
     def build():
         return [tf.math.digamma(v1.placeholder(tf.float32, [1, 4], "x"), name="odd")]
 
-    with pytest.raises(tfzoo.TfzooError, match=r"odd \(Digamma\).*model\.outputs"):
+    with pytest.raises(tfzoo.TfzooError, match=r"odd \(Digamma\).*target=frozen_pb"):
         convert_graph(build, target)
 
 
@@ -161,8 +161,7 @@ def test_tflite_unrolls_a_loop_of_known_length(convert_graph):
     result = convert_graph(recurrent(6), "tflite")
     assert verdict(result) == "passed"
     assert (tflite_ops(result)["TANH"], tflite_ops(result)["WHILE"]) == (6, 0)
-    with pytest.raises(tfzoo.TfzooError, match=r"loop.*length.*model\.inputs"):
-        convert_graph(recurrent(None), "tflite")
+    assert tflite_ops(convert_graph(recurrent(None), "tflite"))["WHILE"] == 1
 
 
 def test_onnx_takes_an_opset_and_channels_first(convert_graph):

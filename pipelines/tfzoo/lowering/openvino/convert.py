@@ -21,12 +21,13 @@ from tfzoo.lowering.openvino import (
     graph_repairs,
     model_repairs,
     naming,
-    refusals,
     spectra,
 )
+from tfzoo.lowering.refusal import Refusal
 from tfzoo.passes.base import Pass, Report
 from tfzoo.passes.conversion import Conversion
 from tfzoo_runtime.errors import TfzooError, listing
+from tfzoo_runtime.openvino import reason_of
 from tfzoo_runtime.ov import ops, ov
 from tfzoo_runtime.ports import Input
 
@@ -58,7 +59,7 @@ def to_openvino(
     graph: Graph, inputs: list[Input], outputs: list[str], report: Report | None = None
 ) -> Model:
     """Returns the graph as a model whose ports have the given order and the source's names."""
-    failures: tuple[type[Exception], ...] = (refusals.Unconverted, *_openvino_errors())
+    failures: tuple[type[Exception], ...] = (Refusal, *_openvino_errors())
     try:
         try:
             done = _convert(graph, inputs, outputs, GRAPH_PASSES)
@@ -68,10 +69,8 @@ def to_openvino(
                 raise
             always = {branches.fold_around_loops: loops.fold_branches}
             done = _convert(graph, inputs, outputs, [always.get(p, p) for p in GRAPH_PASSES])
-    except refusals.Unconverted as left:
-        raise refusals.of_nodes(graph, [*map(graph.tensor, outputs)], left.names) from left
     except _openvino_errors() as error:
-        raise refusals.of_graph(inputs, error) from error
+        raise Refusal(f"OpenVINO cannot convert this graph: {reason_of(error)}") from error
     if report is not None:
         report.include(done.journal)
     return done.draft.model
@@ -127,7 +126,7 @@ def _read(graph_def: Any) -> Model:
         except ov.frontend.OpConversionFailure as error:
             left = (n for n in walk(frontend.convert_partially(source)) if "Framework" in kind(n))
             if names := [node.get_friendly_name() for node in left] or _lacking(graph_def, error):
-                raise refusals.Unconverted(names) from error
+                raise Refusal("OpenVINO cannot convert", names) from error
             raise
 
 

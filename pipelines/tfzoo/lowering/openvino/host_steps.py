@@ -10,8 +10,9 @@ from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.contexts import Contexts
 from tfzoo.graph.trial import ELEMENTWISE
 from tfzoo.lowering.draft import HostStep, Lowered
-from tfzoo.lowering.openvino import refusals, text_outputs
+from tfzoo.lowering.openvino import text_outputs
 from tfzoo.lowering.openvino.convert import to_openvino
+from tfzoo.lowering.refusal import Refusal
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo_runtime import host_steps
@@ -27,7 +28,7 @@ def cut_strings(draft: Lowered, report: Report) -> None:
         return
     graph, ends = draft.graph, draft.ends
     if obstacles := text_outputs.obstacles(graph, ends):
-        raise refusals.of_nodes(graph, ends, [node.name for node in obstacles])
+        raise Refusal("OpenVINO cannot convert", [node.name for node in obstacles])
     numbered = text_outputs.number(graph, ends)
     ports = [
         replace(p, dtype=str(t.dtype)) for p, t in zip(draft.frozen.outputs, ends, strict=True)

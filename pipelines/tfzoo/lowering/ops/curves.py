@@ -180,14 +180,21 @@ def _unchanged(node: Node, x: Term) -> list[Term]:
     return [x]
 
 
-@rule("QuantizeAndDequantizeV2", "QuantizeAndDequantizeV4")
-def _quantised_and_back(node: Node, x: Term, low: Term, high: Term) -> list[Term] | None:
+@rule("QuantizeAndDequantizeV2", "QuantizeAndDequantizeV3", "QuantizeAndDequantizeV4")
+def _quantised_and_back(
+    node: Node, x: Term, low: Term, high: Term, bits: Term | None = None
+) -> list[Term] | None:
     """The converters lack it, or take it for FakeQuant, whose levels lie elsewhere."""
-    if node.attr("axis", -1) != -1:
-        return None
-    if not node.attr("range_given", False):
+    axis, width = node.attr("axis", -1), bits.value if bits else node.attr("num_bits", 8)
+    is_given = node.attr("range_given", bits is not None)
+    if (rank := x.rank or 0) <= axis or width is None or (is_given and axis != -1):
+        return None  # TensorFlow itself does not run a given range for each channel
+    if axis == -1 and not is_given:
         low, high = (x.reshape(-1).op(extreme, 0) for extreme in ("Min", "Max"))
-    count, is_signed = 2 ** node.attr("num_bits", 8), node.attr("signed_input", True)
+    elif not is_given:
+        others = x.vector(*(each for each in range(rank) if each != axis))
+        low, high = (x.op(extreme, others, keep_dims=True) for extreme in ("Min", "Max"))
+    count, is_signed = 2 ** int(width), node.attr("signed_input", True)
     first = node.attr("narrow_range", False) - count // 2 if is_signed else 0
     last = (count // 2 if is_signed else count) - 1
 

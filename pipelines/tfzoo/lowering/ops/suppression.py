@@ -5,8 +5,8 @@ import numpy as np
 from tfzoo.graph import Node, op_kinds
 from tfzoo.graph.interpreter import equals
 from tfzoo.graph.terms import Term
+from tfzoo.lowering.refusal import Refusal
 from tfzoo.lowering.rules import rule
-from tfzoo_runtime.errors import TfzooError
 
 
 def _with_defaults(node: Node, operands: tuple[Term, ...]) -> list[Term | float]:
@@ -61,7 +61,4 @@ def _cut_padding_off(node: Node, boxes: Term, *operands: Term) -> list[Term] | N
 def _refuse_soft_suppression(node: Node, *operands: Term) -> None:
     """tf2onnx would write a hard suppression in its place."""
     if not equals(operands[-1].tensor, 0):
-        raise TfzooError(
-            f"ONNX cannot express the soft suppression of {node.name}. End before it through "
-            "model.outputs, or use target=ir or target=tflite."
-        )
+        raise Refusal("ONNX cannot express the soft suppression of", [node.name])

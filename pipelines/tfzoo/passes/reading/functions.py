@@ -44,6 +44,7 @@ def inline(draft: Draft, report: Report) -> None:
         inlined += callers
     if inlined:
         validate(graph)  # the functions' bodies have only now been read
+        graph.take_edits()  # their nodes are the source's own, and no steps towards a call's result
     report.fixed(inlined, "inlined")
 
 

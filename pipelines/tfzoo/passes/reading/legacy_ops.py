@@ -59,6 +59,16 @@ def _top_k(graph: Graph, node: Node) -> None:
     graph.become(node, "TopKV2", [node.inputs[0], count], T=node.attr("T"), sorted=True)
 
 
+def _quantise_and_back(graph: Graph, node: Node) -> None:
+    (x,) = node.inputs
+    limits = [
+        graph.constant(f"{node.name}/{name}", node.attr(name, 0.0), x.dtype.numpy, beside=x)
+        for name in ("input_min", "input_max")
+    ]
+    kept = {name: value for name, value in node.attrs.items() if not name.startswith("input_")}
+    graph.become(node, "QuantizeAndDequantizeV2", [x, *limits], **kept)
+
+
 def _concat(graph: Graph, node: Node) -> None:
     axis, *parts = node.inputs
     graph.become(node, "ConcatV2", [*parts, axis], T=node.attr("T"), N=len(parts))
@@ -83,6 +93,7 @@ def _initialised(graph: Graph, node: Node) -> None:
 _REWRITES: dict[str, Callable[[Graph, Node], None]] = {
     "BatchNormWithGlobalNormalization": _global_normalisation,
     "TopK": _top_k,
+    "QuantizeAndDequantize": _quantise_and_back,
     "Concat": _concat,
     "BiasAddV1": _bias_add,
     "DestroyTemporaryVariable": _accumulated_sum,

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -19,8 +20,8 @@ from tfzoo.targets import registry as targets
 from tfzoo.targets.base import Artifact, Target
 from tfzoo.targets.int8 import step as int8
 from tfzoo.tasks import registry as tasks
-from tfzoo_runtime.errors import VerificationError
-from tfzoo_runtime.model import write_description
+from tfzoo_runtime.errors import BackendError, VerificationError
+from tfzoo_runtime.model import Model, write_description
 
 
 def convert(
@@ -30,6 +31,34 @@ def convert(
 
     `ask` gets the doubts so far before each slow step, and may stop the job.
     """
+    try:
+        return _convert(frozen, config, folder, ask)
+    except BackendError as error:
+        from tfzoo.pipeline import cures
+
+        raise BackendError(cures.explain(error, frozen, config, _try)) from error
+
+
+def _try(frozen: FrozenModel, config: Config, folder: Path, verify: bool) -> None:
+    """Raises an error unless the model converts and loads, and with `verify` is right."""
+    from tfzoo.checking import check
+
+    target = targets.find(config.target.name)
+    target.require_extra()
+    frozen = _adapted(target, frozen, config)
+    device = _write(target, frozen, config, folder).verify_on
+    if not verify:
+        Model(folder)
+        return
+    write_cut = partial(_write_cut, target, config)
+    report, fault = check.verify(frozen, config, folder, target.precision, device, write_cut)
+    if fault:
+        raise VerificationError(report.summary)
+
+
+def _convert(
+    frozen: FrozenModel, config: Config, folder: Path, ask: Callable[[list[Doubt]], None]
+) -> Converted:
     target = targets.find(config.target.name)
     target.refuse_foreign_keys(config.target)
     target.require_extra()
@@ -90,6 +119,10 @@ def _write(target: Target, frozen: FrozenModel, config: Config, folder: Path) ->
     return artifact
 
 
+def _write_cut(target: Target, config: Config, cut: FrozenModel, scratch: Path) -> str | None:
+    return _write(target, cut, target.for_inner_tensors(config), scratch).verify_on
+
+
 def _preparation(frozen: FrozenModel, artifact: Artifact, config: Config) -> str | None:
     """Returns the task's words on its inputs."""
     task, options = config.model.processing, config.model.processing_options
@@ -108,9 +141,7 @@ def _verify(
     """Returns the report, and the message that ends the job if the result is wrong."""
     from tfzoo.checking import check, evidence
 
-    def write_cut(cut: FrozenModel, scratch: Path) -> str | None:
-        return _write(target, cut, target.for_inner_tensors(config), scratch).verify_on
-
+    write_cut = partial(_write_cut, target, config)
     frozen.release_weights()
     report, fault = check.verify(frozen, config, folder, target.precision, device, write_cut)
     if fault is None:

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from tfzoo.config.schema import Config
-from tfzoo.lowering import fake_quant, input_shapes
+from tfzoo.lowering import decoding, eight_bit, fake_quant, input_shapes
 from tfzoo.lowering.draft import lower
-from tfzoo.lowering.openvino import decoding, host_steps, source
+from tfzoo.lowering.openvino import host_steps, source
 from tfzoo.lowering.openvino.options import OpenVinoOptions
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets.base import Artifact
@@ -13,7 +13,8 @@ from tfzoo.targets.openvino_files import save, with_host_steps
 
 FILE = "model.xml"
 PASSES = (
-    decoding.cut,
+    decoding.cut(),
+    eight_bit.to_floats,
     fake_quant.simplify_for_int8,
     host_steps.cut_strings,
     host_steps.cut_searches,

@@ -10,7 +10,7 @@ from tfzoo.checking.check import tolerance_for
 from tfzoo.config.schema import Config
 from tfzoo.display import console
 from tfzoo.graph.openvino import Model, walk
-from tfzoo.lowering import rules
+from tfzoo.lowering import decoding, eight_bit, rules
 from tfzoo.lowering.draft import lower
 from tfzoo.lowering.myriad import (
     calibration,
@@ -28,7 +28,7 @@ from tfzoo.lowering.myriad import (
 from tfzoo.lowering.myriad.camera import folding
 from tfzoo.lowering.myriad.camera.inputs import take_one_picture
 from tfzoo.lowering.myriad.options import MyriadOptions
-from tfzoo.lowering.openvino import decoding, host_steps
+from tfzoo.lowering.openvino import host_steps
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets import model_optimizer
 from tfzoo.targets.base import Artifact
@@ -44,7 +44,8 @@ from tfzoo_runtime.window import FRAME_COUNT
 
 _HUGE_BATCH = 512
 PASSES = (
-    decoding.cut,
+    decoding.cut(),
+    eight_bit.to_floats,
     take_one_picture,
     quantisation.stop_rounding,
     host_steps.cut_strings,

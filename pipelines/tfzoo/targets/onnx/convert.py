@@ -10,10 +10,10 @@ import onnx
 
 from tfzoo.graph import Node
 from tfzoo.lowering.draft import GraphDraft
+from tfzoo.lowering.refusal import Refusal
 from tfzoo.tf import imported, tf
-from tfzoo_runtime.errors import TfzooError, listing
+from tfzoo_runtime.errors import TfzooError
 
-_CURE = "Cut the graph there with model.inputs or model.outputs, or use target=ir."
 _FLOATS = (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
 _INTEGERS = (onnx.TensorProto.INT32, onnx.TensorProto.INT64)
 
@@ -130,8 +130,8 @@ def _rename(graph: onnx.GraphProto, names: dict[str, str]) -> None:
 
 
 def _refuse_unconverted(graph: Any, opset: int) -> None:
-    if left := [f"{n.name} ({n.type})" for n in _nodes(graph) if not _is_onnx(n, opset)]:
-        raise TfzooError(f"tf2onnx cannot convert {listing(left)}. {_CURE}")
+    if left := [node.name for node in _nodes(graph) if not _is_onnx(node, opset)]:
+        raise Refusal("tf2onnx cannot convert", left)
 
 
 def _is_onnx(node: Any, opset: int) -> bool:
@@ -157,6 +157,6 @@ def _explained() -> Iterator[None]:
         raise
     except Exception as error:
         reason = str(error).removeprefix("make_sure failure: ").partition("\n")[0][:400].rstrip(".")
-        raise TfzooError(f"tf2onnx cannot convert this graph: {reason}. {_CURE}") from error
+        raise Refusal(f"tf2onnx cannot convert this graph: {reason}.") from error
     finally:
         logger.setLevel(level)

@@ -6,11 +6,14 @@ import numpy as np
 import onnx
 
 from tfzoo.config.schema import Config
-from tfzoo.graph import Graph, Node
+from tfzoo.data.choice import open_dataset
+from tfzoo.graph import Graph, Node, op_kinds
 from tfzoo.graph.serialise import large_constants
 from tfzoo.graph.shapes import infer_shapes
 from tfzoo.lowering import (
+    decoding,
     detectors,
+    eight_bit,
     factors,
     fake_quant,
     float64,
@@ -19,13 +22,15 @@ from tfzoo.lowering import (
     rules,
     tensor_lists,
 )
-from tfzoo.lowering.draft import GraphDraft, lower
+from tfzoo.lowering.draft import GraphDraft, Lowered, lower
+from tfzoo.lowering.refusal import Refusal
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.sources import limits
 from tfzoo.targets.base import Artifact
 from tfzoo.targets.onnx import shields
 from tfzoo.targets.onnx.convert import ChannelsFirst, to_onnx
 from tfzoo.targets.onnx.options import OPSETS, OnnxOptions
+from tfzoo.tf import run_graph
 from tfzoo_runtime.errors import TfzooError
 
 FILE = "model.onnx"
@@ -33,8 +38,13 @@ WEIGHTS_FILE = f"{FILE}.data"
 _NODE_BYTES = 1024  # ample for a node's name, inputs and attributes
 _EXTERNAL_BYTES = 2**16  # in a model that is too large, a constant of this size is stored beside it
 _PAGE_BYTES = 2**16  # a runtime can map weights that start at a multiple of this
+_ON_STRINGS = op_kinds.IDENTITIES | op_kinds.named(
+    "Reshape ExpandDims Squeeze ConcatV2 Pack Slice StridedSlice GatherV2 Shape Unique"
+)
 
 PASSES = (
+    decoding.cut(keeping=_ON_STRINGS),
+    eight_bit.to_floats,
     input_shapes.fix_sizes,
     input_shapes.give_ranks,
     detectors.without_loops(),
@@ -62,6 +72,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     external = _too_large_for_one_file(lowered.graph)
     model = to_onnx(lowered, options.opset, transposed, external)
     shields.add(model.graph)
+    _declare_ranks(model.graph, lowered)
     if external:
         _store_beside(model, external, folder / WEIGHTS_FILE)
     (folder / FILE).write_bytes(model.SerializeToString(deterministic=True))
@@ -79,6 +90,20 @@ def _images(lowered: GraphDraft, with_outputs: bool) -> ChannelsFirst:
     shapes = infer_shapes(lowered.graph) if with_outputs else {}
     outputs = [name for name in lowered.outputs if len(shapes.get(name) or ()) == 4]
     return ChannelsFirst(inputs, outputs)
+
+
+def _declare_ranks(graph: onnx.GraphProto, lowered: Lowered) -> None:
+    """ONNX demands each output's rank. One that cannot be inferred is taken from a sample."""
+    if unranked := [port for port in graph.output if not port.type.tensor_type.HasField("shape")]:
+        frozen = lowered.frozen
+        sample = open_dataset(frozen, lowered.config).sample(0, lowered.inputs)
+        feeds = {f"{port.placeholder}:0": sample[port.tensor] for port in lowered.inputs}
+        values = run_graph(frozen.graph, [port.name for port in unranked], feeds)
+        for port in unranked:
+            shape = port.type.tensor_type.shape
+            shape.SetInParent()
+            for _ in np.shape(values[port.name]):
+                shape.dim.add()
 
 
 def _too_large_for_one_file(graph: Graph) -> list[Node]:
@@ -112,7 +137,4 @@ def check(path: Path) -> None:
         onnx.checker.check_model(path)
     except onnx.checker.ValidationError as error:
         reason = str(error).splitlines()[0]
-        raise TfzooError(
-            f"ONNX's checker refuses the model: {reason} Give the inputs' shapes in "
-            "model.inputs, or use target=ir."
-        ) from error
+        raise Refusal(f"ONNX's checker refuses the model: {reason}") from error

@@ -6,14 +6,10 @@ from typing import Any, NamedTuple
 from ai_edge_litert import schema_py_generated as schema
 
 from tfzoo.detector.training.lite import POSTPROCESS
+from tfzoo.graph.match import skip
 from tfzoo.lowering.draft import GraphDraft
+from tfzoo.lowering.refusal import Refusal
 from tfzoo.tf import current_graph_def, tf
-from tfzoo_runtime.errors import TfzooError, listing
-
-_CURE = (
-    "Give every size in model.inputs, cut the graph with model.inputs or model.outputs, "
-    "or use target=onnx."
-)
 
 
 class _End(NamedTuple):
@@ -44,8 +40,8 @@ def to_tflite(lowered: GraphDraft) -> bytes:
             allow_custom_ops=True,
             canonicalizing_inf_as_min_max_float=False,
         )
-    except ConverterError as error:
-        raise TfzooError(f"TFLite cannot take this graph: {reason_of(error)} {_CURE}") from error
+    except (ConverterError, ValueError, TypeError) as error:
+        raise Refusal(f"TFLite cannot take this graph: {reason_of(error)}") from error
     flatbuffer = bytearray(content)
     model = schema.Model.GetRootAs(flatbuffer)
     _refuse_custom_ops(model, lowered)
@@ -61,17 +57,24 @@ def reason_of(error: Exception) -> str:
 
 
 def _refuse_custom_ops(model: Any, lowered: GraphDraft) -> None:
-    codes = map(model.OperatorCodes, range(model.OperatorCodesLength()))
-    custom = {code.CustomCode().decode() for code in codes if code.CustomCode()} - {POSTPROCESS}
-    if custom and all(op.startswith("TensorArray") for op in custom):
-        loops = [node.name.rpartition("/")[0] for node in lowered.graph.of_op("LoopCond")]
-        raise TfzooError(
-            f"TFLite takes the loop {listing(loops)} only unrolled, as a recurrent layer of a "
-            "fixed and moderate length. Give every size in model.inputs, or use target=onnx."
-        )
-    if custom:
-        nodes = [str(node) for node in lowered.graph.of_op(custom)]
-        raise TfzooError(f"TFLite has no op for {listing(nodes or sorted(custom))}. {_CURE}")
+    codes = [model.OperatorCodes(n).CustomCode() for n in range(model.OperatorCodesLength())]
+    custom = {
+        n: op for n, code in enumerate(codes) if code and (op := code.decode()) != POSTPROCESS
+    }
+    if not custom:
+        return
+    results = {
+        part.Tensors(operator.Outputs(0)).Name().decode()
+        for part in map(model.Subgraphs, range(model.SubgraphsLength()))
+        for operator in map(part.Operators, range(part.OperatorsLength()))
+        if operator.OpcodeIndex() in custom and operator.OutputsLength()
+    }
+    # A result is named after its node, unless it is one of the model's outputs.
+    ends = {name: skip(lowered.graph.tensor(name)).node.name for name in lowered.outputs}
+    named = {ends.get(name) or ends.get(f"{name}:0") or name.partition(":")[0] for name in results}
+    alike = [node.name for node in lowered.graph.of_op(set(custom.values()))]
+    nodes = [name for name in alike if name in named] or alike
+    raise Refusal("TFLite has no op for", nodes or sorted(custom.values()))
 
 
 def _start_at_usual_shapes(model: Any, lowered: GraphDraft) -> None:

@@ -4,12 +4,17 @@ from pathlib import Path
 
 from tfzoo.config.schema import Config
 from tfzoo.display import console
+from tfzoo.graph import op_kinds
 from tfzoo.lowering import (
+    decoding,
+    dense_arrays,
     detectors,
+    eight_bit,
     factors,
     fake_quant,
     float64,
     input_shapes,
+    loop_shapes,
     loops,
     rules,
 )
@@ -23,6 +28,8 @@ from tfzoo_runtime.errors import TfzooError
 FILE = "model.tflite"
 
 PASSES = (
+    decoding.cut(keeping=op_kinds.IDENTITIES),
+    eight_bit.to_floats,
     input_shapes.fix_sizes,
     input_shapes.give_ranks,
     detectors.end_in_detection_op,
@@ -33,7 +40,9 @@ PASSES = (
     fake_quant.simplify,
     factors.merge,
     loops.fold_branches,
-    loops.unroll_bounded,  # TFLite has no TensorArray
+    loops.unroll_bounded,
+    dense_arrays.replace,
+    loop_shapes.open_changing_sizes,
 )
 
 

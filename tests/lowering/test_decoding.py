@@ -1,4 +1,4 @@
-"""The IR targets begin after a model's decoding, and a model that samples can be settled."""
+"""A target may begin after a model's decoding, and a model that samples can be settled."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,6 @@ import pytest
 from tests.lowering.helpers import uniform
 from tests.support.twins import conv, convert, run, save, tf, v1, weight
 from tfzoo import TfzooError, load
-from tfzoo.records.privacy import HIDDEN
 
 
 def decode_picture(encoded):
@@ -43,6 +42,18 @@ def hashed_numbers():
     return tf.gather(weight("e", (7, 2)), rows) @ weight("w", (2, 3))
 
 
+def looked_up_words():
+    words = tf.lookup.KeyValueTensorInitializer(["a", "b", "c"], [2, 0, 1])
+    rows = tf.lookup.StaticHashTable(words, 3).lookup(v1.placeholder(tf.string, [None], "x"))
+    return tf.gather(weight("e", (4, 2)), rows) @ weight("w", (2, 3))
+
+
+def test_onnx_looks_words_up_itself(tmp_path):
+    result = convert(save(tmp_path, looked_up_words), tmp_path, "onnx")
+    feeds = {"x:0": np.array([b"c", b"unknown", b"a", b"c"], object)}
+    np.testing.assert_allclose(load(result)(feeds)["y:0"], run(looked_up_words, feeds), atol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("build", "fed", "target"),
     [
@@ -51,6 +62,9 @@ def hashed_numbers():
         (recording, "wav:1", "ir"),
         (examples, "hashed:0", "ir"),
         (hashed_numbers, "hashed:0", "ir"),
+        (examples, "hashed:0", "onnx"),
+        (examples, "hashed:0", "tflite"),
+        (looked_up_words, "hash_table_Lookup/LookupTableFindV2:0", "tflite"),
     ],
 )
 def test_the_result_begins_after_the_decoding_and_says_so(tmp_path, build, fed, target):
@@ -69,7 +83,7 @@ def test_real_samples_may_be_those_of_the_new_input(tmp_path):
     np.savez(tmp_path / "samples.npz", **samples)
     model = {"data": str(tmp_path / "samples.npz")}
     result = convert(save(tmp_path, hashed_numbers), tmp_path, "ir", model=model)
-    assert HIDDEN in result.manifest["verify"]["inputs"]  # in place of the file's path
+    assert result.manifest["verify"]["inputs"].startswith("2 real")
     feeds = {"hashed:0": samples["hashed:0"][1]}
     np.testing.assert_allclose(load(result)(feeds)["y:0"], run(hashed_numbers, feeds), atol=1e-6)
 

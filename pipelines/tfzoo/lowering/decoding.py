@@ -1,6 +1,6 @@
-"""Cuts a model after the decoding that it begins with, since OpenVINO computes only numbers."""
+"""Cuts a model after the decoding that it begins with, where a back end computes only numbers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,11 +9,12 @@ from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.cuts import Cuts
 from tfzoo.graph.shapes import infer_shapes
 from tfzoo.lowering.draft import Lowered
+from tfzoo.lowering.refusal import Refusal
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.doubt import Alternative, Doubt
-from tfzoo_runtime.errors import TfzooError, listing
-from tfzoo_runtime.ports import Input, split_name
+from tfzoo_runtime.errors import listing
+from tfzoo_runtime.ports import Input, Port, split_name
 
 # Feature columns hash numbers too, by way of their text.
 _HASHES = op_kinds.named(
@@ -23,40 +24,59 @@ _HASHES = op_kinds.named(
 _OTHER_TARGETS = "Use target=frozen_pb or target=saved_model, which TensorFlow runs."
 
 
-@Pass.define("decoding_cut", Phase.ADAPTING, exact=True)
-def cut(draft: Lowered, report: Report) -> None:
-    """Makes the model begin at its first tensors of numbers."""
-    frozen = draft.frozen
-    if frozen.detector or not (decoding := _decoding(frozen)):
-        return
+def cut(keeping: Collection[str] = ()) -> Pass:
+    """Returns the pass that makes a model begin at its first tensors of numbers.
+
+    It leaves a model whose strings are read only by the ops in `keeping`.
+    """
+
+    def rewrite(draft: Lowered, report: Report) -> None:
+        frozen = draft.frozen
+        if frozen.detector or not (decoding := _decoding(frozen)):
+            return
+        readers = {n.op for n in decoding if any(t.dtype == "string" for t in n.inputs)}
+        if not (keeping and readers <= set(keeping)):
+            draft.restart_from(_after(decoding, frozen, report))
+
+    return Pass("decoding_cut", Phase.ADAPTING, True, rewrite)
+
+
+def _after(decoding: set[Node], frozen: FrozenModel, report: Report) -> FrozenModel:
     source = frozen.reference
     behind = set(source.ancestors(decoding))
     names = listing(port.tensor for port in frozen.inputs if source[port.placeholder] in behind)
     outputs = [port for port in frozen.outputs if source.tensor(port.tensor).node not in decoding]
     cuts = Cuts(source, [source.tensor(port.tensor) for port in outputs])
     if not outputs or not decoding.isdisjoint(cuts.layers):
-        raise TfzooError(
-            f"OpenVINO takes no strings, and no tensor between {names} and the network can be fed, "
-            f"as both lie in one loop or nothing but strings is computed. {_OTHER_TARGETS}"
+        raise Refusal(
+            f"This target cannot decode strings, and no tensor between {names} and the network can "
+            "be fed, as both lie in one loop or nothing but strings is computed."
         )
     decoded = sorted(cuts.read_from(decoding), key=lambda t: (t.node.name, t.port))
-    shapes = infer_shapes(frozen.graph)
-    new = [_as_input(tensor, shapes[_tidied(frozen, str(tensor))]) for tensor in decoded]
-    ends = [port.tensor for port in outputs]
-    reference = _cut(source, {port.tensor: port for port in new}, ends)
-    graph = _cut(frozen.graph, {_tidied(frozen, port.tensor): port for port in new}, ends)
-    others = [p for p in frozen.inputs if p.placeholder in reference]
+    shortened = begin_at(frozen, decoded, outputs)
+    new, ends = shortened.inputs[: len(decoded)], shortened.output_names
     shown = listing((f"{p.tensor} ({p.dtype} {p.shape or ''}".strip() + ")" for p in new), 20)
     report.fixed(sorted(n.name for n in decoding), "Left out; what it gives is fed directly.")
     report.note(
-        f"OpenVINO takes no strings, so the result begins after the decoding of {names}. "
+        f"This target lacks the string ops, so the result begins after the decoding of {names}. "
         f"Its input is now {shown}."
     )
     if lost := [name for name in frozen.output_names if name not in ends]:
         text = f"This target cannot give {listing(lost)}, which the decoding computes."
         without = Alternative.of("do without it", {"model.outputs": ends})
         report.ask(Doubt.between("outputs", text, [without], _OTHER_TARGETS))
-    shortened = replace(
+    return shortened
+
+
+def begin_at(frozen: FrozenModel, tensors: Sequence[Tensor], outputs: list[Port]) -> FrozenModel:
+    """Returns the model whose first inputs are these tensors of the source."""
+    shapes = infer_shapes(frozen.graph)
+    new = [_as_input(tensor, shapes[_tidied(frozen, str(tensor))]) for tensor in tensors]
+    ends = [port.tensor for port in outputs]
+    reference = _cut(frozen.reference, {port.tensor: port for port in new}, ends)
+    graph = _cut(frozen.graph, {_tidied(frozen, port.tensor): port for port in new}, ends)
+    others = [p for p in frozen.inputs if p.placeholder in reference]
+    return replace(
         frozen,
         graph=graph,
         reference=reference,
@@ -67,7 +87,6 @@ def cut(draft: Lowered, report: Report) -> None:
         variables={name: kind for name, kind in frozen.variables.items() if name in reference},
         fitting_guesses={},
     )
-    draft.restart_from(shortened)
 
 
 def _decoding(frozen: FrozenModel) -> set[Node]:

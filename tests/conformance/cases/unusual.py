@@ -1,0 +1,48 @@
+"""Conditions, open ranks, empty outputs, volumes and rounding to levels."""
+
+import numpy as np
+
+from tests.conformance.harness import table
+from tests.conformance.operands import normal
+from tfzoo.tf import tf
+
+_KERNEL = np.random.default_rng(0).normal(0, 0.3, (3, 2, 3, 2, 3)).astype(np.float32)
+
+
+def _case(x):
+    branches = [(tf.reduce_all(x > -1), lambda: x + 1), (tf.reduce_any(x > 9), lambda: x * 2)]
+    return tf.case(branches, lambda: -x)
+
+
+def _halved_until_small(x):
+    return tf.while_loop(lambda y: ~tf.reduce_all(tf.abs(y) < 0.1), lambda y: [y * 0.5], [x])
+
+
+def _by_channel(x):
+    return tf.raw_ops.QuantizeAndDequantizeV2(
+        input=x, input_min=[-1.0, -2, -3], input_max=[1.0, 2, 2], axis=2
+    )
+
+
+CASES = [
+    *table(
+        normal("n h w 6 2"),
+        floor=1,
+        dilated_volume=lambda x: [
+            tf.nn.convolution(x, _KERNEL, 1, "SAME", dilations=[2, 1, 3]),
+            tf.nn.convolution(x, _KERNEL, 1, "VALID", dilations=2),
+        ],
+    ),
+    *table(
+        normal("n k 3"),
+        floor=1,
+        case=_case,
+        halved_until_small=_halved_until_small,
+        nothing_found=lambda x: [tf.where(x > 9), tf.boolean_mask(x, x > 9)],
+        unknown_rank=lambda x: tf.squeeze(tf.concat([x, x], 1)[:1]),
+        bits_as_operand=lambda x: tf.raw_ops.QuantizeAndDequantizeV3(
+            input=x, input_min=-1.0, input_max=2.0, num_bits=6
+        ),
+        levels_by_channel=_by_channel,
+    ),
+]

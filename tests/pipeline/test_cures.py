@@ -1,0 +1,66 @@
+"""A refusal names the node at fault, and advises only what works."""
+
+import pytest
+
+from tests.support.twins import convert, save, tf, v1, weight
+from tfzoo import TfzooError
+from tfzoo.lowering.refusal import Refusal
+from tfzoo.targets.onnx import writer
+
+
+def network(op):
+    def build():
+        x = v1.placeholder(tf.float32, [None, 4], "x") @ weight("first", (4, 3))
+        return op(tf.sigmoid(x, "before"), name="odd") @ weight("second", (3, 2))
+
+    return build
+
+
+def refusal(prefix, folder, target, **options):
+    with pytest.raises(TfzooError) as caught:
+        convert(prefix, folder, target, **options)
+    return str(caught.value)
+
+
+@pytest.mark.parametrize("target", ["onnx", "tflite", "ir"])
+def test_no_target_is_advised_that_also_lacks_the_op(tmp_path, target):
+    prefix = save(tmp_path, network(tf.math.digamma))
+    message = refusal(prefix, tmp_path, target)
+    assert "odd (Digamma)" in message
+    assert "; use target=frozen_pb or target=saved_model." in message
+    assert "every size" not in message
+    assert "feed odd:0 through model.inputs; end at before:0 through model.outputs" in message
+    assert convert(prefix, tmp_path, target, outputs=["before:0"]).ok
+    assert convert(prefix, tmp_path, target, model={"inputs": [{"tensor": "odd:0"}]}).ok
+
+
+def test_a_node_is_named_in_its_function_and_without_others_of_its_op(tmp_path):
+    def model(x):
+        counts = tf.cast(x @ tf.ones([4, 3]) * 9, tf.int32)
+        odd = tf.cumsum(tf.cast(counts, tf.int8), name="odd")
+        return {"y": tf.cumsum(x)[:, :3] + tf.cast(odd, tf.float32)}
+
+    module = tf.Module()
+    module.call = tf.function(model, input_signature=[tf.TensorSpec([None, 4])])
+    tf.saved_model.save(module, tmp_path / "saved", module.call)
+    message = refusal(tmp_path / "saved", tmp_path, "tflite", outputs=())
+    assert "has no op for odd (Cumsum). " in message
+    assert "through model.outputs" in message
+
+
+def test_the_node_is_sought_where_the_converter_names_none(tmp_path, monkeypatch):
+    def to_onnx(lowered, *options, convert=writer.to_onnx):
+        if lowered.graph.of_op("Sin"):
+            raise Refusal("Something is amiss.")
+        return convert(lowered, *options)
+
+    monkeypatch.setattr(writer, "to_onnx", to_onnx)
+    message = refusal(save(tmp_path, network(tf.sin)), tmp_path, "onnx")
+    assert "Something is amiss. The first node that it refuses is odd (Sin)." in message
+    assert "target=ir or target=tflite" in message
+
+
+def test_nothing_is_advised_untried(tmp_path):
+    prefix = save(tmp_path, network(tf.math.digamma))
+    message = refusal(prefix, tmp_path, "ir", verify={"search_seconds": 0})
+    assert "odd (Digamma). Not every cure was tried in time." in message
