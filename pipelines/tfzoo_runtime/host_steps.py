@@ -14,7 +14,7 @@ DECIMALS = "decimals"
 SQUEEZE = "squeeze"
 
 
-def spelled(word: bytes) -> str:
+def as_text(word: bytes) -> str:
     """Returns the word as JSON can hold it, whatever its encoding."""
     return word.decode(errors="surrogateescape")
 

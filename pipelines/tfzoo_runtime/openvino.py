@@ -103,8 +103,8 @@ def _core() -> Any:
 
 
 def compile_for_cpu(model: Any, calls: int = 1) -> PartRunner:
-    # 2026.5 may crash while it fuses an attention that is spelled out.
-    return _compile(model, "CPU", _cpu_options(unfused=_spells_out_attention(model)), calls)
+    # 2026.5 may crash while it fuses a decomposed attention.
+    return _compile(model, "CPU", _cpu_options(unfused=_has_decomposed_attention(model)), calls)
 
 
 def _cpu_options(unfused: bool) -> dict[str, str]:
@@ -116,7 +116,7 @@ def _cpu_options(unfused: bool) -> dict[str, str]:
     return {**options, **_UNFUSED} if unfused and fuses else options
 
 
-def _spells_out_attention(model: Any) -> bool:
+def _has_decomposed_attention(model: Any) -> bool:
     """Returns whether the model has a softmax, and a product of two tensors that it computes."""
 
     def is_computed(value: Any) -> bool:

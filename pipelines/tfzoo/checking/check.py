@@ -14,9 +14,9 @@ from tfzoo.checking.runs import ILL_CONDITIONED, Run, Standard
 from tfzoo.checking.verdicts import Finding
 from tfzoo.config.schema import Config
 from tfzoo.passes.frozen import FrozenModel
-from tfzoo.records.verification import Coverage, OutputCheck, Verification
+from tfzoo.records.verification import Coverage, Verification
 from tfzoo.tasks import registry as tasks
-from tfzoo_runtime.comparison.check import overall
+from tfzoo_runtime.comparison.check import OutputCheck, overall
 from tfzoo_runtime.comparison.values import FLOAT16_TOLERANCE, FLOAT32_TOLERANCE
 from tfzoo_runtime.errors import TfzooError, listing
 from tfzoo_runtime.model import EMULATOR, Description

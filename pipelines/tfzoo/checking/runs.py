@@ -14,7 +14,7 @@ from tfzoo.data.dataset import Sample
 from tfzoo.data.synthetic.solver import time_limit
 from tfzoo.graph import op_kinds
 from tfzoo.passes.frozen import FrozenModel
-from tfzoo.records.verification import OutputCheck
+from tfzoo_runtime.comparison.check import OutputCheck
 from tfzoo_runtime.errors import InputNotTaken, TfzooError
 from tfzoo_runtime.model import MOST_EMULATED_CALLS, Model
 

@@ -16,8 +16,8 @@ from tfzoo.data.dataset import Sample
 from tfzoo.data.synthetic.solver import time_limit
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.passes.frozen import FrozenModel
-from tfzoo.records.verification import OutputCheck
 from tfzoo.sources.checkpoint.tensors import DType
+from tfzoo_runtime.comparison.check import OutputCheck
 from tfzoo_runtime.errors import TfzooError
 
 if TYPE_CHECKING:

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfzoo.checking.runs import ILL_CONDITIONED, Run
-from tfzoo.records.verification import OutputCheck
-from tfzoo_runtime.comparison.check import WORST_FIRST
+from tfzoo_runtime.comparison.check import WORST_FIRST, OutputCheck
 
 CONSTANT = "is constant in the source too"
 _ROUNDING = 1e-5

@@ -5,8 +5,6 @@ from typing import Literal
 
 from tfzoo_runtime.comparison.check import OutputCheck, Verdict
 
-__all__ = ["CheckedInput", "Coverage", "Departure", "OutputCheck", "Verdict", "Verification"]
-
 
 @dataclass(frozen=True)
 class Departure:

@@ -34,7 +34,7 @@ def cut_strings(draft: Lowered, report: Report) -> None:
         replace(p, dtype=str(t.dtype)) for p, t in zip(draft.frozen.outputs, ends, strict=True)
     ]
     draft.frozen = replace(draft.frozen, graph=graph.copy(), outputs=ports)
-    words = {"vocabulary": list(map(host_steps.spelled, numbered.vocabulary))}
+    words = {"vocabulary": list(map(host_steps.as_text, numbered.vocabulary))}
     draft.host_steps[:0] = [
         *(_on_output(host_steps.WORDS, str(t), "text", words) for t in numbered.words),
         *(_on_output(host_steps.DECIMALS, str(t), "text", {}) for t in numbered.decimals),
