@@ -48,9 +48,14 @@ class Hints:
 
     @cached_property
     def structural(self) -> set[str]:
-        """The inputs that lay out a ragged or sparse tensor. TensorFlow may crash on others."""
+        """The inputs that are boxes, or lay out a ragged or sparse tensor. Few values are valid
+        there, and a runtime may crash on others."""
+        boxes = [node.inputs[0] for node in self._graph.of_op(op_kinds.SUPPRESSIONS)]
+        boxes += [node.inputs[1] for node in self._graph.of_op("CropAndResize")]
         nodes = (node for node in self._graph if node.op.startswith(("Ragged", "Sparse")))
-        return self._inputs_behind(t for node in nodes for t in node.inputs if _is_whole(t))
+        return self._inputs_behind(
+            boxes + [t for node in nodes for t in node.inputs if _is_whole(t)]
+        )
 
     @cached_property
     def tested_for_nan(self) -> set[str]:
@@ -108,8 +113,6 @@ class Hints:
 def _sizing_operands(node: Node) -> Sequence[Tensor]:
     if node.op in ("Range", "RaggedRange", "LoopCond"):
         return node.inputs
-    if node.op == "CropAndResize":  # OpenVINO may crash on a box far outside its image
-        return node.inputs[1:]
     if node.op in _BEGINS_WITH_A_SIZE:
         return list(filter(_is_whole, node.inputs))
     return () if node.op in _TAKES_ANY_INTEGERS else list(filter(_is_whole, node.inputs[1:]))

@@ -1,6 +1,6 @@
 """The values at which to try a float32 result: any that its inputs can validly hold."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import Any
 
@@ -30,6 +30,13 @@ def _among(*values: float) -> _Draw:
     ).reshape(usual.shape)
 
 
+def _in_pairs(*values: float) -> _Draw:
+    """Draws the first values twice each, so that even a small input has ties."""
+    return lambda rng, usual: rng.permutation(np.resize(np.repeat(values, 2), usual.size)).reshape(
+        usual.shape
+    )
+
+
 def _whole(low: int, high: int, signs: Sequence[int] = (1,)) -> _Draw:
     return lambda rng, usual: rng.integers(low, high, usual.shape) * _among(*signs)(rng, usual)
 
@@ -37,7 +44,7 @@ def _whole(low: int, high: int, signs: Sequence[int] = (1,)) -> _Draw:
 _FLOATS: _Styles = {
     "values of either sign": _between(-3, 3),
     "large values": _between(-1000, 1000),
-    "tied values": _among(*np.arange(-2.5, 3, 0.5)),
+    "tied values": _in_pairs(0.5, -1.5, 2.5, 0, 1.5, -0.5, 1, -2.5, -1, 2, -2),
     "zeros": _among(0),
     "values that all inputs share": lambda rng, usual: np.resize([2, -1, 0.5, 3], usual.shape),
     "large positive values": _between(100, 1000),
@@ -105,7 +112,7 @@ class Values:
                 continue
             if not any(all(np.array_equal(sample[n], old[n]) for n in styles) for old in seen):
                 seen.append(sample)
-                yield title, sample
+                yield title + ", as far as they are valid" * self._is_bounded(drawn), sample
         if self._texts:
             unknown = {name: _unknown_words(self._usual[name]) for name in self._texts}
             yield "unknown words", self._usual | unknown
@@ -127,6 +134,10 @@ class Values:
         for group in groups:
             for level in dict.fromkeys(near + ladder):
                 yield f"values of {level:g}", self._drawn(dict.fromkeys(group, _among(level)))
+
+    def _is_bounded(self, names: Container[str]) -> bool:
+        ports = (port for port in self._ports if port.tensor in names)
+        return any(port.range or port.tensor in self._hints.sizing for port in ports)
 
     def _drawn(self, draws: dict[str, _Draw]) -> Sample:
         sample = dict(self._usual)
