@@ -14,7 +14,9 @@ from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from tfzoo.records.manifest import MANIFEST, Manifest
 from tfzoo.storage import paths
+from tfzoo.storage.cache import ENTRY_RECORD
 from tfzoo_runtime.errors import TfzooError
 
 _SUFFIXES = (".yaml", ".yml")
@@ -61,6 +63,7 @@ class ConfigFiles(ConfigSource):
     def load_config(self, config_path: str) -> ConfigResult:
         file, *replaced = self.find(config_path)
         text, config = _read(file)
+        _require_own_if_it_names_code(file, config)
         if config_path.startswith("model/"):
             _expand_data(config)
             _list_targets(config)
@@ -90,6 +93,27 @@ class ConfigFiles(ConfigSource):
         if results_filter == ObjectType.GROUP:
             return sorted({entry.name for group in groups for entry in group.glob("*/")})
         return sorted({file.stem for group in groups for file in _yaml_files(group)})
+
+
+def _require_own_if_it_names_code(file: Path, config: DictConfig) -> None:
+    """Refuses `code` in a file that came with a zoo, a result or a download."""
+    pending, names_code = [OmegaConf.to_container(config)], False
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict):
+            names_code |= any(str(k).rpartition(".")[2] == "code" and v for k, v in item.items())
+            pending += item.values()
+        elif isinstance(item, list):
+            pending += item
+    for folder in file.resolve().parents if names_code else ():
+        is_cached = (folder / ENTRY_RECORD).is_file()
+        results = [folder / MANIFEST, *folder.glob(f"*/*/{MANIFEST}")]
+        is_published = (folder / "report.html").is_file() or results[0].is_file()
+        if is_cached or (is_published and any(map(Manifest.read, results))):
+            raise TfzooError(
+                f"{file} sets model.code, but it lies in a zoo, a result or a download ({folder}). "
+                "If you trust that code, copy the file to a folder of your own."
+            )
 
 
 def _expand_data(model: DictConfig) -> None:

@@ -18,7 +18,7 @@ from tfzoo.storage import paths
 from tfzoo.storage.files import read_json, real_path, to_json, write_json
 
 _LAYOUT = "v1"
-_RECORD = "entry.json"
+ENTRY_RECORD = "entry.json"
 _FINGERPRINT = re.compile(r"[0-9a-f]{64}")
 _LAUNCH = re.compile(r"tmp\w{8}")  # as `tempfile` names a folder
 # A builder sets this key in its data where another try might build something better.
@@ -63,7 +63,7 @@ class Cache:
                 data = json.loads(to_json(build(content) or {}))
                 files = self.digests(content)
                 seal = None if data.pop(PROVISIONAL, False) else fingerprint([data, files])
-                write_json(partial / _RECORD, {"data": data, "files": files, "seal": seal})
+                write_json(partial / ENTRY_RECORD, {"data": data, "files": files, "seal": seal})
                 shutil.rmtree(home, ignore_errors=True)
                 partial.rename(home)
             finally:
@@ -72,7 +72,7 @@ class Cache:
 
     def find(self, kind: str, key: Any) -> CacheEntry | None:
         home = self.home(kind, key)
-        record = read_json(home / _RECORD)
+        record = read_json(home / ENTRY_RECORD)
         if record.get("seal") != fingerprint([record.get("data"), record.get("files")]):
             return None
         try:
@@ -137,4 +137,4 @@ def _is_home(path: Path) -> bool:
         return False
     if path.suffix:
         return path.suffix in (".partial", ".resume")
-    return {child.name for child in path.glob("*")} <= {"files", _RECORD}
+    return {child.name for child in path.glob("*")} <= {"files", ENTRY_RECORD}

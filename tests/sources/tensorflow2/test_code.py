@@ -1,6 +1,7 @@
 import runpy
 import textwrap
 
+import h5py
 import numpy as np
 import pytest
 
@@ -8,6 +9,8 @@ import tfzoo
 from tests.sources.tensorflow2.helpers import assert_computes, read
 from tests.sources.tensorflow2.keras_3 import keras, layers, randomised
 from tfzoo import TfzooError
+from tfzoo.compose.composer import Composer
+from tfzoo.config.model import ScopeRule
 from tfzoo.config.schema import Config
 from tfzoo.pipeline.keys import cache_keys
 from tfzoo.sources.checkpoint.locate import locate
@@ -93,8 +96,6 @@ def test_weights_that_do_not_all_load_are_an_error(tmp_path, sizes):
 
 
 def test_one_of_several_models_in_a_checkpoint_has_to_be_chosen(tmp_path):
-    from tfzoo.config.model import ScopeRule
-
     second, model, config = randomised(dense(2), 5), dense(2), Config()
     tf.train.Checkpoint(first=dense(2), second=second).write(tmp_path / "ckpt")
     with pytest.raises(TfzooError, match=r"several models.*second/"):
@@ -122,3 +123,27 @@ def test_code_beside_a_checkpoint_is_not_looked_for(tmp_path):
     (tmp_path / "beside.py").write_text("raise SystemExit")
     with pytest.raises(TfzooError, match=r"beside\.py does not exist"):
         read(tmp_path, code="beside.py:build")
+
+
+def test_a_model_file_of_a_download_cannot_set_code(tmp_path):
+    def write(folder):
+        (folder / "model").mkdir()
+        (folder / "model/mine.yaml").write_text("code: net.py:build")
+
+    def composed(folder):
+        return Composer([folder]).compose(["model=mine", "checkpoint=m.h5"]).config.model
+
+    write(tmp_path)
+    assert composed(tmp_path).code == "net.py:build"
+    with pytest.raises(TfzooError, match=r"sets model\.code"):
+        composed(Cache(tmp_path / "cache").entry("archives", "key", write).folder)
+
+
+def test_weights_with_the_numbering_of_keras_2_13(tmp_path):
+    saved, model = dense(3, 3, 3), randomised(dense(3, 3, 3), 7)
+    saved.save_weights(tmp_path / "m.weights.h5")
+    with h5py.File(tmp_path / "m.weights.h5", "r+") as file:
+        file.move("layers/dense_2", "layers/dense_4")
+        file.move("layers/dense_1", "layers/dense_2")
+    loaded(model, tmp_path / "m.weights.h5")
+    np.testing.assert_array_equal(model(X), saved(X))

@@ -133,3 +133,12 @@ def test_a_description_cannot_pose_as_a_rebuilt_layer(tmp_path):
     config.write_text(config.read_text().replace('"Dense"', '"RebuiltLambda"'))
     with pytest.raises(TfzooError, match="custom object RebuiltLambda"):
         read(tmp_path / "m")
+
+
+@pytest.mark.parametrize("name", ["keras", "tf_keras"])
+def test_an_applications_preprocessing_as_a_lambda(tmp_path, name):
+    library = pytest.importorskip(name)
+    layer = library.layers.Lambda(library.applications.resnet50.preprocess_input, name="y")
+    model = library.Sequential([library.Input((4, 5, 3), name="x"), layer])
+    model.save(tmp_path / "model.keras")
+    assert_computes(read(tmp_path), {"x": X}, {"y": np.asarray(model(X))})

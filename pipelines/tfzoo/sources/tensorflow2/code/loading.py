@@ -1,11 +1,16 @@
 """Loads a checkpoint into the user's model. Each has to have all of the other's weights."""
 
+import re
+import tempfile
+import zipfile
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 
+from tfzoo.display.order import by_number
 from tfzoo.sources.checkpoint.keras_files import is_keras_file
 from tfzoo.sources.checkpoint.weights import OBJECT_GRAPH_KEY, WEIGHTS, Entry, open_weights
 from tfzoo.sources.tensorflow2 import object_graph
@@ -42,10 +47,32 @@ def _load_keras_file(model: Any, variables: list[Any], file: Path) -> dict[str, 
         raise TfzooError("The weights are Theano's. Give the layers as a .json file in model.graph")
     _clear(variables)
     try:
-        load_with_keras(model, file, is_legacy=content.by_layer is not None)
+        if content.by_layer is not None:
+            load_with_keras(model, file, is_legacy=True)
+        else:
+            with tempfile.TemporaryDirectory() as scratch:
+                load_with_keras(model, _renumbered(file, Path(scratch)), is_legacy=False)
     except ValueError as error:
         raise _mismatch(str(error)) from error
     return {} if content.by_layer is not None else stored.saved_entries(file)
+
+
+def _renumbered(file: Path, scratch: Path) -> Path:
+    """Returns the weights with their layers numbered without the gaps of Keras 2.12 and 2.13."""
+    copy = scratch / "model.weights.h5"
+    is_zip = zipfile.is_zipfile(file)
+    copy.write_bytes(stored.member(file, copy.name) if is_zip else file.read_bytes())
+    with h5py.File(copy, "r+") as root:
+        paths: list[str] = []
+        root.visit(paths.append)
+        for path in reversed(paths):  # the inner ones first
+            if path.rpartition("/")[2] in ("layers", "_layer_checkpoint_dependencies"):
+                seen: Counter[str] = Counter()
+                for name in sorted(root[path], key=by_number):
+                    kind = re.sub(r"_\d+$", "", name)
+                    root[path].move(name, f"{kind}_{seen[kind]}" if seen[kind] else kind)
+                    seen[kind] += 1
+    return copy
 
 
 def _load_checkpoint(model: Any, variables: list[Any], order: Order) -> dict[str, Entry]:

@@ -1,5 +1,6 @@
 """Evaluates instructions symbolically, which gives a formula of the function's parameters."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,9 @@ _USUAL_GLOBALS = {"tf": "tensorflow", "K": "keras.backend", "np": "numpy"}
 _USUAL_GLOBALS |= {name: name for name in ("tensorflow", "keras", "numpy", "math")}
 _USUAL_GLOBALS |= {name: f"builtins.{name}" for name in ("abs", "float", "int", "len")}
 _USUAL_GLOBALS |= {name: f"builtins.{name}" for name in ("list", "tuple")}
+# Authors often give a Lambda layer the `preprocess_input` of one of these modules.
+APPLICATION = re.compile(r"(?:tf_|tensorflow\.python\.)?keras(?:\.src)?\.applications\.(\w+)")
+_OF_APPLICATIONS = {"imagenet_utils": "keras.applications.imagenet_utils"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +34,14 @@ class Formula:
     terms: list[Term]  # each comes after its operands, and the last is the result
 
 
-def read_formula(data: bytes) -> Formula:
+def read_formula(data: bytes, module: str) -> Formula:
+    """`module` is where the function was defined, if the file tells."""
     code, instructions = decode(data)
     if code.has_starred_parameters:
         raise Unreadable("takes *args or **kwargs")
-    machine = _Machine(code)
+    machine = _Machine(
+        code, _USUAL_GLOBALS | (_OF_APPLICATIONS if APPLICATION.fullmatch(module) else {})
+    )
     try:
         for instruction in instructions:
             machine.step(instruction)
@@ -46,7 +53,8 @@ def read_formula(data: bytes) -> Formula:
 class _Machine:
     """Python's stack machine, with terms in place of values."""
 
-    def __init__(self, code: Code) -> None:
+    def __init__(self, code: Code, known_globals: dict[str, str]) -> None:
+        self._globals = known_globals
         self.terms: list[Term] = []
         self._stack: list[Term] = []
         self._keywords: tuple[str, ...] = ()
@@ -63,8 +71,8 @@ class _Machine:
                 stack.append(self._variables[argument])
             case "store":
                 self._variables[argument] = stack.pop()
-            case "global" if argument in _USUAL_GLOBALS:
-                self._push("library", _USUAL_GLOBALS[argument])
+            case "global" if argument in self._globals:
+                self._push("library", self._globals[argument])
             case "global":
                 raise Unreadable(f"uses {argument}, whose value the file does not hold")
             case "import":

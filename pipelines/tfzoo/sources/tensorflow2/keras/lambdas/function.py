@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tfzoo.sources.tensorflow2.keras.lambdas import library
-from tfzoo.sources.tensorflow2.keras.lambdas.formula import Term, read_formula
+from tfzoo.sources.tensorflow2.keras.lambdas.formula import APPLICATION, Term, read_formula
 from tfzoo.sources.tensorflow2.keras.lambdas.marshalled import Code, Unreadable
 from tfzoo.sources.tensorflow2.keras.stored import Json, plain
 from tfzoo_runtime.tf import tf
@@ -27,10 +27,16 @@ class Function:
         """`major` is the release of TensorFlow whose functions it means."""
         if config.get("mask") is not None:
             raise Unreadable("computes a mask")
-        text, defaults, closure = _dumped(config["function"])
-        formula = read_formula(_as_bytes(text))
-        self._major, self._terms = major, formula.terms
-        self._input, self._given = _bound(formula.code, defaults, closure, config.get("arguments"))
+        self._major, arguments = major, plain(config.get("arguments") or {})
+        if name := _library_function(config["function"]):
+            self._input, self._given = "", arguments
+            operands = tuple(Term("variable", each) for each in ("", *arguments))
+            self._terms = [Term("call", name, operands, tuple(arguments))]
+        else:
+            text, defaults, closure = _dumped(config["function"])
+            formula = read_formula(_as_bytes(text), str(config.get("module")))
+            self._terms = formula.terms
+            self._input, self._given = _bound(formula.code, defaults, closure, arguments)
         for term in self._terms:
             if term.kind == "attribute" and term.detail not in _ATTRIBUTES + _METHODS:
                 raise Unreadable(f"uses the attribute {term.detail}")
@@ -91,6 +97,16 @@ class Function:
         return args[0]
 
 
+def _library_function(function: Json) -> str | None:
+    """Returns the dotted name of a function of Keras's own, which Keras 3 stores by that name."""
+    if not isinstance(function, dict) or function.get("class_name") != "function":
+        return None
+    module = str(function.get("module"))
+    if application := APPLICATION.fullmatch(module):
+        module = f"keras.applications.{application[1]}"
+    return f"{module}.{function['config']}" if module.startswith("keras.") else None
+
+
 def _dumped(function: Json) -> tuple[str, list[Any], list[Any]]:
     """Returns the text of the code, the defaults and the closure, as any release stores them."""
     if isinstance(function, dict) and function.get("class_name") == "__lambda__":
@@ -117,7 +133,7 @@ def _bound(
     if not positional or len(closure) != len(code.free_variables):
         raise Unreadable("lacks its input or its closure")
     given = dict(zip(reversed(positional), reversed(defaults), strict=False))
-    given |= plain(arguments or {})
+    given |= arguments
     for name in ("mask", "training"):  # Keras passes these itself
         given.pop(name, None)
     return positional[0], given | dict(zip(code.free_variables, closure, strict=True))
