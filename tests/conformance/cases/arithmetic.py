@@ -22,6 +22,7 @@ CASES = [
         leaky=lambda x: [tf.nn.leaky_relu(x, slope) for slope in (0.2, 0.0, -0.5, 2.0)],
         leaky_by_maximum=lambda x: [tf.maximum(x, x * slope) for slope in (0.2, -0.5, 2.0)],
         gelu=tf.nn.gelu,
+        gelu_beside_half=lambda x: tf.nn.gelu(x) + 0.5 * x,
         gelu_by_tanh=lambda x: tf.nn.gelu(x, approximate=True),
         swish=lambda x: [x * tf.sigmoid(x), x * tf.sigmoid(1.702 * x)],
         mish=lambda x: x * tf.tanh(tf.nn.softplus(x)),

@@ -22,6 +22,20 @@ _WINDOWS = [
     (2, 5, "SAME"),
 ]
 _EXPLICIT = [[0, 0], [1, 2], [0, 1], [0, 0]]
+# Activations that do not keep the order of their inputs.
+_DIPPING = {
+    "abs": tf.abs,
+    "swish": lambda x: x * tf.sigmoid(x),
+    "hard_swish": lambda x: x * tf.nn.relu6(x + 3) / 6,
+    "mish": lambda x: x * tf.tanh(tf.nn.softplus(x)),
+    "gelu": partial(tf.nn.gelu, approximate=True),
+    "leaky": lambda x: tf.nn.leaky_relu(x, -0.5),
+    "square": tf.square,
+}
+
+
+def _pooled(curve, x):
+    return curve(tf.nn.max_pool2d(_convolution(x * 3, 3, 1, "SAME"), 2, 2, "SAME"))
 
 
 def _windows(layer):
@@ -41,7 +55,7 @@ def _depthwise(x, size, stride, padding, rate=None):
 
 def _transposed(x, size, stride, padding, short=0):
     axes, shape = len(x.shape) - 2, tf.unstack(tf.shape(x))
-    extra = max(size - stride, 0) if padding == "VALID" else -short
+    extra = (max(size - stride, 0) if padding == "VALID" else 0) - short
     output = [shape[0], *(n * stride + extra for n in shape[1:-1]), 3]
     kernel = weights(*[size] * axes, 3, x.shape[-1])
     return (
@@ -97,6 +111,22 @@ CASES = [
         transposed_to_odd=lambda x: [_transposed(x, size, 2, "SAME", 1) for size in (2, 3, 4)],
         MaxPool=_windows(tf.nn.max_pool2d),
         AvgPool=_windows(tf.nn.avg_pool2d),
+        pointwise_transposed=lambda x: _transposed(x[:1, ..., :2], 1, 1, "VALID"),
+        **{f"pool_then_{name}": partial(_pooled, curve) for name, curve in _DIPPING.items()},
+        wide_pool_then_convolution=lambda x: _convolution(
+            tf.nn.avg_pool2d(x, 9, 2, "SAME"), 3, 2, "SAME"
+        ),
+        uneven_transposed=lambda x: tf.nn.conv2d_transpose(
+            x,
+            weights(1, 5, 1, 4),
+            [tf.shape(x)[0], tf.shape(x)[1] * 3, tf.shape(x)[2] * 3, 1],
+            3,
+            "SAME",
+        ),
+        transposed_with_gaps=lambda x: [
+            _transposed(x, *window, "VALID") for window in ((1, 3), (2, 3), (2, 2))
+        ],
+        transposed_with_rest=lambda x: _transposed(x, 3, 2, "VALID", short=-1),
         wide_pools=lambda x: [
             pool(x, 9, 2, "SAME") for pool in (tf.nn.max_pool2d, tf.nn.avg_pool2d)
         ],

@@ -163,6 +163,24 @@ def _align_factor(node: Node) -> None:
         node.input(index).replace_source_output(aligned.output(0))
 
 
+def _stay_behind_pool(node: Node) -> Node | None:
+    """Puts a layer that changes nothing between a maximum pool and this activation.
+
+    The CPU plugin moves an activation ahead of the pool, even one that reorders its inputs.
+    """
+    pooled = node.input_value(0)
+    slopes = constant_input(node, 1) if kind(node) == "PRelu" else None
+    if kind(pooled.get_node()) != "MaxPool" or (slopes is not None and slopes.min() >= 0):
+        return None
+    node.input(0).replace_source_output(ops.maximum(pooled, pooled).output(0))
+    return node
+
+
+stay_behind_pools = layer_pass(
+    "openvino_pool_order",
+    dict.fromkeys(("Abs", "Gelu", "HSwish", "Mish", "PRelu", "Swish"), _stay_behind_pool),
+    "Kept behind the pool, ahead of which the CPU plugin would move it.",
+)
 add_axes_afterwards = layer_pass(
     "openvino_strided_slice",
     {"StridedSlice": _add_axes_afterwards},

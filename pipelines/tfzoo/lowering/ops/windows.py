@@ -37,7 +37,10 @@ def _same_margins(x: Term, reaches: Sequence[int], strides: Sequence[int]) -> Ma
 
 
 def _padded(x: Term, margins: Margins, fill: float = 0) -> Term:
-    return x.padded((0, 0), *margins, (0, 0), fill=fill)
+    """Computed margins would hide the number of channels from the converter, so it is restated."""
+    padded = x.padded((0, 0), *margins, (0, 0), fill=fill)
+    channels = (x.static_shape or [-1])[-1]
+    return padded if channels < 0 else padded.reshape(*padded.sizes(len(margins) + 1), channels)
 
 
 def _valid(node: Node, x: Term, *operands: Term) -> Term:
@@ -60,6 +63,43 @@ def _convolution_of_open_size(node: Node, x: Term, kernel: Term) -> list[Term] |
     return [_valid(node, _padded(x, _same_margins(x, reaches.tolist(), strides.tolist())), kernel)]
 
 
+@rule("Conv2DBackpropInput", on=("openvino",))
+def _pointwise_transposed(node: Node, shape: Term, kernel: Term, x: Term) -> list[Term] | None:
+    """At an open size, the CPU plugin may never return from this plain mixing of channels."""
+    weights = kernel.value if max(node.attr("strides")) == 1 else None
+    if weights is None or weights.shape[:2] != (1, 1) or node.attr("padding") == "EXPLICIT":
+        return None
+    return [x.op("Conv2D", x.constant(weights.swapaxes(2, 3)), **node.attrs)]
+
+
+@_padding_rule("Conv2DBackpropInput", on=("onnx",))
+def _transposed_with_gaps(node: Node, shape: Term, kernel: Term, x: Term) -> list[Term] | None:
+    """Pads the rows that no window reaches afterwards, as tf2onnx would crop by less than none."""
+    strides, filters = node.attr("strides")[1:3], kernel.static_shape or [-1]
+    is_plain = node.attr("padding") != "EXPLICIT" and node.attr("data_format", "NHWC") == "NHWC"
+    if not is_plain or max(strides) == 1 or -1 in filters:
+        return None
+    if _is_same(node) and np.greater_equal(filters[:2], strides).all():
+        return None
+    given, wanted = _lengths(x), _lengths(Term(x.builder, node.out()))
+    reached = [
+        (n - 1) * step + size for n, step, size in zip(given, strides, filters, strict=False)
+    ]
+    if -1 not in given and reached == wanted:
+        return None
+    lengths = [
+        (x.shape[1 + n] - 1) * strides[n] + filters[n]
+        if -1 in given
+        else shape.constant(reached[n])
+        for n in (0, 1)
+    ]
+    covered = _valid(node, x.vector(x.shape[0], *lengths, filters[2]), kernel, x)
+    excess = [lengths[n] - shape[1 + n] for n in (0, 1)]
+    padded = covered.padded((0, 0), *((0, (-n).pair("Maximum", 0)) for n in excess), (0, 0))
+    starts = [n.pair("Maximum", 0) // 2 for n in excess]
+    return [padded.window([0, *starts, 0], [-1, shape[1], shape[2], filters[2]])]
+
+
 def _pool_of_padded(node: Node, x: Term) -> list[Term]:
     window, strides = node.attr("ksize")[1:-1], node.attr("strides")[1:-1]
     if max(window) == 1:
@@ -69,7 +109,11 @@ def _pool_of_padded(node: Node, x: Term) -> list[Term]:
         return [_valid(node, _padded(x, margins, _LOWEST))]
     rank = len(window) + 2
     ones = x.window([0] * rank, [-1] * (rank - 1) + [1]).op("ZerosLike") + 1
-    return [_valid(node, _padded(x, margins)) / _valid(node, _padded(ones, margins))]
+    padded = _padded(x, margins)
+    return [
+        _valid(node, padded)
+        / _valid(node, _padded(ones, margins).reshape(*padded.sizes(rank - 1), 1))
+    ]
 
 
 @_padding_rule("MaxPool", "AvgPool", "MaxPool3D", "AvgPool3D", on=("onnx",))
