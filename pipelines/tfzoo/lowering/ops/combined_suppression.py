@@ -32,19 +32,17 @@ def _best_of_image(
 def _for_each(count: Term, empty: Term, body: Callable[..., Term], *operands: Term) -> Term:
     """Returns `empty` with each row set to `body(number, *operands)`, in a loop of the graph."""
     graph, frame = count.builder.graph, {"frame_name": count.builder.scope}
-    count, *operands = (x.op("Enter", is_constant=True, **frame) for x in (count, *operands))
+    fixed = [x.op("Enter", is_constant=True, **frame) for x in (count, *operands)]
     entered = (x.op("Enter", **frame) for x in (count.constant(0), empty))
     merges = [x.op("Merge", x) for x in entered]
-    goes_on = merges[0].pair("Less", count).op("LoopCond")
+    goes_on = merges[0].pair("Less", fixed[0]).op("LoopCond")
     switches = [merge.op("Switch", goes_on) for merge in merges]
     taken = [switch.port(1).op("Identity").tensor for switch in switches]
     inside = Builder(graph, count.builder.scope, beside=taken[0])
-    number, rows, count, *operands = (
-        Term(inside, x) for x in (*taken, count.tensor, *(x.tensor for x in operands))
-    )
-    is_own = count.arange().pair("Equal", number).reshape(-1, 1, 1)
+    number, rows, limit, *given = (Term(inside, x) for x in (*taken, *(x.tensor for x in fixed)))
+    is_own = limit.arange().pair("Equal", number).reshape(-1, 1, 1)
     for merge, value in zip(
-        merges, (number + 1, is_own.choose(body(number, *operands), rows)), strict=True
+        merges, (number + 1, is_own.choose(body(number, *given), rows)), strict=True
     ):
         graph.set_input(merge.tensor.node, 1, value.op("NextIteration").tensor)
     return switches[1].op("Exit")
