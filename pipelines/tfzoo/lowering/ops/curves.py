@@ -87,8 +87,19 @@ def _is_in_gelu(node: Node) -> bool:
     """Returns whether TFLite's converter will fuse this Erf or Erfc into its GELU op."""
     if node.op == "Erf":
         node = next((each for each in node.readers if each.op in op_kinds.ADDS), node)
-    halves = (t for each in node.readers if each.op == "Mul" for t in each.inputs if t.op == "Mul")
-    return any(equals(t, 0.5) for half in halves for t in half.inputs)
+    factors = (t for each in node.readers if each.op == "Mul" for t in each.inputs)
+    # The converter merges two halvings of one tensor, and then finds the half in use elsewhere.
+    return any(
+        sum(map(_is_halving, operand.node.readers)) == 1
+        for factor in factors
+        if _is_halving(factor.node)
+        for operand in factor.inputs
+        if operand.op != "Const"
+    )
+
+
+def _is_halving(node: Node) -> bool:
+    return node.op == "Mul" and any(equals(each, 0.5) for each in node.inputs)
 
 
 @rule("Erfc", on=("onnx",))
