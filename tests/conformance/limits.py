@@ -4,8 +4,8 @@ REFUSED = {
     "onnx": "Lgamma Digamma Bitwise.* CumulativeLogsumexp inner_reverse BroadcastArgs "
     "MatrixInverse soft_suppression",
     "tflite": "Lgamma Digamma LeftShift BitwiseAnd BitwiseOr integer_product CumulativeLogsumexp "
-    "UniqueWithCounts .*Bincount scatter_max scatter_min partition_and_stitch MaxPoolWithArgmax "
-    "argmax_with_batch MatrixInverse MatrixDeterminant",
+    "UniqueWithCounts .*Bincount scatter_max scatter_min partition_and_stitch "
+    "MatrixInverse MatrixDeterminant",
     "ir": "Lgamma Digamma huge_.* CumulativeLogsumexp segment_prod unsorted_prod unsorted_mean "
     "DenseBincount scatter_max scatter_min MatrixDeterminant",
 }

@@ -139,6 +139,7 @@ CASES = [
             input=x, ksize=[1, 2, 3, 1], strides=[1, 2, 1, 1], padding="SAME"
         ),
         MaxPoolWithArgmax=lambda x: list(tf.nn.max_pool_with_argmax(x, 2, 2, "SAME")),
+        overlapping_argmax=lambda x: list(tf.nn.max_pool_with_argmax(x, 3, 2, "SAME")),
         argmax_with_batch=lambda x: tf.nn.max_pool_with_argmax(
             x, 2, 2, "VALID", include_batch_in_index=True
         )[1],

@@ -73,6 +73,9 @@ CASES = [
         frames=lambda x: tf.signal.frame(x[..., 0], 4, 2, pad_end=True),
     ),
     *table(special("n 4 4"), band_of_infinities=lambda x: tf.linalg.band_part(x, -1, 0)),
+    *table(
+        integers("h w"), indices(-3, 4, ""), indices(-3, 4, ""), integer_band=tf.linalg.band_part
+    ),
     *table(special("n 4"), diagonal_of_infinities=tf.linalg.diag),
     *table(
         flags("n h w"),

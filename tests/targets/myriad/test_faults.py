@@ -68,7 +68,7 @@ FAULTS = {
     "large_bias": (large_bias, IMAGE, "weight_factor"),
     "large_dense_bias": (large_dense_bias, [1, 64], "weight_factor"),
     "bilinear_centres": (resized(bilinear, [24, 28], half_pixel_centers=True), IMAGE, "resize"),
-    "nearest_centres": (resized(nearest, [17, 9], half_pixel_centers=True), IMAGE, "resize"),
+    "nearest_centres": (resized(nearest, [16, 10], half_pixel_centers=True), IMAGE, "resize"),
     "nearest_corners": (resized(nearest, [24, 28], align_corners=True), IMAGE, "resize"),
 }
 # The emulator refuses a 3-D pool. The compiler's source says that the device approximates these

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tfzoo.graph import Node
-from tfzoo.graph.interpreter import equals
+from tfzoo.graph.interpreter import equals, evaluate
 from tfzoo.graph.terms import Term
 from tfzoo.lowering.rules import rule
 
@@ -23,8 +23,8 @@ def _one_hot(node: Node, indices: Term, depth: Term, on: Term, off: Term) -> lis
 
 @rule("MatrixBandPart", on=("onnx",))
 def _band(node: Node, x: Term, below: Term, above: Term) -> list[Term] | None:
-    """tf2onnx multiplies by a mask, which turns an infinity outside the band into NaN."""
-    if x.dtype.kind != "f":
+    """tf2onnx multiplies by a mask, which turns infinity into NaN, and misreads limits below -1."""
+    if x.dtype.kind == "b":
         return None
     rows, columns = x.shape[-2], x.shape[-1]
     offset = columns.arange() - rows.arange().expand(1)
@@ -33,6 +33,18 @@ def _band(node: Node, x: Term, below: Term, above: Term) -> list[Term] | None:
         for width in (below, above)
     )
     return [offset.clip(-below, above).pair("Equal", offset).choose(x, 0)]
+
+
+@rule("Reshape", on=("onnx",))
+def _with_one_open_size(node: Node, x: Term, shape: Term) -> list[Term] | None:
+    """Writes -1 for the only computed size, as ONNX takes a size of 0 to mean "unchanged"."""
+    if shape.tensor.op != "Pack":
+        return None
+    known = [value for each in shape.tensor.inputs if (value := evaluate(each)) is not None]
+    if len(known) != len(shape.tensor.inputs) - 1 or any(size <= 0 for size in known):
+        return None
+    sizes = map(evaluate, shape.tensor.inputs)
+    return [x.reshape(*(-1 if size is None else int(size) for size in sizes))]
 
 
 @rule("SplitV", on=("onnx",))

@@ -182,7 +182,7 @@ def _between(x: Term, begin: Sequence[int], end: Sequence[int], strides: Sequenc
 
 def _shifted_copies(node: Node, x: Term, window: Sequence[int], fill: float) -> list[Term]:
     """Returns, for each place in the window, the values that lie there."""
-    strides, rates = node.attr("strides"), node.attr("rates")[1:-1]
+    strides, rates = node.attr("strides"), node.attr("rates", [1] * 4)[1:-1]
     reaches = [(size - 1) * rate + 1 for size, rate in zip(window, rates, strict=True)]
     if node.attr("padding") == "SAME":
         x = _padded(x, _same_margins(x, reaches, strides[1:-1]), fill)
@@ -201,6 +201,28 @@ def _patches(node: Node, x: Term) -> list[Term] | None:
         return [x.op("SpaceToDepth", block_size=window[0]) if window[0] > 1 else x]
     first, *rest = _shifted_copies(node, x, window, 0)
     return [first.joined(*rest, axis=3) if rest else first]
+
+
+@rule("MaxPoolWithArgmax", on=("tflite",))
+def _pool_with_places(node: Node, x: Term) -> list[Term]:
+    batch, height, width, channels = x.sizes(4)
+    images = batch if node.attr("include_batch_in_index", False) else batch.constant(1)
+    places = (images * height * width * channels).arange().reshape(images, height, width, channels)
+    window = node.attr("ksize")[1:-1]
+    values, numbers = (
+        _shifted_copies(node, x, window, _LOWEST),
+        _shifted_copies(node, places, window, 0),
+    )
+    best, place = values[0], numbers[0] + values[0].op("ZerosLike").cast(np.int32)
+    for value, number in zip(values[1:], numbers[1:], strict=True):
+        place, best = value.pair("Greater", best).choose(number, place), best.pair("Maximum", value)
+    return [best, place.cast(node.out(1).dtype.numpy)]
+
+
+@rule("MaxPoolWithArgmax", on=("openvino",))
+def _overlapping_pool_with_places(node: Node, x: Term) -> Sequence[Term] | None:
+    """The frontend takes the window's size for the stride."""
+    return None if node.attr("ksize") == node.attr("strides") else _pool_with_places(node, x)
 
 
 @rule("Dilation2D")
