@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from tests.tasks.test_scores import SIZE, found, scored
+from tests.support.scores import SIZE, found, scored
 from tfzoo import TfzooError
 from tfzoo.config.data import DataConfig
 from tfzoo.data.collection import Collection

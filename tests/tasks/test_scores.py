@@ -1,35 +1,19 @@
 """Each metric, against its library or a figure worked out by hand."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from tests.support.scores import SIZE, found, scored
 from tfzoo import TfzooError
 from tfzoo.records.labels import KittiObject, KittiObjects, LabelledObject, Objects, Transcript
-from tfzoo.tasks import registry as tasks
 from tfzoo.tasks.kitti import labels as kitti
 from tfzoo.tasks.kitti.overlap import overlaps
 from tfzoo.tasks.scoring import ranking
 from tfzoo.tasks.scoring.names import ClassNumbers
-from tfzoo_runtime.pictures.objects import Detection, Detections
-
-SIZE = (100, 80)
-
-
-def scored(task, pairs, **options):
-    score = tasks.entry_of(task).new_score(SimpleNamespace(processing_options=options, facts={}))
-    for value, labels in pairs:
-        score.add(value, score.truth_in(labels, value))
-    return score
-
-
-def found(number, score, box, mask=None):
-    left, top, width, height = box
-    return Detection(number, "", score, (left, top, left + width, top + height), mask)
+from tfzoo_runtime.pictures.objects import Detections
 
 
 def test_map_is_that_of_pycocotools_on_the_whole_set(monkeypatch):
