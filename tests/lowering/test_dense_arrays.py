@@ -1,4 +1,4 @@
-"""TFLite runs loops over arrays whose length, or whose elements' size, is open."""
+"""The targets run loops over arrays whose length, or whose elements' size, is open."""
 
 import numpy as np
 import pytest
@@ -57,9 +57,17 @@ def growing():
 
 
 @pytest.mark.parametrize("functional", [False, True], ids=["arrays", "lists"])
-@pytest.mark.parametrize("build", [recurrent, nested, decoder, growing])
-def test_a_loop_of_open_length_is_right(tmp_path, build, functional):
-    model = load(convert(save(tmp_path, build, functional=functional), tmp_path, "tflite"))
+@pytest.mark.parametrize(
+    ("build", "target"),
+    [
+        *((build, "tflite") for build in (recurrent, nested, decoder, growing)),
+        pytest.param(nested, "onnx", marks=pytest.mark.slow),
+        pytest.param(decoder, "onnx", marks=pytest.mark.slow),
+        (decoder, "ir"),
+    ],
+)
+def test_a_loop_of_open_length_is_right(tmp_path, build, target, functional):
+    model = load(convert(save(tmp_path, build, functional=functional), tmp_path, target))
     for shape in ((2, 4, 3), (1, 1, 3), (3, 150, 3)):
         feeds = {"x:0": uniform(*shape)}
         actual, expected = model(feeds)["y:0"], run(build, feeds, functional=functional)

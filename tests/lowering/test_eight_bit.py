@@ -5,7 +5,7 @@ import pytest
 
 from tests.lowering.helpers import uniform
 from tests.support.twins import X, convert, image, run, save, tf, weight
-from tfzoo import load
+from tfzoo import TfzooError, load
 
 raw = tf.raw_ops
 _STORED = {"mode": "MIN_FIRST"}
@@ -53,3 +53,12 @@ def test_the_result_is_the_source_but_for_its_rounding(tmp_path, build, rounds, 
     allowed = np.ptp(expected) * (4 / 255 if rounds else 1e-5)
     np.testing.assert_allclose(load(result)(X)["y:0"], expected, atol=allowed)
     assert any(fix["changes_numbers"] for fix in result.manifest["fixes"]) == rounds
+
+
+def test_rounding_that_decides_the_result_is_a_question(tmp_path):
+    def build():
+        x = quantised(image() * weight("gain", (3,), 0.9, 1), limits=(-1000.0, 1000.0))
+        return raw.Dequantize.__wrapped__(*x, **_STORED) + 0.1
+
+    with pytest.raises(TfzooError, match=r"\[eight_bit\].*outputs move by \d+"):
+        convert(save(tmp_path, build), tmp_path, "ir")

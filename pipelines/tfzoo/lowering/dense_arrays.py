@@ -1,4 +1,4 @@
-"""Keeps each TensorArray and TensorList in a plain tensor, which TFLite's loops can carry.
+"""Keeps each TensorArray and TensorList in a plain tensor, which any back end's loops carry.
 
 The tensor has a row for each element, and then one of zeros, so that it is never empty. An
 element's open sizes start at 1, and the first write broadcasts them.
@@ -21,6 +21,7 @@ from tfzoo.lowering.loop_shapes import first_shapes
 from tfzoo.passes.base import Pass, Phase, Report
 
 _CARRIERS = op_kinds.IDENTITIES | op_kinds.CONTROL_FLOW | {"IdentityN"}
+_GROWS = "resize_if_index_out_of_bounds"
 _CHANGES = ("write", "fill", "resize")
 
 
@@ -62,7 +63,15 @@ def replace(draft: GraphDraft, report: Report) -> None:
                 _rewrite(graph, array, element, [node for node in ops if node in array.ops])
         pending = [a for a, element in zip(pending, elements, strict=True) if element is None]
     draft.graph = graph
-    report.fixed(firsts, "Kept in plain tensors, as TFLite has no arrays of open size.")
+    report.fixed(firsts, "Kept in plain tensors, as the converter does not take these arrays.")
+
+
+@Pass.define("dense_arrays", Phase.LOWERING, exact=True)
+def replace_if_growing(draft: GraphDraft, report: Report) -> None:
+    """OpenVINO drops what is written past the end of a TensorList."""
+    writes = draft.graph.of_op("TensorListSetItem")
+    if draft.graph.of_op("TensorListResize") or any(node.attr(_GROWS) for node in writes):
+        replace.rewrite(draft, report)
 
 
 def _fills_in_order(node: Node) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tfzoo.data.choice import open_dataset
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.contexts import Contexts
@@ -16,7 +17,9 @@ from tfzoo.graph.match import skip
 from tfzoo.graph.terms import Term
 from tfzoo.lowering.draft import Lowered
 from tfzoo.passes.base import Pass, Phase, Report
+from tfzoo.records.doubt import Doubt
 
+_USUAL_GAP = 0.1
 _OF_TWO = op_kinds.named("Conv2D MatMul BiasAdd Add Mul")
 _OF_ONE = op_kinds.named("Relu Relu6 MaxPool AvgPool Reshape ResizeBilinear")
 _OPTIONS = op_kinds.named(
@@ -39,15 +42,38 @@ def to_floats(draft: Lowered, report: Report) -> None:
     if activations:
         _replace(reference, frozen.output_names)
         reference.prune(map(reference.tensor, kept))
+        _report_gap(draft, reference, report)
         frozen = replace(frozen, reference=reference, unresized_reference=None)
-        report.note(
-            "The source computes with TensorFlow 1's 8-bit ops. The result keeps their weights but "
-            "computes in floats, so it lacks their rounding, and is verified without it."
-        )
     graph.prune(map(graph.tensor, kept))
     report.fixed(weights, "Stored as floats.", name="eight_bit_weights", exact=True)
     report.fixed(activations, "Computed in floats, without rounding to 8 bits.")
     draft.restart_from(replace(frozen, graph=graph))
+
+
+def _report_gap(draft: Lowered, in_floats: Graph, report: Report) -> None:
+    """Verification has the floats for its reference, so only this compares them with the source."""
+    from tfzoo.tf import run_graph
+
+    sample = open_dataset(draft.frozen, draft.config).sample(0, draft.inputs)
+    feeds = {f"{port.placeholder}:0": sample[port.tensor] for port in draft.inputs}
+    names = [port.tensor for port in draft.frozen.outputs if port.dtype.startswith("float")]
+    before, after = (run_graph(g, names, feeds) for g in (draft.frozen.reference, in_floats))
+    gap = max((_relative_gap(before[name], after[name]) for name in names), default=0)
+    text = (
+        "The source computes with TensorFlow 1's 8-bit ops. The result keeps their weights but "
+        f"computes in floats. Without their rounding, a sample's outputs move by {gap:.1%} (RMS)."
+    )
+    if gap <= _USUAL_GAP:
+        report.note(text)
+    else:
+        cure = "Convert the float graph that this one was made from, or use target=frozen_pb."
+        report.ask(Doubt("eight_bit", text, cure))
+
+
+def _relative_gap(wanted: np.ndarray, got: np.ndarray) -> float:
+    if wanted.shape != got.shape:
+        return np.inf
+    return float(np.linalg.norm(got - wanted) / (np.linalg.norm(wanted) or 1))
 
 
 def _replace(graph: Graph, outputs: list[str]) -> tuple[list[Node], list[Node]]:

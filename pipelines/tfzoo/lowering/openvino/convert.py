@@ -13,7 +13,7 @@ from tfzoo.graph import Graph, Tensor, shape_attr
 from tfzoo.graph.contexts import is_branch
 from tfzoo.graph.openvino import Model, Node, constant, kind, redirect, walk
 from tfzoo.graph.serialise import large_constants, to_graph_def
-from tfzoo.lowering import float64, loops, rules
+from tfzoo.lowering import dense_arrays, float64, loops, rules
 from tfzoo.lowering.draft import GraphDraft, run
 from tfzoo.lowering.openvino import (
     branches,
@@ -38,6 +38,7 @@ _HUGE_BYTES = 1 << 27  # a larger one also goes round the optimiser, which would
 GRAPH_PASSES = (
     rules.decompose("openvino"),
     float64.narrow,
+    dense_arrays.replace_if_growing,
     graph_repairs.split_complex_constants,
     branches.fold_around_loops,
     graph_repairs.fence_off_transposes,
@@ -86,6 +87,7 @@ def _convert(
         graph.add("Identity", "tfzoo_output", [tensor]) for tensor in map(graph.tensor, outputs)
     ]
     lowering = run(passes, GraphDraft(graph, inputs, list(map(str, ends))))
+    graph, ends = lowering.draft.graph, lowering.draft.ends
     graph.prune(ends)  # the frontend would take an unused input for an output
     layers = naming.layers_by_kernel(graph)
     large = [node.name for node in large_constants(graph, _SHARED_BYTES)]

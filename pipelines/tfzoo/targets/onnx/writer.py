@@ -12,18 +12,21 @@ from tfzoo.graph.serialise import large_constants
 from tfzoo.graph.shapes import infer_shapes
 from tfzoo.lowering import (
     decoding,
+    dense_arrays,
     detectors,
     eight_bit,
     factors,
     fake_quant,
     float64,
     input_shapes,
+    loop_shapes,
     loops,
     rules,
     tensor_lists,
 )
 from tfzoo.lowering.draft import GraphDraft, Lowered, lower
 from tfzoo.lowering.refusal import Refusal
+from tfzoo.passes.conversion import Conversion
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.sources import limits
 from tfzoo.targets.base import Artifact
@@ -56,6 +59,8 @@ PASSES = (
     loops.fold_branches,
     tensor_lists.replace,
 )
+# tf2onnx makes faster loops of the arrays that it understands, so these are the second choice.
+_PLAIN_LOOPS = (dense_arrays.replace, loop_shapes.open_changing_sizes)
 
 
 def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
@@ -64,11 +69,20 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         raise TfzooError(
             f"target.opset must be from {OPSETS[0]} to {OPSETS[-1]}, but is {options.opset}."
         )
-    lowering = lower(PASSES, frozen, config)
+    try:
+        return _write(lower(PASSES, frozen, config), options, folder)
+    except Refusal:
+        if not frozen.graph.of_op("LoopCond"):
+            raise
+    passes = [each for each in PASSES if each is not tensor_lists.replace]
+    return _write(lower([*passes, *_PLAIN_LOOPS], frozen, config), options, folder)
+
+
+def _write(lowering: Conversion[Lowered], options: OnnxOptions, folder: Path) -> Artifact:
     lowered = lowering.draft
     transposed = ChannelsFirst([], [])
     if options.layout == "nchw":
-        transposed = _images(lowered, with_outputs=not frozen.detector)
+        transposed = _images(lowered, with_outputs=not lowered.frozen.detector)
     external = _too_large_for_one_file(lowered.graph)
     model = to_onnx(lowered, options.opset, transposed, external)
     shields.add(model.graph)
