@@ -32,11 +32,14 @@ def convert(
     `ask` gets the doubts so far before each slow step, and may stop the job.
     """
     try:
-        return _convert(frozen, config, folder, ask)
+        adapted, record = _convert(frozen, config, folder, ask)
     except BackendError as error:
         from tfzoo.pipeline import cures
 
         raise BackendError(cures.explain(error, frozen, config, _try)) from error
+    record = int8.run(targets.find(config.target.name), adapted, config, folder, record)
+    write_guides(folder, config, record)
+    return record
 
 
 def _try(frozen: FrozenModel, config: Config, folder: Path, verify: bool) -> None:
@@ -58,7 +61,8 @@ def _try(frozen: FrozenModel, config: Config, folder: Path, verify: bool) -> Non
 
 def _convert(
     frozen: FrozenModel, config: Config, folder: Path, ask: Callable[[list[Doubt]], None]
-) -> Converted:
+) -> tuple[FrozenModel, Converted]:
+    """Returns the model as the target has adapted it, and the record of its result in floats."""
     target = targets.find(config.target.name)
     target.refuse_foreign_keys(config.target)
     target.require_extra()
@@ -86,9 +90,7 @@ def _convert(
         record.verify = cast(VerifySection, asdict(report))
         if failure:
             raise VerificationError(failure, record.to_json())
-    record = int8.run(target, frozen, config, folder, record)
-    write_guides(folder, config, record)
-    return record
+    return frozen, record
 
 
 def _adapted(target: Target, frozen: FrozenModel, config: Config) -> FrozenModel:
