@@ -24,7 +24,13 @@ def _by_channel(x):
     )
 
 
+def _by_batch_statistics(x):
+    moving = {"mean": [3.0, 4], "variance": [5.0, 6], "exponential_avg_factor": 0.1}
+    return tf.compat.v1.nn.fused_batch_norm(x, [1.0, 2], [0.5, 0], **moving)[0]
+
+
 CASES = [
+    *table(normal("n h w 2"), floor=1, batch_statistics=_by_batch_statistics),
     *table(
         normal("n h w 6 2"),
         floor=1,

@@ -53,7 +53,11 @@ MODEL_PASSES = (
     model_repairs.align_factors,
 )
 # These follow the optimiser.
-LAST_PASSES = (model_repairs.drop_axes_afterwards, spectra.keep_in_float32)
+LAST_PASSES = (
+    model_repairs.drop_axes_afterwards,
+    model_repairs.stay_behind_pools,
+    spectra.keep_in_float32,
+)
 
 
 def to_openvino(
