@@ -147,3 +147,26 @@ def test_weights_with_the_numbering_of_keras_2_13(tmp_path):
         file.move("layers/dense_1", "layers/dense_2")
     loaded(model, tmp_path / "m.weights.h5")
     np.testing.assert_array_equal(model(X), saved(X))
+
+
+ALWAYS_TRAINING = """
+from {module} import Input, Model, layers
+
+def build():
+    given = Input((2, 2, 1), name="x")
+    return Model(given, layers.BatchNormalization(name="y")(given, training=True))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("module", "name"), [("keras", "m.keras"), ("tf_keras", "m.h5")])
+def test_a_batch_norm_that_is_called_in_training_mode_stays_so(tmp_path, module, name):
+    pytest.importorskip(module)
+    file, x = tmp_path / "net.py", X.reshape(2, 2, 2, 1)
+    file.write_text(ALWAYS_TRAINING.format(module=module))
+    model = runpy.run_path(file)["build"]()
+    model.set_weights([np.float32([each]) for each in (2, 3, 4, 5)])
+    model.save(tmp_path / name)
+    converted = read(tmp_path / name, code=f"{file}:build")
+    assert not converted.doubts
+    assert_computes(converted, {"x": x}, {"y": (x - x.mean()) / np.sqrt(x.var() + 1e-3) * 2 + 3})

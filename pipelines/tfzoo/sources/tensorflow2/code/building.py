@@ -11,6 +11,7 @@ from tfzoo.sources.tensorflow2.code.order import Built, Order
 from tfzoo.sources.tensorflow2.keras.catalogue import keras
 from tfzoo.sources.tensorflow2.keras.stored import Description
 from tfzoo.sources.tensorflow2.keras.tracing import trace
+from tfzoo.sources.tensorflow2.keras.training_calls import TrainingCalls
 from tfzoo_runtime.errors import TfzooError, listing
 from tfzoo_runtime.tf import tf
 
@@ -23,13 +24,19 @@ def build(model: Any, order: Order) -> Built:
         )
     whole = model if getattr(model, "inputs", None) else _with_inputs(model, order.config)
     load(model, order)
+    # A `.weights.h5` names no release, and most are of one whose `predict` overrode such calls.
+    release = order.version or ("3" if order.major == 3 else "2")
+    calls = TrainingCalls(Description(None, release), order.config)
+    calls.settle_norms_of_code(whole)
     contents = trace(whole, {}, is_users=True)
     assert contents.weights
     entries = contents.weights.entries
     arrays = {name: contents.weights.read(name) for name in entries}
     version = metadata.version("keras" if order.major == 3 else "tf_keras")
     doubts = [] if order.config.trust_installed_keras else _doubts(whole, order, version)
-    return Built(contents.meta.SerializeToString(), entries, arrays, version, doubts)
+    notes = [f"{order.file.name}:{order.function} built the model, with Keras {version}."]
+    meta = contents.meta.SerializeToString()
+    return Built(meta, entries, arrays, notes + calls.notes, doubts + calls.doubts)
 
 
 def _with_inputs(model: Any, config: ModelConfig) -> Any:

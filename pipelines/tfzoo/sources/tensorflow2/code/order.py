@@ -25,5 +25,5 @@ class Built:
     meta: bytes
     entries: dict[str, Entry]
     arrays: dict[str, np.ndarray]
-    version: str
+    notes: list[str]
     doubts: list[Doubt]

@@ -6,7 +6,6 @@ import pickle
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -46,9 +45,8 @@ def read_with_code(source: Source, config: ModelConfig) -> Contents:
             reasons[major] = built[:_LONGEST_REASON].rstrip(". ")
             continue
         meta = protos.MetaGraphDef.FromString(built.meta)
-        contents = Contents(meta, NamedWeights(built.entries, built.arrays.__getitem__))
-        note = f"{file.name}:{function} built the model, with Keras {built.version}."
-        return replace(contents, notes=[note], doubts=built.doubts)
+        loaded = NamedWeights(built.entries, built.arrays.__getitem__)
+        return Contents(meta, loaded, built.notes, built.doubts)
     lines = [f"With Keras {major}: {reason}." for major, reason in reasons.items()]
     if len(set(reasons.values())) == 1:
         lines = [f"{reasons[2]}."]

@@ -94,6 +94,16 @@ class TrainingCalls:
             elif name in self._may_be_random:
                 layer.call = for_inference
 
+    def settle_norms_of_code(self, model: Any) -> None:
+        """As `settle`, for a model whose calls show only as it is traced. Dropout stays in it."""
+        wanted = self._config.batch_norm
+        obeys = wanted == "batch" or (wanted == "auto" and not self._is_overridden)
+        for layer in model._flatten_layers():
+            is_keras_own = type(layer).__module__.partition(".")[0] in ("keras", "tf_keras")
+            if is_keras_own and type(layer).__name__ == "BatchNormalization" and layer.trainable:
+                in_training = _by_batch(layer) if obeys else _always(layer.call, False)
+                layer.call = _by_mode(in_training, layer.call, layer.name, self._norms)
+
     def _is_kept(self, name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self._config.keep_random or ())
 
@@ -145,8 +155,9 @@ def _by_mode(in_training: Call, call: Call, name: str, seen_in_training: list[st
 def _by_batch(layer: Any) -> Call:
     def normalised(inputs: Any, training: Any = None, mask: Any = None) -> Any:
         rank = len(inputs.shape)
-        others = [axis for axis in range(rank) if axis != layer.axis % rank]
-        shape = [1 if axis in others else -1 for axis in range(rank)]
+        own = [axis % rank for axis in tf.nest.flatten(layer.axis)]  # Keras 2 has a list
+        others = [axis for axis in range(rank) if axis not in own]
+        shape = [1 if axis in others else inputs.shape[axis] for axis in range(rank)]
         beta, gamma = (
             None if each is None else tf.reshape(each, shape) for each in (layer.beta, layer.gamma)
         )
