@@ -60,12 +60,17 @@ def plain_session(graph):
     return tf.compat.v1.Session(graph=graph, config=config)
 
 
+def _never_empty(sizes):
+    """An input that is fixed to be empty would hold nothing on any call."""
+    return {letter: size or 2 for letter, size in sizes.items()}
+
+
 class Source:
     """The graph of some cases, with TensorFlow's answers to three sets of inputs."""
 
     def __init__(self, cases, shapes):
         self.cases, self.outputs = cases, {}
-        rounds = SIZES if shapes == OPEN else [SIZES[shapes]] * 3
+        rounds = SIZES if shapes == OPEN else [_never_empty(SIZES[shapes])] * 3
         self.feeds = [{} for _ in rounds]
         self._inputs = {}
         with legacy_graph() as graph:

@@ -21,6 +21,7 @@ CASES = [
         **ops("ZerosLike OnesLike StopGradient Snapshot PreventGradient"),
         leaky=lambda x: [tf.nn.leaky_relu(x, slope) for slope in (0.2, 0.0, -0.5, 2.0)],
         leaky_by_maximum=lambda x: [tf.maximum(x, x * slope) for slope in (0.2, -0.5, 2.0)],
+        leaky_twice=lambda x: tf.maximum(y := tf.maximum(x, 0.2 * x), 0.5 * y),
         gelu=tf.nn.gelu,
         gelu_beside_half=lambda x: tf.nn.gelu(x) + 0.5 * x,
         gelu_by_tanh=lambda x: tf.nn.gelu(x, approximate=True),

@@ -64,6 +64,18 @@ def _negative_part(node: Node, x: Term) -> list[Term] | None:
     return [-Term(x.builder, negated.inputs[0]).pair("Minimum", 0)]
 
 
+@rule("Maximum", on=("onnx",))
+def _leaky_by_maximum(node: Node, *operands: Term) -> list[Term] | None:
+    """tf2onnx fuses this too, but loses a tensor where one such maximum feeds another."""
+    for x, scaled in (operands, operands[::-1]):
+        factors = [each for each in scaled.tensor.inputs if each != x.tensor]
+        if x.dtype == np.float32 and scaled.tensor.op == "Mul" and len(factors) == 1:
+            slope = evaluate(factors[0])
+            if slope is not None and slope.ndim == 0 and slope < 1:
+                return [x.op("LeakyRelu", alpha=float(slope))]
+    return None
+
+
 @_mended("Greater", "GreaterEqual", on=("openvino",))
 def _mirrored_comparison(node: Node, x: Term, y: Term) -> list[Term] | None:
     """For the CPU plugin NaN is greater than any number, though it is rightly never less."""

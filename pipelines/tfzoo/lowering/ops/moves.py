@@ -47,6 +47,15 @@ def _with_one_open_size(node: Node, x: Term, shape: Term) -> list[Term] | None:
     return [x.reshape(*(-1 if size is None else int(size) for size in sizes))]
 
 
+@rule("GatherV2", on=("openvino",))
+def _gather_of_one_sample(node: Node, x: Term, indices: Term, axis: Term) -> list[Term] | None:
+    """OpenVINO may crash on a gather by batch where that batch is 1, and so changes nothing."""
+    count = node.attr("batch_dims", 0)
+    if count <= 0 or (indices.static_shape or [])[:count] != [1] * count:
+        return None
+    return [x.op("GatherV2", indices.op("Squeeze", squeeze_dims=list(range(count))), axis)]
+
+
 @rule("SplitV", on=("onnx",))
 def _split_with_rest(node: Node, x: Term, sizes: Term, axis: Term) -> list[Term] | None:
     """tf2onnx works a size of -1 out only where the axis has a fixed length."""
