@@ -17,9 +17,9 @@ from tfzoo.graph.match import skip
 from tfzoo.graph.terms import Term
 from tfzoo.lowering.draft import Lowered
 from tfzoo.passes.base import Pass, Phase, Report
-from tfzoo.records.doubt import Doubt
+from tfzoo.records.doubt import Alternative, Doubt
+from tfzoo_runtime.comparison.values import FLOAT16_TOLERANCE
 
-_USUAL_GAP = 0.1
 _OF_TWO = op_kinds.named("Conv2D MatMul BiasAdd Add Mul")
 _OF_ONE = op_kinds.named("Relu Relu6 MaxPool AvgPool Reshape ResizeBilinear")
 _OPTIONS = op_kinds.named(
@@ -56,23 +56,28 @@ def _report_gap(draft: Lowered, in_floats: Graph, report: Report) -> None:
 
     sample = open_dataset(draft.frozen, draft.config).sample(0, draft.inputs)
     feeds = {f"{port.placeholder}:0": sample[port.tensor] for port in draft.inputs}
-    names = [port.tensor for port in draft.frozen.outputs if port.dtype.startswith("float")]
+    names = draft.frozen.output_names
     before, after = (run_graph(g, names, feeds) for g in (draft.frozen.reference, in_floats))
-    gap = max((_relative_gap(before[name], after[name]) for name in names), default=0)
+    gap = max(_relative_gap(before[name], after[name]) for name in names)
     text = (
         "The source computes with TensorFlow 1's 8-bit ops. The result keeps their weights but "
         f"computes in floats. Without their rounding, a sample's outputs move by {gap:.1%} (RMS)."
     )
-    if gap <= _USUAL_GAP:
+    if gap <= (draft.config.verify.tolerance or FLOAT16_TOLERANCE):
         report.note(text)
-    else:
-        cure = "Convert the float graph that this one was made from, or use target=frozen_pb."
-        report.ask(Doubt("eight_bit", text, cure))
+        return
+    accept = {"verify.tolerance": float(np.ceil(gap * 100)) / 100}
+    answers = [Alternative.of("accept that difference", accept)] if np.isfinite(gap) else []
+    otherwise = "Or convert the float graph that this one was made from, or use target=frozen_pb."
+    report.ask(Doubt.between("eight_bit", text, answers, otherwise))
 
 
 def _relative_gap(wanted: np.ndarray, got: np.ndarray) -> float:
     if wanted.shape != got.shape:
         return np.inf
+    if wanted.dtype.kind not in "fiu":
+        return float(np.mean(wanted != got))
+    wanted, got = wanted.astype(np.float64), got.astype(np.float64)
     return float(np.linalg.norm(got - wanted) / (np.linalg.norm(wanted) or 1))
 
 
