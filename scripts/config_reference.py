@@ -23,7 +23,8 @@ _INTRODUCTION = """\
 # Configuration reference
 
 Look up a key here. Any key can be set on the command line, and `--cfg job` prints the values that a
-job would have, without running it. [Model files](model-files.md) shows how to keep them in a file.
+job would have, without running it. [Model files](convert.md#model-files) shows how to
+keep them in a file.
 
 ```sh
 tfzoo model=ugatit target=ir_myriad target.shaves=4 --cfg job

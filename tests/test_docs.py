@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("zoo/*/*.md"))]
-QUICK = ("README.md", "docs/python.md", "docs/zoo.md")
+PAGES = [page for where in ("*.md", "docs/*.md", "zoo/*/*.md") for page in sorted(ROOT.glob(where))]
+QUICK = ("README.md", "docs/running.md", "docs/zoo.md")
 BLOCK = re.compile(r"(<!-- not run -->\s*)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 NAMED_FILE = re.compile(r"# (\S+\.yaml)\n")
 
@@ -41,7 +41,7 @@ def shell(tmp_path_factory):
     return f"""
         tfzoo() {{
             case "$1" in
-                inspect | predict | parity | evaluate | list) command tfzoo "$@" ;;
+                inspect | predict | parity | evaluate | list | scrub) command tfzoo "$@" ;;
                 *) command tfzoo "$@" cache='{cache}' ;;
             esac
         }}

@@ -1,4 +1,4 @@
-"""The package's shape, as docs/architecture.md gives it. `make lint` checks its imports."""
+"""The package's shape, as docs/contributing.md gives it. `make lint` checks its imports."""
 
 import re
 from pathlib import Path

@@ -28,7 +28,7 @@ class Tree:
 
     def add(self, title):
         """Adds the pieces of one section of the manual, and returns the paths that they touch."""
-        manual = (ROOT / "docs/extending.md").read_text()
+        manual = (ROOT / "docs/contributing.md").read_text()
         pieces = PIECE.findall(manual.partition(f"\n## {title}\n")[2].partition("\n## ")[0])
         for path, registry, text in pieces:
             file = self.folder / path

@@ -67,7 +67,7 @@ def test_the_manual_lists_every_pass_and_fix():
     source = "".join(p.read_text() for p in (ROOT / "pipelines/tfzoo/passes").rglob("*.py"))
     calls = re.findall(r"report\.fixed\(.*?\)\n", source, re.DOTALL)
     renamed = {name for call in calls for name in re.findall(r'name="(\w+)"', call)}
-    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/fixes.md").read_text()))
+    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/manifest.md").read_text()))
     assert renamed
     assert renamed | {each.name for each in order.PASSES if isinstance(each, Pass)} <= listed
 

@@ -46,7 +46,7 @@ class AnyModelConfig(_family_keys(), ModelConfig):  # type: ignore[misc]
     """The keys that name a task take the names in the registry."""
 
     task: Literal[*tasks.NAMES] | None = None  # type: ignore[valid-type]
-    """What the model is for; see [tasks](model-files.md#the-task)."""
+    """What the model is for; see [tasks](running.md)."""
     compare: Literal[*tasks.COMPARISONS] = ModelConfig.compare  # type: ignore[valid-type]
     """How verification pairs values: in place, as rows in any order, or as detections. A task sets
     this."""

@@ -65,7 +65,7 @@ class ModelConfig:
     """Patterns that each match a node or variable of the family, by which `tfzoo inspect`
     recognises it."""
     targets: dict[str, Any] = field(default_factory=dict)
-    """The model's [own targets](model-files.md#a-models-own-targets), each with any settings for
+    """The model's [own targets](convert.md#model-files), each with any settings for
     it. A rebuild builds these, and the first is the default."""
     source: SourceConfig = field(default_factory=SourceConfig)
     graph: str | None = None
@@ -76,22 +76,22 @@ class ModelConfig:
     """`FILE.py:function`, which takes no argument and returns the Keras model that the checkpoint's
     weights go into. It runs in a process of its own. Only this key runs code."""
     signature: str | None = None
-    """Picks one of a [TensorFlow 2 SavedModel's](tensorflow-2.md) signatures. By default it is
-    `serving_default`, or the only one."""
+    """Picks one of a [TensorFlow 2 SavedModel's](convert.md#tensorflow-2-and-keras) signatures. By
+    default it is `serving_default`, or the only one."""
     bilinear_upsampling: list[str] | None = None
     """The `UpSampling2D` layers that are bilinear, for a Keras file of TensorFlow 1.13 or 1.14,
     which does not record that. An empty list says that all repeat the nearest pixel."""
     lambda_tensorflow: Literal[1, 2] | None = None
     """The TensorFlow whose functions a Keras file's `Lambda` layers mean. By default the file's
-    release of Keras tells, or it is a [doubt](doubts.md) where that matters."""
+    release of Keras tells, or it is a [doubt](checking.md#doubts) where that matters."""
     trust_installed_keras: bool = False
     """Accept how the installed Keras computes the few layers that changed since the release that
-    saved the file. Otherwise they are a [doubt](doubts.md)."""
+    saved the file. Otherwise they are a [doubt](checking.md#doubts)."""
     scope_map: list[ScopeRule] = field(default_factory=list)
     """Rules that turn a variable's name in the graph into its name in the checkpoint. Each rule
     takes the result of the one before."""
     inputs: list[InputConfig] = field(default_factory=list)
-    """The result's inputs. By default tfzoo [finds them](any-checkpoint.md)."""
+    """The result's inputs. By default tfzoo [finds them](convert.md)."""
     batch_size: int | None = at_least(1, default=None)
     """Replaces a batch size that is built into the graph, in each input that has no `shape` here.
     `target=oak` sets it to 1."""
@@ -103,19 +103,19 @@ class ModelConfig:
     """Tensors to pin to one value."""
     batch_norm: Literal["auto", "moving", "batch"] = "auto"
     """Whether batch norms use their moving statistics or those of the batch; see
-    [training habits](training-habits.md)."""
+    [training habits](inputs.md)."""
     keep_batch_statistics: list[str] | None = None
     """With `batch_norm: auto`, the scopes or ops of statistics that are still taken from the batch,
     though a variable tracks them; `*` stands for any text. The others are confirmed as found."""
     keep_random: list[str] | None = None
     """Scopes or ops whose dropout or noise stays at inference; `*` stands for any text. An empty
-    list confirms that none does. See [training habits](training-habits.md)."""
+    list confirms that none does. See [training habits](inputs.md)."""
     sampling: Literal["random", "mean", "input"] = "random"
-    """What becomes of the normal draws of a model that [samples](ops.md#a-model-that-samples), such
+    """What becomes of the normal draws of a model that [samples](inputs.md), such
     as a VAE: they stay, become zeros, or become inputs."""
     drop_scaling: Literal["auto", "mean", "none", "none_for_blocks"] = "auto"
     """Where training drops values or blocks and does not rescale the rest, `mean` multiplies by the
-    share that was kept, and `none` does not. `auto` is `mean`, with a [doubt](doubts.md).
+    share that was kept, and `none` does not. `auto` is `mean`, with a [doubt](checking.md#doubts).
     `none_for_blocks` is `none` for blocks, and `auto` for values."""
     state: Literal["carried", "frozen"] = "carried"
     """Whether a stateful model's state becomes an input and an output, which `tfzoo.load` carries
@@ -123,15 +123,15 @@ class ModelConfig:
     weights: Literal["auto", "raw", "ema", "master"] = "auto"
     """`ema` takes the weights' moving averages, and `master` the float32 copies of mixed-precision
     training. `auto` follows a training detector's `pipeline.config`, and is otherwise `raw`, with a
-    [doubt](doubts.md) where there are averages."""
+    [doubt](checking.md#doubts) where there are averages."""
     # A task stands for `compare`, `processing` and its own section, unless those are given too.
     task: str | None = None
     compare: str = "elements"  # names the comparison of a task
     processing: str | None = None
-    """The task that synthesises inputs and serves [`tfzoo predict`](predict.md), if it is not
+    """The task that synthesises inputs and serves [`tfzoo predict`](running.md), if it is not
     `model.task`."""
     processing_options: dict[str, Any] = field(default_factory=dict)
-    """That task's [options](predict.md#options)."""
+    """That task's [options](running.md#options)."""
     detector: DetectorConfig | None = None
     data: DataConfig | str | None = None
     image: ImageConfig | None = None

@@ -14,7 +14,7 @@ class VerifyConfig:
     """The `verify` group says how a result is compared with its source."""
 
     enabled: bool = True
-    """Compare the result with its source; see [verification](verification.md)."""
+    """Compare the result with its source; see [verification](checking.md#verification)."""
     inputs: str | None = None
     """An `.npz` file of inputs, keyed by tensor name, to verify with in place of `model.data`.
     Synthetic inputs are tried as well."""
@@ -38,7 +38,7 @@ class BenchmarkConfig:
     """Stop timing after this long, once three calls are done."""
     max_drop: float | None = at_least(0, default=None)
     """The most [accuracy](data.md) that a result may lose against its source. By default it is
-    0.02, or one sample's share if that is more; [INT8](int8.md#the-limit) has its own."""
+    0.02, or one sample's share if that is more; [INT8](targets.md#int8) has its own."""
     emulated_seconds: float = at_least(0, default=120.0)
     """The time for scoring compiled blobs in the emulator, which may then get fewer samples."""
 
@@ -64,8 +64,8 @@ class Config:
     """The folder for downloads and finished stages, by default the user's cache folder. Toolchains
     always stay in the user's."""
     strict: bool = True
-    """Stop at a [doubt](doubts.md), and fail a verification that compares nothing. `false` takes
-    the likeliest answer, and records the doubt."""
+    """Stop at a [doubt](checking.md#doubts), and fail a verification that compares nothing. `false`
+    takes the likeliest answer, and records the doubt."""
     offline: bool = False
     """Download no checkpoint, and use only those in the cache."""
     timeout: float | None = at_least(0, default=None)

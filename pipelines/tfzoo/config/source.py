@@ -10,7 +10,7 @@ class SourceConfig:
     """The `model.source` group names a published checkpoint."""
 
     url: str | None = None
-    """The checkpoint's URL or path; see [downloads](downloads.md)."""
+    """The checkpoint's URL or path; see [downloads](convert.md#downloads-and-archives)."""
     mirrors: list[str] = field(default_factory=list)
     """Further addresses of the same file, which are tried in order."""
     checksum: str | None = None

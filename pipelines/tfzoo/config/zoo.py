@@ -10,7 +10,7 @@ class GateConfig:
     """The `gate` group says which changes keep a new result from replacing the last good one."""
 
     accept: bool = False
-    """Let this run's result through [the gate](zoo.md#keep-a-bad-retrain-out), whatever changed.
+    """Let this run's result through [the gate](zoo.md#the-gate), whatever changed.
     Later results are compared with it."""
     accuracy: bool | None = None
     """Fail the job, and keep the last good result, if the accuracy fell or is no longer measured.

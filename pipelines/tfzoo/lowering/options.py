@@ -19,11 +19,12 @@ class PrecisionOptions(TargetConfig):
     precision: Literal["float32", "int8"] = field(
         default="float32", metadata={ERROR_ELSEWHERE: _INT8_ELSEWHERE}
     )
-    """`int8` [quantises](int8.md) the result, and needs `model.data`."""
+    """`int8` [quantises](targets.md#int8) the result, and needs `model.data`."""
     calibration_samples: int = at_least(1, default=100)
     """The most samples from which INT8 learns its ranges. It never takes more than half."""
     min_held_out: int = at_least(1, default=20)
-    """The fewest other samples on which INT8 may be evaluated. Fewer are a [doubt](doubts.md)."""
+    """The fewest other samples on which INT8 may be evaluated. Fewer are a
+    [doubt](checking.md#doubts)."""
 
     @property
     def is_int8(self) -> bool:
@@ -33,7 +34,7 @@ class PrecisionOptions(TargetConfig):
 @dataclass
 class ShapeOptions(TargetConfig):
     static_shapes: bool = False
-    """[Fix every size](portable.md), and take a detector's loops out."""
+    """[Fix every size](targets.md#static-shapes), and take a detector's loops out."""
 
 
 @dataclass

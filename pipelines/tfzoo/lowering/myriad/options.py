@@ -11,8 +11,8 @@ class MyriadOptions(OpenVinoOptions):
     compile: bool = True
     """Compile each device part to a blob."""
     camera: bool = False
-    """Make the blob of any image model take [a camera's frames](oak.md), and write an NN Archive.
-    `target=oak` sets it."""
+    """Make the blob of any image model take [a camera's frames](devices.md#an-oak-camera), and
+    write an NN Archive. `target=oak` sets it."""
     compile_seconds: float = 600.0
     """The compiler's time limit for one part."""
     overlap_stages: int = 1000

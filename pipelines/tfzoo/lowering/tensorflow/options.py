@@ -9,7 +9,8 @@ from tfzoo_runtime.errors import TfzooError
 @dataclass
 class FrozenGraphOptions(TargetConfig):
     oldest_tensorflow: int | None = None
-    """The N of a release 1.N, from 5 to 15, that has to [load the graph](old-tensorflow.md)."""
+    """The N of a release 1.N, from 5 to 15, that has to [load the
+    graph](targets.md#frozen-graphs-for-tensorflow-1)."""
 
     @property
     def oldest_release(self) -> str | None:
@@ -25,4 +26,5 @@ class FrozenGraphOptions(TargetConfig):
 @dataclass
 class SavedModelOptions(TargetConfig):
     variables: bool = False
-    """Keep the weights as variables, to [train the model further](fine-tuning.md)."""
+    """Keep the weights as variables, to [train the model
+    further](detectors.md#training-a-model-further)."""
