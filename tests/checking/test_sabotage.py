@@ -5,9 +5,13 @@ import threading
 import numpy as np
 import pytest
 
+from tests.support.graphs import Net
 from tests.support.twins import conv, convert, image, save, tf, v1, weight
 from tfzoo.checking import runs
+from tfzoo.checking.probes.probe import Probe
+from tfzoo.checking.sensitivity import Sensitivity
 from tfzoo_runtime import frozen_pb
+from tfzoo_runtime.comparison.values import elements
 from tfzoo_runtime.errors import TfzooError, VerificationError
 
 
@@ -193,3 +197,19 @@ def test_a_model_that_is_ill_conditioned_on_usual_inputs_does_not_pass(verify_wi
     narrow = {"inputs": [{"tensor": "x", "range": [1, 2]}]}
     section = verify_with(build, lambda y, x: -y, model=narrow, strict=False)
     assert section["verdict"] == "inconclusive"
+
+
+def test_the_noise_reaches_a_loop_that_is_a_function():
+    def logistic_map(x):
+        step = tf.function(
+            lambda x: tf.while_loop(
+                lambda x: True, lambda x: 3.9 * x * (1 - x), [x], maximum_iterations=60
+            )
+        )
+        return step(x)
+
+    model = Net(logistic_map, (8,), span=(0.1, 0.9))
+    probe = Probe("chaos", "edge", model.feeds, model.expected())
+    actual = {name: values[::-1] for name, values in probe.expected.items()}
+    (failure,) = elements(probe.expected, actual, 0.001)
+    assert Sensitivity(model.frozen, elements, 0.001, True).explains(probe, actual, failure)

@@ -44,6 +44,12 @@ _APPROXIMATED = op_kinds.named(
 )
 _ROUNDED = _ARITHMETIC | _APPROXIMATED | {"Sum", "Mean"}
 _ANY_ORDER_OF_TIES = op_kinds.SUPPRESSIONS | {"CTCBeamSearchDecoder"}
+# No noise can be added inside a function, so it goes on the values that enter one.
+_ENTERS_A_FUNCTION = op_kinds.named(
+    "While StatelessWhile If StatelessIf PartitionedCall StatefulPartitionedCall "
+    "TensorListFromTensor"
+)
+_NOISY_OPERANDS = _SUMS | _ANY_ORDER_OF_TIES | _ENTERS_A_FUNCTION
 _DECIDES = op_kinds.COMPARISONS | op_kinds.SUPPRESSIONS | op_kinds.named(
     "ArgMax ArgMin TopKV2 Floor Ceil Round Rint Sign FloorDiv FloorMod CTCGreedyDecoder "
     "CTCBeamSearchDecoder"
@@ -103,7 +109,7 @@ class Sensitivity:
         noise, size = _Noise(graph, min(usual, self._tolerance / share)), len(graph)
         for node in nodes:
             # A sum errs by the size of its terms, which may cancel.
-            if node.op in _SUMS | _ANY_ORDER_OF_TIES if self._is_exact else _decides(node):
+            if node.op in _NOISY_OPERANDS if self._is_exact else _decides(node):
                 for place, operand in enumerate(node.inputs):
                     if operand.node in by_value and _is_float(operand):
                         noisy = noise.added_to(operand, _LONG_SUM if _is_long_sum(node) else 1)
@@ -161,7 +167,7 @@ class _Noise:
 
 def _is_long_sum(node: Node) -> bool:
     takes_moments = node.op in op_kinds.FUSED_BATCH_NORMS and node.attr("is_training", True)
-    return takes_moments or node.op in ("Sum", "Mean")
+    return takes_moments or node.op in ("Sum", "Mean", "TensorListFromTensor")
 
 
 def _decides(node: Node) -> bool:
