@@ -192,6 +192,7 @@ CASES = [
         normal("k w"),
         MatMul=lambda x, y: [tf.matmul(x, y, True), tf.matmul(x, y, False, True)],
     ),
+    *table(normal("n 1 3 k 1"), narrow_volume=lambda x: _convolution(x, 3, [3, 1, 3], "SAME")),
     *table(normal("e 4"), empty_dense=lambda x: tf.nn.softmax(x @ weights(4, 3) + 1)),
     *table(normal("n e"), empty_product=lambda x: tf.matmul(x, x, transpose_b=True)),
     *table(

@@ -63,6 +63,21 @@ def _convolution_of_open_size(node: Node, x: Term, kernel: Term) -> list[Term] |
     return [_valid(node, _padded(x, _same_margins(x, reaches.tolist(), strides.tolist())), kernel)]
 
 
+@_padding_rule("Conv3D", on=("openvino",))
+def _strided_volume(node: Node, x: Term, kernel: Term) -> list[Term] | None:
+    """The CPU plugin may read beyond an input that is narrower than the stride."""
+    strides = node.attr("strides")[1:-1]
+    if not _is_same(node) or strides[-1] == 1:
+        return None
+    width, window = _lengths(x)[-1], (kernel.static_shape or [-1])[:3]
+    if -1 in window or width > min(strides[-1], window[-1]):
+        return None
+    result = _valid(node, _padded(x, _same_margins(x, window, strides)), kernel)
+    if width != -1:  # a fixed padding is fused again, but with one window the stride is free
+        result.tensor.node.set(strides=[1, *strides[:-1], 1, 1])
+    return [result]
+
+
 @rule("Conv2DBackpropInput", on=("openvino",))
 def _pointwise_transposed(node: Node, shape: Term, kernel: Term, x: Term) -> list[Term] | None:
     """At an open size, the CPU plugin may never return from this plain mixing of channels."""
