@@ -22,10 +22,9 @@ def feeding(draft: Draft, meaning: str, tensors: Iterable[Tensor | str]) -> Alte
 
 
 def keeping_random(draft: Draft, meaning: str, sources: Iterable[Node]) -> Alternative:
-    """Returns the answer that keeps these random ops, and accepts that it cannot be verified."""
+    """Returns the answer that keeps these random ops."""
     names = dict.fromkeys([*(draft.config.keep_random or ()), *(node.name for node in sources)])
-    settings = {"model.keep_random": list(names), "strict": False}
-    return Alternative.of(f"{meaning}; a random result cannot be verified", settings)
+    return Alternative.of(meaning, {"model.keep_random": list(names)})
 
 
 def choosing(key: str, meanings: Mapping[str, str]) -> list[Alternative]:
