@@ -36,7 +36,8 @@ def convert(checkpoint_of, tmp_path_factory):
     "name", [pytest.param(case.name, marks=() if case.name in QUICK else slow) for case in CHECKED]
 )
 def test_it_is_right(convert, name, target):
-    case, result = Case(name), convert(name, target, "verify.enabled=false")
+    case, result = Case(name), convert(name, target)
+    assert verdict(result) == "passed"
     assert is_right(case, tfzoo.load(result)(case.inputs()), fp16=False)
     ops = onnx_ops(result) if target == "onnx" else tflite_ops(result)
     assert not {"Loop", "If", "Scan", "WHILE", "IF"} & set(ops)
