@@ -8,13 +8,13 @@ import numpy as np
 from tfzoo.graph import Graph
 from tfzoo.graph.importing import current_graph_def, imported
 from tfzoo.graph.serialise import called_functions, large_constants
-from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.errors import TensorFlowError
 from tfzoo_runtime.tf import HUGE_BYTES, aligned, explained, require_harmless_nodes, tf
 
 __all__ = ["NeverEnds", "Session", "current_graph_def", "imported", "run_graph", "tf"]
 
 
-class NeverEnds(TfzooError):
+class NeverEnds(TensorFlowError):
     """A run was stopped at its time limit."""
 
 

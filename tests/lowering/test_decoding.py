@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.lowering.helpers import uniform
+from tests.support.ops import uniform
 from tests.support.twins import conv, convert, run, save, tf, v1, weight
 from tfzoo import TfzooError, load
 

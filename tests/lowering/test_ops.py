@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 import pytest
 
-from tests.lowering.helpers import Example, uniform
 from tests.support.corpus import SHARED, Case, assert_matches
+from tests.support.ops import Example, uniform
 from tests.support.twins import convert, edited, run, save, tf, v1, weight
 from tfzoo import load
 from tfzoo.lowering.rules import decompose

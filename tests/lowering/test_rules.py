@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.lowering.helpers import Example, uniform
+from tests.support.ops import Example, uniform
 from tests.support.twins import tf, v1
 from tfzoo.graph.provenance import source_tensors
 from tfzoo.lowering import rules

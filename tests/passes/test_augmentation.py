@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tfzoo
-from tests.lowering.helpers import uniform
+from tests.support.ops import uniform
 
 keras = pytest.importorskip("keras", minversion="3")
 layers = keras.layers

@@ -18,7 +18,7 @@ from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.sources.checkpoint.tensors import DType
 from tfzoo_runtime.comparison.check import OutputCheck
-from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.errors import TensorFlowError
 
 if TYPE_CHECKING:
     from tfzoo.tf import Session
@@ -87,7 +87,7 @@ class Sensitivity:
             if number == len(runs):
                 try:
                     runs.append(self._run(probe))
-                except TfzooError:
+                except TensorFlowError:
                     return
             yield runs[number]
 

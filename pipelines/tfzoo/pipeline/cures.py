@@ -12,6 +12,7 @@ from tfzoo.checking.cuts import comparable_tensors, cut_at
 from tfzoo.checking.departure import Limit
 from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset
+from tfzoo.data.synthetic.errors import NoSample
 from tfzoo.display import console
 from tfzoo.graph import Node, Tensor, op_kinds
 from tfzoo.graph.cuts import Cuts, source_names
@@ -21,7 +22,7 @@ from tfzoo.lowering.input_shapes import is_open
 from tfzoo.lowering.refusal import Refusal
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets import registry
-from tfzoo_runtime.errors import BackendError, TfzooError, listing
+from tfzoo_runtime.errors import BackendError, TensorFlowError, TfzooError, listing
 from tfzoo_runtime.ports import split_name
 
 # Converts a model into a folder. It raises an error unless the result loads, and, if so asked, is
@@ -125,7 +126,7 @@ def _with_fixed_sizes(frozen: FrozenModel, config: Config) -> Iterator[_Cure]:
         return
     try:
         sample = open_dataset(frozen, config).sample(0, frozen.inputs)
-    except TfzooError:
+    except (NoSample, TensorFlowError):
         return
     inputs = [replace(port, shape=list(sample[port.tensor].shape)) for port in frozen.inputs]
     shapes = listing(f"{p.shape} for {p.tensor}" for p in inputs if p not in frozen.inputs)

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import tfzoo
-from tests.lowering.helpers import Example, uniform
+from tests.support.ops import Example, uniform
 from tests.support.twins import X, conv, convert, image, save, tf, v1, weight
 from tfzoo.graph.serialise import to_graph_def
 from tfzoo.graph.signatures import signature_of

@@ -16,13 +16,14 @@ from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset, open_synthetic
 from tfzoo.data.dataset import CHECKED, FURTHER, Sample
 from tfzoo.data.synthetic import Synthetic
+from tfzoo.data.synthetic.errors import NoSample
 from tfzoo.data.synthetic.realistic import picture_layout, realistic
 from tfzoo.data.synthetic.sizes import Shapes
 from tfzoo.data.synthetic.values import in_range_of
 from tfzoo.data.value_ranges import is_known
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.tasks import registry as tasks
-from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.errors import TensorFlowError, TfzooError
 from tfzoo_runtime.model import Description
 
 _MOST_FURTHER = 4
@@ -176,7 +177,7 @@ class Plan:
         try:
             sample = make()
             answer = self._source.run(sample, _PATIENCE_AT_EDGES)
-        except TfzooError:
+        except (NoSample, TensorFlowError):
             self.dropped += not for_a_branch
             return True
         budget.correct(shapes, answer)
@@ -198,7 +199,7 @@ class Plan:
         try:
             sample = make()
             self._keep(title, kind, sample, self._source.run(sample), is_private)
-        except TfzooError as error:
+        except (NoSample, TensorFlowError) as error:
             self.dropped, self._refusal = self.dropped + 1, self._refusal or error
             return False
         return True

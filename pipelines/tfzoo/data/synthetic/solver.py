@@ -15,7 +15,7 @@ from tfzoo.data.dataset import Sample
 from tfzoo.data.synthetic.sizes import Shapes
 from tfzoo.graph import Graph, Node, op_kinds
 from tfzoo.passes.frozen import FrozenModel
-from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.errors import TensorFlowError, TfzooError
 
 if TYPE_CHECKING:
     from tfzoo.tf import Session
@@ -46,7 +46,7 @@ class Trials:
 
         try:
             self.session.run(self.frozen.output_names, feeds, time_limit(self.frozen))
-        except TfzooError as error:
+        except TensorFlowError as error:
             self._timeouts += isinstance(error, NeverEnds)
             return error
         return None
@@ -132,7 +132,7 @@ class Solver:
         names = [str(operand) for operand in node.inputs]
         try:
             operands = self._trials.session.run(names, self._make(shapes))
-        except TfzooError:
+        except TensorFlowError:
             return None
         return _sizes_that_meet(node, [operands[name] for name in names])
 

@@ -67,12 +67,11 @@ def _clipping(source: Graph) -> Graph:
 
 def _effect(source: FrozenModel, adapted: FrozenModel, config: Config) -> str | None:
     """Returns in words what the change does to the outputs, as TensorFlow computes them."""
-    from tfzoo.tf import NeverEnds
 
     try:
         sample = open_dataset(source, config).sample(0, source.inputs)
         (rounded,), (clipped,) = (run_reference(model, [sample]) for model in (source, adapted))
-    except (NeverEnds, NoSample, TensorFlowError):  # verification meets it again, and explains it
+    except (NoSample, TensorFlowError):  # verification meets it again, and explains it
         return None
     checks = tasks.for_model(config.model).compare(rounded, clipped, FLOAT16_TOLERANCE)
     return listing((f"{check.tensor} {check.detail}" for check in checks), 3)
