@@ -39,6 +39,10 @@ class Quantiser(ABC):
         """Writes the model with all in INT8 that can be, also its inputs and outputs."""
         self.write(self.network.layers, folder)
 
+    def sections(self, folder: Path) -> dict[str, Any]:
+        """Returns the parts of the manifest that differ for the INT8 files in the folder."""
+        return {}
+
 
 @contextmanager
 def explained(tool: str) -> Iterator[None]:

@@ -85,7 +85,9 @@ def recorded(
         precision="int8",
         verify=_verdict(record.verify, best, result(outcome.probe) if outcome.probe else {}),
         notes=[*record.notes, *_notes(section, best)],
-        sections=record.sections | {"quantisation": asdict(section)},
+        sections=record.sections
+        | outcome.quantiser.sections(best.folder)
+        | {"quantisation": asdict(section)},
     )
 
 

@@ -1,6 +1,7 @@
 """Writes the ONNX model, with the source's names for its inputs and outputs."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -30,6 +31,7 @@ from tfzoo.passes.conversion import Conversion
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.sources import limits
 from tfzoo.targets.base import Artifact
+from tfzoo.targets.compatibility import loads_in
 from tfzoo.targets.onnx import shields
 from tfzoo.targets.onnx.convert import ChannelsFirst, to_onnx
 from tfzoo.targets.onnx.options import OPSETS, OnnxOptions
@@ -41,6 +43,7 @@ WEIGHTS_FILE = f"{FILE}.data"
 _NODE_BYTES = 1024  # ample for a node's name, inputs and attributes
 _EXTERNAL_BYTES = 2**16  # in a model that is too large, a constant of this size is stored beside it
 _PAGE_BYTES = 2**16  # a runtime can map weights that start at a multiple of this
+_FIRST_RUNTIME = {13: "1.7", 14: "1.8", 15: "1.9", 16: "1.11", 17: "1.12", 18: "1.14"}  # by opset
 _ON_STRINGS = op_kinds.IDENTITIES | op_kinds.named(
     "Reshape ExpandDims Squeeze ConcatV2 Pack Slice StridedSlice GatherV2 Shape Unique"
 )
@@ -92,10 +95,16 @@ def _write(lowering: Conversion[Lowered], options: OnnxOptions, folder: Path) ->
     (folder / FILE).write_bytes(model.SerializeToString(deterministic=True))
     check(folder / FILE)
     runtime = {"file": FILE, "outputs": lowered.outputs, "channels_first": transposed._asdict()}
-    artifact = Artifact.of(lowering, runtime)
+    artifact = Artifact.of(lowering, runtime, sections=_compatibility(options.opset))
     if options.layout == "nchw" and not transposed.inputs:
         artifact.notes.append("target.layout=nchw transposes no input, as none has four axes.")
     return artifact
+
+
+def _compatibility(opset: int) -> dict[str, Any]:
+    oldest = OPSETS[0]
+    cure = f"; target.opset={oldest} is for {_FIRST_RUNTIME[oldest]}" if opset > oldest else ""
+    return loads_in("ONNX Runtime", _FIRST_RUNTIME[opset], f", as its opset is {opset}{cure}")
 
 
 def _images(lowered: GraphDraft, with_outputs: bool) -> ChannelsFirst:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tfzoo.lowering.options import ShapeOptions
 from tfzoo.lowering.tensorflow.options import FrozenGraphOptions, SavedModelOptions
-from tfzoo.targets.base import Highlight, Section, Target
+from tfzoo.targets.base import Target
+from tfzoo.targets.compatibility import COMPATIBILITY
 from tfzoo_runtime.errors import TfzooError
 
 if TYPE_CHECKING:
@@ -25,23 +25,12 @@ class _FrozenGraphKeys(FrozenGraphOptions, ShapeOptions):
     """All the keys that `frozen_pb` reads."""
 
 
-def _oldest_release(figures: Mapping[str, Any]) -> Highlight:
-    release = figures["oldest_release"]
-    return Highlight("Loads in", f"TensorFlow {release} and later", brief=f"from {release}")
-
-
 class FrozenGraphTarget(Target):
     engine = "frozen_pb"
     writer = "tfzoo.targets.tensorflow.frozen_pb"
     runs_with = "tensorflow"
     options = _FrozenGraphKeys
-    section = Section(
-        key="compatibility",
-        title="Loads in",
-        indexed=("oldest_release",),
-        highlight=_oldest_release,
-        legend='"From" names the oldest TensorFlow release that loads a frozen graph.',
-    )
+    section = COMPATIBILITY
 
 
 class SavedModelTarget(Target):

@@ -4,10 +4,8 @@ It is in TensorFlow 1's layout, which both `tf.saved_model.load` and session cod
 keeps while loops and old op versions as they are.
 """
 
-import re
 import shutil
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +18,9 @@ from tfzoo.lowering.tensorflow.options import SavedModelOptions
 from tfzoo.lowering.tensorflow.trainable import SIGNATURE, prepare
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets.base import Artifact
+from tfzoo.targets.signature import signature_keys
 from tfzoo.targets.tensorflow import assets
 from tfzoo.tf import imported, tf
-from tfzoo_runtime.ports import Port
 
 PASSES = (static_model.fix_sizes, prepare)
 
@@ -36,8 +34,9 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     trainable = frozen.variables if options.variables else large
     values = {name: graph[name].value for name in trainable}
     handles = {name: _as_variable(graph, graph[name]) for name in trainable}
-    input_keys = _keys(frozen.inputs, frozen.metadata.signature.get("inputs", {}))
-    output_keys = _keys(frozen.outputs, frozen.metadata.signature.get("outputs", {}))
+    own = frozen.metadata.signature
+    input_keys = signature_keys((port.tensor for port in frozen.inputs), own.get("inputs", {}))
+    output_keys = signature_keys(frozen.output_names, own.get("outputs", {}))
 
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         tf_graph = imported(graph)
@@ -61,19 +60,6 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         assets.write(folder, frozen.metadata.labels)
     runtime = {"inputs": input_keys, "outputs": output_keys}
     return Artifact.of(lowering, runtime)
-
-
-def _keys(ports: Sequence[Port], served: dict[str, str]) -> dict[str, str]:
-    """Returns a key for each tensor: the source signature's, or its name as a valid keyword."""
-    names = {tensor: name for name, tensor in served.items()}
-    keys: dict[str, str] = {}
-    for port in ports:
-        plain = re.sub(r"\W|^(?=\d)", "_", port.tensor.removesuffix(":0"))
-        key = names.get(port.tensor, plain)
-        while key in keys.values():
-            key += "_"
-        keys[port.tensor] = key
-    return keys
 
 
 def _as_variable(graph: Graph, constant: Node) -> Node:

@@ -7,8 +7,10 @@ from ai_edge_litert import schema_py_generated as schema
 
 from tfzoo.detector.training.lite import POSTPROCESS
 from tfzoo.graph.match import skip
-from tfzoo.lowering.draft import GraphDraft
+from tfzoo.lowering.draft import GraphDraft, Lowered
 from tfzoo.lowering.refusal import Refusal
+from tfzoo.targets.signature import signature_keys
+from tfzoo.targets.tflite.interface import Interface
 from tfzoo.tf import current_graph_def, tf
 
 
@@ -20,7 +22,7 @@ class _End(NamedTuple):
     shape: Any = None
 
 
-def to_tflite(lowered: GraphDraft) -> bytes:
+def to_tflite(lowered: Lowered) -> bytes:
     from tensorflow.lite.python.convert import ConverterError, convert_graphdef
 
     graph_def = current_graph_def(lowered.graph)
@@ -42,11 +44,8 @@ def to_tflite(lowered: GraphDraft) -> bytes:
         )
     except (ConverterError, ValueError, TypeError) as error:
         raise Refusal(f"TFLite cannot take this graph: {reason_of(error)}") from error
-    flatbuffer = bytearray(content)
-    model = schema.Model.GetRootAs(flatbuffer)
-    _refuse_custom_ops(model, lowered)
-    _start_at_usual_shapes(model, lowered)
-    return bytes(flatbuffer)
+    _refuse_custom_ops(schema.Model.GetRootAs(content), lowered)
+    return _interface(lowered).given_to(content)
 
 
 def reason_of(error: Exception) -> str:
@@ -77,9 +76,12 @@ def _refuse_custom_ops(model: Any, lowered: GraphDraft) -> None:
     raise Refusal("TFLite has no op for", nodes or sorted(custom.values()))
 
 
-def _start_at_usual_shapes(model: Any, lowered: GraphDraft) -> None:
-    """Gives open sizes a usable first value, which programs read. The converter makes them 1."""
-    main = model.Subgraphs(0)
-    for place, port in enumerate(lowered.inputs):
-        if port.shape and -1 in port.shape and (usual := port.device_shape):
-            main.Tensors(main.Inputs(place)).ShapeAsNumpy()[:] = [abs(size) for size in usual]
+def _interface(lowered: Lowered) -> Interface:
+    own = lowered.frozen.metadata.signature
+    inputs = signature_keys((port.tensor for port in lowered.inputs), own.get("inputs", {}))
+    outputs = signature_keys(lowered.outputs, own.get("outputs", {}))
+    shapes = [
+        [abs(size) for size in port.device_shape or ()] if -1 in (port.shape or ()) else None
+        for port in lowered.inputs
+    ]
+    return Interface(list(inputs.values()), list(outputs.values()), shapes)

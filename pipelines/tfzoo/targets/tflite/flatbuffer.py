@@ -21,6 +21,7 @@ class Flatbuffer:
 
     def __init__(self, content: bytes) -> None:
         self._model = schema.ModelT.InitFromPackedBuf(content)
+        self._model.signatureDefs = None  # an edit may replace the tensors that it names
         self._main = self._model.subgraphs[0]
         self.operators: list[Any] = self._main.operators  # in the order in which they run
         self.makers = {index: each for each in self.operators for index in each.outputs}

@@ -13,6 +13,7 @@ from tfzoo.targets.int8.network import Step, StepGraph, StepRole
 from tfzoo.targets.int8.quantiser import FloatResult, Quantiser, explained
 from tfzoo.targets.tflite.convert import reason_of
 from tfzoo.targets.tflite.flatbuffer import Flatbuffer, Range
+from tfzoo.targets.tflite.interface import Interface, compatibility
 from tfzoo.targets.tflite.writer import FILE
 from tfzoo.tf import tf
 
@@ -41,8 +42,10 @@ class TfliteQuantiser(Quantiser):
             for sample in result.samples():
                 yield [sample[name] for name in result.runtime["inputs"]]
 
+        content = (result.folder / FILE).read_bytes()
+        self._interface = Interface.of(content)
         with explained(_TOOL), _errors_from_log():
-            self._calibrated = Calibrator((result.folder / FILE).read_bytes()).calibrate(samples)
+            self._calibrated = Calibrator(content).calibrate(samples)
         model = Flatbuffer(self._calibrated)
         self._kinds = {model.name(each): model.kind(each) for each in model.operators}
         self._is_detector = result.is_detector
@@ -81,8 +84,17 @@ class TfliteQuantiser(Quantiser):
         in_float = (each for each in model.operators if model.name(each) not in chosen)
         denied = [name for each in in_float for name in model.output_names(each)]
         with explained(_TOOL), _errors_from_log():
-            content = mlir_quantize(model.content(), denylisted_nodes=denied, **ends)
-        (folder / FILE).write_bytes(content)
+            content = mlir_quantize(
+                model.content(),
+                denylisted_nodes=denied,
+                # TFLite 2.9 and older load such a layer, and compute a constant.
+                disable_per_channel_for_dense_layers=True,
+                **ends,
+            )
+        (folder / FILE).write_bytes(self._interface.given_to(content))
+
+    def sections(self, folder: Path) -> dict[str, Any]:
+        return compatibility((folder / FILE).read_bytes())
 
 
 def _add_headroom(model: Flatbuffer, last_layers: Collection[str]) -> None:

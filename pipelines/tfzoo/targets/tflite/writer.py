@@ -23,6 +23,7 @@ from tfzoo.passes.frozen import FrozenModel
 from tfzoo.sources import limits
 from tfzoo.targets.base import Artifact
 from tfzoo.targets.tflite.convert import to_tflite
+from tfzoo.targets.tflite.interface import compatibility
 from tfzoo_runtime.errors import TfzooError
 
 FILE = "model.tflite"
@@ -55,7 +56,8 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         )
     lowering = lower(PASSES, frozen, config)
     lowered = lowering.draft
-    (folder / FILE).write_bytes(to_tflite(lowered))
+    content = to_tflite(lowered)
+    (folder / FILE).write_bytes(content)
     inputs = [port.tensor for port in lowered.inputs]
     runtime = {"file": FILE, "inputs": inputs, "outputs": lowered.outputs, "detection_op": None}
-    return Artifact.of(lowering, runtime)
+    return Artifact.of(lowering, runtime, sections=compatibility(content))
