@@ -25,6 +25,10 @@ class PrecisionOptions(TargetConfig):
     min_held_out: int = at_least(1, default=20)
     """The fewest other samples on which INT8 may be evaluated. Fewer are a
     [doubt](checking.md#doubts)."""
+    max_size_share: float = 0.5
+    """The largest share of their size in float32 that an INT8 result's weights may take."""
+    search_seconds: int = at_least(0, default=120)
+    """After this time, INT8 tries no further choice of layers to keep in float32."""
 
     @property
     def is_int8(self) -> bool:

@@ -1,6 +1,7 @@
 """`target.precision=int8`, on each target that has a quantiser."""
 
 import json
+import re
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -26,6 +27,7 @@ from tfzoo_runtime.parity import check_parity
 from tfzoo_runtime.pictures.objects import Detection, Detections
 
 INT8 = "target.precision=int8"
+ANY_SIZE = "target.max_size_share=1"
 WIDTH = 256
 each_target = pytest.mark.parametrize("target", ["ir", "onnx", "tflite"])
 
@@ -97,21 +99,49 @@ def test_it_is_small_and_close_and_says_so(int8, convert_graph, target):
 
 @each_target
 def test_the_sensitive_layer_stays_in_float(int8, convert_graph, target):
-    result = int8(network(with_outliers), target)
+    result = int8(network(with_outliers), target, ANY_SIZE)
     assert result.manifest["quantisation"]["float_layers"] == ["second"]
     assert any("float32: second" in note for note in result.manifest["notes"])
     assert error_against_float(convert_graph, network(with_outliers), result) < 0.03
 
 
+@each_target
+def test_over_half_the_size_fails_and_each_trade_off_works(int8, target):
+    with pytest.raises(tfzoo.TfzooError, match=r"take 6\d% of their size in float32") as failure:
+        int8(network(with_outliers), target)
+    assert failure.value.sections["verify"]["verdict"] == "failed"
+    settings = re.findall(r"^  (\S+=[\d.]+):", str(failure.value), re.MULTILINE)
+    small, exact = (
+        int8(network(with_outliers), target, each).manifest["quantisation"]
+        for each in (settings[0], settings[-1])
+    )
+    assert (small["float_layers"], small["weight_share"]) == ([], 0.25)
+    assert exact["float_layers"] == ["second"]
+
+
+def test_a_tiny_model_does_not_fail_for_its_overhead(int8):
+    def build():
+        return [dense(v1.placeholder(tf.float32, [1, 4], "x"), weights(4, 3), "only")]
+
+    result = int8(build, "onnx", "benchmark.max_drop=0.2", samples=rows()[:, :4])
+    section = result.manifest["quantisation"]
+    assert section["size_share"] > 0.5 > section["weight_share"]
+
+
+def test_the_search_ends_when_its_time_is_up(int8):
+    with pytest.raises(tfzoo.TfzooError, match=r"(?s)search_seconds.*max_drop=.*3 of 3 layers"):
+        int8(network(with_outliers), "onnx", "target.search_seconds=0", ANY_SIZE)
+
+
 def test_labels_that_float32_misses_too_hide_no_loss(int8):
-    result = int8(network(with_outliers), "onnx", labels=np.arange(80) % 10)
+    result = int8(network(with_outliers), "onnx", ANY_SIZE, labels=np.arange(80) % 10)
     assert result.manifest["quantisation"]["float_layers"][0] == "second"
 
 
 def test_the_limit_is_the_users(int8):
     loose = int8(network(with_outliers), "onnx", "benchmark.max_drop=0.9")
     assert loose.manifest["quantisation"]["float_layers"] == []
-    with pytest.raises(tfzoo.TfzooError, match=r"even in a single layer.*max_drop") as failure:
+    with pytest.raises(tfzoo.TfzooError, match=r"(?s)single layer.*max_drop") as failure:
         int8(network(with_outliers), "onnx", "benchmark.max_drop=0")
     assert failure.value.sections["verify"]["verdict"] == "failed"
 

@@ -24,7 +24,7 @@ from tfzoo.records.converted import Converted, VerifySection
 from tfzoo.records.plain import from_json
 from tfzoo.records.verification import Coverage
 from tfzoo.storage.cache import Cache
-from tfzoo.targets.int8 import report, split
+from tfzoo.targets.int8 import report, split, trade_offs
 from tfzoo.targets.int8.evaluator import Evaluator
 from tfzoo.targets.int8.quantiser import FloatResult, Quantiser
 from tfzoo.targets.int8.search import Search
@@ -54,7 +54,8 @@ def quantise(
             "model.data holds one. Give more; a few hundred are enough."
         )
     feeds = RealSamples(data, frozen, config.model, Cache(config.cache))
-    most = PrecisionOptions.of(config.target).calibration_samples
+    options = PrecisionOptions.of(config.target)
+    most = options.calibration_samples
     calibrating = split.calibrating(len(collection), most)
     held_out = spread(split.held_out(len(collection), most), _MOST_EVALUATED)
 
@@ -78,7 +79,8 @@ def quantise(
                 "There is nothing to quantise, as the model has no convolution or dense layer "
                 "outside a loop. Leave target.precision out."
             )
-        best = Search(quantiser, evaluator, original, Path(scratch)).best()
+        search = Search(quantiser, evaluator, options, original, Path(scratch))
+        best = search.best()
         sample = feeds.sample(0, record.inputs)
         stored = Reference.open(original) if (original / REFERENCE).exists() else None
         probe = stored.inputs if stored else None
@@ -86,8 +88,11 @@ def quantise(
             best, quantiser, len(calibrating), float_bytes, model, sample, probe
         )
         record = report.recorded(outcome, frozen, config, record)
-        if not best.passed:
-            raise VerificationError(report.failure(best), record.to_json())
+        if not (best.passed and search.is_small(best)):
+            message = trade_offs.failure(best, search, evaluator, len(quantiser.network.layers))
+            assert record.verify is not None
+            record.verify["verdict"] = "failed"
+            raise VerificationError(message, record.to_json())
         record = _checked_at_other_sizes(record, model, Model(best.folder), sample, is_detector)
         if stored:
             _renew_reference(stored, best.folder)

@@ -1,5 +1,6 @@
 """Measures what an INT8 result loses against the float32 one, on real samples."""
 
+import copy
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -97,6 +98,15 @@ class Evaluator:
             *self._checked(result, self._held_out, held_out=True),
             *self._checked(result, self._calibrating, held_out=False),
         ]
+
+    def least_max_drop(self, result: Model) -> float:
+        """Returns the `benchmark.max_drop` with which this result would pass.
+
+        Its checks do not tell, since that setting may change the metric as well as the limit.
+        """
+        strictest = copy.copy(self)
+        strictest._max_drop = 0
+        return max((check.loss - check.limit for check in strictest.checks(result)), default=0)
 
     def focus_on_worst(self, result: Model) -> None:
         """Narrows `distance` to the calibration samples on which this result is furthest off."""

@@ -1,12 +1,15 @@
 """What the search for an INT8 result asks of a back end's quantiser."""
 
 import logging
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from tfzoo.data.dataset import Sample
 from tfzoo.targets.int8.network import StepGraph
@@ -24,6 +27,17 @@ class FloatResult:
     samples: Callable[[], Iterator[Sample]]  # reads the calibration samples anew
 
 
+class StoredConstant(NamedTuple):
+    shape: Sequence[int]
+    dtype: np.dtype[Any]
+
+    @property
+    def is_weights(self) -> bool:
+        """Whether it is a matrix or a kernel, and holds no indices."""
+        is_real = self.dtype.kind == "f" or self.dtype.name in ("int8", "uint8")
+        return is_real and sum(size > 1 for size in self.shape) > 1
+
+
 class Quantiser(ABC):
     """Calibrates once, and then writes the model with any choice of its layers in INT8."""
 
@@ -34,6 +48,20 @@ class Quantiser(ABC):
     @abstractmethod
     def write(self, layers: Collection[str], folder: Path) -> None:
         """Writes the model's files under their usual names, with these layers in INT8."""
+
+    @abstractmethod
+    def constants(self, folder: Path) -> Iterable[StoredConstant]:
+        """Returns the constants of the files in the folder."""
+
+    def weight_share(self, folder: Path) -> float:
+        """Returns the bytes of the files' weights, as a share of what they take in float32.
+
+        The graph, the biases and the ranges do not count, as they outweigh a tiny model's weights.
+        """
+        weights = [each for each in self.constants(folder) if each.is_weights]
+        count = sum(math.prod(each.shape) for each in weights)
+        stored = sum(math.prod(each.shape) * each.dtype.itemsize for each in weights)
+        return stored / (4 * count) if count else 0.0
 
     def write_full_integer(self, folder: Path) -> None:
         """Writes the model with all in INT8 that can be, also its inputs and outputs."""

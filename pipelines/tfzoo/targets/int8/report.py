@@ -58,6 +58,7 @@ class Quantisation:
     float32: SizeAndSpeed
     int8: SizeAndSpeed
     size_share: float
+    weight_share: float
     layers: int
     float_layers: list[str]  # the most sensitive first
     full_integer: bool
@@ -91,17 +92,6 @@ def recorded(
     )
 
 
-def failure(best: Candidate) -> str:
-    """Returns the message that ends a job in which no choice of layers keeps the accuracy."""
-    check = best.failed_check
-    assert check is not None
-    return (
-        f"INT8 loses too much even in a single layer: {check}, and the limit is a loss of "
-        f"{check.limit:g}. Check that model.data is prepared as in training, raise "
-        "benchmark.max_drop, or leave target.precision out."
-    )
-
-
 def size_of(folder: Path) -> int:
     return sum(file.stat().st_size for file in folder.iterdir() if _is_of_model(file.name))
 
@@ -122,6 +112,7 @@ def _section(outcome: SearchOutcome, result: Model, in_float: list[str]) -> Quan
         float32=float32,
         int8=int8,
         size_share=int8.bytes / float32.bytes,
+        weight_share=outcome.best.size_share,
         layers=layers,
         float_layers=in_float,
         full_integer=outcome.best.full_integer,

@@ -1,14 +1,18 @@
 """Finds the layers that have to stay in float32 for a result to keep its accuracy."""
 
 import heapq
+import itertools
+import math
 import shutil
 import tempfile
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from tfzoo.display import console
+from tfzoo.lowering.options import PrecisionOptions
 from tfzoo.targets.int8.evaluator import Check, Evaluator
 from tfzoo.targets.int8.quantiser import Quantiser
 from tfzoo_runtime.errors import BackendError
@@ -26,6 +30,7 @@ class Candidate:
     folder: Path
     checks: list[Check]
     in_float: Sequence[str]  # layers, the most sensitive first
+    size_share: float  # of its weights, against float32
     full_integer: bool = False
     why_not_full_integer: str | None = None  # a sentence, where that was tried
 
@@ -42,58 +47,83 @@ class Search:
     """It writes each result that it tries into a folder of its own, within `scratch`."""
 
     def __init__(
-        self, quantiser: Quantiser, evaluator: Evaluator, original: Path, scratch: Path
+        self,
+        quantiser: Quantiser,
+        evaluator: Evaluator,
+        options: PrecisionOptions,
+        original: Path,
+        scratch: Path,
     ) -> None:
-        self._quantiser, self._evaluator = quantiser, evaluator
+        self._quantiser, self._evaluator, self.options = quantiser, evaluator, options
         self._description, self._scratch = original / DESCRIPTION, scratch
         self._layers = quantiser.network.layers
+        self._started = time.monotonic()
+        self.tried: list[Candidate] = []  # only those that are small enough keep their files
 
     def best(self) -> Candidate:
-        """Returns the first result within the limits; failing that, one with one layer in INT8."""
+        """Returns the smallest result found that keeps the accuracy; failing that, the last."""
         if not self._quantiser.has_full_integer:
             return self._with_fewest_in_float()
         try:
-            folder = self._written(self._quantiser.write_full_integer)
-            whole = Candidate(folder, self._evaluator.checks(Model(folder)), [], full_integer=True)
+            whole = self._tried(self._quantiser.write_full_integer, [])
         except BackendError as error:  # the layers alone may still do
             reason = str(error)
         else:
             if (check := whole.failed_check) is None:
-                return whole
+                return replace(whole, full_integer=True)
             reason = f"It gives {check}, and the limit on the loss is {check.limit:g}."
         return replace(self._with_fewest_in_float(), why_not_full_integer=reason)
 
+    def is_small(self, candidate: Candidate) -> bool:
+        return candidate.size_share <= self.options.max_size_share
+
+    def has_time(self, share: float = 1) -> bool:
+        """Returns whether the search has used less than this share of its time."""
+        return time.monotonic() - self._started < share * self.options.search_seconds
+
     def _with_fewest_in_float(self) -> Candidate:
         candidate = self._keeping([])
-        if candidate.passed or len(self._layers) == 1:
+        self._started = time.monotonic()
+        if candidate.passed or len(self._layers) == 1 or not self.has_time():
             return candidate
         console.say("INT8 loses too much. Looking for the layers that are most sensitive to it.")
         self._evaluator.focus_on_worst(Model(candidate.folder))
-        ranked = by_sensitivity(self._layers, self._error_of)
-        too_few = 0
-        while not candidate.passed and len(candidate.in_float) < len(ranked) - 1:
+        ranked = by_sensitivity(self._layers, self._error_of, partial(self.has_time, 0.5))
+        too_few, most = 0, len(ranked) - 1
+        while not candidate.passed and len(candidate.in_float) < most and self.has_time():
             too_few = len(candidate.in_float)
-            shutil.rmtree(candidate.folder)
-            candidate = self._keeping(ranked[: min(max(2 * too_few, 1), len(ranked) - 1)])
+            self._discard(candidate)
+            candidate = self._keeping(ranked[: min(max(2 * too_few, 1), most)])
         return self._refined(candidate, too_few) if candidate.passed else candidate
 
     def _refined(self, enough: Candidate, too_few: int) -> Candidate:
         """Halves the gap between a number of layers in float that fails and one that passes."""
-        for _ in range(_MOST_REFINEMENTS):
-            if (middle := (too_few + len(enough.in_float)) // 2) == too_few:
+        for done in itertools.count():
+            middle = (too_few + len(enough.in_float)) // 2
+            is_settled = done >= _MOST_REFINEMENTS and self.is_small(enough)
+            if middle == too_few or is_settled or not self.has_time():
                 break
             if (candidate := self._keeping(enough.in_float[:middle])).passed:
-                shutil.rmtree(enough.folder)
+                self._discard(enough)
                 enough = candidate
             else:
-                shutil.rmtree(candidate.folder)
+                self._discard(candidate)
                 too_few = middle
         return enough
 
+    def _discard(self, candidate: Candidate) -> None:
+        if not self.is_small(candidate):  # the others may yet be offered as trade-offs
+            shutil.rmtree(candidate.folder)
+
     def _keeping(self, in_float: Sequence[str]) -> Candidate:
         layers = [name for name in self._layers if name not in in_float]
-        folder = self._written(partial(self._quantiser.write, layers))
-        return Candidate(folder, self._evaluator.checks(Model(folder)), in_float)
+        return self._tried(partial(self._quantiser.write, layers), in_float)
+
+    def _tried(self, write: Callable[[Path], None], in_float: Sequence[str]) -> Candidate:
+        folder = self._written(write)
+        share = self._quantiser.weight_share(folder)
+        self.tried.append(Candidate(folder, self._evaluator.checks(Model(folder)), in_float, share))
+        return self.tried[-1]
 
     def _error_of(self, layers: Sequence[str]) -> float:
         folder = self._written(partial(self._quantiser.write, layers))
@@ -108,7 +138,11 @@ class Search:
         return folder
 
 
-def by_sensitivity(layers: Sequence[str], error_of: Callable[[Sequence[str]], float]) -> list[str]:
+def by_sensitivity(
+    layers: Sequence[str],
+    error_of: Callable[[Sequence[str]], float],
+    has_time: Callable[[], bool] = lambda: True,
+) -> list[str]:
     """Returns the layers, first those that do the most harm when they alone are in INT8.
 
     A deep network has too many to try singly. Errors roughly add up, so runs of layers are tried,
@@ -117,8 +151,10 @@ def by_sensitivity(layers: Sequence[str], error_of: Callable[[Sequence[str]], fl
     count = len(layers) if len(layers) <= _MOST_GROUP_TRIALS // 2 else _FIRST_GROUPS
     untried = _cut(layers, count)
     runs: list[tuple[float, Sequence[str]]] = []  # a heap, with the worst on top
-    errors: dict[str, float] = {}
+    errors = dict.fromkeys(layers, math.inf)  # a layer that was never tried may be the worst
     for _ in console.progress(range(_MOST_GROUP_TRIALS), "ranking the layers"):
+        if not has_time():
+            break
         if not untried and runs:
             untried = _cut(heapq.heappop(runs)[1], 2)
         if untried:

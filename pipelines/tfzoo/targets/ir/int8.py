@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from tfzoo.data.dataset import Sample
-from tfzoo.graph.openvino import CONVOLUTIONS, Model, Node, is_float, kind
+from tfzoo.graph.openvino import CONVOLUTIONS, Model, Node, is_float, kind, walk
 from tfzoo.targets.int8.network import Step, StepGraph, StepRole
-from tfzoo.targets.int8.quantiser import FloatResult, Quantiser, explained
+from tfzoo.targets.int8.quantiser import FloatResult, Quantiser, StoredConstant, explained
 from tfzoo.targets.ir.writer import FILE
 from tfzoo.targets.openvino_files import save
 from tfzoo_runtime.ov import ov
@@ -63,6 +63,11 @@ class IrQuantiser(Quantiser):
                     reader.replace_source_output(rounding.input_value(0))
         compress_quantize_weights_transformation(model)
         save(model, folder / FILE)
+
+    def constants(self, folder: Path) -> Iterator[StoredConstant]:
+        for node in walk(ov.Core().read_model(folder / FILE)):
+            if kind(node) == "Constant":
+                yield StoredConstant(list(node.shape), np.dtype(node.get_element_type().to_dtype()))
 
     def _with_roundings(self, model: Model, result: FloatResult) -> Model:
         nncf = import_nncf()

@@ -8,7 +8,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 _KINDS = {number: name for name, number in vars(schema.BuiltinOperator).items() if name.isupper()}
 _FLOAT, _BYTE = schema.TensorType.FLOAT32, schema.TensorType.UINT8
-_REAL_NUMBERS = (_FLOAT, _BYTE, schema.TensorType.INT8)
+_REAL_NUMBERS = {_FLOAT: "float32", _BYTE: "uint8", schema.TensorType.INT8: "int8"}
 
 
 class Range(NamedTuple):
@@ -55,6 +55,16 @@ class Flatbuffer:
 
     def is_constant(self, tensor: int) -> bool:
         return tensor not in self.makers and tensor not in self._main.inputs
+
+    def real_constants(self) -> list[tuple[list[int], np.dtype[Any]]]:
+        """Returns the shape and the type of each stored array of real numbers, in loops too."""
+        stored = {
+            tensor.buffer: (tensor.shape.tolist(), np.dtype(_REAL_NUMBERS[tensor.type]))
+            for part in self._model.subgraphs
+            for tensor in part.tensors
+            if tensor.type in _REAL_NUMBERS and tensor.shape is not None
+        }
+        return [each for n, each in stored.items() if self._model.buffers[n].data is not None]
 
     def measured_range(self, tensor: int) -> Range | None:
         known = self._main.tensors[tensor].quantization

@@ -4,13 +4,14 @@ import os
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tfzoo.targets.int8.network import Step, StepGraph, StepRole
-from tfzoo.targets.int8.quantiser import FloatResult, Quantiser, explained
+from tfzoo.targets.int8.quantiser import FloatResult, Quantiser, StoredConstant, explained
 from tfzoo.targets.tflite.convert import reason_of
 from tfzoo.targets.tflite.flatbuffer import Flatbuffer, Range
 from tfzoo.targets.tflite.interface import Interface, compatibility
@@ -92,6 +93,9 @@ class TfliteQuantiser(Quantiser):
                 **ends,
             )
         (folder / FILE).write_bytes(self._interface.given_to(content))
+
+    def constants(self, folder: Path) -> Iterator[StoredConstant]:
+        return starmap(StoredConstant, Flatbuffer((folder / FILE).read_bytes()).real_constants())
 
     def sections(self, folder: Path) -> dict[str, Any]:
         return compatibility((folder / FILE).read_bytes())
