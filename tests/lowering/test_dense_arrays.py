@@ -72,3 +72,13 @@ def test_a_loop_of_open_length_is_right(tmp_path, build, target, functional):
         feeds = {"x:0": uniform(*shape)}
         actual, expected = model(feeds)["y:0"], run(build, feeds, functional=functional)
         np.testing.assert_allclose(actual, expected, atol=1e-5, strict=True)
+
+
+def test_a_loop_over_bytes_runs_in_tflite(tmp_path):
+    def build():
+        images = tf.cast(v1.placeholder(tf.uint8, [None, None, 4, 3], "x"), tf.float32)
+        return tf.map_fn(lambda image: v1.image.resize(image, [5, 5]), images) * weight("w", (3,))
+
+    feeds = {"x:0": uniform(2, 3, 4, 3, low=0, high=255).astype(np.uint8)}
+    actual = load(convert(save(tmp_path, build), tmp_path, "tflite"))(feeds)["y:0"]
+    np.testing.assert_allclose(actual, run(build, feeds), atol=1e-3)

@@ -65,6 +65,8 @@ def _unknown_zero(graph: Graph, fed: Tensor) -> Tensor:
     """Returns a zero that the converter cannot compute ahead."""
     values = Term(Builder(graph, "tfzoo/unknown_zero"), fed).reshape(-1)
     head = values.op("StridedSlice", [0], [1], [1])
+    if fed.dtype == "uint8":  # LiteRT aborts on comparing these
+        head = head.cast(np.int32)
     return head.flag("Equal", head, np.int32).op("Sum", 0).pair("Minimum", 0).tensor
 
 
