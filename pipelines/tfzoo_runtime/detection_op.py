@@ -19,6 +19,7 @@ class DetectionList:
     first_class: float
     clip: bool
     drop_empty: bool
+    most_threads: int = 1  # on more, the op may skip one of the model's classes
 
     def from_op(self, outputs: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
         (boxes,), (classes,), (scores,), (count,) = outputs

@@ -18,14 +18,17 @@ from tfzoo_runtime.model import require_cpu
 class Runner:
     """One interpreter. It takes and gives real numbers, also where the file's ends are int8."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, most_threads: int | None = None) -> None:
         try:
             from ai_edge_litert.interpreter import Interpreter
         except ModuleNotFoundError as error:
             message = "This result needs ai-edge-litert. Run: pip install ai-edge-litert."
             raise TfzooError(message) from error
+        cores = os.cpu_count() or 1
         try:
-            self._interpreter = Interpreter(str(path), num_threads=os.cpu_count())
+            self._interpreter = Interpreter(
+                str(path), num_threads=min(cores, most_threads or cores)
+            )
         except (ValueError, RuntimeError) as error:
             raise BackendError(f"LiteRT cannot load {path.name}: {_reason_of(error)}") from error
         self._inputs = self._interpreter.get_input_details()
@@ -83,8 +86,8 @@ def open_engine(
     folder: Path, runtime: dict[str, Any], device: str | None
 ) -> Callable[[Arrays], Arrays]:
     require_cpu(device)
-    runner = Runner(folder / runtime["file"])
     detections = runtime["detection_op"] and DetectionList(**runtime["detection_op"])
+    runner = Runner(folder / runtime["file"], detections and detections.most_threads)
 
     def run(feeds: Arrays) -> Arrays:
         values = runner([feeds[name] for name in runtime["inputs"]])

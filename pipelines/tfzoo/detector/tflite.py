@@ -18,7 +18,7 @@ from tfzoo.graph.interpreter import Interpreter, Traced
 from tfzoo.passes.base import Report
 from tfzoo_runtime.detection_op import DetectionList
 
-OUTPUTS = [f"{POSTPROCESS}:{port}" for port in range(4)]
+_MOST_THREADS = 32
 _TINY = 1e-12  # stands for the size of an empty box, whose logarithm is taken
 
 
@@ -29,8 +29,8 @@ class _Operands(NamedTuple):
     scales: np.ndarray
 
 
-def with_detection_op(detector: Detector) -> tuple[Graph, DetectionList]:
-    """Returns the graph, and how its OUTPUTS become the source's; or raises NotUnderstood."""
+def with_detection_op(detector: Detector) -> tuple[Graph, list[str], DetectionList]:
+    """Returns the graph, its outputs, and how they become the source's; or raises NotUnderstood."""
     only_round, heads = detector.rounds[0], detector.rounds[0].reads
     if not isinstance(heads, Heads):
         raise NotUnderstood(detector.why_no_heads)
@@ -45,18 +45,25 @@ def with_detection_op(detector: Detector) -> tuple[Graph, DetectionList]:
     )
     if settings.window and settings.clip_first:
         operands = _clipped_first(add, operands, settings)
-    _add_op(add, operands, only_round)
-    return graph, detections
+    return graph, [str(each) for each in _add_op(add, operands, only_round)], detections
 
 
-def _add_op(add: Builder, operands: _Operands, suppression: Round) -> None:
+def _add_op(add: Builder, operands: _Operands, suppression: Round) -> list[Tensor]:
+    """On N threads, for N above 1, LiteRT's op skips class N. So empty classes come first."""
+    empty = _MOST_THREADS + 1 if suppression.classes > 2 else 0
+    scores = operands.scores
+    if empty:
+        span = [0, 0, -suppression.classes], [0, 0, 0], [1, 1, 1]  # without the background
+        scores = add(
+            "Pad", add("StridedSlice", scores, *span, end_mask=7), [[0, 0], [0, 0], [empty, 0]]
+        )
     settings, (low, high) = suppression.settings, np.split(operands.anchors, 2, axis=1)
     anchors = add.tensor(np.hstack([(low + high) / 2, high - low]))
     scales = zip("yxhw", operands.scales.tolist(), strict=True)
-    add.graph.add(
+    op = add.graph.add(
         POSTPROCESS,
         POSTPROCESS,
-        [operands.encodings, operands.scores, anchors],
+        [operands.encodings, scores, anchors],
         max_detections=settings.total,
         max_classes_per_detection=1,
         detections_per_class=settings.per_class,
@@ -64,9 +71,13 @@ def _add_op(add: Builder, operands: _Operands, suppression: Round) -> None:
         nms_iou_threshold=float(settings.iou),
         # The op keeps a score that equals its threshold, and the source does not.
         nms_score_threshold=float(_next_float(settings.score_threshold)),
-        num_classes=suppression.classes,
+        num_classes=empty + suppression.classes,
         **{f"{axis}_scale": scale for axis, scale in scales},
-    )
+    ).node
+    outputs = [op.out(port) for port in range(4)]
+    if empty:  # the ReLU keeps the rows of padding at class 0
+        outputs[1] = add("Relu", add("Sub", outputs[1], float(empty), T=np.float32))
+    return outputs
 
 
 def _next_float(value: float) -> np.float32:
@@ -120,6 +131,7 @@ def _detection_list(detector: Detector) -> DetectionList:
         first_class=shifts["classes"],
         clip=settings.window is not None,
         drop_empty=settings.drop_empty,
+        most_threads=_MOST_THREADS,
     )
 
 

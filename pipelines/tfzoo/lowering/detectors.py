@@ -44,12 +44,12 @@ def end_in_detection_op(draft: Lowered, report: Report) -> None:
         return
     try:
         detector = describe(draft.graph, draft.inputs, draft.outputs, with_heads=True)
-        graph, detections = tflite.with_detection_op(detector)
+        graph, outputs, detections = tflite.with_detection_op(detector)
     except NotUnderstood as reason:
         report.note(f"The detector does not end in TFLite's detection op, because {reason}.")
         return
     reports.report_image(detector, draft.inputs[0], report)
     tflite.report_op(detector.rounds[0], report)
     draft.graph, draft.inputs, draft.detector = graph, [detector.image], detector
-    draft.outputs = list(tflite.OUTPUTS)
+    draft.outputs = outputs
     draft.runtime["detection_op"] = asdict(detections)

@@ -5,7 +5,9 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 
 import tfzoo
+from scripts.samples.detectors import networks
 from scripts.samples.detectors.ends import Style
+from scripts.samples.tf1 import legacy_graph, save
 from tests.support.detectors import IMAGE, assert_same, picture
 from tests.targets.portable.helpers import onnx_ops, tflite_ops, v1, verdict
 from tfzoo.cli import main
@@ -55,6 +57,30 @@ def test_each_form_gives_tensorflows_detections(convert, export, family, style):
     assert not {"Enter", "Switch"} & {node.op for node in v1.GraphDef.FromString(frozen).node}
     shapes = {port["tensor"]: port["shape"] for port in results["frozen_pb"].manifest["outputs"]}
     assert shapes == {name: list(value.shape) for name, value in expected.items()}
+
+
+@pytest.mark.parametrize("precision", ["float32", pytest.param("int8", marks=slow)])
+def test_the_detection_op_skips_no_class_on_several_threads(
+    convert, tmp_path, monkeypatch, precision
+):
+    monkeypatch.setattr(networks, "CLASSES", "abcde")
+    monkeypatch.setattr(networks, "LABELS", 6)
+    with legacy_graph(), v1.Session() as session:
+        networks.export("ssd", Style(per_class=4))
+        session.run(v1.global_variables_initializer())
+        save(session, tmp_path / "model.ckpt")
+    np.savez(tmp_path / "data.npz", **{IMAGE: [picture(seed=n)[IMAGE][0] for n in range(8)]})
+    settings = [f"target.precision={precision}", "target.min_held_out=4", "benchmark.max_drop=1"]
+    data = f"model.data={tmp_path / 'data.npz'}"
+    result = convert("ssd", "tflite", *settings, data, checkpoint=tmp_path / "model.ckpt")
+    assert DETECTION_OP in tflite_ops(result)
+    for threads in (1, 2, 3, 4):
+        interpreter = Interpreter(str(result.folder / "model.tflite"), num_threads=threads)
+        interpreter.allocate_tensors()
+        interpreter.set_tensor(interpreter.get_input_details()[0]["index"], picture()[IMAGE])
+        interpreter.invoke()
+        classes = interpreter.get_tensor(interpreter.get_output_details()[1]["index"])
+        assert np.bincount(classes[0].astype(int)).tolist() == [4] * 5
 
 
 def test_an_ssd_is_what_the_examples_for_tflite_read(convert):
