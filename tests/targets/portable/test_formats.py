@@ -164,6 +164,10 @@ def test_tflite_unrolls_a_loop_of_known_length(convert_graph):
     assert tflite_ops(convert_graph(recurrent(None), "tflite"))["WHILE"] == 1
 
 
+def test_onnx_adds_a_number_to_a_convolution(convert_graph):
+    assert verdict(convert_graph(lambda: [small_network()[0] + 0.1], "onnx")) == "passed"
+
+
 def test_onnx_takes_an_opset_and_channels_first(convert_graph):
     result = convert_graph(small_network, "onnx", "target.opset=13", "target.layout=nchw")
     assert verdict(result) == "passed"

@@ -49,6 +49,8 @@ def to_onnx(
         for node in list(_nodes(graph)):
             if node.type == "Resize" and len(node.input) == 3:
                 _resize_by_size(node)
+            elif node.type == "Add":
+                _widen_scalar_bias(node)
         with _without_copying_weights(graph):
             graph = _optimised(graph)
         model = graph.make_model("Made by tfzoo")
@@ -116,6 +118,16 @@ def _resize_by_size(node: Any) -> None:
     size = constant("size", new)
     sizes = graph.make_node("Concat", [leading.output[0], size], {"axis": 0}).output[0]
     graph.replace_inputs(node, [*node.input[:2], constant("no_scales", [], np.float32), sizes])
+
+
+def _widen_scalar_bias(node: Any) -> None:
+    """Gives an axis to a number that is added to a convolution, on which tf2onnx would fail."""
+    data, bias = node.inputs
+    if data and bias and data.type == "Transpose" and bias.is_const():
+        value = bias.get_tensor_value(as_list=False)
+        if value.ndim == 0 and node.graph.get_rank(node.input[0]):
+            vector = node.graph.make_const(f"{node.name}/bias", value.reshape(1))
+            node.graph.replace_inputs(node, [node.input[0], vector.output[0]])
 
 
 def _rename(graph: onnx.GraphProto, names: dict[str, str]) -> None:
