@@ -113,6 +113,13 @@ def test_turned_boxes_overlap_as_geometry_says():
     assert overlaps([square], [turned])[0] == pytest.approx(octagon / (2 - octagon))
 
 
+def test_kitti_still_wants_an_object_that_only_a_speck_matched():
+    objects = [KittiObject("Car", 0, 0, 50, tuple(car(x))) for x in (0, 10)]
+    value = [kitti.KittiDetection("Car", 0.9, car(x), high) for x, high in ((0, 50), (10, 10))]
+    figures = scored("kitti", [(value, KittiObjects(objects))], classes=["Car"]).figures()
+    assert figures["3D AP"] == pytest.approx(0.5)
+
+
 def test_kitti_ignores_vans_and_what_is_too_hard_or_too_small():
     def labelled(name, x, occlusion=0):
         return KittiObject(name, 0, occlusion, 50, tuple(car(x)))

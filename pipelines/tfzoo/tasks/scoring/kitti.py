@@ -108,5 +108,4 @@ def _match(
                 counts, _, taken = best
                 free.remove(taken)
                 matched[row, column], ignored[row, column] = True, is_small or not counts
-                wanted[row] -= counts and is_small  # KITTI then counts neither of the two
     return wanted, matched, ignored
