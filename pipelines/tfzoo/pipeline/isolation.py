@@ -106,9 +106,20 @@ def _ending(code: int | None, job: Job) -> str:
     return f"crashed ({cause}). Please report it, with the `traceback` of the run's manifest."
 
 
-def _end_with_parent() -> None:
-    """Ends the worker once its stdin closes, which it does however the parent dies."""
-    os.read(0, 1)
+def _take_stdin() -> int:
+    """Returns the pipe that came as stdin, and leaves an empty stdin in its place.
+
+    On Windows, a library that touches stdin as it loads would wait for any read of it to end.
+    """
+    pipe = os.dup(0)
+    with Path(os.devnull).open("rb") as empty:
+        os.dup2(empty.fileno(), 0)
+    return pipe
+
+
+def _end_with_parent(pipe: int) -> None:
+    """Ends the worker once the pipe closes, which it does however the parent dies."""
+    os.read(pipe, 1)
     _kill_with_children(os.getpid())
 
 
@@ -129,7 +140,7 @@ def _take_streams(log: Path) -> IO[str]:
 def _work() -> None:
     gc.set_threshold(100_000)  # a graph is many objects that all live to the end
     job, log = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=_end_with_parent, args=[_take_stdin()], daemon=True).start()
     reports = _take_streams(log)
     console.escape_what_cannot_be_shown()
 

@@ -4,6 +4,7 @@ The loader gets only the audited description, and runs in its safe mode.
 """
 
 import json
+import shutil
 import tempfile
 import warnings
 from collections import Counter
@@ -153,9 +154,9 @@ class KerasFile:
 def load_with_keras(model: Any, weights: Path, *, is_legacy: bool) -> None:
     newer = ".weights.h5" if head(weights, 4) == HDF5_MAGIC else ".keras"
     with tempfile.TemporaryDirectory() as scratch:  # Keras tells the format by the name
-        link = Path(scratch, "model" + (".h5" if is_legacy else newer))
-        link.symlink_to(weights.absolute())
-        model.load_weights(str(link))
+        copy = Path(scratch, "model" + (".h5" if is_legacy else newer))
+        shutil.copyfile(weights, copy)  # Windows may refuse a link
+        model.load_weights(str(copy))
 
 
 def _spec(port: Input) -> Any:
