@@ -85,6 +85,37 @@ def test_the_archive_numbers_a_detectors_labels_as_its_blob_does(detector):
     assert head["metadata"]["classes"] == ["background", "rectangle", "ellipse"]
 
 
+@needs_compiler
+def test_the_archive_names_no_parser_for_a_sigmoids_scores(convert, as_classifier, tmp_path):
+    source = Source(tmp_path, lambda x: tf.sigmoid(dense(tf.reduce_mean(conv(x, 8), [1, 2]))))
+    assert archive_of(convert(source, "oak", *as_classifier))["heads"] == []
+
+
+@needs_compiler
+@pytest.mark.parametrize(
+    ("classes", "activation", "threshold"),
+    [
+        (1, tf.sigmoid, 0.5),
+        pytest.param(1, tf.identity, 0, marks=pytest.mark.slow),
+        pytest.param(3, tf.nn.softmax, None, marks=pytest.mark.slow),
+        (3, tf.identity, None),
+    ],
+)
+def test_a_masks_class_is_the_blobs_best_plane(convert, tmp_path, classes, activation, threshold):
+    source = Source(tmp_path, lambda x: activation(conv(tf.tanh(conv(x, 8)), classes)))
+    result = convert(source, "oak", IMAGE, "model.task=segmentation")
+    x = (photo() - MEAN) / SCALE
+    scores = source(x)
+    np.testing.assert_allclose(tfzoo.load(result, "emulator")(x)["y:0"], scores, atol=0.02)
+    (head,) = archive_of(result)["heads"]
+    blob = tfzoo.load(result.folder / "device_0.blob")
+    planes = blob({"frame": as_frame(photo())})[head["outputs"][0]]
+    assert (head["parser"], planes.shape) == ("SegmentationParser", (1, max(classes, 2), 12, 16))
+    mask = scores.argmax(3) if classes > 1 else scores[..., 0] > threshold
+    assert len(np.unique(mask)) > 1
+    assert np.mean(planes.argmax(1) == mask) > 0.98
+
+
 def dense(x):
     return tf.matmul(x, weights(x.shape[-1], 5))
 

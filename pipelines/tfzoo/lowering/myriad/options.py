@@ -31,3 +31,8 @@ class MyriadOptions(OpenVinoOptions):
     """How a recurrent layer runs: unrolled, one step a call, or on the host."""
     fp16_overflow: Literal["rescale", "host", "refuse"] = "rescale"
     """What to do about values beyond FP16's range."""
+
+    @property
+    def inference_threads(self) -> int:
+        """Each has its own tensors in the device's memory. DepthAI runs two by default."""
+        return max(self.streams, 2) if self.camera else self.streams

@@ -9,6 +9,7 @@ from typing import Literal
 
 from tfzoo.config.blob_image import BlobImageConfig
 from tfzoo.graph.openvino import kind
+from tfzoo.lowering.myriad.camera.masks import BLOB_OUTPUT
 from tfzoo.lowering.myriad.extract import value_name
 from tfzoo.records.labels import ClassLabel, Objects, PixelLabels
 from tfzoo.records.plain import Json
@@ -22,6 +23,7 @@ from tfzoo_runtime.pictures.classes import is_one_row
 from tfzoo_runtime.pictures.objects import MIN_SCORE
 
 _KEEPS_VALUES = ("Convert", "Reshape", "Squeeze", "Transpose", "Unsqueeze")
+_MOST_MASK_CLASSES = 256
 _QUICKEST = 0  # of xz's presets; weights hardly shrink under any
 
 
@@ -53,6 +55,7 @@ class ParserHead:
     labels: list[str]  # by the number that the blob gives
     min_score: float = 0.0
     is_softmax: bool = False
+    is_readable: bool = True  # if not, the parser would misread it, and the archive names none
 
 
 def head_of(model: Description, part: DevicePart) -> ParserHead | None:
@@ -67,9 +70,7 @@ def head_of(model: Description, part: DevicePart) -> ParserHead | None:
     own = set(model.runtime["outputs"].values())  # the rest are still on their way to the host
     ports = [port for port in part.outputs if port.name in own or ends[port.name] == "Softmax"]
     if predicts is PixelLabels:
-        maps = [port for port in ports if len(port.shape) == 4]
-        labels = [name_of(number, names) for number in range(len(names))]
-        return ParserHead("SegmentationParser", maps[0].name, labels) if len(maps) == 1 else None
+        return _mask_head(part, names)
     rows = [port for port in ports if is_one_row(port.shape) and max(port.shape) > 1]
     rows = [port for port in rows if ends[port.name] == "Softmax"] or rows
     is_classifier = predicts is ClassLabel or (names and not model.processing)
@@ -78,8 +79,24 @@ def head_of(model: Description, part: DevicePart) -> ParserHead | None:
     offset = options.get("label_offset", 0)
     classes = range(max(rows[0].shape) - offset)
     labels = ["background"] * offset + [name_of(number, names) for number in classes]
-    is_softmax = ends[rows[0].name] == "Softmax"
-    return ParserHead("ClassificationParser", rows[0].name, labels, is_softmax=is_softmax)
+    name = rows[0].name
+    tensor = next((key for key, value in model.runtime["outputs"].items() if value == name), None)
+    are_logits = model.facts.get("logits", {}).get(tensor, ends[name] != "Sigmoid")
+    is_softmax = ends[name] == "Softmax"
+    # The parser would add a softmax to a sigmoid's scores, or else refuse them for their sum.
+    is_readable = is_softmax or are_logits
+    return ParserHead("ClassificationParser", name, labels, 0.0, is_softmax, is_readable)
+
+
+def _mask_head(part: DevicePart, names: dict[int, str]) -> ParserHead | None:
+    port = next((port for port in part.outputs if port.name == BLOB_OUTPUT), None)
+    if port is None:
+        return None
+    _, classes, height, width = port.shape
+    labels = [name_of(number, names) for number in range(classes)] if names else []
+    # depthai-nodes takes the last axis for the classes if that is the shortest.
+    is_readable = classes <= _MOST_MASK_CLASSES and width >= min(classes, height)
+    return ParserHead("SegmentationParser", port.name, labels, is_readable=is_readable)
 
 
 def _last_layers(xml: Path) -> dict[str, str]:
@@ -102,7 +119,7 @@ def write(folder: Path, part: DevicePart, form: BlobImageConfig, head: ParserHea
             "metadata": {"name": Path(part.blob).stem, "path": part.blob, "precision": "float16"},
             "inputs": [_input(port, form) for port in part.inputs],
             "outputs": [{"name": p.name, "dtype": p.dtype, "shape": p.shape} for p in part.outputs],
-            "heads": [_head(head)] if head else [],
+            "heads": [_head(head)] if head and head.is_readable else [],
         },
     }
     members = {

@@ -99,7 +99,7 @@ class Planner:
 
     def _partition(self, plan: Plan) -> list[Part]:
         """Partitions the plan's model anew, and returns its device parts."""
-        parts = memory.fit(plan.placement, self._free_mb, self._target.streams)
+        parts = memory.fit(plan.placement, self._free_mb, self._target.inference_threads)
         plan.parts = steps.split_at(parts, set(plan.steps))
         return [part for part in parts if part.on_device]
 
@@ -132,7 +132,10 @@ class Planner:
             each.part.nodes[0]: each
             for each in self._compile(plan, typical_feeds, iterations, report)
         }
-        used = (memory.estimate(each.part, self._target.streams) for each in plan.device.values())
+        used = (
+            memory.estimate(each.part, self._target.inference_threads)
+            for each in plan.device.values()
+        )
         self._free_mb -= sum(used) / memory.MB
 
     def _refine(self, plan: Plan, runs: list[Feeds], calls: int, report: Report) -> None:

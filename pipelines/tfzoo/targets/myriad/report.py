@@ -125,7 +125,10 @@ def section(plan: Plan, target: MyriadOptions, assessment: Assessment) -> Myriad
         device_mac_share=share,
         blob_bytes=blob_bytes or None,
         shaves=target.shaves,
-        parts=[_device_part(each, number, target.streams) for number, each in enumerate(device)],
+        parts=[
+            _device_part(each, number, target.inference_threads)
+            for number, each in enumerate(device)
+        ],
         host_parts=host_parts,
         host_layers=_host_layers(plans),
         moved_to_host=[

@@ -25,7 +25,7 @@ from tfzoo.lowering.myriad import (
     steps,
     window,
 )
-from tfzoo.lowering.myriad.camera import folding
+from tfzoo.lowering.myriad.camera import folding, masks
 from tfzoo.lowering.myriad.camera.inputs import take_one_picture
 from tfzoo.lowering.myriad.options import MyriadOptions
 from tfzoo.lowering.openvino import host_steps
@@ -59,6 +59,7 @@ PASSES = (
     window.fit,
     old_opsets.use,
     simplify.simplify,
+    masks.give_planes,
     *faults.PASSES,
     steps.give_constants_a_layer,
     extract.name_layers,
