@@ -24,6 +24,8 @@ from tfzoo_runtime.reference import Reference
 
 _FINGERPRINT_VALUES = 32
 
+INT8_WEIGHTS_TOLERANCE = 5e-2
+
 
 class Fault(NamedTuple):
     """The run that failed a result, and what it was held to: the whole model, or a cut of it."""
@@ -104,6 +106,8 @@ def verify(
 def tolerance_for(frozen: FrozenModel, config: Config, precision: str) -> float:
     if config.verify.tolerance is not None:
         return config.verify.tolerance
+    if precision == "int8_weights":
+        return INT8_WEIGHTS_TOLERANCE
     # Quantisation turns the least rounding error into a whole step.
     quantised = any(node.op.startswith("FakeQuant") for node in frozen.reference)
     return FLOAT16_TOLERANCE if quantised or precision == "float16" else FLOAT32_TOLERANCE

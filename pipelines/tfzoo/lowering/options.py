@@ -9,17 +9,18 @@ from tfzoo.config.target import TargetConfig
 # In an option's metadata: the error that setting it on another target gives, in place of a note.
 ERROR_ELSEWHERE = "error_elsewhere"
 _INT8_ELSEWHERE = (
-    "target.precision=int8 is for target=ir, target=onnx and target=tflite. "
+    "target.precision is for target=ir, target=onnx and target=tflite. "
     "Take one of those, or leave target.precision out."
 )
 
 
 @dataclass
 class PrecisionOptions(TargetConfig):
-    precision: Literal["float32", "int8"] = field(
+    precision: Literal["float32", "float16", "int8_weights", "int8"] = field(
         default="float32", metadata={ERROR_ELSEWHERE: _INT8_ELSEWHERE}
     )
-    """`int8` [quantises](targets.md#int8) the result, and needs `model.data`."""
+    """`int8` [quantises](targets.md#int8) the result, and needs `model.data`. `float16` and
+    `int8_weights` only store the weights in fewer bits, and need no data."""
     calibration_samples: int = at_least(1, default=100)
     """The most samples from which INT8 learns its ranges. It never takes more than half."""
     min_held_out: int = at_least(1, default=20)
@@ -33,6 +34,10 @@ class PrecisionOptions(TargetConfig):
     @property
     def is_int8(self) -> bool:
         return self.precision == "int8"
+
+    @property
+    def compresses_weights(self) -> bool:
+        return self.precision in ("float16", "int8_weights")
 
 
 @dataclass

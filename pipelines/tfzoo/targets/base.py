@@ -127,6 +127,10 @@ class Target:
         """Returns the config with the defaults that it needs under `model`."""
         return config
 
+    def written_precision(self, config: Config) -> str:
+        """Returns the precision of the weights that `write` stores."""
+        return self.precision
+
     def check(self, config: Config) -> None:
         """Raises an error, before any stage runs, for settings that it cannot meet."""
 

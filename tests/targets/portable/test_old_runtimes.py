@@ -109,7 +109,7 @@ def outputs_in_old_runtimes(result, file, value):
 @pytest.mark.slow
 @needs_old_runtimes
 @pytest.mark.parametrize("build", [classifier, attention, upsampler])
-@pytest.mark.parametrize("precision", ["float32", "int8"])
+@pytest.mark.parametrize("precision", ["float32", "float16", "int8_weights", "int8"])
 @pytest.mark.parametrize("target", ["tflite", "onnx", "onnx target.opset=13"])
 def test_old_runtimes_compute_the_same(converted, build, precision, target):
     target, *settings = target.split()

@@ -52,7 +52,7 @@ def benchmark(
     del model  # counting the MACs needs its memory
     median, p95 = (1000 * float(value) for value in np.percentile(seconds, [50, 95]))
     processor = cpuinfo.get_cpu_info().get("brand_raw", "unknown CPU")
-    precision = PrecisionOptions.of(config.target).precision
+    precision = "int8" if PrecisionOptions.of(config.target).is_int8 else "float32"
     caveat = f"; {target.latency_caveat}" if target.latency_caveat else ""
     files = [path for path in sorted(folder.rglob("*")) if path.is_file()]
     files = [path for path in files if not is_companion(path.name)]

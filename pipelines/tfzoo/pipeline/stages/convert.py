@@ -54,7 +54,8 @@ def _try(frozen: FrozenModel, config: Config, folder: Path, verify: bool) -> Non
         Model(folder)
         return
     write_cut = partial(_write_cut, target, config)
-    report, fault = check.verify(frozen, config, folder, target.precision, device, write_cut)
+    precision = target.written_precision(config)
+    report, fault = check.verify(frozen, config, folder, precision, device, write_cut)
     if fault:
         raise VerificationError(report.summary)
 
@@ -80,7 +81,7 @@ def _convert(
         fixes=[*frozen.fixes, *artifact.fixes],
         notes=[*frozen.notes, *artifact.notes],
         doubts=[*doubts, *artifact.doubts],
-        precision=target.precision,
+        precision=target.written_precision(config),
         verify={"verdict": "skipped", "summary": "not verified, as verify.enabled is false"},
         sections=artifact.sections,
         provisional=artifact.provisional,
@@ -145,7 +146,8 @@ def _verify(
 
     write_cut = partial(_write_cut, target, config)
     frozen.release_weights()
-    report, fault = check.verify(frozen, config, folder, target.precision, device, write_cut)
+    precision = target.written_precision(config)
+    report, fault = check.verify(frozen, config, folder, precision, device, write_cut)
     if fault is None:
         return report, None
     report = evidence.investigate(report, fault, config, folder, write_cut, write_seconds)

@@ -24,6 +24,7 @@ class IrOptions(OpenVinoOptions, ShapeOptions, PrecisionOptions):
 class IrTarget(QuantisableTarget):
     engine = "openvino"
     writer = "tfzoo.targets.ir.writer"
+    compression = "tfzoo.targets.ir.compression"
     runs_with = "openvino"
     options = IrOptions
     further_extra: Extra = Extra("nncf", ("nncf",))
@@ -32,8 +33,9 @@ class IrTarget(QuantisableTarget):
         super().check(config)
         options = IrOptions.of(config.target)
         check_form(options.image, for_device=False)
-        if options.uses_model_optimizer and (options.is_int8 or options.static_shapes):
-            key = "precision=int8" if options.is_int8 else "static_shapes"
+        is_narrowed = options.precision != "float32"
+        if options.uses_model_optimizer and (is_narrowed or options.static_shapes):
+            key = f"precision={options.precision}" if is_narrowed else "static_shapes"
             raise TfzooError(f"target.{key} needs tfzoo's own engine. Leave target.engine=mo out.")
         if options.is_int8:
             self.further_extra.require("target.precision=int8")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 class OnnxTarget(QuantisableTarget):
     engine = "onnx"
     writer = "tfzoo.targets.onnx.writer"
+    compression = "tfzoo.targets.onnx.compression"
     runs_with = "onnxruntime"
     options = OnnxOptions
     extra = Extra("onnx", ("tf2onnx", "onnx", "onnxruntime"))

@@ -12,6 +12,7 @@ from tfzoo.data.dataset import Sample
 from tfzoo.targets.int8.network import Step, StepGraph, StepRole
 from tfzoo.targets.int8.quantiser import FloatResult, Quantiser, StoredConstant, explained
 from tfzoo.targets.onnx import shields
+from tfzoo.targets.onnx.compression import graphs_in
 from tfzoo.targets.onnx.writer import FILE, WEIGHTS_FILE, check
 from tfzoo_runtime.onnx import as_file_takes, import_runtime
 
@@ -73,15 +74,9 @@ class OnnxQuantiser(Quantiser):
         check(folder / FILE)
 
     def constants(self, folder: Path) -> Iterator[StoredConstant]:
-        for tensor in _initialisers(onnx.load(folder / FILE, load_external_data=False).graph):
+        model = onnx.load(folder / FILE, load_external_data=False)
+        for tensor in (each for graph in graphs_in(model.graph) for each in graph.initializer):
             yield StoredConstant(tensor.dims, helper.tensor_dtype_to_np_dtype(tensor.data_type))
-
-
-def _initialisers(graph: onnx.GraphProto) -> Iterator[onnx.TensorProto]:
-    yield from graph.initializer
-    for node in graph.node:
-        for attribute in node.attribute:
-            yield from _initialisers(attribute.g)
 
 
 def _steps(graph: onnx.GraphProto) -> list[Step]:

@@ -21,6 +21,7 @@ class TfliteOptions(DetectionOpOptions, ShapeOptions, PrecisionOptions):
 class TfliteTarget(QuantisableTarget):
     engine = "tflite"
     writer = "tfzoo.targets.tflite.writer"
+    compression = "tfzoo.targets.tflite.compression"
     runs_with = "ai-edge-litert"
     options = TfliteOptions
     extra = Extra("tflite", ("ai_edge_litert",))

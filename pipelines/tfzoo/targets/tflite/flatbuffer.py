@@ -6,6 +6,7 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
+LAYERS = {"CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "BATCH_MATMUL"}
 _KINDS = {number: name for name, number in vars(schema.BuiltinOperator).items() if name.isupper()}
 _FLOAT, _BYTE = schema.TensorType.FLOAT32, schema.TensorType.UINT8
 _REAL_NUMBERS = {_FLOAT: "float32", _BYTE: "uint8", schema.TensorType.INT8: "int8"}
@@ -20,19 +21,19 @@ class Flatbuffer:
     """Tensors go by their number. An op has no name of its own, and takes its first output's."""
 
     def __init__(self, content: bytes) -> None:
-        self._model = schema.ModelT.InitFromPackedBuf(content)
-        self._model.signatureDefs = None  # an edit may replace the tensors that it names
-        self._main = self._model.subgraphs[0]
+        self.model = schema.ModelT.InitFromPackedBuf(content)
+        self.model.signatureDefs = None  # an edit may replace the tensors that it names
+        self._main = self.model.subgraphs[0]
         self.operators: list[Any] = self._main.operators  # in the order in which they run
         self.makers = {index: each for each in self.operators for index in each.outputs}
 
     def content(self) -> bytes:
         builder = flatbuffers.Builder()
-        builder.Finish(self._model.Pack(builder), file_identifier=b"TFL3")
+        builder.Finish(self.model.Pack(builder), file_identifier=b"TFL3")
         return bytes(builder.Output())
 
     def kind(self, operator: Any) -> str:
-        code = self._model.operatorCodes[operator.opcodeIndex]
+        code = self.model.operatorCodes[operator.opcodeIndex]
         return _KINDS[max(code.builtinCode, code.deprecatedBuiltinCode)]
 
     def of_kind(self, kind: str) -> list[Any]:
@@ -60,11 +61,11 @@ class Flatbuffer:
         """Returns the shape and the type of each stored array of real numbers, in loops too."""
         stored = {
             tensor.buffer: (tensor.shape.tolist(), np.dtype(_REAL_NUMBERS[tensor.type]))
-            for part in self._model.subgraphs
+            for part in self.model.subgraphs
             for tensor in part.tensors
             if tensor.type in _REAL_NUMBERS and tensor.shape is not None
         }
-        return [each for n, each in stored.items() if self._model.buffers[n].data is not None]
+        return [each for n, each in stored.items() if self.model.buffers[n].data is not None]
 
     def measured_range(self, tensor: int) -> Range | None:
         known = self._main.tensors[tensor].quantization

@@ -13,7 +13,7 @@ import numpy as np
 from tfzoo.targets.int8.network import Step, StepGraph, StepRole
 from tfzoo.targets.int8.quantiser import FloatResult, Quantiser, StoredConstant, explained
 from tfzoo.targets.tflite.convert import reason_of
-from tfzoo.targets.tflite.flatbuffer import Flatbuffer, Range
+from tfzoo.targets.tflite.flatbuffer import LAYERS, Flatbuffer, Range
 from tfzoo.targets.tflite.interface import Interface, compatibility
 from tfzoo.targets.tflite.writer import FILE
 from tfzoo.tf import tf
@@ -21,9 +21,6 @@ from tfzoo.tf import tf
 _TOOL = "TensorFlow"
 _STDERR = 2
 _HEADROOM = 1.25
-_LAYERS = {
-    *("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "BATCH_MATMUL"),
-}
 _MOVES = {"RESHAPE", "SQUEEZE", "EXPAND_DIMS", "TRANSPOSE", "CONCATENATION"}
 _AFTER_HEADS = _MOVES | {"LOGISTIC", "QUANTIZE", "DEQUANTIZE"}
 _JOINTS = _MOVES | {
@@ -148,7 +145,7 @@ def _errors_from_log() -> Iterator[None]:
 def _step(model: Flatbuffer, operator: Any) -> Step:
     name, kind = model.name(operator), model.kind(operator)
     role = StepRole.JOINT if kind in _JOINTS else StepRole.OTHER
-    if kind in _LAYERS and model.is_constant(operator.inputs[1]):
+    if kind in LAYERS and model.is_constant(operator.inputs[1]):
         role = StepRole.LAYER
     fused_nodes = name.split(";")
     return Step(name, role, model.producers(operator), fused_nodes)

@@ -11,6 +11,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 from tfzoo.targets.compatibility import loads_in
 
+OLDEST_RUNTIME = b"min_runtime_version"  # an entry of a file's metadata
 _ALIGNMENT = 16  # of the weights within a file
 _SIGNATURE_BYTES = 2**16  # a first guess, which spares the builder a copy of the file
 _TABLES = range(1, 7)  # the model's fields between its version and its signatures
@@ -58,7 +59,7 @@ def compatibility(content: bytes) -> dict[str, Any]:
     """Returns the manifest's section, from the release that the versions of the ops call for."""
     model, declared = schema.Model.GetRootAs(content), ""
     for entry in map(model.Metadata, range(model.MetadataLength())):
-        if entry.Name() == b"min_runtime_version":
+        if entry.Name() == OLDEST_RUNTIME:
             declared = model.Buffers(entry.Buffer()).DataAsNumpy().tobytes().rstrip(b"\0").decode()
     return loads_in("TFLite", declared.removesuffix(".0") or _FIRST_RELEASE)
 

@@ -1,0 +1,77 @@
+"""`target.precision=float16` and `int8_weights`: smaller weights, which the runtime widens again.
+
+The layers still compute in float32, so no data is needed.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tfzoo.display import console
+from tfzoo_runtime.errors import TfzooError
+
+_LEVELS = 127
+_FEWEST_PER_SCALE = 8
+_USUAL_SHARE = 0.9  # of the constants' bytes, that are weights
+
+
+class Compressed(NamedTuple):
+    values: np.ndarray
+    scales: np.ndarray | None = None  # for int8; they broadcast against the values
+    axis: int = 0  # along which the scales vary
+
+
+class Compressor:
+    """A target hands it each float32 constant, and stores what it returns."""
+
+    def __init__(self, precision: str) -> None:
+        self._precision = precision
+        self._compressed_bytes = self._kept_bytes = 0
+
+    def compressed(self, value: np.ndarray, is_for_a_layer: bool) -> Compressed | None:
+        """Returns None for a constant that stays as it is."""
+        made = None
+        if is_for_a_layer and _is_weights(value):
+            made = _as_float16(value) if self._precision == "float16" else _as_int8(value)
+        if made:
+            self._compressed_bytes += value.nbytes
+        else:
+            self._kept_bytes += value.nbytes
+        return made
+
+    def notes(self) -> list[str]:
+        """Returns a note if much is left in float32, and raises an error if all is."""
+        if not self._compressed_bytes:
+            raise TfzooError(
+                f"target.precision={self._precision} finds no float32 weights of a convolution, a "
+                "dense layer or an embedding to make smaller. Leave target.precision out."
+            )
+        if self._compressed_bytes >= _USUAL_SHARE * (self._compressed_bytes + self._kept_bytes):
+            return []
+        size = console.size(self._kept_bytes)
+        return [f"Biases, anchors and other constants stay in float32, and take {size}."]
+
+
+def _is_weights(value: np.ndarray) -> bool:
+    """A narrow table, such as one of anchors, gains little and may need its digits."""
+    sizes = [size for size in value.shape if size > 1]
+    is_wide = len(sizes) > 2 or (len(sizes) == 2 and min(sizes) > 4)
+    return is_wide and value.size > 0 and bool(np.isfinite(value).all())
+
+
+def _as_float16(value: np.ndarray) -> Compressed | None:
+    fits = np.abs(value).max() <= np.finfo(np.float16).max
+    return Compressed(value.astype(np.float16)) if fits else None
+
+
+def _as_int8(value: np.ndarray) -> Compressed:
+    """Gives a scale to each slice along the axis for which that rounds least."""
+    magnitudes, axes = np.abs(value), range(value.ndim)
+    peaks = {
+        axis: magnitudes.max(tuple(other for other in axes if other != axis), keepdims=True)
+        for axis in axes
+        if value.size >= _FEWEST_PER_SCALE * value.shape[axis]
+    } or {0: magnitudes.max(keepdims=True)}
+    axis = min(peaks, key=lambda each: np.square(peaks[each], dtype=float).mean())
+    scales = np.maximum(peaks[axis] / np.float32(_LEVELS), np.finfo(np.float32).tiny)
+    return Compressed(np.rint(value / scales).astype(np.int8), scales, axis)
