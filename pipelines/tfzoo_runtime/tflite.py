@@ -87,7 +87,7 @@ def open_engine(
 ) -> Callable[[Arrays], Arrays]:
     require_cpu(device)
     detections = runtime["detection_op"] and DetectionList(**runtime["detection_op"])
-    runner = Runner(folder / runtime["file"], detections and detections.most_threads)
+    runner = Runner(folder / runtime["file"], detections.most_threads if detections else None)
 
     def run(feeds: Arrays) -> Arrays:
         values = runner([feeds[name] for name in runtime["inputs"]])
