@@ -2,7 +2,7 @@
 
 REFUSED = {
     "onnx": "Lgamma Digamma Bitwise.* CumulativeLogsumexp inner_reverse BroadcastArgs "
-    "MatrixInverse soft_suppression",
+    "MatrixInverse soft_suppression least_of_no_integers",
     "tflite": "Lgamma Digamma LeftShift BitwiseAnd BitwiseOr integer_product CumulativeLogsumexp "
     "UniqueWithCounts .*Bincount scatter_max scatter_min partition_and_stitch "
     "MatrixInverse MatrixDeterminant",

@@ -53,6 +53,6 @@ class Decoded(Dataset):
 
         shaped = {port.tensor: port for port in inputs}
         values = encoded.sample(number, [shaped.get(p.tensor, p) for p in self._whole.inputs])
-        decoded = [name for name in shaped if name not in values]
-        values = values | run_graph(self._whole.reference, decoded, values)
+        if decoded := [name for name in shaped if name not in values]:
+            values = values | run_graph(self._whole.reference, decoded, values)
         return {port.tensor: as_input(port, values[port.tensor]) for port in inputs}

@@ -21,6 +21,7 @@ from tfzoo.lowering.loop_shapes import first_shapes
 from tfzoo.passes.base import Pass, Phase, Report
 
 _CARRIERS = op_kinds.IDENTITIES | op_kinds.CONTROL_FLOW | {"IdentityN"}
+_SIZE_READERS = op_kinds.SHAPE_READERS | {"TensorListLength"}
 _GROWS = "resize_if_index_out_of_bounds"
 _CHANGES = ("write", "fill", "resize")
 
@@ -67,11 +68,25 @@ def replace(draft: GraphDraft, report: Report) -> None:
 
 
 @Pass.define("dense_arrays", Phase.LOWERING, exact=True)
-def replace_if_growing(draft: GraphDraft, report: Report) -> None:
-    """OpenVINO drops what is written past the end of a TensorList."""
-    writes = draft.graph.of_op("TensorListSetItem")
-    if draft.graph.of_op("TensorListResize") or any(node.attr(_GROWS) for node in writes):
+def replace_if_irregular(draft: GraphDraft, report: Report) -> None:
+    """OpenVINO drops what is written past the end of a TensorList, and the rows never written."""
+    graph = draft.graph
+    writes = graph.of_op("TensorListSetItem")
+    if graph.of_op("TensorListResize") or any(
+        node.attr(_GROWS) or _may_end_early(graph, node) for node in writes
+    ):
         replace.rewrite(draft, report)
+
+
+def _may_end_early(graph: Graph, write: Node) -> bool:
+    """Returns whether the inputs' values, and not only their sizes, end the write's loop."""
+    switch = skip(contents(write))
+    if switch.op not in op_kinds.SWITCHES or switch.inputs[1].op != "LoopCond":
+        return False
+    deciding = graph.ancestors(
+        [switch.inputs[1]], controls=False, stop=lambda node: node.op in _SIZE_READERS
+    )
+    return any(node.op in op_kinds.PLACEHOLDERS for node in deciding)
 
 
 def _fills_in_order(node: Node) -> bool:

@@ -8,6 +8,7 @@ from tfzoo.graph.contexts import Contexts, is_branch, is_loop_merge
 from tfzoo.graph.shapes import Shape, infer_shapes
 from tfzoo.graph.terms import Term
 from tfzoo.lowering.draft import GraphDraft
+from tfzoo.lowering.loop_variables import unknown_zero
 from tfzoo.lowering.recurrence.frame import following, initial
 from tfzoo.passes.base import Pass, Phase, Report
 
@@ -38,7 +39,8 @@ def open_changing_sizes(draft: GraphDraft, report: Report) -> None:
         }
         if not changing:
             break
-        zero = zero or _unknown_zero(graph, graph[draft.inputs[0].placeholder].out())
+        fed = Term(Builder(graph, "tfzoo/unknown_zero"), graph[draft.inputs[0].placeholder].out())
+        zero = zero or unknown_zero(fed).tensor
         contexts = Contexts(draft.path(controls=True))
         for node, axes in changing.items():
             first, context = initial(node), contexts.of(initial(node))
@@ -59,15 +61,6 @@ def _entry(variable: Node) -> Node:
 def _changing(variable: Node, shapes: dict[str, Shape]) -> set[int]:
     first, second = (shapes.get(str(each(variable))) or () for each in (initial, following))
     return {axis for axis, (a, b) in enumerate(zip(first, second, strict=False)) if -1 != a != b}
-
-
-def _unknown_zero(graph: Graph, fed: Tensor) -> Tensor:
-    """Returns a zero that the converter cannot compute ahead."""
-    values = Term(Builder(graph, "tfzoo/unknown_zero"), fed).reshape(-1)
-    head = values.op("StridedSlice", [0], [1], [1])
-    if fed.dtype == "uint8":  # LiteRT aborts on comparing these
-        head = head.cast(np.int32)
-    return head.flag("Equal", head, np.int32).op("Sum", 0).pair("Minimum", 0).tensor
 
 
 def _brought_into(graph: Graph, tensor: Tensor, context: tuple[Tensor, ...]) -> Tensor:

@@ -34,6 +34,8 @@ CASES = [
     *table(integers(), integers(), **ops(f"{_BINARY} Mul SquaredDifference", "small_")),
     *table(integers(), divisors(), **ops(_DIVISIONS, "small_")),
     *table(integers(), indices(0, 4, "n m"), **ops("Pow LeftShift RightShift")),
+    *table(integers(), integers(), **ops("RightShift", "any_")),
+    *table(*[among(range(-40, 40), np.int16)()] * 2, **ops("RightShift", "short_")),
     *table(large_integers(), **ops(_UNARY)),
     *table(large_integers(), large_integers(), **ops(f"{_BINARY} {_BITWISE}")),
     *table(large_integers(), among([-2, -1, 0, 1, 2], np.int32)(), **ops("Mul")),

@@ -135,6 +135,10 @@ CASES = [
         normal("k 2"),
         **{f"scatter_{kind}": _scatter(kind) for kind in ("add", "sub", "max", "min")},
         ScatterNd=lambda x, places, rows: tf.scatter_nd(places, rows, tf.shape(x)),
+        repeated_update=_scatter("update"),
+        scatter_of_longs=lambda x, places, rows: tf.scatter_nd(
+            places, tf.cast(rows * 9, tf.int64), tf.shape(x)
+        ),
     ),
     *table(
         normal("h 2"),

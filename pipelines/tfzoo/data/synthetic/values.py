@@ -53,7 +53,10 @@ def synthetic_values(
     is_signal = noise.dtype.kind == "f" or port.dtype == "uint8" or len(shape) == 4
     picture = number + 2 * list(guess.shapes).index(port.tensor)  # no two inputs get the same
     shares = realistic(shape, picture, rng) if is_signal else None
-    return (noise if shares is None else in_range_of(noise, shares)).astype(port.dtype)
+    values = noise if shares is None else in_range_of(noise, shares)
+    if np.dtype(port.dtype).kind == "c":
+        values = np.asarray(values + 1j * rng.uniform(-1, 1, shape))
+    return values.astype(port.dtype)
 
 
 def in_range_of(values: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from tfzoo.graph import Graph, Tensor, shape_attr
 from tfzoo.graph.contexts import is_branch
 from tfzoo.graph.openvino import Model, Node, constant, kind, redirect, walk
 from tfzoo.graph.serialise import large_constants, to_graph_def
-from tfzoo.lowering import dense_arrays, float64, loops, rules
+from tfzoo.lowering import dense_arrays, float64, loop_variables, loops, rules
 from tfzoo.lowering.draft import GraphDraft, run
 from tfzoo.lowering.openvino import (
     branches,
@@ -38,7 +38,8 @@ _HUGE_BYTES = 1 << 27  # a larger one also goes round the optimiser, which would
 GRAPH_PASSES = (
     rules.decompose("openvino"),
     float64.narrow,
-    dense_arrays.replace_if_growing,
+    dense_arrays.replace_if_irregular,
+    loop_variables.keep_read,
     graph_repairs.split_complex_constants,
     branches.fold_around_loops,
     graph_repairs.fence_off_transposes,
@@ -64,6 +65,8 @@ def to_openvino(
     graph: Graph, inputs: list[Input], outputs: list[str], report: Report | None = None
 ) -> Model:
     """Returns the graph as a model whose ports have the given order and the source's names."""
+    if both_parts := [port.tensor for port in inputs if port.dtype.startswith("complex")]:
+        raise Refusal(f"OpenVINO takes no complex input, such as {listing(both_parts)}.")
     failures: tuple[type[Exception], ...] = (Refusal, *_openvino_errors())
     try:
         try:

@@ -17,10 +17,11 @@ def _to_hsv(rgb: Term) -> list[Term]:
     return [hue + hue.flag("Less", 0), value.pair("Greater", 0).choose(spread / value, 0), value]
 
 
-def _to_rgb(hue: Term, saturation: Term, value: Term) -> list[Term]:
+def _to_rgb(hue: Term, spread: Term, value: Term) -> list[Term]:
+    """`spread` is the largest channel less the smallest."""
     distance = (hue * 6 - [3, 2, 4]).op("Abs")
     share = (distance * [1, -1, -1] + [-1, 2, 2]).clip(0, 1)
-    return [((share - 1) * saturation + 1) * value]
+    return [(share - 1) * spread + value]
 
 
 @rule("RGBToHSV", on=("onnx", "tflite"))
@@ -32,20 +33,23 @@ def _rgb_to_hsv(node: Node, rgb: Term) -> list[Term]:
 @rule("HSVToRGB")
 def _hsv_to_rgb(node: Node, hsv: Term) -> list[Term]:
     """OpenVINO's own form is wrong at a hue of 1."""
-    return _to_rgb(*hsv.split(3, axis=-1))
+    hue, saturation, value = hsv.split(3, axis=-1)
+    return _to_rgb(hue, saturation * value, value)
 
 
-@rule("AdjustHue", on=("tflite",))
+@rule("AdjustHue")
 def _turn_hue(node: Node, rgb: Term, delta: Term) -> list[Term]:
-    hue, saturation, value = _to_hsv(rgb)
-    return _to_rgb((hue + delta).pair("FloorMod", 1), saturation, value)
+    """It uses no saturation, which a pixel without a positive channel lacks."""
+    hue, _, value = _to_hsv(rgb)
+    turned, spread = hue + delta, value - rgb.op("Min", -1, keep_dims=True)
+    return _to_rgb(turned - turned.op("Floor"), spread, value)
 
 
 @rule("AdjustSaturation", on=("onnx", "tflite"))
 def _scale_saturation(node: Node, rgb: Term, factor: Term) -> list[Term]:
     """tf2onnx's form is wrong where two channels are equal."""
     hue, saturation, value = _to_hsv(rgb)
-    return _to_rgb(hue, (saturation * factor).clip(0, 1), value)
+    return _to_rgb(hue, (saturation * factor).clip(0, 1) * value, value)
 
 
 @rule("AdjustContrastv2", on=("tflite",))

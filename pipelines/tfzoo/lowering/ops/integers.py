@@ -162,3 +162,17 @@ def _in_float32(node: Node, x: Term, *others: Term) -> list[Term] | None:
 @rule("Invert", on=("onnx", "tflite"))
 def _complement(node: Node, x: Term) -> list[Term] | None:
     return [-1 - x] if x.dtype.kind == "i" else None
+
+
+@_exact("LeftShift", "RightShift", on=("onnx", "openvino"))
+def _shift(node: Node, x: Term, places: Term) -> list[Term]:
+    """TensorFlow limits a shift to the type's width, and keeps the sign that tf2onnx loses."""
+    wide = np.int64 if x.dtype.itemsize > 2 else np.int32
+    places = places.cast(wide).clip(0, 8 * x.dtype.itemsize - 1).cast(x.dtype)
+    if node.op == "LeftShift" or x.dtype.kind == "u":
+        return [x.pair(node.op, places)]
+    # A negative number is shifted as its complement, which is not negative.
+    is_negative = x.cast(wide).flag("Less", 0)
+    sign = 1 - is_negative * 2
+    shifted = (x.cast(wide) * sign - is_negative).cast(x.dtype).pair(node.op, places)
+    return [(shifted.cast(wide) * sign - is_negative).cast(x.dtype)]

@@ -60,14 +60,14 @@ def _gather_of_one_sample(node: Node, x: Term, indices: Term, axis: Term) -> lis
 def _split_with_rest(node: Node, x: Term, sizes: Term, axis: Term) -> list[Term] | None:
     """tf2onnx works a size of -1 out only where the axis has a fixed length."""
     listed, along = sizes.value, axis.value
-    if listed is None or along is None or -1 not in listed:
+    if along is None or (listed is not None and -1 not in listed):
         return None
-    if (shape := x.static_shape) is not None and shape[along.item()] != -1:
+    if listed is not None and (shape := x.static_shape) is not None and shape[along.item()] != -1:
         return None
-    rest = x.shape[along.item()] - int(listed.sum() + 1)
-    whole = x.vector(*(rest if size == -1 else int(size) for size in listed))
-    parts = x.op("SplitV", whole, axis, num_split=len(listed))
-    return [parts.port(number) for number in range(len(listed))]
+    sizes, count = sizes.cast(np.int32), node.attr("num_split")
+    whole = sizes + sizes.flag("Less", 0) * (x.shape[along.item()] - sizes.op("Sum", 0))
+    parts = x.op("SplitV", whole, axis, num_split=count)
+    return [parts.port(number) for number in range(count)]
 
 
 @rule("StridedSlice", on=("tflite",))

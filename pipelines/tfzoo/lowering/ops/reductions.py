@@ -11,9 +11,9 @@ from tfzoo.lowering.rules import rule
 _USUAL_EPSILON = np.float32(1e-12)
 
 
-@rule("Mean", "Max", "Min", "Prod", "All", "Any", on=("onnx",))
+@rule("Mean", "Max", "Min", "Prod", "All", "Any", on=("onnx", "openvino"))
 def _along_no_axis(node: Node, x: Term, axes: Term) -> list[Term] | None:
-    """To ONNX, no axes mean all axes."""
+    """To ONNX, no axes mean all axes. OpenVINO may write a file that it cannot read."""
     return [x] if (listed := axes.value) is not None and not listed.size else None
 
 

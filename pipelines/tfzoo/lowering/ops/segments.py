@@ -46,6 +46,9 @@ def _mean(node: Node, rows: Term, groups: Term) -> list[Term]:
 
 @rule("SegmentMin", "UnsortedSegmentMin")
 def _minimum(node: Node, rows: Term, *groups: Term) -> list[Term]:
+    if node.op == "UnsortedSegmentMin" and rows.dtype.kind == "i":
+        # An empty group's maximum is the least integer, which has no negative.
+        return [-1 - (-1 - rows).op("UnsortedSegmentMax", *groups, **node.attrs)]
     greatest = rows.op("Neg").op(node.op.replace("Min", "Max"), *groups, **node.attrs)
     return [greatest.op("Neg")]
 
@@ -62,7 +65,7 @@ def strides(shape: Term) -> Term:
     return ((shape.cast(np.int32) - 1) * is_later + 1).op("Prod", 1)
 
 
-@rule("ScatterNd")
+@rule("ScatterNd", on=("onnx", "openvino"))
 def _scatter(node: Node, indices: Term, updates: Term, shape: Term) -> list[Term] | None:
     """Sums the updates that share a place, of which OpenVINO's own op keeps one."""
     if updates.dtype.kind not in "fi":
@@ -72,3 +75,24 @@ def _scatter(node: Node, indices: Term, updates: Term, shape: Term) -> list[Term
     places = flat_places(indices.reshape(-1, depth), outer)
     rows = updates.reshape(-1, inner.joined(inner.vector(1)).op("Prod", 0))
     return [sums(rows, places, outer.op("Prod", 0)).op("Reshape", shape)]
+
+
+@rule("ScatterNd", on=("tflite",))
+def _scatter_of_32_bits(node: Node, indices: Term, updates: Term, shape: Term) -> list[Term] | None:
+    """TFLite's segment sums lack int64, which its own scatter takes."""
+    return None if updates.dtype == np.int64 else _scatter(node, indices, updates, shape)
+
+
+@rule("TensorScatterUpdate", on=("tflite",))
+def _last_update(node: Node, x: Term, indices: Term, updates: Term) -> list[Term] | None:
+    """Keeps the last of the updates that share a place, which TFLite would sum."""
+    sizes = indices.static_shape
+    if x.dtype.kind not in "fi" or sizes is None or len(sizes) < 2 or sizes[-1] < 1:
+        return None
+    outer = x.shape.window([0], [sizes[-1]])
+    places, count = flat_places(indices.reshape(-1, sizes[-1]), outer), outer.op("Prod", 0)
+    rows = x.reshape(count, -1)
+    # A place that nothing updates gets the least integer, and so keeps its own row.
+    last = (places.shape[0].arange() + count).op("UnsortedSegmentMax", places, count)
+    both = rows.joined(updates.reshape(places.shape[0], rows.shape[1]))
+    return [both.take(last.pair("Maximum", count.arange())).op("Reshape", x.shape)]

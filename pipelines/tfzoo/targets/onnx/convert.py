@@ -31,9 +31,12 @@ def to_onnx(
     """Returns the model, in which the `external` constants are inputs."""
     from tf2onnx import tfonnx, utils
 
+    from tfzoo.targets.onnx.optimisers import optimised
+
     names = {f"{port.placeholder}:0": port.tensor for port in lowered.inputs}
     utils.INTERNAL_NAME = 1  # it numbers new nodes across conversions, so files would vary
-    with tf.Graph().as_default(), _explained():
+
+    def converted() -> Any:
         # `from_graph_def` would also run Grappler, and copy the graph before each optimiser.
         graph = tfonnx.process_tf_graph(
             imported(lowered.graph, external),
@@ -51,8 +54,15 @@ def to_onnx(
                 _resize_by_size(node)
             elif node.type == "Add":
                 _widen_scalar_bias(node)
-        with _without_copying_weights(graph):
-            graph = _optimised(graph)
+        return graph
+
+    with tf.Graph().as_default(), _explained():
+        graph = converted()
+        try:
+            with _without_copying_weights(graph):
+                graph = optimised(graph)
+        except (AttributeError, LookupError, TypeError, ValueError, AssertionError):
+            graph = optimised(converted(), skip_failing=True)  # the first graph is half edited
         model = graph.make_model("Made by tfzoo")
     # An input that was cut out of the graph swaps names with whatever is left of its source.
     _rename(model.graph, {name: own for own, name in names.items()} | names)
@@ -71,18 +81,6 @@ def _forbid_inexact_forms(graph: Any, nodes: list[Any]) -> list[Any]:
         elif node.type in ("Less", "Greater") and graph.get_dtype(node.input[0]) in _INTEGERS:
             node.skip_conversion = True
     return nodes
-
-
-def _optimised(graph: Any) -> Any:
-    """Runs tf2onnx's optimisers, but for the one that makes constants of open shapes.
-
-    That one writes 0 for a size to be copied, and another may then change the Reshape's input.
-    """
-    from tf2onnx import optimizer
-
-    safe = dict(optimizer._get_optimizers())
-    del safe["reshape_optimizer"]
-    return optimizer.optimize_graph(graph, catch_errors=False, optimizers=safe)
 
 
 @contextmanager

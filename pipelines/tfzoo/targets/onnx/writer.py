@@ -8,6 +8,7 @@ import onnx
 
 from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset
+from tfzoo.data.synthetic.errors import NoSample
 from tfzoo.graph import Graph, Node, op_kinds
 from tfzoo.graph.serialise import large_constants
 from tfzoo.graph.shapes import infer_shapes
@@ -36,7 +37,7 @@ from tfzoo.targets.onnx import shields
 from tfzoo.targets.onnx.convert import ChannelsFirst, to_onnx
 from tfzoo.targets.onnx.options import OPSETS, OnnxOptions
 from tfzoo.tf import run_graph
-from tfzoo_runtime.errors import TfzooError
+from tfzoo_runtime.errors import TensorFlowError, TfzooError
 
 FILE = "model.onnx"
 WEIGHTS_FILE = f"{FILE}.data"
@@ -45,7 +46,7 @@ _EXTERNAL_BYTES = 2**16  # in a model that is too large, a constant of this size
 _PAGE_BYTES = 2**16  # a runtime can map weights that start at a multiple of this
 _FIRST_RUNTIME = {13: "1.7", 14: "1.8", 15: "1.9", 16: "1.11", 17: "1.12", 18: "1.14"}  # by opset
 _ON_STRINGS = op_kinds.IDENTITIES | op_kinds.named(
-    "Reshape ExpandDims Squeeze ConcatV2 Pack Slice StridedSlice GatherV2 Shape Unique"
+    "Reshape ExpandDims Squeeze ConcatV2 Pack Slice StridedSlice GatherV2 Shape Tile Unique"
 )
 
 PASSES = (
@@ -119,9 +120,15 @@ def _declare_ranks(graph: onnx.GraphProto, lowered: Lowered) -> None:
     """ONNX demands each output's rank. One that cannot be inferred is taken from a sample."""
     if unranked := [port for port in graph.output if not port.type.tensor_type.HasField("shape")]:
         frozen = lowered.frozen
-        sample = open_dataset(frozen, lowered.config).sample(0, lowered.inputs)
-        feeds = {f"{port.placeholder}:0": sample[port.tensor] for port in lowered.inputs}
-        values = run_graph(frozen.graph, [port.name for port in unranked], feeds)
+        try:
+            sample = open_dataset(frozen, lowered.config).sample(0, lowered.inputs)
+            feeds = {f"{port.placeholder}:0": sample[port.tensor] for port in lowered.inputs}
+            values = run_graph(frozen.graph, [port.name for port in unranked], feeds)
+        except (NoSample, TensorFlowError) as error:
+            raise TfzooError(
+                f"ONNX needs the rank of {unranked[0].name}, which only a run of the source tells. "
+                f"{error} Or save one real input with numpy.savez, and add verify.inputs=FILE.npz."
+            ) from error
         for port in unranked:
             shape = port.type.tensor_type.shape
             shape.SetInParent()

@@ -15,6 +15,7 @@ from tfzoo.lowering import (
     float64,
     input_shapes,
     loop_shapes,
+    loop_variables,
     loops,
     rules,
 )
@@ -43,6 +44,7 @@ PASSES = (
     loops.fold_branches,
     loops.unroll_bounded,
     dense_arrays.replace,
+    loop_variables.keep_read,
     loop_shapes.open_changing_sizes,
 )
 
