@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.conformance.harness import table
-from tests.conformance.operands import integers, normal
+from tests.conformance.operands import integers, large_integers, normal
 from tfzoo.tf import tf
 
 _KERNEL = np.random.default_rng(0).normal(0, 0.3, (3, 2, 3, 2, 3)).astype(np.float32)
@@ -50,9 +50,16 @@ CASES = [
             input=x, input_min=-1.0, input_max=2.0, num_bits=6
         ),
         levels_by_channel=_by_channel,
+        unsigned_levels=lambda x: tf.quantization.quantize_and_dequantize_v2(
+            x, 0, 0, signed_input=False
+        ),
         hue_of_signed_pixels=lambda x: tf.image.adjust_hue(x, 0.2),
         split_by_computed_sizes=lambda x: tf.split(x, [-1, tf.shape(x)[1] // 2], 1),
         product_of_a_scalar=lambda x: tf.reduce_prod(x[0, 0, 0]),
+    ),
+    *table(
+        large_integers("n h w 2"),
+        pool_of_integers=lambda x: [tf.nn.max_pool2d(x, 2, 2, each) for each in ("SAME", "VALID")],
     ),
     *table(
         integers("3 k"),

@@ -226,6 +226,6 @@ def _quantised_and_back(
         return fits.choose(x.constant(level) / limit, np.finfo(np.float32).max)
 
     scale = scale_for(first, low).pair("Minimum", scale_for(last, high))
-    levels = (x * scale).clip(first, last)
+    levels = (x * scale).clip(first, last) if is_given else x * scale
     is_half_up = node.attr("round_mode") == "HALF_UP"
     return [((levels + 0.5).op("Floor") if is_half_up else levels.op("Round")) / scale]

@@ -205,6 +205,16 @@ def _shifted_copies(node: Node, x: Term, window: Sequence[int], fill: float) -> 
     return [_between(x, [0, *n, 0], [0, *(n + 1 - reaches), 0], strides) for n in starts]
 
 
+@rule("MaxPool")
+def _pool_of_integers(node: Node, x: Term) -> list[Term] | None:
+    """TFLite lacks it. The others pool in float32, which rounds integers past 2^24."""
+    is_plain = node.attr("data_format", "NHWC") == "NHWC" and node.attr("padding") != "EXPLICIT"
+    if x.dtype not in (np.int32, np.int64) or not is_plain:
+        return None
+    copies = _shifted_copies(node, x, node.attr("ksize")[1:-1], np.iinfo(x.dtype).min)
+    return [reduce(lambda a, b: a.pair("Less", b).choose(b, a), copies)]
+
+
 @rule("ExtractImagePatches", on=("onnx", "tflite"))
 def _patches(node: Node, x: Term) -> list[Term] | None:
     window = node.attr("ksizes")[1:-1]
