@@ -4,9 +4,9 @@ family: mask_rcnn
 description: Mask R-CNN, a two-stage detector with masks, of the TensorFlow Object Detection API
 sample: mask_rcnn/sample
 signs:
-  - "FeatureExtractor/"
+  - "FeatureExtractor/|FirstStageBoxPredictor"
   - "BoxPredictor"
-  - "^SecondStage|/SecondStage"
+  - "^SecondStage|/SecondStage|mask_rcnn_keras_box_predictor"
   - "detection_masks|SecondStageBoxPredictor/Conv"
 
 outputs:

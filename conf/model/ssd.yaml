@@ -2,7 +2,9 @@
 family: ssd
 description: SSD, a one-stage detector of the TensorFlow Object Detection API
 sample: ssd/sample
-signs: ["FeatureExtractor/|keras_feature_extractor", "BoxPredictor"]
+signs:
+  - "FeatureExtractor/|keras_feature_extractor|WeightSharedConvolutionalBoxPredictor"
+  - "BoxPredictor"
 
 inputs:
   - {tensor: "image_tensor:0", range: [0, 255]}

@@ -1,11 +1,12 @@
-"""An SSD in the form that the Object Detection API's exporter for TensorFlow 2 writes."""
+"""Detectors in the form that the Object Detection API's exporter for TensorFlow 2 writes."""
 
 import numpy as np
 import pytest
 
 import tfzoo
 from scripts.samples.detectors import ends
-from tests.support.detectors import IMAGE, assert_found_again, fix_named, picture
+from tests.support.detectors import IMAGE, assert_found_again, assert_same, fix_named, picture
+from tfzoo.analysis.families import fitting_family
 from tfzoo.tf import tf
 
 STYLE = ends.Style(size=32, loops=False)
@@ -62,3 +63,78 @@ def test_its_image_goes_by_both_names(convert, exported):
     model = tfzoo.load(convert("ssd", "ir", checkpoint=folder).folder)
     assert_found_again(model(picture()), expected, 1e-4)
     assert_found_again(model({"input_tensor": picture()[IMAGE]}), expected, 1e-4)
+
+
+class PeakDetector(tf.Module):
+    """As CenterNet: it pads the image, swaps its channels, and lists a heat map's best peaks."""
+
+    def __init__(self):
+        rng = np.random.default_rng(0)
+        self.kernel = tf.Variable(rng.normal(0, 0.05, (4, 4, 3, 4)).astype(np.float32))
+
+    @tf.function(input_signature=[tf.TensorSpec([1, None, None, 3], tf.uint8)], autograph=False)
+    def detect(self, input_tensor):
+        def preprocessed(image):
+            resized = tf.compat.v1.image.resize(image, [32, 32], preserve_aspect_ratio=True)
+            size = tf.shape(resized)[:2]
+            widths = [[0, 32 - size[0]], [0, 32 - size[1]]]
+            planes = [tf.pad(plane, widths) for plane in tf.unstack(resized, 3, axis=2)]
+            padded = tf.ensure_shape(tf.stack(planes, 2), [32, 32, 3])[tf.newaxis]
+            swapped = tf.stack(tf.unstack(padded, axis=3)[::-1], 3)
+            return ((swapped - [100.0, 110.0, 120.0]) / [60.0, 70.0, 80.0])[0], size
+
+        images, sizes = tf.map_fn(
+            preprocessed,
+            tf.cast(input_tensor, tf.float32),
+            fn_output_signature=(tf.float32, tf.int32),
+        )
+        with tf.name_scope("center_net"):
+            features = tf.nn.conv2d(images, self.kernel, 4, "SAME")
+        heat = tf.sigmoid(features[..., :2] + np.linspace(-1, 1, 128).reshape(8, 8, 2))
+        is_peak = tf.abs(heat - tf.nn.max_pool2d(heat, 3, 1, "SAME")) < 1e-6
+        scores, places = tf.nn.top_k(tf.reshape(heat * tf.cast(is_peak, tf.float32), [1, -1]), 4)
+        cells = tf.stack([places // 16, places // 2 % 8], -1)
+        # EfficientDet's swish leaves an IdentityN, and RoIAlign's linspace broadcasts its ends.
+        half = tf.nn.silu(tf.gather_nd(features[0, :, :, 2:], cells))
+        half = tf.linspace(half, 4.0, 3)[1]
+        centres = tf.cast(cells, tf.float32)
+        corners = 4 * tf.concat([centres - half, centres + half], -1)
+        return {
+            "detection_boxes": corners / tf.cast(tf.tile(sizes, [1, 2]), tf.float32),
+            "detection_scores": scores,
+            "detection_classes": tf.cast(places % 2 + 1, tf.float32),
+            "num_detections": tf.reduce_sum(tf.cast(scores > 0, tf.float32), 1),
+        }
+
+
+@pytest.fixture(scope="module")
+def exported_peaks(tmp_path_factory):
+    folder, detector = tmp_path_factory.mktemp("peaks"), PeakDetector()
+    tf.saved_model.save(detector, str(folder / "saved_model"), detector.detect)
+    found = detector.detect(picture(72, 96)[IMAGE])
+    return folder, {f"{name}:0": value.numpy() for name, value in found.items()}
+
+
+@pytest.mark.parametrize("target", ["onnx", "tflite", "ir", "ir_myriad"])
+def test_a_detector_without_suppression_is_rebuilt(convert, exported_peaks, target):
+    folder, expected = exported_peaks
+    result = convert("centernet", target, "model.detector.size=[72,96]", checkpoint=folder)
+    assert fix_named(result, "static_preprocessing")
+    tolerance = 0.01 if target == "ir_myriad" else 1e-4
+    assert_same(tfzoo.load(result.folder)(picture(72, 96)), expected, tolerance)
+
+
+TWO_STAGES = ["FirstStageBoxPredictor/ClassHead/Conv2D", "mask_rcnn_keras_box_predictor/MatMul"]
+
+
+@pytest.mark.parametrize(
+    ("names", "family"),
+    [
+        (["BiFPN/node_00/Conv2D", "WeightSharedConvolutionalBoxPredictor/Conv2D"], "ssd"),
+        (TWO_STAGES, "faster_rcnn"),
+        ([*TWO_STAGES, "detection_masks"], "mask_rcnn"),
+        (["center_net_hourglass_feature_extractor/Conv2D"], "centernet"),
+    ],
+)
+def test_the_family_is_told_from_the_names_of_keras_layers(names, family):
+    assert fitting_family([*names, "detection_boxes", "num_detections"]) == family

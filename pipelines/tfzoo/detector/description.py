@@ -50,7 +50,7 @@ class Detector:
     preprocessing: Preprocessing
     network: PlainNetwork  # its input `preprocessed` takes the preprocessing's result
     preprocessed: str
-    rounds: list[Round]  # in the order in which they run
+    rounds: list[Round]  # in the order in which they run; CenterNet has none
     outputs: dict[str, str]  # the network's tensor for each of the source's outputs
     why_no_heads: str | None  # a clause, where heads were asked for and cannot be given
 
@@ -69,7 +69,7 @@ def describe(
     ends at the heads, where the detector allows that.
     """
     image, size = one_image(inputs)
-    structure = read_structure(source, image.placeholder, size, outputs)
+    structure = read_structure(source, image.placeholder, size, outputs, allow_peaks=True)
     heads, why_no_heads = None, None
     if with_heads:
         try:
@@ -95,6 +95,8 @@ def describe(
 
 def _heads_of(structure: Structure) -> Heads:
     """Returns the heads, if a detection op that decodes and suppresses can follow them."""
+    if not structure.suppressions:
+        raise NotUnderstood("it finds objects as the peaks of a heat map")
     suppression, *later = structure.suppressions
     if later:
         raise NotUnderstood("it suppresses boxes in two rounds")

@@ -31,9 +31,10 @@ class _Operands(NamedTuple):
 
 def with_detection_op(detector: Detector) -> tuple[Graph, list[str], DetectionList]:
     """Returns the graph, its outputs, and how they become the source's; or raises NotUnderstood."""
-    only_round, heads = detector.rounds[0], detector.rounds[0].reads
+    heads = next((each.reads for each in detector.rounds), None)
     if not isinstance(heads, Heads):
         raise NotUnderstood(detector.why_no_heads)
+    (only_round,) = detector.rounds
     settings, detections = only_round.settings, _detection_list(detector)
     graph = with_preprocessing(detector)
     add, count = Builder(graph, "postprocessing"), len(heads.anchors)

@@ -127,6 +127,8 @@ class Interpreter:
             return self._variable(node)
         if self._tracing and node.op in op_kinds.SWITCHES:
             return _switch(*operands)
+        if self._tracing and node.op == "IdentityN":  # a custom gradient leaves it, as in swish
+            return [*operands]
         if _carries_first_input(node):
             return [operands[0], operands[0]]
         runs = node.op in KERNELS if self._tracing else is_foldable(node.op)

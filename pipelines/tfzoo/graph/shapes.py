@@ -131,5 +131,6 @@ SHAPE_RULES: dict[str, Callable[..., Any]] = {
     "SpaceToBatchND": _space_to_batch,
     "BatchToSpaceND": _batch_to_space,
     "ConcatV2": _joined,
+    "GatherNd": lambda node, x, places: (*places.shape[:-1], *x.shape[places.shape[-1] :]),
     "ArgMax": lambda node, x, axis: np.delete(x.shape, axis),
 }

@@ -65,6 +65,20 @@ def test_crops_need_no_loop(convert_graph, target, size, outside):
     assert target == "tflite" or "Loop" not in onnx_ops(result)
 
 
+@both
+def test_a_crop_that_ends_on_the_edge_is_rounded_as_the_source_does(convert_graph, target):
+    image = np.linspace(1, 2, 64, dtype=np.float32).reshape(1, 8, 8, 1)
+
+    def crops(boxes):
+        return tf.image.crop_and_resize(image, boxes, [0] * 200, [14, 14])
+
+    result = convert_graph(lambda: [crops(v1.placeholder(tf.float32, [200, 4], "boxes"))], target)
+    boxes = np.ones((200, 4), np.float32)
+    boxes[:, :2] = np.random.default_rng(0).random((200, 2))
+    (made,) = tfzoo.load(result)(boxes).values()
+    np.testing.assert_allclose(made, crops(boxes), atol=1e-5)
+
+
 def test_tflite_does_not_pad_what_suppression_keeps(convert_graph):
     def build():
         boxes = v1.placeholder(tf.float32, [3, 4], "boxes")

@@ -29,7 +29,7 @@ def assemble(detector: Detector, converted: Model, form: BlobImageConfig, static
     parameters = dict(zip(input_names, converted.get_parameters(), strict=True))
     results = dict(zip(network.outputs, converted.get_results(), strict=True))
     start = parameters.pop(detector.preprocessed)
-    if isinstance(detector.rounds[0].reads, Heads):
+    if any(isinstance(each.reads, Heads) for each in detector.rounds):
         keep_followers_on_host(parameters.values())
     else:
         keep_boxes_on_host(converted, parameters.values())

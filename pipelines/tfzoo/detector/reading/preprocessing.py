@@ -1,5 +1,6 @@
 """Finds what a detector does to the image before its first layer."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,8 +72,7 @@ def read_preprocessing(tracer: Tracer, image: Tensor) -> Preprocessing:
             f"the image goes through {resize.op}, which other runtimes do differently"
         )
     start = image if resize is None else resize.out()
-    result = _end(tracer, start)
-    gain, offset, border = _measure(tracer, start, result)
+    result, (gain, offset, border) = _last_measurable(tracer, start)
     if resize is not None:  # since 2020 an SSD normalises first, which comes to the same
         first_gain, first_offset, _ = _measure(tracer, image, resize.inputs[0])
         gain, offset = first_gain * gain, first_offset * gain + offset
@@ -109,8 +109,20 @@ def _measure(tracer: Tracer, start: Tensor, end: Tensor) -> tuple[np.ndarray, ..
     return gain, offset, black[-1, -1]
 
 
-def _end(tracer: Tracer, start: Tensor) -> Tensor:
-    """Returns the last whole image before the layers.
+def _last_measurable(tracer: Tracer, start: Tensor) -> tuple[Tensor, tuple[np.ndarray, ...]]:
+    """Returns where the preprocessing ends, with its measures.
+
+    A step that it cannot describe, such as a swap of the channels, is left to the layers.
+    """
+    first, *others = _whole_images(tracer, start)
+    for image in reversed(others):
+        with suppress(NotUnderstood):
+            return image, _measure(tracer, start, image)
+    return first, _measure(tracer, start, first)
+
+
+def _whole_images(tracer: Tracer, start: Tensor) -> list[Tensor]:
+    """Returns the whole images before the layers, in the order in which they are computed.
 
     Padding belongs to the layers if it follows arithmetic, or adds to the top or the left.
     """
@@ -124,9 +136,8 @@ def _end(tracer: Tracer, start: Tensor) -> Tensor:
 
     shaped = graph.descendants([start], through=lambda n: passes(_MOVES, n) or pads_the_end(n))
     scaled = graph.descendants(shaped, through=lambda n: passes(_MOVES | _ARITHMETIC, n))
-    images = [
+    return [
         node.out()
         for node in graph.ancestors(scaled, stop=lambda node: node is start.node)
         if node in scaled and tracer.varies(node.out()) and len(tracer.shape(node.out())) == 4
     ]
-    return images[-1]

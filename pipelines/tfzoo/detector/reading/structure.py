@@ -34,9 +34,17 @@ def one_image(inputs: Sequence[Input]) -> tuple[Input, tuple[int, ...]]:
 
 
 def read_structure(
-    source: Graph, image: str, size: tuple[int, ...], outputs: list[str]
+    source: Graph,
+    image: str,
+    size: tuple[int, ...],
+    outputs: list[str],
+    *,
+    allow_peaks: bool = False,
 ) -> Structure:
-    """Returns the parts of a copy of `source`, or raises NotUnderstood."""
+    """Returns the parts of a copy of `source`, or raises NotUnderstood.
+
+    With `allow_peaks`, a detector that lists a heat map's best peaks needs no suppression.
+    """
     graph = source.copy(source.tensor(name) for name in outputs)
     ends = [graph.tensor(name) for name in outputs]
     straighten(graph, ends)
@@ -48,7 +56,7 @@ def read_structure(
         found.append(suppression)
         graph.prune([*ends, *(tensor for each in found for tensor in each.inputs)])
         tracer = tracer.with_given(given)
-    if not found:
+    if not found and not (allow_peaks and graph.of_op("TopKV2")):
         raise NotUnderstood("no non-maximum suppression leads to the outputs")
     return Structure(tracer, preprocessing, found)
 

@@ -20,7 +20,8 @@ class Kernel(NamedTuple):
 _SHAPE_OPERANDS = {
     **dict.fromkeys(op_kinds.SUPPRESSIONS | {"Where", "Range", "Fill"}, slice(0, None)),
     **dict.fromkeys(
-        op_kinds.named("Reshape Slice StridedSlice Tile TopKV2 Pad PadV2"), slice(1, None)
+        op_kinds.named("Reshape Slice StridedSlice Tile TopKV2 Pad PadV2 BroadcastTo"),
+        slice(1, None),
     ),
 }
 _VALUES = ARITHMETIC | SELECTION

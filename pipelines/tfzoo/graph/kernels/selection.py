@@ -58,5 +58,7 @@ SELECTION: dict[str, Function] = {
     "PadV2": _pad,
     "AddN": lambda node, *parts: sum(parts),
     "LinSpace": lambda node, first, last, count: np.linspace(first, last, count, dtype=first.dtype),
+    "BroadcastArgs": lambda node, a, b: np.array(np.broadcast_shapes((*a,), (*b,)), a.dtype),
+    "BroadcastTo": lambda node, x, shape: np.broadcast_to(x, shape),
     "ShapeN": lambda node, *parts: [np.array(part.shape, np.int32) for part in parts],
 }

@@ -64,7 +64,9 @@ def _taps(
         points = (start + end) * 0.5 * last
     else:
         # In TensorFlow's order, since rounding decides whether a point on the edge is inside.
-        points = start * last + (end - start) * last / (count - 1) * np.arange(count)
+        # TFLite would multiply by a constant divisor's reciprocal, so this one is computed.
+        steps = start.clip(count - 1, count - 1)
+        points = start * last + (end - start) * last / steps * np.arange(count)
     points = points.reshape(-1, *layout)
     held = points.clip(0, last)
     inside, before = points.flag("Equal", held), held.op("Floor")
