@@ -8,6 +8,7 @@ from scripts.samples.detectors import ends
 from tests.support.detectors import IMAGE, assert_found_again, assert_same, fix_named, picture
 from tfzoo.analysis.families import fitting_family
 from tfzoo.tf import tf
+from tfzoo_runtime.errors import TfzooError
 
 STYLE = ends.Style(size=32, loops=False)
 
@@ -138,3 +139,25 @@ TWO_STAGES = ["FirstStageBoxPredictor/ClassHead/Conv2D", "mask_rcnn_keras_box_pr
 )
 def test_the_family_is_told_from_the_names_of_keras_layers(names, family):
     assert fitting_family([*names, "detection_boxes", "num_detections"]) == family
+
+
+def test_suppression_for_a_tpu_is_refused_with_its_setting(convert, tmp_path):
+    @tf.function(input_signature=[tf.TensorSpec([1, 8, 8, 3], tf.uint8)], autograph=False)
+    def detect(input_tensor):
+        rows = tf.reshape(tf.cast(input_tensor, tf.float32), [-1, 6]) * module.gain
+        kept, count = tf.image.non_max_suppression_padded(
+            rows[:, :4], rows[:, 4], 4, pad_to_max_output_size=True
+        )
+        rows = tf.gather(rows, kept)[tf.newaxis]
+        return {
+            "detection_boxes": rows[..., :4],
+            "detection_scores": rows[..., 4],
+            "detection_classes": rows[..., 5],
+            "num_detections": tf.cast([count], tf.float32),
+        }
+
+    module = tf.Module()
+    module.gain = tf.Variable(1 / 255)
+    tf.saved_model.save(module, str(tmp_path / "saved_model"), detect)
+    with pytest.raises(TfzooError, match=r"nested loops.*use_static_shapes"):
+        convert("ssd", "onnx", checkpoint=tmp_path)

@@ -1,4 +1,4 @@
-"""The one way in which reading a detector's structure declines."""
+"""How reading a detector's structure declines."""
 
 from tfzoo_runtime.errors import TfzooError
 
@@ -8,3 +8,7 @@ class NotUnderstood(TfzooError):
 
     The message is a clause that says which part.
     """
+
+
+class TiledSuppression(NotUnderstood):
+    """The suppression is TensorFlow's for TPUs: a sort, and then nested loops in place of an op."""

@@ -53,3 +53,11 @@ def no_static_detector(reason: NotUnderstood) -> TfzooError:
         f"This detector cannot have static shapes, because {reason}. "
         "Leave target.static_shapes out."
     )
+
+
+def export_without_tiles(reason: NotUnderstood) -> TfzooError:
+    return TfzooError(
+        f"This detector cannot be converted, because {reason}. In pipeline.config, set "
+        "use_static_shapes to false in batch_non_max_suppression, and export it again. "
+        "It needs no new training."
+    )

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from tfzoo.detector import reports, tflite
 from tfzoo.detector.description import describe
-from tfzoo.detector.errors import NotUnderstood
+from tfzoo.detector.errors import NotUnderstood, TiledSuppression
 from tfzoo.detector.tensorflow.assembly import loop_free
 from tfzoo.graph.node import Origin
 from tfzoo.lowering.draft import Lowered
@@ -24,6 +24,8 @@ def without_loops(*, class_by_class: bool = False) -> Pass:
         except NotUnderstood as reason:
             if ShapeOptions.of(draft.config.target).static_shapes:
                 raise reports.no_static_detector(reason) from reason
+            if isinstance(reason, TiledSuppression):
+                raise reports.export_without_tiles(reason) from reason
             report.note(reports.kept_as_it_is(reason))
             return
         graph.take_edits()

@@ -4,7 +4,7 @@
 iteration, and gathers the results. With one iteration that is `Pack(body(Unpack(argument)))`.
 """
 
-from tfzoo.detector.errors import NotUnderstood
+from tfzoo.detector.errors import NotUnderstood, TiledSuppression
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.match import skip
 from tfzoo.graph.tensor_arrays import contents, filling, role
@@ -25,6 +25,8 @@ def straighten(graph: Graph, outputs: list[Tensor]) -> None:
         graph.connect(node, controls=filter(_marks_a_branch, node.controls))
     graph.prune(outputs)
     if left := graph.of_op(op_kinds.ENTERS):
+        if _sorts_for_nested_loops(graph):
+            raise TiledSuppression("it suppresses boxes in nested loops, as for a TPU")
         raise NotUnderstood(f"the loop at {left[0].name} is no map over the batch")
 
 
@@ -34,6 +36,15 @@ def is_batch_entry(node: Node) -> bool:
 
 def is_batch_exit(node: Node) -> bool:
     return node.op == "Pack" and len(node.inputs) == 1 and node.attr("axis", 0) == 0
+
+
+def _sorts_for_nested_loops(graph: Graph) -> bool:
+    after_sort = graph.descendants(graph.of_op("TopKV2"))
+    bodies = graph.descendants(
+        (node for node in graph.of_op("LoopCond") if node in after_sort),
+        through=lambda node: node.op not in op_kinds.EXITS,
+    )
+    return any(node.op in op_kinds.ENTERS for node in bodies)
 
 
 def _written(gather: Node) -> Tensor:
