@@ -60,6 +60,7 @@ class Slot(NamedTuple):
 TASK_PREPARATION = Slot("task_preparation", Phase.PREPARING)
 OUTPUTS = Slot("outputs", Phase.PREPARING)
 REQUIRED_INPUTS = Slot("required_inputs", Phase.INFERENCE)
+UNSTACKABLE_OUTPUTS = Slot("unstackable_outputs", Phase.FREEZING)
 BUILT_IN_BATCH = Slot("built_in_batch", Phase.FREEZING)
 TASK_DESCRIPTION = Slot("task_description", Phase.FREEZING)
 
@@ -109,6 +110,7 @@ PASSES: tuple[Pass | Slot, ...] = (
     old_arrays.modernise,
     variables.freeze,
     half_precision.widen,
+    UNSTACKABLE_OUTPUTS,
     BUILT_IN_BATCH,
     placement.forget_shapes,
     channels_first.to_channels_last,

@@ -7,7 +7,7 @@ from tfzoo.passes import order
 from tfzoo.passes.base import Pass, Phase
 from tfzoo.passes.conversion import Conversion
 from tfzoo.passes.draft import Draft
-from tfzoo.pipeline import built_in_batch
+from tfzoo.pipeline import built_in_batch, unstackable
 from tfzoo.tasks import registry as tasks
 
 
@@ -30,6 +30,7 @@ _SLOTS: dict[order.Slot, Callable[[Draft], Sequence[Pass]]] = {
     order.TASK_PREPARATION: _task_preparation,
     order.OUTPUTS: lambda draft: [settle_outputs],
     order.REQUIRED_INPUTS: lambda draft: [require_inputs],
+    order.UNSTACKABLE_OUTPUTS: lambda draft: [unstackable.leave_out],
     order.BUILT_IN_BATCH: lambda draft: [built_in_batch.find],
     order.TASK_DESCRIPTION: _task_description,
 }

@@ -157,9 +157,17 @@ class Plan:
         inputs = self._result.inputs
         samples = Synthetic(self._frozen, self._config.model, self._config.verify.seed)
 
-        for title, shapes in sizes.variations(
-            inputs, _shapes(base.inputs), lambda: self._hints.sizes
-        ):
+        def runs_at(shapes: Shapes) -> bool:
+            try:
+                self._source.run(samples.at_sizes(shapes, 1, inputs), _PATIENCE_AT_EDGES)
+            except (NoSample, TensorFlowError):
+                return False
+            return True
+
+        usual, ports = _shapes(base.inputs), list(inputs)
+        if not (base.is_private or self._made_by_task):
+            ports = sizes.with_forced_sizes(inputs, usual, runs_at)
+        for title, shapes in sizes.variations(ports, usual, lambda: self._hints.sizes):
             fresh = partial(samples.at_sizes, shapes, 1, inputs)
             yield (
                 title,

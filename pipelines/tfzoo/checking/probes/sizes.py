@@ -1,6 +1,7 @@
 """The sizes at which to try the axes that a result leaves open."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from tfzoo.data.dataset import Sample
 from tfzoo.data.synthetic.sizes import Shapes
@@ -83,6 +84,32 @@ def variations(
         if (shapes := shapes_of(batch, rule)) not in seen:
             seen.append(shapes)
             yield title, shapes
+
+
+def with_forced_sizes(
+    ports: Sequence[Input], usual: Shapes, runs_at: Callable[[Shapes], bool]
+) -> list[Input]:
+    """Fixes the open sizes that the source refuses to change while it lets others change.
+
+    Otherwise it would refuse every variation, and the others would never be tried.
+    """
+    alike: dict[tuple[int, ...], list[str]] = {}  # as words and their mask, which change together
+    doubled = {}
+    for port in ports:
+        shape = usual[port.tensor]
+        if axes := [axis for axis, size in enumerate(port.shape or ()) if axis and size == -1]:
+            alike.setdefault(tuple(shape[axis] for axis in axes), []).append(port.tensor)
+            doubled[port.tensor] = [n * (1 + (axis in axes)) for axis, n in enumerate(shape)]
+    if len(alike) < 2 or runs_at(usual | doubled):
+        return list(ports)
+    free = [names for names in alike.values() if runs_at(usual | {n: doubled[n] for n in names})]
+    forced = set(doubled).difference(*free) if free else set()
+    return [
+        replace(port, shape=[port.shape[0], *usual[port.tensor][1:]])
+        if port.shape and port.tensor in forced
+        else port
+        for port in ports
+    ]
 
 
 def repeated(sample: Sample, shapes: Shapes) -> Sample:

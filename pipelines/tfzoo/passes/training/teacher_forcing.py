@@ -11,6 +11,7 @@ from tfzoo.graph.uses import rows_indexed, uses
 from tfzoo.passes import answers, names
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
+from tfzoo.passes.reading import signature
 from tfzoo.records.doubt import Doubt
 from tfzoo_runtime.errors import listing
 from tfzoo_runtime.ports import Input
@@ -33,13 +34,26 @@ def report_targets(draft: Draft, report: Report) -> None:
     # Whoever names the target as an input of their own model means to feed it.
     named = [each for each in draft.config.inputs if each in draft.wanted_inputs]
     meant = {str(names.find(draft, each.tensor)) for each in named}
-    if targets and meant.isdisjoint(targets):
+    if targets and _is_served_step_by_step(draft, targets):
+        report.note(f"To decode, append each predicted symbol to {listing(targets)} and run again.")
+    elif targets and meant.isdisjoint(targets):
         text = (
             f"The decoder reads the true target from {listing(targets)}, as in training. So "
             "the result would score a given target, and could not make one alone."
         )
         scoring = answers.feeding(draft, "score a given target", targets)
         report.ask(Doubt.between("teacher_forcing", text, [scoring], answers.OTHER_GRAPH))
+
+
+def _is_served_step_by_step(draft: Draft, targets: list[str]) -> bool:
+    """Returns whether a SavedModel's signature takes the target at any length, so that its caller
+    can feed it the symbols so far."""
+    graph = draft.source.graph
+    if not graph or graph.stem != "saved_model":
+        return False
+    signed = signature.tensors(draft, "inputs").values()
+    ports = [port for port in draft.inputs if port.tensor in targets]
+    return all(port.tensor in signed and (port.shape or [])[1:] == [-1] for port in ports)
 
 
 def _whole_target(draft: Draft, path: set[Node]) -> list[Input]:

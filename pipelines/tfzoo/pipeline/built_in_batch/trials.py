@@ -42,7 +42,7 @@ def needed_batch(draft: Draft, opened: list[Input]) -> Found | None:
     conversion.run(order.passes_between(order.BUILT_IN_BATCH, input_shapes.resize))
     draft = conversion.draft
     sizes = [*[size for size in sizes if size > 1][:_MOST_TRIED], 1]
-    source = _runnable(draft)
+    source = runnable(draft)
     synthetic, trials = Synthetic(source, draft.config, seed=0), Trials(source)
     other = next(size for size in (2, 3, 5, 7) if size not in sizes)
     try:
@@ -62,10 +62,10 @@ def can_be_freed(draft: Draft, sample: Sample, batch: int) -> bool:
     """Returns whether a copy with the size freed gives the source's outputs at other sizes."""
     batched = [port for port in draft.inputs if np.shape(sample[port.tensor])[:1] == (batch,)]
     copy = replace(_copied(draft), inputs=with_batch(draft.inputs, batched, -1))
-    source = _runnable(draft)
+    source = runnable(draft)
     try:
         Conversion(copy).run([input_shapes.resize])
-        freed = Trials(_runnable(copy))
+        freed = Trials(runnable(copy))
         if freed.failure(_rows(sample, batched, 1)):
             return False
         expected = Trials(source).session.run(source.output_names, sample)
@@ -87,7 +87,7 @@ def _copied(draft: Draft) -> Draft:
     return replace(draft, graph=graph, outputs=[graph.tensor(str(each)) for each in draft.outputs])
 
 
-def _runnable(draft: Draft) -> FrozenModel:
+def runnable(draft: Draft) -> FrozenModel:
     names = [str(output) for output in draft.outputs]
     needed = draft.graph.copy(draft.outputs)
     outputs = [Port(name, str(needed.tensor(name).dtype)) for name in names]
