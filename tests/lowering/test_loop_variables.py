@@ -48,6 +48,10 @@ def map_of_some_rows():
     return tf.map_fn(tf.tanh, tf.boolean_mask(x, x[:, 0] > 0))
 
 
+def column_of_a_map():
+    return map_of_some_rows()[:, 1]
+
+
 @pytest.mark.parametrize(
     ("build", "target", "functional"),
     [
@@ -57,6 +61,7 @@ def map_of_some_rows():
         (partly_filled, "ir", True),
         (map_of_some_rows, "ir", False),
         (map_of_some_rows, "ir", True),
+        (column_of_a_map, "tflite", True),
     ],
 )
 def test_a_loop_is_right_however_seldom_it_runs(tmp_path, build, target, functional):

@@ -124,6 +124,10 @@ def _element_shape(array: _Array, shapes: dict[str, Shape]) -> Shape:
         declared = sizes.tolist() if sizes.ndim else None
     if declared is not None:
         return list(declared)
+    for node in array.ops:  # tf.map_fn declares it only where it stacks the results
+        sizes = evaluate(node.inputs[1]) if node.op == "TensorListStack" else None
+        if sizes is not None and sizes.ndim and (sizes >= 0).all():
+            return list(sizes.tolist())
     for node in array.ops:
         is_fill = role(node) == "fill"
         if is_fill or role(node) == "write":

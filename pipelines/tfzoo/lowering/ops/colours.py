@@ -41,8 +41,9 @@ def _hsv_to_rgb(node: Node, hsv: Term) -> list[Term]:
 def _turn_hue(node: Node, rgb: Term, delta: Term) -> list[Term]:
     """It uses no saturation, which a pixel without a positive channel lacks."""
     hue, _, value = _to_hsv(rgb)
-    turned, spread = hue + delta, value - rgb.op("Min", -1, keep_dims=True)
-    return _to_rgb(turned - turned.op("Floor"), spread, value)
+    spread = value - rgb.op("Min", -1, keep_dims=True)
+    sixths = hue * 6 + delta * 6  # as TensorFlow rounds it
+    return _to_rgb((sixths - (sixths / 6).op("Floor") * 6) / 6, spread, value)
 
 
 @rule("AdjustSaturation", on=("onnx", "tflite"))
