@@ -154,13 +154,16 @@ def test_every_node_is_traced_to_tensors_of_the_source(tmp_path, monkeypatch, fu
 
     monkeypatch.setenv("TFZOO_DEBUG", "1")
     prefix = save(tmp_path, build, resources=functional, functional=functional)
-    own = {node.name for node in read_meta_graph(Path(f"{prefix}.meta")).graph_def.node}
+    saved = read_meta_graph(Path(f"{prefix}.meta")).graph_def.node
+    own = {node.name for node in saved}
+    # A function's nodes are the source's too, under the name of the node that calls it.
+    calls = tuple(f"{n.name}/" for n in saved if any(a.HasField("func") for a in n.attr.values()))
     graph = frozen(prefix, inputs=[{"tensor": "x", "shape": [2, 6, 6, 3]}]).graph
     assert any(node.name not in own for node in graph)
     for node in graph:
         sources = {name.rpartition(":")[0] for name in source_tensors(node.out())}
         assert sources, node
-        assert sources <= own, node
+        assert all(name in own or name.startswith(calls) for name in sources), node
 
 
 def test_the_config_stays_as_the_user_gave_it(tmp_path, add_pass):

@@ -50,8 +50,9 @@ CASES = [
             input=x, input_min=-1.0, input_max=2.0, num_bits=6
         ),
         levels_by_channel=_by_channel,
+        # With no positive value there is no range, and TensorFlow itself gives 1e35.
         unsigned_levels=lambda x: tf.quantization.quantize_and_dequantize_v2(
-            x, 0, 0, signed_input=False
+            tf.concat([x, -x], 1), 0, 0, signed_input=False
         ),
         hue_of_signed_pixels=lambda x: tf.image.adjust_hue(x, 0.2),
         split_by_computed_sizes=lambda x: tf.split(x, [-1, tf.shape(x)[1] // 2], 1),
