@@ -48,8 +48,7 @@ def report_targets(draft: Draft, report: Report) -> None:
 def _is_served_step_by_step(draft: Draft, targets: list[str]) -> bool:
     """Returns whether a SavedModel's signature takes the target at any length, so that its caller
     can feed it the symbols so far."""
-    graph = draft.source.graph
-    if not graph or graph.stem != "saved_model":
+    if not draft.source.is_saved_model:
         return False
     signed = signature.tensors(draft, "inputs").values()
     ports = [port for port in draft.inputs if port.tensor in targets]

@@ -54,9 +54,13 @@ class Source:
             )
 
     @property
+    def is_saved_model(self) -> bool:
+        return self.graph is not None and self.graph.name in _SAVED_MODELS
+
+    @property
     def side_files(self) -> list[Path]:
         folders = [self.folder, self.folder / "assets"]
-        if self.graph is not None and self.graph.name in _SAVED_MODELS:
+        if self.is_saved_model:
             folders.append(self.folder.parent)  # an exporter keeps its config one level up
             if self.folder.name.isdecimal() and self.folder.parent.name == "saved_model":
                 folders.append(self.folder.parent.parent)  # as Hugging Face saves a model
