@@ -38,7 +38,8 @@ def test_selection(tmp_path):
     (tmp_path / "conf" / "model" / "base.yaml").write_text("outputs: [y]")
     everything = selected(folder=tmp_path / "conf")
     assert {target for _, target in everything} == {"frozen_pb", "saved_model", "ir", "ir_myriad"}
-    assert {model for model, _ in everything} == {"mine", *Composer().options("model")}
+    with_a_source = {"mine", *Composer().options("model")} - {"centernet"}
+    assert {model for model, _ in everything} == with_a_source
     samples = {model for model, _ in selected("samples")}
     assert samples == {"avod", "openseq2seq", "ugatit", "ssd", "faster_rcnn", "mask_rcnn"}
     assert selected("model=samples") == selected("samples")

@@ -71,6 +71,7 @@ def imitate_training(model, pictures):
 @pytest.fixture(scope="module", params=MEMBERS)
 def saved(request, tmp_path_factory):
     build, side = getattr(keras.applications, request.param), MEMBERS[request.param]
+    keras.backend.clear_session()  # so that no earlier test has a say in the model
     keras.utils.set_random_seed(0)
     model = build(weights=None, input_shape=(side, side, 3), classes=10, classifier_activation=None)
     pictures = np.float32(sys.modules[build.__module__].preprocess_input(photographs(side)))

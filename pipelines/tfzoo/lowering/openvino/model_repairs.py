@@ -53,7 +53,8 @@ def _drop_axes_afterwards(node: Node) -> Value | None:
     dropped[np.flatnonzero(masks["shrink_axis_mask"])] = True
     dtype = begin.get_element_type().to_dtype()
     is_last = ops.logical_and(ops.constant(dropped), ops.equal(begin, ops.constant(dtype.type(-1))))
-    end = ops.select(is_last, ops.constant(dtype.type(np.iinfo(np.int32).max)), end)
+    # The plugin may select in float32, which would round int32's largest value past its range.
+    end = ops.select(is_last, ops.constant(dtype.type(2**30)), end)
     masks["shrink_axis_mask"] = [0] * len(dropped)
     kept = create("StridedSlice", [data, begin, end, *steps], masks, opset=1)
     return ops.reshape(kept, integers(shape(node.output(0))), False).output(0)

@@ -139,6 +139,9 @@ def _read_by_value(graph: Graph, node: Node) -> None:
         "Identity"
     }:
         node.op = node.op.removeprefix("Ref")
+    if node.op == "ReadVariableOp" and node.inputs[0].dtype == node.attr("dtype"):
+        # It reads what was just assigned, which is a plain tensor by now.
+        graph.become(node, "Identity", node.inputs, T=node.attr("dtype"))
     variable = variable_behind(node.inputs[0]) if node.inputs else None
     if variable is None:
         return
