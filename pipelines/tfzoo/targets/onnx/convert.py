@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 
 from tfzoo.graph import Node
+from tfzoo.graph.contexts import Contexts
 from tfzoo.lowering.draft import GraphDraft
 from tfzoo.lowering.refusal import Refusal
 from tfzoo.tf import imported, tf
@@ -56,7 +57,7 @@ def to_onnx(
                 _widen_scalar_bias(node)
         return graph
 
-    with tf.Graph().as_default(), _explained():
+    with tf.Graph().as_default(), _explained(), _inner_loops_first(lowered):
         graph = converted()
         try:
             with _without_copying_weights(graph):
@@ -81,6 +82,27 @@ def _forbid_inexact_forms(graph: Any, nodes: list[Any]) -> list[Any]:
         elif node.type in ("Less", "Greater") and graph.get_dtype(node.input[0]) in _INTEGERS:
             node.skip_conversion = True
     return nodes
+
+
+@contextmanager
+def _inner_loops_first(lowered: GraphDraft) -> Iterator[None]:
+    """tf2onnx takes loops in the order of a set, and fails where an outer one comes first."""
+    from tf2onnx.rewriter.loop_rewriter_base import LoopRewriterBase
+
+    loops, rewrite = lowered.graph.of_op("LoopCond"), LoopRewriterBase.run_internal
+    contexts = Contexts(lowered.graph.ancestors(loops))
+    depths = {node.name: len(contexts.running(node)) for node in loops}
+
+    def in_order(self: Any, *arguments: Any, **options: Any) -> Any:
+        self.g.reset_nodes(sorted(self.g.get_nodes(), key=lambda node: -depths.get(node.name, 0)))
+        return rewrite(self, *arguments, **options)
+
+    if len(set(depths.values())) > 1:
+        LoopRewriterBase.run_internal = in_order
+    try:
+        yield
+    finally:
+        LoopRewriterBase.run_internal = rewrite
 
 
 @contextmanager
