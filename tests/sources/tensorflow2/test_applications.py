@@ -26,7 +26,7 @@ MEMBERS = {
     "NASNetMobile": 64,
     "DenseNet121": 64,
     "Xception": 71,
-    "InceptionV3": 75,
+    "InceptionV3": 107,  # at 75 its last maps are one pixel, whose statistics FP16 cannot follow
     "ResNet50": 64,
     "ResNet50V2": 64,
     "VGG16": 32,
