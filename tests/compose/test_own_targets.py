@@ -66,3 +66,31 @@ def test_a_rebuild_gives_each_model_its_own_targets_unless_told_others(tmp_path)
 def test_a_slip_is_named(tmp_path, text, message):
     with pytest.raises(TfzooError, match=message):
         composer_with(tmp_path, mine=text).compose(["model=mine"])
+
+
+def test_one_target_at_two_precisions_gives_two_results(tmp_path):
+    listed = "[onnx, {onnx: {precision: float16, verify.seed: 3}}, {name: onnx, opset: 15}, ir]"
+    composer = composer_with(tmp_path, mine=listed)
+
+    def built(*words):
+        overrides = selection.sweep_words(composer, list(words))
+        entries = plan_entries(composer, overrides, selection.pairing(composer, list(words)))
+        assert [entry.job.out.name for entry in entries] == [entry.target for entry in entries]
+        return {f"{e.model}/{e.target}": e.job.config.target.precision for e in entries}
+
+    half = {"mine/onnx-precision-float16": "float16"}
+    whole = dict.fromkeys(("mine/onnx", "mine/onnx-opset-15"), "float32")
+    assert built("mine") == whole | half | {"mine/ir": "float32"}
+    assert built("mine", "avod", "target=onnx*") == whole | half | {"avod/onnx": "float32"}
+    alone = composer.compose(["model=mine", "target=onnx-precision-float16"])
+    assert (alone.target, alone.config.verify.seed) == ("onnx", 3)
+    with pytest.raises(TfzooError, match="Nearest: onnx-precision-float16"):
+        composer.compose(["model=mine", "target=onnx-precision-float32"])
+
+
+def test_a_later_entry_is_named_for_the_setting_that_it_lacks(tmp_path):
+    composer = composer_with(tmp_path, mine="[{ir: {precision: float16}}, ir]")
+    assert list(composer.compose(["model=mine"]).config.model.targets) == [
+        "ir",
+        "ir-precision-default",
+    ]

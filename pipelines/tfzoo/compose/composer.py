@@ -1,7 +1,7 @@
 """Composes a job's configuration with Hydra, without touching Hydra's global state."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import product
@@ -44,6 +44,7 @@ class Composed:
     model: str | None
     target: str
     notes: list[str]
+    variant: str = ""  # ends the result's name, where the model file lists this target again
 
 
 class Composer:
@@ -90,27 +91,38 @@ class Composer:
         """Returns one job's config. `values` are set after `words`, by dotted key."""
         with self._explained():
             words = overrides.with_lists_joined([overrides.normalise(word) for word in words])
-            data, choices = self._job_data(words, values or {})
-            if own := self._own_targets(data):
-                names_a_target = "target" in map(overrides.key_of, words)
-                target = choices["target"] if names_a_target else next(iter(own))
-                settings = own_targets.as_job_keys(str(target), own.get(str(target), {}))
-                words = words if names_a_target else [f"target={target}", *words]
-                data, choices = self._job_data(words, values or {}, settings)
-            if isinstance(data.get("model"), dict):
-                data["model"]["targets"] = own
+            data, choices, variant = self._with_own_target(words, values or {})
         config = validation.build(JobConfig, with_task_keys(data))
         notes = targets.notes_on_foreign_keys(config.target.name, _target_keys(data))
         for group, name in choices.items():
             found = self.files.find(f"{group}/{name}")
             if len(found) > 1:
                 notes.append(f"{found[0]} is used in place of {found[1]}.")
-        return Composed(config, choices["model"], choices["target"] or config.target.name, notes)
+        target = choices["target"] or config.target.name
+        return Composed(config, choices["model"], target, notes, variant)
 
-    def _own_targets(self, data: Any) -> dict[str, own_targets.Settings]:
+    def _with_own_target(
+        self, words: list[str], values: Mapping[str, Any]
+    ) -> tuple[Any, dict[str, str | None], str]:
+        """Returns what `_job_data` does, with the model file's settings for the chosen target, and
+        that entry's variant."""
+        named = [overrides.value_of(word) for word in words if word.startswith("target=")]
+        # Any other name can only be an entry of the model file, which Hydra does not know.
+        is_for_hydra = not named or named[-1] == "null" or self.files.find(f"target/{named[-1]}")
+        others = [word for word in words if not word.startswith("target=")]
+        data, choices = self._job_data(words if is_for_hydra else others, values)
         model = data.get("model")
         given = model.get("targets") if isinstance(model, dict) else None
-        return own_targets.by_name(given, self.options("target")) if given else {}
+        own = own_targets.by_name(given, self.options("target")) if given else {}
+        chosen = own.get(named[-1]) if named else next(iter(own.values()), None)
+        if chosen:
+            settings = own_targets.as_job_keys(chosen.file, chosen.settings)
+            data, choices = self._job_data([f"target={chosen.file}", *others], values, settings)
+        elif not is_for_hydra:
+            raise self._missing(f"target/{named[-1]}", own)
+        if isinstance(data.get("model"), dict):
+            data["model"]["targets"] = {name: each.settings for name, each in own.items()}
+        return data, choices, chosen.variant if chosen else ""
 
     def _job_data(
         self,
@@ -148,14 +160,14 @@ class Composer:
         except (HydraException, OmegaConfBaseException, ValueError) as error:
             raise TfzooError(f"The config does not compose: {_reason(error)}") from error
 
-    def _missing(self, path: str) -> TfzooError:
+    def _missing(self, path: str, also_known: Iterable[str] = ()) -> TfzooError:
         group, _, name = path.partition("/")
         if group == "hydra":
             group, _, name = path.rpartition("/")
             extra = _LAUNCHER_EXTRAS.get(name)
             cure = f"Run: pip install 'tfzoo[{extra}]'." if extra else "See `tfzoo list`."
             return TfzooError(f"There is no {group} '{name}' here. {cure}")
-        known = self.options(group)
+        known = list(dict.fromkeys([*self.options(group), *also_known]))
         return TfzooError(
             f"There is no {group} '{name}'.{did_you_mean(name, known)} `tfzoo list` shows them "
             f"all; your own goes in DIR/{group}/NAME.yaml, with --config-dir DIR."

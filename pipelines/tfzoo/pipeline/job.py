@@ -100,7 +100,7 @@ def plan(composed: "Composed", variant: str | None = None) -> Job:
     model = composed.model or name_of(address or config.model.sample or "")
     out = Path(config.out or "outputs")
     if variant is not None or not config.out:
-        out = out / model / (composed.target + (variant or ""))
+        out = out / model / (composed.target + composed.variant + (variant or ""))
     config.out = str(real_path(out))
     config.cache = str(real_path(config.cache or paths.user_cache()))
     config.model = _with_options_settled(config.model)

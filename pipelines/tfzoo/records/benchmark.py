@@ -1,6 +1,7 @@
 """The record of how large and how fast a result is."""
 
 from dataclasses import dataclass
+from math import prod
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,3 +23,15 @@ class Benchmark:
     precision: str  # in which the calls computed, whatever that of the weights
     measured: str  # when; a cached run repeats the earlier figures
     beside_other_jobs: bool
+
+    @property
+    def brief(self) -> str:
+        """The latency for a table's cell, marked if it was measured beside other jobs."""
+        return f"{self.median_ms:.2f} ms{'*' if self.beside_other_jobs else ''}"
+
+    @property
+    def timed_shape(self) -> str:
+        """The shape of the largest input that was timed, and how many others there were."""
+        shapes = sorted(self.input_shapes.values(), key=prod, reverse=True)
+        largest = "x".join(map(str, shapes[0])) or "a scalar" if shapes else "no input"
+        return largest + (f" and {len(shapes) - 1} more" if len(shapes) > 1 else "")

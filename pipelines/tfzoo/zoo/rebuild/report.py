@@ -10,7 +10,7 @@ from tfzoo.display.templates import environment_for
 from tfzoo.records.doubt import Doubt
 from tfzoo.targets import registry as targets
 from tfzoo.targets.base import Highlight
-from tfzoo.zoo.rebuild import cards
+from tfzoo.zoo.rebuild import cards, trade_offs
 from tfzoo.zoo.rebuild.records import Figures, Index, JobRecord, Scoring, Timing
 
 _CHART_WIDTH, _CHART_HEIGHT, _CHART_MARGIN = 160, 36, 4
@@ -57,6 +57,7 @@ def render(index: Index) -> str:
         targets=list(dict.fromkeys(job.target for job in jobs)),
         job_at={(job.model, job.target): job for job in jobs},
         doubts=_doubts(jobs),
+        trade_offs=trade_offs.bars_by_model(jobs),
         cards=cards.cards(index.known, index.url or "ZOO"),
         legends=[section.legend for section in targets.sections()],
     )

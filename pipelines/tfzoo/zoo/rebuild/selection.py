@@ -23,7 +23,7 @@ def sweep_words(composer: Composer, words: list[str]) -> list[str]:
     settings = [word for word in words if "=" in word]
     bare = [name for word in words if "=" not in word for name in word.split(",")]
     models = _models(composer, bare + _given(composer, settings, "model"))
-    known = composer.options("target")
+    known = [*composer.options("target"), *(name for model in models for name in model.targets)]
     given = _given(composer, settings, "target")
     targets = [name for pattern in given for name in _matches(pattern, known, "target")]
     if not targets:
@@ -34,12 +34,15 @@ def sweep_words(composer: Composer, words: list[str]) -> list[str]:
     return [_sweep_over("model", names), _sweep_over("target", targets), *others]
 
 
-def pairing(composer: Composer, words: list[str]) -> Callable[[Sequence[str]], bool] | None:
-    """Returns a test that a job's target is one of its model's; None if targets are given."""
-    if any("=" in word and key_of(word) == "target" for word in words):
-        return None
-    general = catalogue.general_targets(composer)
-    targets_of = cache(lambda model: catalogue.describe(composer, model).targets or general)
+def pairing(composer: Composer, words: list[str]) -> Callable[[Sequence[str]], bool]:
+    """Returns a test that a job's target is one that its model is to be built for."""
+    are_given = any("=" in word and key_of(word) == "target" for word in words)
+    general = composer.options("target") if are_given else catalogue.general_targets(composer)
+
+    @cache
+    def targets_of(model: str) -> Sequence[str]:
+        own = catalogue.describe(composer, model).targets
+        return [*own, *general] if are_given else own or general
 
     def belongs(job: Sequence[str]) -> bool:
         values = {key_of(word): value_of(word) for word in job}

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from tfzoo.compose.composer import Composer
 from tfzoo.compose.overrides import GROUPS, key_of, value_of
+from tfzoo.compose.own_targets import name_ending
 from tfzoo.pipeline.job import Job, name_of, plan
 from tfzoo.records.manifest import Failure, Manifest
 from tfzoo.records.plain import Json
-from tfzoo.records.privacy import names_a_place
 from tfzoo.storage.cache import fingerprint
-from tfzoo.storage.files import as_json, folder_name
+from tfzoo.storage.files import as_json
 from tfzoo.targets import registry as targets
 from tfzoo_runtime.errors import TfzooError
 
@@ -70,7 +70,8 @@ def _entry(
         target = values.get("target", targets.DEFAULT)
         manifest = Manifest(model, target, config=known, failure=Failure(str(error)))
         return SweepEntry(model, target + variant, None, manifest)
-    return SweepEntry(job.model, job.target + variant, job, Manifest(job.model, job.target))
+    name = job.target + composed.variant + variant
+    return SweepEntry(job.model, name, job, Manifest(job.model, job.target))
 
 
 def _variant(values: dict[str, str], swept: set[str], unique: bool) -> str:
@@ -81,8 +82,7 @@ def _variant(values: dict[str, str], swept: set[str], unique: bool) -> str:
         if key == "checkpoint":  # without a model file, it names the model instead
             variant += f"-{name_of(value)}" if "model" in values else ""
         elif key not in (*GROUPS, "out"):
-            shown = fingerprint(value)[:8] if names_a_place(key, value) else folder_name(value)
-            variant += f"-{key.rpartition('.')[2]}-{shown}"
+            variant += name_ending(key, value)
     if unique or len(variant) > _LONGEST_VARIANT:
         return f"{variant[:_LONGEST_VARIANT]}-{fingerprint(chosen)[:8]}"
     return variant

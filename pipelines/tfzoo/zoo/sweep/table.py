@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from tfzoo.display import console
-from tfzoo.records.benchmark import Benchmark
+from tfzoo.zoo import measures
 from tfzoo.zoo.sweep.entries import SweepEntry
 
 
@@ -50,18 +50,16 @@ def show(entries: list[SweepEntry], flags: Sequence[str] = ()) -> None:
 
 def _row(entry: SweepEntry) -> tuple[str, ...]:
     manifest, verify = entry.manifest, entry.manifest.converted.verify
+    quality = measures.quality(manifest.accuracy, verify.get("error") if verify else None)
+    latency = measures.latency(manifest.benchmark)
     return (
         entry.model + (" (sample)" if manifest.sample else ""),
         entry.target,
         "ok" if entry.ok else "FAILED",
         verify["verdict"] if verify else "-",
-        manifest.accuracy.brief if manifest.accuracy else "-",
-        _latency(manifest.benchmark) if manifest.benchmark else "-",
+        quality.text if quality else "-",
+        latency.text if latency else "-",
         console.size(manifest.size) if entry.ok else "-",
         "cached" if manifest.all_cached else f"{manifest.seconds:.1f} s",
         str(entry.job.out) if entry.job else "-",
     )
-
-
-def _latency(benchmark: Benchmark) -> str:
-    return f"{benchmark.median_ms:.2f} ms{'*' if benchmark.beside_other_jobs else ''}"
