@@ -6,17 +6,19 @@ It follows DepthAI's documented interface, and has run only against a stand-in f
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tfzoo_runtime.blob import read
-from tfzoo_runtime.blob.file import Buffer
 from tfzoo_runtime.chain import Arrays, PartRunner, blobs_of, chained, in_slices
 from tfzoo_runtime.compat import zip_equal
 from tfzoo_runtime.errors import TfzooError
+
+# DepthAI 3 drops a larger message to an RVC2, and then waits for ever for the answer.
+MOST_MESSAGE_BYTES_OF_DEPTHAI_3 = 5 * 2**20
 
 
 def open_engine(folder: Path, runtime: dict[str, Any]) -> Callable[[Arrays], Arrays]:
@@ -48,7 +50,7 @@ class _Camera2:
             network.setNumInferenceThreads(1)
             feed, fetch = map(pipeline.create, (depthai.node.XLinkIn, depthai.node.XLinkOut))
             feed.setStreamName(f"to {blob.stem}")
-            feed.setMaxDataSize(_room_for(read(blob).inputs))
+            feed.setMaxDataSize(message_bytes(read(blob).inputs.values()))
             feed.setNumFrames(1)
             fetch.setStreamName(f"from {blob.stem}")
             feed.out.link(network.input)
@@ -68,6 +70,13 @@ class _Camera3:
     """The same under DepthAI 3, whose pipeline opens the device and makes the queues."""
 
     def __init__(self, depthai: Any, blobs: list[Path]) -> None:
+        for blob in blobs:
+            size = message_bytes(read(blob).inputs.values())
+            if size > MOST_MESSAGE_BYTES_OF_DEPTHAI_3:
+                raise TfzooError(
+                    f"{blob.name} takes {size / 2**20:.1f} MiB a call, and DepthAI 3 sends an OAK "
+                    "at most 5 MiB. DepthAI 2 has no such limit: pip install 'depthai<3'"
+                )
         self._depthai, self._pipeline = depthai, depthai.Pipeline()
         self._queues = {}
         for blob in blobs:
@@ -87,9 +96,9 @@ class _Camera3:
         return [answer.getTensor(name) for name in outputs]
 
 
-def _room_for(ports: dict[str, Buffer]) -> int:
+def message_bytes(ports: Iterable[Any]) -> int:
     """Returns the bytes of a message with these tensors, each of which DepthAI aligns to 64."""
-    return sum(int(np.prod(port.shape)) * port.dtype.itemsize + 64 for port in ports.values())
+    return sum(int(np.prod(port.shape)) * np.dtype(port.dtype).itemsize + 64 for port in ports)
 
 
 def _open_part(folder: Path, part: dict[str, Any], camera: _Camera2 | _Camera3) -> PartRunner:

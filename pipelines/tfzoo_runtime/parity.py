@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +13,14 @@ from tfzoo_runtime.chain import Arrays
 from tfzoo_runtime.comparison import detections, values
 from tfzoo_runtime.comparison.check import OutputCheck, Verdict, overall
 from tfzoo_runtime.errors import TfzooError, missing_library
-from tfzoo_runtime.model import Description, Model
+from tfzoo_runtime.model import EMULATOR, Description, Model
 from tfzoo_runtime.reference import Reference
 
 RUNS = 20
 _MOST_SECONDS = 10  # of timed calls
+# An accelerator also rounds within its FP16 kernels, which the emulator does not. This is the most
+# that Intel's own tests allow a healthy Myriad X.
+_ACCELERATOR_ERROR = 0.07
 _COMPARISONS = {"elements": values.elements, "rows": values.rows, "detections": detections.compare}
 
 
@@ -48,6 +51,8 @@ def check_parity(
     path = Path(folder).expanduser()
     Description(path)  # says first where the folder holds no result at all
     reference = Reference.open(path)
+    if (device or "CPU").upper() not in ("CPU", EMULATOR.upper()):
+        reference = replace(reference, tolerance=round(reference.tolerance + _ACCELERATOR_ERROR, 9))
     started = time.perf_counter()
     model = Model(path, device)
     load_seconds = time.perf_counter() - started

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -23,8 +24,7 @@ def open_engine(
         # TensorFlow reads brackets in the variables' path as a pattern.
         plain = folder
         if set("[]*?") & set(str(folder.absolute())):
-            plain = Path(scratch, "model")
-            plain.symlink_to(folder.absolute(), target_is_directory=True)
+            plain = shutil.copytree(folder, Path(scratch, "model"))  # Windows may refuse a link
         try:
             with explained(f"load {folder}"):
                 meta = tf.compat.v1.saved_model.load(session, ["serve"], str(plain))

@@ -131,6 +131,7 @@ def test_kitti_ignores_vans_and_what_is_too_hard_or_too_small():
     ]
     figures = scored("kitti", [(value, KittiObjects(objects))], classes=["Car"]).figures()
     assert figures["3D AP"] == pytest.approx(0.5 * 20 / 40)
+    assert figures["11-point 3D AP"] == pytest.approx(0.5 * 6 / 11)
     assert figures["hard 3D AP"] == pytest.approx(0.5 * 13 / 40)
     assert figures["loose 3D AP"] == pytest.approx(2 / 3)
     with pytest.raises(TfzooError, match="'Lorry' is unknown"):

@@ -2,14 +2,17 @@
 
 import json
 import shutil
+import sys
+from types import SimpleNamespace
 
 import depthai
 import numpy as np
 import pytest
 
-from tests.targets.devices.models import needs_compiler
+from tests.support.graphs import conv
+from tests.targets.devices.models import Source, needs_compiler
 from tests.targets.devices.stand_in import Camera2, Message
-from tfzoo import cli
+from tfzoo import TfzooError, cli, load
 from tfzoo_runtime import check_parity
 from tfzoo_runtime.blob import Emulator
 from tfzoo_runtime.cli import main
@@ -51,6 +54,39 @@ def test_an_oak_gets_the_blobs_bytes(camera, detector, monkeypatch):
     for result in (camera, detector):
         monkeypatch.setattr(depthai, "Device", Camera2(result.folder / "device_0.blob"))
         assert check_parity(result, "OAK", runs=1).verdict == "passed"
+
+
+@needs_compiler
+@pytest.mark.parametrize(
+    ("device", "gain", "verdict"),
+    [("OAK", 1.06, "passed"), ("OAK", 1.15, "failed"), ("emulator", 1.06, "failed")],
+)
+def test_only_a_real_device_is_allowed_its_kernels_rounding(
+    camera, monkeypatch, device, gain, verdict
+):
+    run = Emulator.__call__
+
+    def rounding(self, *arguments):
+        return {name: gain * y for name, y in run(self, *arguments).items()}
+
+    monkeypatch.setenv("DEPTHAI_PROTOCOL", "usb")
+    monkeypatch.setenv("DEPTHAI_TELEMETRY", "0")
+    monkeypatch.setattr(Emulator, "__call__", rounding)
+    monkeypatch.setattr(depthai, "NNData", Message)
+    monkeypatch.setattr(depthai, "Device", Camera2(camera.folder / "device_0.blob"))
+    assert check_parity(camera, device, runs=1).verdict == verdict
+
+
+@needs_compiler
+def test_depthai_3_is_refused_an_input_that_it_would_drop(convert, tmp_path, monkeypatch):
+    source = Source(tmp_path, lambda x: conv(x[:, ::16, ::16], 4), shape=(1, 704, 800, 6))
+    result = convert(source, "ir_myriad", "verify.enabled=false", "benchmark.enabled=false")
+    assert "'depthai<3'" in (result.folder / "README.md").read_text()
+    monkeypatch.setenv("DEPTHAI_PROTOCOL", "usb")
+    monkeypatch.setenv("DEPTHAI_TELEMETRY", "0")
+    monkeypatch.setitem(sys.modules, "depthai", SimpleNamespace(__version__="3.2.0"))
+    with pytest.raises(TfzooError, match=r"takes 6\.4 MiB a call.*'depthai<3'"):
+        load(result, "OAK")
 
 
 def test_a_quantised_result_is_held_to_its_own_outputs(convert, source, tmp_path):

@@ -11,6 +11,7 @@ from tfzoo.targets.base import Usage
 from tfzoo.targets.myriad import archive
 from tfzoo.targets.myriad.compile_command import compile_commands
 from tfzoo.targets.myriad.report import DevicePart, single_blob
+from tfzoo_runtime import oak
 from tfzoo_runtime.companions import ARCHIVE
 from tfzoo_runtime.model import Description
 
@@ -39,6 +40,9 @@ def write_usage(model: Description, config: Config, record: Converted) -> Usage:
         _TEMPLATES / "readme.md.jinja",
         **facts,
         parts=parts,
+        needs_depthai_2=any(
+            oak.message_bytes(part.inputs) > oak.MOST_MESSAGE_BYTES_OF_DEPTHAI_3 for part in parts
+        ),
         has_archive=bool(alone and alone.blob),
         host_finishes=bool(alone and not ends <= {port.name for port in alone.outputs}),
         commands=[] if parts[0].blob else compile_commands(parts, model.runtime),

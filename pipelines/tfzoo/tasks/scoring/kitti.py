@@ -1,4 +1,4 @@
-"""KITTI's average precision of 3D boxes, at 40 recalls."""
+"""KITTI's average precision of 3D boxes."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -42,6 +42,7 @@ _CRITERIA = {
     "loose 3D AP": _Criterion(_MODERATE, loose=True),
 }
 _RECALLS = np.arange(1, 41) / 40
+_RECALLS_BEFORE_2019 = np.arange(11) / 10  # as in AVOD's published figures
 _KITTI_CLASSES = "car van truck pedestrian person_sitting cyclist tram misc dontcare"
 _LOOKALIKES = {"car": "van", "pedestrian": "person_sitting"}  # to find one is no mistake
 _CAR_OVERLAPS, _OTHER_OVERLAPS = (0.7, 0.5), (0.5, 0.25)  # the usual one, and the loose one
@@ -79,8 +80,9 @@ class KittiPrecision(Score[list[KittiDetection], list[KittiObject]]):
         return share_amiss(objects, hits, misses)
 
     def figures(self) -> dict[str, float]:
-        means = zip(_CRITERIA, self._ranking.mean_precisions(_RECALLS), strict=True)
-        return {name: mean for name, mean in means if not np.isnan(mean)}
+        means = dict(zip(_CRITERIA, self._ranking.mean_precisions(_RECALLS), strict=True))
+        means["11-point 3D AP"] = self._ranking.mean_precisions(_RECALLS_BEFORE_2019)[0]
+        return {name: mean for name, mean in means.items() if not np.isnan(mean)}
 
 
 SCORE = KittiPrecision
