@@ -94,6 +94,7 @@ class RawStage:
     """A stage as it is stored. Only its kind tells how to read the two runs of bytes."""
 
     code: int
+    shaves: int
     parameters: memoryview
     buffers: memoryview
 
@@ -130,11 +131,11 @@ class Reader:
         return int(self.unpack("I")[0])
 
     def stage(self) -> RawStage:
-        length, code, _shaves, parameter_length = self.unpack("4I")
+        length, code, shaves, parameter_length = self.unpack("4I")
         parameters = self.take(parameter_length - 4)
         buffers = self.take(length - parameter_length - 20)
         require(self.unpack("2I") == (code, _STAGE_END), "a stage lacks its end mark")
-        return RawStage(code, parameters, buffers)
+        return RawStage(code, shaves, parameters, buffers)
 
 
 class Blob:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,11 +22,16 @@ _WITH_WORKING_SPACE = ("DetectionOutput", "Im2ColConvolution", "Proposal")
 
 @dataclass(frozen=True)
 class Instruction:
-    stage: int  # its number in the file, from 0
+    stage: int  # its number in the file, from 0; one that runs beside the engine shares that one's
     name: str
     engine: Engine
     step: Step
-    bytes_moved: int  # of the tensors that it reads and writes
+    tensors: list[Tensor]  # those that it reads and writes: an input, the output, and any others
+    shaves: int = 0
+
+    @property
+    def bytes_moved(self) -> int:
+        return sum(tensor.array.nbytes for tensor in self.tensors)
 
     def __str__(self) -> str:
         return f"stage {self.stage} ({self.name})"
@@ -87,8 +92,8 @@ def _instruction(number: int, stage: RawStage, operands: Operands) -> Instructio
     step = kind.prepare(operands)
     require(step.output.flags.writeable, "a stage writes into the constants")
     tensors = operands.listed[:-1] if kind.name in _WITH_WORKING_SPACE else operands.listed
-    moved = sum(tensor.array.nbytes for tensor in tensors if tensor is not None)
-    return Instruction(number, step.name or kind.name, kind.engine, step, moved)
+    present = [tensor for tensor in tensors if tensor is not None]
+    return Instruction(number, step.name or kind.name, kind.engine, step, present, stage.shaves)
 
 
 def _loop_copies(number: int, stage: RawStage, operands: Operands) -> list[list[Instruction]]:
@@ -112,7 +117,8 @@ def _loop_copies(number: int, stage: RawStage, operands: Operands) -> list[list[
         require(source.shape == target.shape, "a loop's slices do not fit its tensors")
         require(target.flags.writeable, "a stage writes into the constants")
         name = "LoopStart" if starts else "LoopEnd"
-        return Instruction(number, name, "dma", _copying(source, target), 2 * source.nbytes)
+        ends = [replace(whole, array=window), seen]
+        return Instruction(number, name, "dma", _copying(source, target), ends)
 
     pairs = list(zip_equal(rules, tensors[::2], tensors[1::2]))
     return [[copy(iteration, *pair) for pair in pairs] for iteration in range(iterations)]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from tfzoo_runtime.blob.emulator import Emulator
 from tfzoo_runtime.blob.file import Buffer, Place
 from tfzoo_runtime.blob.program import Instruction
+from tfzoo_runtime.blob.timing import estimate
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Summary:
     stages: list[StageSummary]  # by engine, and then the most work first
     macs: int
     bytes_moved: int
+    engine_mac_share: float
+    estimated_ms: float
 
 
 def summarise(emulator: Emulator) -> Summary:
@@ -66,6 +69,7 @@ def summarise(emulator: Emulator) -> Summary:
     ]
     engines = ["hardware", "shaves", "dma"]
     stages.sort(key=lambda each: (engines.index(each.engine), -each.macs, -each.bytes_moved))
+    whole = estimate(emulator)
     return Summary(
         version=f"{header.major}.{header.minor}",
         inputs=ports(blob.inputs),
@@ -74,6 +78,8 @@ def summarise(emulator: Emulator) -> Summary:
         cmx_slices=header.cmx_slices,
         memory_bytes={place.name.lower(): blob.sizes[place] for place in Place},
         stages=stages,
-        macs=sum(each.macs for each in stages),
-        bytes_moved=sum(each.bytes_moved for each in stages),
+        macs=whole.macs,
+        bytes_moved=whole.bytes_moved,
+        engine_mac_share=whole.engine_mac_share,
+        estimated_ms=whole.ms,
     )

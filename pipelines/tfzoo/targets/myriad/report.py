@@ -14,7 +14,9 @@ from tfzoo.lowering.myriad.options import MyriadOptions
 from tfzoo.lowering.myriad.partition import TOO_LITTLE_WORK, Placement
 from tfzoo.targets.myriad.blobs import Mend, describe_error, u8_inputs
 from tfzoo.targets.myriad.plan import OnDevice, Plan
+from tfzoo_runtime.blob import Blob, BlobError, Emulator
 from tfzoo_runtime.blob.file import read_header
+from tfzoo_runtime.blob.timing import Estimate, estimate, total
 from tfzoo_runtime.errors import TfzooError, listing
 from tfzoo_runtime.ports import Input
 
@@ -71,6 +73,8 @@ class MyriadSection:
 
     compiled: bool
     device_mac_share: float
+    engine_mac_share: float | None
+    estimated_ms: float | None
     blob_bytes: int | None
     shaves: int
     parts: list[DevicePart]
@@ -108,6 +112,18 @@ def _device_part(planned: OnDevice, number: int, streams: int) -> DevicePart:
     )
 
 
+def _timed(device: list[OnDevice]) -> Estimate | None:
+    try:
+        each_part = [
+            estimate(Emulator(Blob(each.blob))).repeated(each.part.calls * (each.iterations or 1))
+            for each in device
+            if each.blob
+        ]
+    except BlobError:  # without verification, a blob may hold a stage that the emulator lacks
+        return None
+    return total(each_part) if each_part else None
+
+
 def section(plan: Plan, target: MyriadOptions, assessment: Assessment) -> MyriadSection:
     device, plans = list(plan.device_parts()), plan.with_steps()
     blobs = [each.blob for each in device if each.blob]
@@ -120,9 +136,12 @@ def section(plan: Plan, target: MyriadOptions, assessment: Assessment) -> Myriad
     if blobs:
         state = f"compiled to {console.size(blob_bytes)} for {target.shaves} shaves"
     emulated = "Emulated on the CPU, not" if assessment.measured_on == "blob" else "Not"
+    timed = _timed(device)
     return MyriadSection(
         compiled=bool(blobs),
         device_mac_share=share,
+        engine_mac_share=round(timed.engine_mac_share, 5) if timed else None,
+        estimated_ms=round(timed.ms, 3) if timed else None,
         blob_bytes=blob_bytes or None,
         shaves=target.shaves,
         parts=[

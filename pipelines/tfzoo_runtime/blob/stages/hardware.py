@@ -13,13 +13,14 @@ import numpy as np
 from tfzoo_runtime.blob.file import RawStage, Reader, require
 from tfzoo_runtime.blob.memory import FP16_MAX, Tensor, widened
 from tfzoo_runtime.blob.stages import windows
-from tfzoo_runtime.blob.stages.kind import Kind, Operands, Step, Trace, require_shape
+from tfzoo_runtime.blob.stages.kind import EngineSetup, Kind, Operands, Step, Trace, require_shape
 from tfzoo_runtime.blob.stages.windows import Slide, Window
 from tfzoo_runtime.compat import cache
 
 CODE = 38
 _CONVOLUTION, _CONVOLUTION_AND_POOL, _DENSE, _POOL = 0, 1, 2, 4
 _REPEAT_TOP, _REPEAT_LEFT = 4, 8
+_MODES = 5
 _LANES = 8  # a kernel interleaves this many filters
 
 
@@ -29,6 +30,7 @@ class _Descriptor:
 
     operation: int
     averages: bool
+    mode: int
     pad_mode: int | None  # None where nothing is padded
     buffers: tuple[int, ...]  # the indices of input, output, kernel, biases and scales
     outputs: range
@@ -48,7 +50,8 @@ def _read_descriptor(reader: Reader) -> _Descriptor:
     known = (_CONVOLUTION, _CONVOLUTION_AND_POOL, _DENSE, _POOL)
     require(operation in known, "a hardware stage has an unknown operation")
     averages = operation == _POOL and bool(reader.word())
-    reader.word()  # how the engine's memory banks are split, which changes no number
+    mode = reader.word()
+    require(mode < _MODES, "a hardware stage has an unknown mode")
     pad_mode = reader.word() if reader.word() else None
     buffers = reader.unpack("5i")
     if operation == _DENSE:
@@ -61,7 +64,17 @@ def _read_descriptor(reader: Reader) -> _Descriptor:
     ceiling = reader.unpack("f")[0] if reader.word() else None
     reader.unpack("2I")  # whether data and weights stay loaded
     return _Descriptor(
-        operation, averages, pad_mode, buffers, outputs, inputs, kernel, merged_pool, relu, ceiling
+        operation,
+        averages,
+        mode,
+        pad_mode,
+        buffers,
+        outputs,
+        inputs,
+        kernel,
+        merged_pool,
+        relu,
+        ceiling,
     )
 
 
@@ -95,7 +108,8 @@ def _merged(descriptors: list[_Descriptor]) -> _Descriptor:
 
 
 def _prepare(operands: Operands) -> Step:
-    descriptor = _merged(_read_descriptors(operands.parameters))
+    descriptors = _read_descriptors(operands.parameters)
+    descriptor = _merged(descriptors)
     listed = operands.tensors(len(operands.listed))
     require(max(descriptor.buffers) < len(listed), "a hardware stage lacks one of its tensors")
     source, target, kernel, biases, scales = (
@@ -106,8 +120,13 @@ def _prepare(operands: Operands) -> Step:
     )
     assert source and target
     if kernel is None:
-        return _pool(descriptor, source.arranged("NCHW"), target.arranged("NCHW"))
-    return _convolution(descriptor, source, target, kernel, (biases, scales))
+        step = _pool(descriptor, source.arranged("NCHW"), target.arranged("NCHW"))
+    else:
+        step = _convolution(descriptor, source, target, kernel, (biases, scales))
+    setup = EngineSetup(
+        descriptor.mode, len(descriptors), descriptor.kernel, descriptor.merged_pool[0]
+    )
+    return replace(step, setup=setup)
 
 
 def _window(descriptor: _Descriptor) -> Window:

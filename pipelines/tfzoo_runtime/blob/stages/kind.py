@@ -45,6 +45,16 @@ class Operands:
 
 
 @dataclass(frozen=True)
+class EngineSetup:
+    """How the hardware engine is set up for a stage. It changes no number, only the time."""
+
+    mode: int  # the engine takes 2 ** mode input channels and 256 / 2 ** mode filters at once
+    passes: int  # over the input, each for a group of output channels
+    kernel: tuple[int, ...]  # width, height and stride
+    merged_pool: int  # the side of a max pool's window, or 1
+
+
+@dataclass(frozen=True)
 class Step:
     """A stage that is ready to run. The emulator stores what `compute` returns in `output`."""
 
@@ -52,6 +62,7 @@ class Step:
     output: np.ndarray
     macs: int = 0
     name: str | None = None  # where its kind's name says too little
+    setup: EngineSetup | None = None
 
 
 @dataclass(frozen=True)
