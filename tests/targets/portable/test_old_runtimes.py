@@ -85,10 +85,22 @@ def test_tflite_has_a_signature_and_the_real_size(converted, precision):
     assert f"{section['oldest_release']}.0".encode() in content
 
 
-@pytest.mark.parametrize(("settings", "release"), [([], "1.12"), (["target.opset=13"], "1.7")])
+@pytest.mark.parametrize(("settings", "release"), [([], "1.7"), (["target.opset=17"], "1.12")])
 def test_onnx_names_the_first_runtime_with_its_opset(converted, settings, release):
     section = converted(upsampler, "onnx", "float32", *settings).manifest["compatibility"]
     assert (section["runtime"], section["oldest_release"]) == ("ONNX Runtime", release)
+
+
+@pytest.mark.parametrize(
+    ("compute", "release"),
+    [
+        (lambda x: tf.tensor_scatter_nd_add(x, [[0], [0]], [1, 2]), "1.11"),
+        (lambda x: tf.bitwise.bitwise_xor(x, x[::-1]), "1.14"),
+    ],
+)
+def test_the_opset_rises_as_far_as_the_graph_needs(convert_graph, compute, release):
+    result = convert_graph(lambda: [compute(v1.placeholder(tf.int32, [4], "x"))], "onnx")
+    assert result.manifest["compatibility"]["oldest_release"] == release
 
 
 def outputs_in_old_runtimes(result, file, value):
@@ -110,7 +122,7 @@ def outputs_in_old_runtimes(result, file, value):
 @needs_old_runtimes
 @pytest.mark.parametrize("build", [classifier, attention, upsampler])
 @pytest.mark.parametrize("precision", ["float32", "float16", "int8_weights", "int8"])
-@pytest.mark.parametrize("target", ["tflite", "onnx", "onnx target.opset=13"])
+@pytest.mark.parametrize("target", ["tflite", "onnx", "onnx target.opset=17"])
 def test_old_runtimes_compute_the_same(converted, build, precision, target):
     target, *settings = target.split()
     result = converted(build, target, precision, *settings)

@@ -44,6 +44,7 @@ class Quantiser(ABC):
     network: StepGraph
     has_learnt_ranges = False  # whether it takes ranges from a quantisation-aware model
     has_full_integer = False  # whether `write_full_integer` does more than `write`
+    allows_float_layers = True  # if not, only `write_full_integer` gives a result
 
     @abstractmethod
     def write(self, layers: Collection[str], folder: Path) -> None:

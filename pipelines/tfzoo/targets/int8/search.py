@@ -62,6 +62,8 @@ class Search:
 
     def best(self) -> Candidate:
         """Returns the smallest result found that keeps the accuracy; failing that, the last."""
+        if not self._quantiser.allows_float_layers:
+            return replace(self._tried(self._quantiser.write_full_integer, []), full_integer=True)
         if not self._quantiser.has_full_integer:
             return self._with_fewest_in_float()
         try:

@@ -1,6 +1,6 @@
 """Quantises an ONNX result with ONNX Runtime's quantiser, into the portable QDQ form."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,8 @@ class _Reader:
 
 
 class OnnxQuantiser(Quantiser):
+    extra_options: Mapping[str, Any] = {}  # for ONNX Runtime's quantiser
+
     def __init__(self, result: FloatResult) -> None:
         import_runtime()
         from onnxruntime.quantization.quant_utils import add_pre_process_metadata
@@ -64,7 +66,7 @@ class OnnxQuantiser(Quantiser):
                 per_channel=True,
                 reduce_range=True,  # without VNNI, an x86 CPU overflows on weights of 8 full bits
                 use_external_data_format=self._path.with_name(WEIGHTS_FILE).exists(),
-                extra_options={"TensorQuantOverrides": self._overrides},
+                extra_options={"TensorQuantOverrides": self._overrides, **self.extra_options},
                 calibration_cache_path=self._path.with_name("ranges.json"),
             )
         model = onnx.load(folder / FILE, load_external_data=False)

@@ -10,7 +10,7 @@ OPSETS = range(13, 19)  # from the first with ranges by channel, to the last tha
 
 @dataclass
 class OnnxOptions(ShapeOptions, PrecisionOptions):
-    opset: int = 17
-    """The version of ONNX's operators, from 13 to 18."""
+    opset: int | None = None
+    """The version of ONNX's operators, from 13 to 18. By default it is the lowest that serves."""
     layout: Literal["nhwc", "nchw"] = "nhwc"
     """With `nchw`, the file's inputs and outputs of four axes have their channels first."""

@@ -1,7 +1,6 @@
 """Writes the ONNX model, with the source's names for its inputs and outputs."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
@@ -32,8 +31,7 @@ from tfzoo.passes.conversion import Conversion
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.sources import limits
 from tfzoo.targets.base import Artifact
-from tfzoo.targets.compatibility import loads_in
-from tfzoo.targets.onnx import shields
+from tfzoo.targets.onnx import opsets, shields
 from tfzoo.targets.onnx.convert import ChannelsFirst, to_onnx
 from tfzoo.targets.onnx.options import OPSETS, OnnxOptions
 from tfzoo.tf import run_graph
@@ -44,7 +42,6 @@ WEIGHTS_FILE = f"{FILE}.data"
 _NODE_BYTES = 1024  # ample for a node's name, inputs and attributes
 _EXTERNAL_BYTES = 2**16  # in a model that is too large, a constant of this size is stored beside it
 _PAGE_BYTES = 2**16  # a runtime can map weights that start at a multiple of this
-_FIRST_RUNTIME = {13: "1.7", 14: "1.8", 15: "1.9", 16: "1.11", 17: "1.12", 18: "1.14"}  # by opset
 _ON_STRINGS = op_kinds.IDENTITIES | op_kinds.named(
     "Reshape ExpandDims Squeeze ConcatV2 Pack Slice StridedSlice GatherV2 Shape Tile Unique"
 )
@@ -69,7 +66,7 @@ _PLAIN_LOOPS = (dense_arrays.replace, loop_shapes.open_changing_sizes)
 
 def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     options = OnnxOptions.of(config.target)
-    if options.opset not in OPSETS:
+    if options.opset not in (None, *OPSETS):
         raise TfzooError(
             f"target.opset must be from {OPSETS[0]} to {OPSETS[-1]}, but is {options.opset}."
         )
@@ -88,7 +85,11 @@ def _write(lowering: Conversion[Lowered], options: OnnxOptions, folder: Path) ->
     if options.layout == "nchw":
         transposed = _images(lowered, with_outputs=not lowered.frozen.detector)
     external = _too_large_for_one_file(lowered.graph)
-    model = to_onnx(lowered, options.opset, transposed, external)
+    model = to_onnx(
+        lowered, options.opset or opsets.to_convert(lowered.graph), transposed, external
+    )
+    if options.opset is None:
+        opsets.declare_lowest(model)
     shields.add(model.graph)
     _declare_ranks(model.graph, lowered)
     if external:
@@ -96,16 +97,10 @@ def _write(lowering: Conversion[Lowered], options: OnnxOptions, folder: Path) ->
     (folder / FILE).write_bytes(model.SerializeToString(deterministic=True))
     check(folder / FILE)
     runtime = {"file": FILE, "outputs": lowered.outputs, "channels_first": transposed._asdict()}
-    artifact = Artifact.of(lowering, runtime, sections=_compatibility(options.opset))
+    artifact = Artifact.of(lowering, runtime, sections=opsets.compatibility(model))
     if options.layout == "nchw" and not transposed.inputs:
         artifact.notes.append("target.layout=nchw transposes no input, as none has four axes.")
     return artifact
-
-
-def _compatibility(opset: int) -> dict[str, Any]:
-    oldest = OPSETS[0]
-    cure = f"; target.opset={oldest} is for {_FIRST_RUNTIME[oldest]}" if opset > oldest else ""
-    return loads_in("ONNX Runtime", _FIRST_RUNTIME[opset], f", as its opset is {opset}{cure}")
 
 
 def _images(lowered: GraphDraft, with_outputs: bool) -> ChannelsFirst:

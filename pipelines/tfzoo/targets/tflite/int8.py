@@ -51,17 +51,20 @@ class TfliteQuantiser(Quantiser):
         self.network = StepGraph([_step(model, each) for each in model.operators])
 
     def write(self, layers: Collection[str], folder: Path) -> None:
-        self._write(Flatbuffer(self._calibrated), self.network.with_joints(layers), folder)
+        self._write(self.network.with_joints(layers), folder, full_integer=False)
 
     def write_full_integer(self, folder: Path) -> None:
-        model = Flatbuffer(self._calibrated)
-        self._write(
-            model,
-            self._detectors_network() if self._is_detector else set(self.network.steps),
-            folder,
-            input_data_type=tf.uint8 if model.take_pixels_as_floats() else tf.int8,
-            output_data_type=tf.float32 if self._is_detector else tf.int8,
-        )
+        chosen = self._detectors_network() if self._is_detector else set(self.network.steps)
+        self._write(chosen, folder, full_integer=True)
+
+    def prepare(self, model: Flatbuffer, full_integer: bool) -> dict[str, Any]:
+        """Makes the last edits before the model is quantised, and returns the types of its ends."""
+        if not full_integer:
+            return {}
+        return {
+            "input_data_type": tf.uint8 if model.take_pixels_as_floats() else tf.int8,
+            "output_data_type": tf.float32 if self._is_detector else tf.int8,
+        }
 
     def _detectors_network(self) -> set[str]:
         """Returns all but the decoding and suppression of boxes, which 8 bits are too few for."""
@@ -74,11 +77,13 @@ class TfliteQuantiser(Quantiser):
                 chosen.add(name)
         return chosen | {name for name in before_layers if self.network.layers_after.get(name)}
 
-    def _write(self, model: Flatbuffer, chosen: set[str], folder: Path, **ends: Any) -> None:
+    def _write(self, chosen: set[str], folder: Path, full_integer: bool) -> None:
         from tensorflow.lite.python.convert import mlir_quantize
 
+        model = Flatbuffer(self._calibrated)
         _add_headroom(model, self.network.last_layers)
         _use_learnt_ranges(model, chosen)
+        ends = self.prepare(model, full_integer)
         in_float = (each for each in model.operators if model.name(each) not in chosen)
         denied = [name for each in in_float for name in model.output_names(each)]
         with explained(_TOOL), _errors_from_log():
