@@ -7,6 +7,7 @@ from typing import Any
 
 from tfzoo.data.collection import Collection
 from tfzoo.data.formats.base import Example
+from tfzoo.records.labels import Labels
 from tfzoo.tasks import registry as tasks
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.model import Model
@@ -15,9 +16,12 @@ from tfzoo_runtime.model import Model
 class Reader:
     """It settles the task by the first sample, where the model names none."""
 
-    def __init__(self, collection: Collection, model: Model) -> None:
+    def __init__(
+        self, collection: Collection, model: Model, presumed: Labels | None = None
+    ) -> None:
+        """`presumed` stands in for the labels of data that has none."""
         first = collection[0]
-        self.entry = tasks.for_labels(first.labels, model)
+        self.entry = tasks.for_labels(first.labels or presumed, model)
         if isinstance(first.content, dict) and self.entry.reads != tasks.PICTURE_SUFFIXES:
             self.entry = tasks.PLAIN  # only a task of pictures decodes a call with bare arrays
         self.task = self.entry.load()

@@ -32,6 +32,7 @@ from tfzoo.sources.checkpoint.locate import Source
 from tfzoo.storage import cache_places
 from tfzoo.storage.cache import PROVISIONAL, Cache, CacheEntry, fingerprint
 from tfzoo.targets import registry as targets
+from tfzoo.targets.int8.step import accepted_loss
 from tfzoo_runtime.errors import TfzooError, VerificationError, debugging
 
 if TYPE_CHECKING:
@@ -145,7 +146,7 @@ def _record_figures(job: Job, manifest: Manifest, measured: CacheEntry) -> None:
     manifest.add_doubts(accuracy.doubts)
     # A bundled sample's data is too little to decide by, unless the user sets a limit.
     has_limit = max_drop is not None or not bundled_data(job.config)
-    if has_limit and (excess := accuracy.excess(max_drop)):
+    if has_limit and (excess := accuracy.excess(max_drop, accepted_loss(manifest.converted))):
         manifest.failed_stage = stages.BENCHMARK.name
         raise TfzooError(
             f"{excess} {accuracy.page} shows the samples that differ most. "

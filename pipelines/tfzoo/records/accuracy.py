@@ -68,12 +68,12 @@ class Accuracy:
     def is_comparable_with(self, other: "Accuracy | None") -> bool:
         return other is not None and (self.metric, self.labelled) == (other.metric, other.labelled)
 
-    def excess(self, max_drop: float | None) -> str | None:
-        """Describes a drop past the limit."""
+    def excess(self, max_drop: float | None, accepted: float = 0) -> str | None:
+        """Describes a drop past the limit. The usual limit yields to a drop already accepted."""
         if max_drop is None:
             if not self.labelled:
                 return None
-            max_drop = usual_max_drop(self.samples)
+            max_drop = max(usual_max_drop(self.samples), accepted)
         if round(self.drop - max_drop, 9) <= 0:
             return None
         return (

@@ -146,6 +146,20 @@ def test_the_limit_is_the_users(int8):
     assert failure.value.sections["verify"]["verdict"] == "failed"
 
 
+def test_two_flipped_classes_in_forty_pass_every_stage_as_unproved(int8):
+    def build():
+        return [tf.matmul(v1.placeholder(tf.float32, [1, 2], "x"), np.eye(2, dtype="f"), name="y")]
+
+    samples = np.tile(np.float32([[1, 0], [0, 1]]), (40, 1))
+    samples[split.held_out(80, 100)[:2]] = 1, 1.001  # a tie once it is rounded
+    settings = "benchmark.enabled=true", "benchmark.runs=1"
+    manifest = int8(build, "onnx", *settings, samples=samples, labels=samples.argmax(1)).manifest
+    check = manifest["quantisation"]["checks"][0]
+    assert check["least_loss"] < check["limit"] < check["loss"] < check["most_loss"]
+    assert manifest["accuracy"]["result"] == 38 / 40
+    assert "do not prove the limit of 0.01" in manifest["verify"]["summary"]
+
+
 def test_calibration_samples_are_not_evaluated_on(int8):
     samples = rows()
     labels = np.zeros(80, int)

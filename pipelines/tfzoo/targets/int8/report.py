@@ -15,7 +15,7 @@ from tfzoo.lowering.draft import lower
 from tfzoo.passes.base import Pass, Phase
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.converted import Converted, VerifySection
-from tfzoo.targets.int8.evaluator import Check
+from tfzoo.targets.int8.check import Check
 from tfzoo.targets.int8.network import Step
 from tfzoo.targets.int8.quantiser import Quantiser
 from tfzoo.targets.int8.search import Candidate
@@ -146,7 +146,7 @@ def _verdict(before: VerifySection | None, best: Candidate, outputs: Sample) -> 
         text = "inconclusive: the samples that did not calibrate hold nothing to score"
     else:
         verdict = before["verdict"] if best.passed else "failed"
-        text = f"{main} (limit on the loss {main.limit:g})"
+        text = f"{main} ({main.certainty})"
     changed = {
         "verdict": verdict,
         "summary": f"{text}; before quantising, {before['summary']}",

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from tfzoo.display import console
 from tfzoo.lowering.options import PrecisionOptions
-from tfzoo.targets.int8.evaluator import Check, Evaluator
+from tfzoo.targets.int8.check import Check
+from tfzoo.targets.int8.evaluator import Evaluator
 from tfzoo.targets.int8.quantiser import Quantiser
 from tfzoo_runtime.errors import BackendError
 from tfzoo_runtime.model import DESCRIPTION, Model
@@ -55,6 +56,7 @@ class Search:
         scratch: Path,
     ) -> None:
         self._quantiser, self._evaluator, self.options = quantiser, evaluator, options
+        self.allows_float_layers = quantiser.allows_float_layers
         self._description, self._scratch = original / DESCRIPTION, scratch
         self._layers = quantiser.network.layers
         self._started = time.monotonic()
@@ -62,7 +64,7 @@ class Search:
 
     def best(self) -> Candidate:
         """Returns the smallest result found that keeps the accuracy; failing that, the last."""
-        if not self._quantiser.allows_float_layers:
+        if not self.allows_float_layers:
             return replace(self._tried(self._quantiser.write_full_integer, []), full_integer=True)
         if not self._quantiser.has_full_integer:
             return self._with_fewest_in_float()

@@ -50,3 +50,9 @@ def calibration_samples(config: Config, count: int) -> list[int]:
     """Returns which of `count` real samples calibrate. Accuracy must not be measured on them."""
     options = PrecisionOptions.of(config.target)
     return split.calibrating(count, options.calibration_samples) if options.is_int8 else []
+
+
+def accepted_loss(record: Converted) -> float:
+    """Returns the loss against labels that the INT8 step has measured and let pass, if any."""
+    checks = record.sections.get("quantisation", {}).get("checks", ())
+    return float(max((check["loss"] for check in checks if check["labelled"]), default=0))

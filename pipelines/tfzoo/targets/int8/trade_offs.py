@@ -32,7 +32,9 @@ def _cause(best: Candidate, search: Search, layers: int) -> str:
             f"float32, and the limit is {options.max_size_share:.0%}."
         )
     where = "even in a single layer"
-    if len(best.in_float) < layers - 1:
+    if not search.allows_float_layers:
+        where = "on this device, which takes no float layers"
+    elif len(best.in_float) < layers - 1:
         where = f"in all that was tried within target.search_seconds, {options.search_seconds} s"
     return (
         f"INT8 loses too much {where}: {check}, and the limit is a loss of {check.limit:g}. "
