@@ -73,7 +73,9 @@ def _windowed(node: Node, x: np.ndarray, window: Any, channels: int) -> _Sizes:
     if node.attr("data_format", "NHWC") != "NHWC":
         raise ValueError("channels first")
     sizes = np.array(x.shape[1:3])
-    if node.attr("padding") == "VALID":
+    if node.attr("padding") == "EXPLICIT":
+        sizes = sizes + np.reshape(node.attr("explicit_paddings"), (4, 2))[1:3].sum(1)
+    if node.attr("padding") != "SAME":
         sizes = sizes - (np.array(window) - 1) * node.attr("dilations", [1] * 4)[1:3]
     return (x.shape[0], *-(-sizes // node.attr("strides")[1:3]), channels)
 
@@ -102,10 +104,12 @@ def _joined(node: Node, *operands: np.ndarray) -> _Sizes:
 _SAME_SHAPE = op_kinds.FUSED_BATCH_NORMS | op_kinds.named(
     "BiasAdd Relu Relu6 LeakyRelu Elu Selu Softplus Sigmoid Softmax Tanh Exp Log Sqrt Rsqrt Neg "
     "Abs Square Floor Ceil Round Cast LRN AddN FakeQuantWithMinMaxVars FakeQuantWithMinMaxArgs "
-    "FakeQuantWithMinMaxVarsPerChannel"
+    "FakeQuantWithMinMaxVarsPerChannel Erf Erfc Softsign LogSoftmax Reciprocal"
 )
 _BROADCASTS = (
-    op_kinds.ADDS | op_kinds.DIVISIONS | op_kinds.named("Sub Mul Maximum Minimum SquaredDifference")
+    op_kinds.ADDS
+    | op_kinds.DIVISIONS
+    | op_kinds.named("Sub Mul Pow Maximum Minimum SquaredDifference")
 )
 
 # A rule gives the shape of an op's first output. Of its operands, only the integers need be known.
@@ -131,6 +135,7 @@ SHAPE_RULES: dict[str, Callable[..., Any]] = {
     "SpaceToBatchND": _space_to_batch,
     "BatchToSpaceND": _batch_to_space,
     "ConcatV2": _joined,
+    "Tile": lambda node, x, multiples: x.shape * multiples,
     "GatherNd": lambda node, x, places: (*places.shape[:-1], *x.shape[places.shape[-1] :]),
     "ArgMax": lambda node, x, axis: np.delete(x.shape, axis),
 }

@@ -20,9 +20,11 @@ class Kernel(NamedTuple):
 _SHAPE_OPERANDS = {
     **dict.fromkeys(op_kinds.SUPPRESSIONS | {"Where", "Range", "Fill"}, slice(0, None)),
     **dict.fromkeys(
-        op_kinds.named("Reshape Slice StridedSlice Tile TopKV2 Pad PadV2 BroadcastTo"),
+        op_kinds.named("Reshape Slice StridedSlice Tile TopKV2 Pad PadV2 MirrorPad BroadcastTo")
+        | op_kinds.RESIZES,
         slice(1, None),
     ),
+    "Conv2DBackpropInput": slice(1),
 }
 _VALUES = ARITHMETIC | SELECTION
 
