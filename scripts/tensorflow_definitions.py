@@ -9,7 +9,7 @@ from typing import Any
 import tensorflow as tf
 from google.protobuf import descriptor_pb2
 from tensorflow.core.framework import op_def_pb2, variable_pb2
-from tensorflow.core.protobuf import saved_model_pb2, tensor_bundle_pb2
+from tensorflow.core.protobuf import config_pb2, saved_model_pb2, tensor_bundle_pb2
 from tensorflow.core.util import saved_tensor_slice_pb2
 
 FOLDER = Path(__file__).parents[1] / "pipelines/tfzoo/sources/checkpoint/generated"
@@ -17,7 +17,7 @@ FILE_FORMATS = (saved_model_pb2, variable_pb2, tensor_bundle_pb2, saved_tensor_s
 
 
 def schemas() -> Any:
-    """Returns the protobuf schemas of the file formats, each after those that it depends on."""
+    """Returns the protobuf schemas of files and sessions, each after those that it depends on."""
     files = descriptor_pb2.FileDescriptorSet()
 
     def add(descriptor: Any) -> None:
@@ -26,7 +26,7 @@ def schemas() -> Any:
                 add(dependency)
             descriptor.CopyToProto(files.file.add())
 
-    for module in FILE_FORMATS:
+    for module in (*FILE_FORMATS, config_pb2):
         add(module.DESCRIPTOR)
     return files
 

@@ -6,50 +6,56 @@ from typing import Any
 import numpy as np
 
 from tfzoo.graph import Graph
-from tfzoo.graph.importing import current_graph_def, imported
+from tfzoo.graph.importing import WEIGHT_BYTES, current_graph_def, imported, imported_natively
+from tfzoo.graph.native import Fed, NativeSession, NeverEnds, op_definition
 from tfzoo.graph.serialise import called_functions, large_constants
-from tfzoo_runtime.errors import TensorFlowError
-from tfzoo_runtime.tf import HUGE_BYTES, aligned, explained, require_harmless_nodes, tf
+from tfzoo.sources.checkpoint import protos
+from tfzoo_runtime.op_safety import require_harmless_ops
 
-__all__ = ["NeverEnds", "Session", "current_graph_def", "imported", "run_graph", "tf"]
+__all__ = ["NeverEnds", "Session", "current_graph_def", "imported", "run_graph"]
 
 
-class NeverEnds(TensorFlowError):
-    """A run was stopped at its time limit."""
+def __getattr__(name: str) -> Any:
+    """Gives the Python package as `tf`. It loads only then, as running a graph does not need it."""
+    if name != "tf":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from tfzoo_runtime.tf import tf
+
+    return tf
 
 
 def require_harmless(graph: Graph) -> None:
     """Refuses a graph that does more than compute, as a checkpoint is a stranger's program."""
     inner = [node for function in called_functions(graph) for node in function.node_def]
-    require_harmless_nodes([*graph, *inner])
+    require_harmless_ops([*graph, *inner], op_definition)
 
 
 class Session:
-    """A graph loaded into TensorFlow, which rewrites it for speed only with `optimise`."""
+    """A graph loaded into TensorFlow, which runs it as it stands, on weights that it shares."""
 
-    def __init__(self, graph: Graph, *, optimise: bool = False) -> None:
+    def __init__(self, graph: Graph) -> None:
         require_harmless(graph)
-        external = large_constants(graph, HUGE_BYTES) if optimise else large_constants(graph)
-        self._weights = {str(node.out()): node.value for node in external}
-        options = tf.compat.v1.ConfigProto(device_count={"GPU": 0})
-        if not optimise:
-            options.graph_options.rewrite_options.disable_meta_optimizer = True
-            options.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
-        with tf.Graph().as_default():
-            self._session = tf.compat.v1.Session(graph=imported(graph, external), config=options)
+        external = large_constants(graph, WEIGHT_BYTES)
+        self._graph = imported_natively(graph, external)
+        self._weights = self._fed({str(node.out()): node.value for node in external})
+        config = protos.ConfigProto(device_count={"GPU": 0})
+        options = config.graph_options
+        options.rewrite_options.disable_meta_optimizer = True
+        options.optimizer_options.opt_level = options.optimizer_options.L0
+        self._session = NativeSession(self._graph, config)
 
     def run(
         self, fetches: Sequence[str], feeds: Mapping[str, Any], seconds: float | None = None
     ) -> dict[str, np.ndarray]:
         """Returns the fetched values by tensor name. After `seconds`, it raises `NeverEnds`."""
-        self._weights = {name: aligned(value) for name, value in self._weights.items()}
-        limit = tf.compat.v1.RunOptions(timeout_in_ms=int(1000 * seconds)) if seconds else None
-        with explained("run the graph"):
-            try:
-                values = self._session.run(list(fetches), {**self._weights, **feeds}, limit)
-            except tf.errors.DeadlineExceededError as error:
-                raise NeverEnds(f"A loop did not end within {seconds:.0f} s.") from error
-        return {name: np.asarray(value) for name, value in zip(fetches, values, strict=True)}
+        limit = protos.RunOptions(timeout_in_ms=int(1000 * (seconds or 0)))
+        try:
+            return self._session.run(fetches, self._weights | self._fed(feeds), limit)
+        except NeverEnds as error:
+            raise NeverEnds(f"A loop did not end within {seconds or 0:.0f} s.") from error
+
+    def _fed(self, values: Mapping[str, Any]) -> dict[str, Fed]:
+        return {name: Fed(self._graph, name, value) for name, value in values.items()}
 
 
 def run_graph(

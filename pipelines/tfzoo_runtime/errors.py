@@ -7,6 +7,8 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
+_PREAMBLE = ("Graph execution error", "Detected at node", "Node: ")  # of TensorFlow's messages
+
 
 class TfzooError(Exception):
     """Its message names the cause and the cure."""
@@ -22,6 +24,20 @@ class VerificationError(TfzooError):
 
 class TensorFlowError(TfzooError):
     """TensorFlow refuses a graph, or the values that it was fed. A trial run catches only this."""
+
+    node = ""  # the name of the node that failed, where TensorFlow gives it
+
+    @classmethod
+    def of(cls, doing: str, complaint: str, node: str = "") -> TensorFlowError:
+        """Returns the error, with a short message for TensorFlow's long one."""
+        lines = (line for line in complaint.splitlines() if line[:1].strip())
+        cause = next((line for line in lines if not line.startswith(_PREAMBLE)), complaint)
+        error = cls(
+            f"TensorFlow cannot {doing}{f' at {node}' if node else ''}: {cause[:400].rstrip('. ')}"
+            ". Check the shapes and values in model.inputs; `tfzoo inspect` shows the graph's own."
+        )
+        error.node = node
+        return error
 
 
 class BackendError(TfzooError):

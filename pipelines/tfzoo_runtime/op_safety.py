@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from tfzoo_runtime.compat import cache
+from tfzoo_runtime.errors import TfzooError
 
 RANDOM = frozenset(
     {"RandomStandardNormal", "TruncatedNormal", "ParameterizedTruncatedNormal", "RandomGamma"}
@@ -33,3 +36,15 @@ def touches_outside_world(op: str) -> bool:
 def has_harmless_state(op: str) -> bool:
     """Returns whether a stateful op leaves nothing behind for a later run to find."""
     return op in RANDOM or bool(_HARMLESS_STATE.fullmatch(op))
+
+
+def require_harmless_ops(nodes: Iterable[Any], op_definition: Callable[[str], Any]) -> None:
+    """Refuses a node that does more than compute, as a graph is a stranger's program."""
+    for node in nodes:
+        definition = op_definition(node.op)
+        stateful = definition is not None and definition.is_stateful
+        if touches_outside_world(node.op) or (stateful and not has_harmless_state(node.op)):
+            raise TfzooError(
+                f"{node.name} ({node.op}) can reach outside the graph or keeps state, so it is not "
+                "run. Cut the graph after it with model.inputs, or before it with model.outputs."
+            )

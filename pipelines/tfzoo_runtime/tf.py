@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from tfzoo_runtime.compat import cache
-from tfzoo_runtime.errors import TensorFlowError, TfzooError
-from tfzoo_runtime.op_safety import has_harmless_state, touches_outside_world
+from tfzoo_runtime.errors import TensorFlowError
+from tfzoo_runtime.op_safety import require_harmless_ops
+from tfzoo_runtime.tf_environment import make_quiet
 
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-# oneDNN announces itself before logging is set up, and varies the order of sums.
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+make_quiet()
 _KERAS_PART = "keras.src.optimizers"
 
 
@@ -41,7 +39,6 @@ tf.get_logger().setLevel("ERROR")
 
 HUGE_BYTES = 2**27  # TensorFlow's rewrites would copy a larger constant several times
 _ALIGNMENT = 64  # TensorFlow shares memory only when it is aligned so
-_PREAMBLE = ("Graph execution error", "Detected at node", "Node: ")
 
 
 @cache
@@ -61,12 +58,7 @@ def explained(doing: str) -> Iterator[None]:
     except (tf.errors.OpError, ValueError, TypeError) as error:
         text = getattr(error, "message", None) or str(error)
         node = getattr(getattr(error, "node_def", None), "name", "")
-        lines = [line for line in text.splitlines() if line.strip() and not line.startswith(" ")]
-        cause = next((line for line in lines if not line.startswith(_PREAMBLE)), text)
-        raise TensorFlowError(
-            f"TensorFlow cannot {doing}{f' at {node}' if node else ''}: {cause[:400].rstrip('. ')}"
-            ". Check the shapes and values in model.inputs; `tfzoo inspect` shows the graph's own."
-        ) from error
+        raise TensorFlowError.of(doing, text, node) from error
 
 
 def session_options() -> Any:
@@ -82,15 +74,7 @@ def session_options() -> Any:
 
 
 def require_harmless_nodes(nodes: Iterable[Any]) -> None:
-    """Refuses a node that does more than compute, as a graph is a stranger's program."""
-    for node in nodes:
-        definition = op_definition(node.op)
-        stateful = definition is not None and definition.is_stateful
-        if touches_outside_world(node.op) or (stateful and not has_harmless_state(node.op)):
-            raise TfzooError(
-                f"{node.name} ({node.op}) can reach outside the graph or keeps state, so it is not "
-                "run. Cut the graph after it with model.inputs, or before it with model.outputs."
-            )
+    require_harmless_ops(nodes, op_definition)
 
 
 def aligned(array: np.ndarray) -> np.ndarray:

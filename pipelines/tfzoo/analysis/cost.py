@@ -8,6 +8,7 @@ import numpy as np
 from tfzoo.graph import Graph, Node, op_kinds
 from tfzoo.graph.contexts import Contexts
 from tfzoo.passes.frozen import FrozenModel
+from tfzoo.tf import run_graph
 
 
 class Meter:
@@ -44,8 +45,6 @@ class Meter:
 
 
 def multiply_accumulates(frozen: FrozenModel, feeds: dict[str, np.ndarray]) -> int:
-    from tfzoo.tf import run_graph
-
     graph = frozen.graph.copy()
     order = graph.ancestors(graph.tensor(name) for name in frozen.output_names)
     meter = Meter(graph, order, Contexts(order))

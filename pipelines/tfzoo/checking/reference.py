@@ -2,7 +2,7 @@
 
 import time
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,10 +12,8 @@ from tfzoo.graph import Graph, op_kinds
 from tfzoo.graph.contexts import Contexts, is_branch
 from tfzoo.graph.match import skip
 from tfzoo.passes.frozen import FrozenModel
+from tfzoo.tf import NeverEnds, Session
 from tfzoo_runtime.errors import TfzooError
-
-if TYPE_CHECKING:
-    from tfzoo.tf import Session
 
 Arrays = dict[str, np.ndarray]
 Side = tuple[str, bool]  # a predicate's tensor, and one of its two values
@@ -53,15 +51,11 @@ class Source:
         self.timeouts = 0
 
     @cached_property
-    def _session(self) -> "Session":
-        from tfzoo.tf import Session  # TensorFlow takes longer to load than most conversions take
-
+    def _session(self) -> Session:
         return Session(self._graph)
 
     def run(self, feeds: Arrays, patience: float = 1) -> Answer:
         """`patience` multiplies the time after which a loop counts as endless."""
-        from tfzoo.tf import NeverEnds
-
         session, started = self._session, time.perf_counter()
         fetches = list(dict.fromkeys([*self._outputs, *self._predicates, *self._meter.fetches]))
         try:
@@ -86,8 +80,6 @@ def run_reference(frozen: FrozenModel, feeds: list[Arrays]) -> list[Arrays]:
 
 
 def _run(graph: Graph, outputs: list[str], feeds: list[Arrays]) -> list[Arrays]:
-    from tfzoo.tf import Session
-
     session = Session(graph)
     return [session.run(outputs, feed) for feed in feeds]
 

@@ -6,7 +6,6 @@ comparison as the result did, the probe is too ill-conditioned to judge, and pro
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,11 +16,9 @@ from tfzoo.data.synthetic.solver import time_limit
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.sources.checkpoint.tensors import DType
+from tfzoo.tf import Session
 from tfzoo_runtime.comparison.check import OutputCheck
 from tfzoo_runtime.errors import TensorFlowError
-
-if TYPE_CHECKING:
-    from tfzoo.tf import Session
 
 Compare = Callable[[Sample, Sample, float], list[OutputCheck]]
 _RUNS = 6
@@ -96,10 +93,8 @@ class Sensitivity:
         return self._session.run(self._frozen.output_names, probe.inputs, time_limit(self._frozen))
 
     @cached_property
-    def _session(self) -> "Session | None":
+    def _session(self) -> Session | None:
         """Runs the noisy source. It is None where nothing rounds."""
-        from tfzoo.tf import Session
-
         # It is the graph that gave the expected values, or its own faults would pass for rounding.
         graph = (self._frozen.independent or self._frozen.reference).copy()
         by_value = varying(graph, self._frozen.inputs)

@@ -6,6 +6,7 @@ from functools import cached_property
 from tfzoo.data.dataset import Dataset, Sample
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.records.doubt import Doubt
+from tfzoo.tf import run_graph
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.ports import Input, as_input
 
@@ -49,8 +50,6 @@ class Decoded(Dataset):
         return self._direct.sample(number, inputs)
 
     def _decode(self, encoded: Dataset, number: int, inputs: Sequence[Input]) -> Sample:
-        from tfzoo.tf import run_graph
-
         shaped = {port.tensor: port for port in inputs}
         values = encoded.sample(number, [shaped.get(p.tensor, p) for p in self._whole.inputs])
         if decoded := [name for name in shaped if name not in values]:

@@ -1,11 +1,13 @@
-"""Imports a graph into TensorFlow."""
+"""Imports a graph into TensorFlow: into its library alone, or into its Python package."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from tfzoo.graph.graph import Graph
+from tfzoo.graph.native import NativeGraph, op_definition
 from tfzoo.graph.serialise import to_graph_def
-from tfzoo_runtime.tf import explained, op_definition, tf
+
+WEIGHT_BYTES = 2**16  # no shape depends on the values of a float constant this large
 
 
 def current_graph_def(graph: Graph, external: Sequence[Any] = ()) -> Any:
@@ -18,8 +20,14 @@ def current_graph_def(graph: Graph, external: Sequence[Any] = ()) -> Any:
     return graph_def
 
 
+def imported_natively(graph: Graph, external: Sequence[Any] = ()) -> NativeGraph:
+    return NativeGraph(current_graph_def(graph, external).SerializeToString())
+
+
 def imported(graph: Graph, external: Sequence[Any] = (), **options: Any) -> Any:
     """Returns the graph in TensorFlow's current default graph, under its own names."""
+    from tfzoo_runtime.tf import explained, tf
+
     serialised = current_graph_def(graph, external).SerializeToString()
     with explained("import the graph"):
         tf.import_graph_def(tf.compat.v1.GraphDef.FromString(serialised), name="", **options)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tfzoo.checking.accuracy.proof import Values, prove
 from tfzoo.config.data import DataConfig
@@ -14,10 +13,8 @@ from tfzoo.data.stand_in import StandIn
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.pipeline.job import with_values
 from tfzoo.records.proof import Findings
+from tfzoo.tf import Session
 from tfzoo_runtime.errors import TfzooError
-
-if TYPE_CHECKING:
-    from tfzoo.tf import Session
 
 
 def findings_of(data: DataConfig, config: Config, frozen_in: Callable[[Config], Path]) -> Findings:
@@ -25,9 +22,7 @@ def findings_of(data: DataConfig, config: Config, frozen_in: Callable[[Config], 
     opened = cache(FrozenModel.open)
 
     @cache
-    def session(folder: Path) -> "Session":
-        from tfzoo.tf import Session
-
+    def session(folder: Path) -> Session:
         return Session(opened(folder).reference)
 
     def model_with(values: Values) -> StandIn:

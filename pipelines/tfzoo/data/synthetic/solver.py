@@ -7,7 +7,6 @@ grows with some of the inputs' sizes, so bisection finds those at which they mee
 import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,10 +14,8 @@ from tfzoo.data.dataset import Sample
 from tfzoo.data.synthetic.sizes import Shapes
 from tfzoo.graph import Graph, Node, op_kinds
 from tfzoo.passes.frozen import FrozenModel
+from tfzoo.tf import NeverEnds, Session
 from tfzoo_runtime.errors import TensorFlowError, TfzooError
-
-if TYPE_CHECKING:
-    from tfzoo.tf import Session
 
 _MOST_RUNS = 150
 _MOST_TIMEOUTS = 3
@@ -36,14 +33,10 @@ class Trials:
         self.frozen, self._timeouts = frozen, 0
 
     @cached_property
-    def session(self) -> "Session":
-        from tfzoo.tf import Session
-
+    def session(self) -> Session:
         return Session(self.frozen.reference)
 
     def failure(self, feeds: Sample) -> TfzooError | None:
-        from tfzoo.tf import NeverEnds
-
         try:
             self.session.run(self.frozen.output_names, feeds, time_limit(self.frozen))
         except TensorFlowError as error:
@@ -65,8 +58,7 @@ def time_limit(frozen: FrozenModel) -> float | None:
 
 
 def failing_node(graph: Graph, error: TfzooError) -> Node | None:
-    name = getattr(getattr(error.__cause__, "node_def", None), "name", "")
-    return graph.nodes.get(name)
+    return graph.nodes.get(error.node) if isinstance(error, TensorFlowError) else None
 
 
 class Solver:

@@ -75,7 +75,7 @@ class BakedBatches:
         sizes = [
             each.batch
             for each in self._found()
-            if each.batch > 1 or (each.kind is BakedKind.ROWS and each.node.op not in _BROADCASTS)
+            if each.batch > 1 or (each.kind is BakedKind.ROWS and self._limits_to_one(each.node))
         ]
         sizes += [
             int(target.flat[0])
@@ -113,6 +113,13 @@ class BakedBatches:
                     batch.node.attrs[key] = entry.attrs[key]
         return batch
 
+    def _limits_to_one(self, reader: Node) -> bool:
+        """Returns whether a constant of one row may keep this node from taking more samples."""
+        if reader.op == "Tile":  # computed repeats are the usual way to follow the batch
+            return self._values.constant(reader.inputs[1]) is not None
+        picks_a_size = reader.op in ("Gather", "GatherV2") and reader.inputs[0].op == "Shape"
+        return not picks_a_size and reader.op not in _BROADCASTS
+
     def _found(self) -> Iterator[Baked]:
         for node in self._nodes:
             if self._values.constant(node.out()) is not None:
@@ -138,7 +145,8 @@ class BakedBatches:
             yield Baked(holder, operand, BakedKind.SIZE, int(sizes.flat[0]))
 
     def _kind(self, node: Node, operand: int, value: np.ndarray) -> BakedKind | None:
-        if _has_one_row(value[:2]) and _has_one_row(value):  # the first test spares the weights
+        # The first two tests spare reading all of a layer's weights.
+        if len(value) == 1 or (_has_one_row(value[:2]) and _has_one_row(value)):
             return self._use_of_rows(node, operand, value)
         steps = np.diff(value) if value.dtype.kind == "i" and value.ndim == 1 else np.zeros(0)
         counts = steps.size and value[0] >= 0 and steps[0] > 0 and (steps == steps[0]).all()

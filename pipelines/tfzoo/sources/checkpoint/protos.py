@@ -23,6 +23,9 @@ def _message(name: str) -> Any:
 
 AttrValue = _message("AttrValue")
 GraphDef = _message("GraphDef")
+ConfigProto = _message("ConfigProto")
+RunOptions = _message("RunOptions")
+OpDef = _message("OpDef")
 OpList = _message("OpList")
 TensorProto = _message("TensorProto")
 VariableDef = _message("VariableDef")

@@ -7,6 +7,7 @@ from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
 from tfzoo.tasks.speech import options, training_config
 from tfzoo.tasks.speech.feeding import Ports, measure_stride, speech_ports
+from tfzoo.tf import Session
 from tfzoo_runtime.errors import TensorFlowError, TfzooError, listing
 
 _KEY = "model.processing_options"
@@ -62,8 +63,6 @@ def _from_config(draft: Draft, given: dict[str, Any], report: Report) -> dict[st
 
 def _measure(draft: Draft, ports: Ports) -> tuple[int | None, int | None]:
     """Returns the stride and the number of symbols, if the first output is a CTC model's."""
-    from tfzoo.tf import Session
-
     name = str(draft.outputs[0])
     shapes: list[tuple[int, ...]] = []
 
