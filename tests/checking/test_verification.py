@@ -99,6 +99,16 @@ def test_verification_looks_behind_an_output_that_shows_too_little(name, tmp_pat
         convert(prefix, tmp_path / "wrong", strict=False)
 
 
+def test_the_probability_of_a_rare_event_is_checked_by_its_logit(tmp_path, sabotage):
+    """ONNX Runtime gives 0 for a sigmoid this small."""
+    prefix = save(tmp_path, lambda: tf.sigmoid(tf.tanh(network()) - 20))
+    section = convert(prefix, tmp_path, "onnx").manifest["verify"]
+    assert section["verdict"] == "passed"
+    sabotage("last/kernel", one_wrong_weight)
+    with pytest.raises(VerificationError, match="is off by"):
+        convert(prefix, tmp_path / "wrong", "onnx")
+
+
 def test_the_users_samples_add_to_the_probes_and_stay_out_of_the_result(tmp_path):
     np.savez(tmp_path / "real.npz", x=X + 7e5)
     result = convert(save(tmp_path, network), tmp_path, verify={"inputs": tmp_path / "real.npz"})

@@ -16,6 +16,7 @@ from tfzoo.checking.runs import Run, Standard
 from tfzoo.checking.verdicts import spread
 from tfzoo.graph import Tensor, op_kinds
 from tfzoo.graph.contexts import Contexts
+from tfzoo.graph.match import skip
 from tfzoo.graph.provenance import counterpart
 from tfzoo.graph.shapes import set_input_shape
 from tfzoo.passes.frozen import FrozenModel
@@ -52,6 +53,13 @@ def is_telling(samples: list[np.ndarray], tolerance: float) -> bool:
     first, *others = (np.rint(each.astype(float)) for each in samples)
     alike = (each for each in others if each.shape == first.shape)
     return sum(int(np.sum(each != first)) for each in alike) >= _ENOUGH_DECISIONS
+
+
+def is_vanished_sigmoid(tensor: Tensor, samples: list[np.ndarray], tolerance: float) -> bool:
+    """Runtimes compute a sigmoid to a fixed number of places, so a tiny one shows in its logit."""
+    return skip(tensor).op == "Sigmoid" and any(
+        each.size and each.max() < tolerance for each in samples
+    )
 
 
 def look_behind(
@@ -92,10 +100,11 @@ def _last_telling(
         return []
     ports = [Port(name, str(tensor.dtype)) for name, tensor in by_name.items()]
     values = run_reference(replace(frozen, outputs=ports), [probe.inputs for probe in probes])
+    samples = {tensor: [each[name] for each in values] for name, tensor in by_name.items()}
     telling = {
         tensor.node: tensor
-        for name, tensor in by_name.items()
-        if is_telling([each[name] for each in values], tolerance)
+        for tensor, seen in samples.items()
+        if is_telling(seen, tolerance) and not is_vanished_sigmoid(tensor, seen, tolerance)
     }
     reached = graph.ancestors([end], stop=lambda node: node in telling)
     return [telling[node] for node in reached if node in telling][-_MOST_CUT:]

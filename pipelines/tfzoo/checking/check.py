@@ -129,16 +129,21 @@ def _with_what_lies_behind(
 ) -> tuple[list[Finding], Standard]:
     """Returns the findings once inner tensors have had their say, and the standard of a failure."""
     probes = [run.probe for run in runs if run.device is None and run.probe.kind != "spare"]
+    graph, tolerance = standard.frozen.graph, standard.tolerance
     weak: list[str] = []
     strong: list[str] = []
     for check, _ in found:
         names = [name for name in check.outputs if name in standard.frozen.output_names]
-        values = ([p.expected[name] for p in probes if name in p.expected] for name in names)
-        if check.verdict == "passed" and any(
-            behind.is_telling(v, standard.tolerance) for v in values
-        ):
+        values = {name: [p.expected[name] for p in probes if name in p.expected] for name in names}
+        is_telling = (behind.is_telling(each, tolerance) for each in values.values())
+        has_vanished = (
+            behind.is_vanished_sigmoid(graph.tensor(name), each, tolerance)
+            for name, each in values.items()
+        )
+        if check.verdict == "passed" and any(is_telling):
             strong += names
-        elif check.detail != ILL_CONDITIONED:  # no inner tensor vouches for a differing output
+        # No inner tensor vouches for any other output that differs.
+        elif check.detail != ILL_CONDITIONED or all(has_vanished):
             weak += names
     look = behind.look_behind(standard, weak, strong, probes, write_cut) if weak else None
     if look is None:
