@@ -82,6 +82,22 @@ def test_several_signatures_without_a_default_are_a_doubt(tmp_path):
     assert tfzoo.inspect(folder).parameters == 6
 
 
+def test_signatures_that_train_save_and_restore_are_passed_over(tmp_path):
+    class Trainable(Affine):
+        @tf.function(input_signature=[SPEC], autograph=False)
+        def train(self, x):
+            return {"loss": self.offset.assign_sub(tf.reduce_mean(x, 0))}
+
+        @tf.function(input_signature=[tf.TensorSpec([], tf.string)], autograph=False)
+        def save(self, path):
+            tf.raw_ops.Save(filename=path, tensor_names=["gain"], data=[self.gain.read_value()])
+            return {"path": path}
+
+    model = read(saved(tmp_path, Trainable(), a="train", b="save", c="encode"))
+    assert_computes(model, {"x": X}, encoded())
+    assert not model.doubts
+
+
 def test_without_a_signature_the_function_that_does_not_train_is_taken(tmp_path):
     module, shift = Affine(), tf.constant([0.5, 0, 1])
 

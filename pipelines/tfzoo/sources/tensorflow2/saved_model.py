@@ -1,6 +1,7 @@
 """Makes a TensorFlow 2 SavedModel look like TensorFlow 1's: one signature, and named variables."""
 
 import copy
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -26,6 +27,9 @@ from tfzoo_runtime.ports import split_name
 
 _LIKELY_SIGNATURES = (SERVING, "default", "serve", "predict", "infer", "__call__")
 _INITIALISER = "__saved_model_init_op"
+_UPDATES = re.compile(r"Assign\w*VariableOp|Resource(Sparse)?Apply")
+_DESCENDS = re.compile(r"Grad|Apply|AssignSub")  # a recurrent layer's state is only assigned
+_STORES = re.compile(r"\b(Save|Restore)")
 
 
 def flattened(source: Source, meta: Any, weights: Weights | None, config: ModelConfig) -> Contents:
@@ -42,6 +46,8 @@ def flattened(source: Source, meta: Any, weights: Weights | None, config: ModelC
     except (KeyError, IndexError, ValueError) as error:
         raise damaged(path, "its functions cannot be read") from error
     signatures = signature_keys(meta)
+    if not config.signature and SERVING not in signatures:
+        signatures = [key for key in signatures if _only_infers(path, meta, key)] or signatures
     chosen = _chosen(path, signatures, config.signature)
     signature = copy.deepcopy(meta.signature_def[chosen])
     _require_dense(path, signature)
@@ -107,6 +113,20 @@ def _told(contents: Contents, chosen: str, keys: list[str], config: ModelConfig)
     text = f"The SavedModel has no default signature, but {listing([chosen, *others], 12)}."
     each = [Alternative.of("a signature", {"model.signature": key}) for key in (chosen, *others)]
     return replace(contents, doubts=[Doubt.between("outputs", text, each)])
+
+
+def _only_infers(path: Path, meta: Any, key: str) -> bool:
+    """A model that is trained on a device also has signatures that train, save and restore it."""
+    nodes = {node.name: node for node in meta.graph_def.node}
+    functions = {each.signature.name: each for each in meta.graph_def.library.function}
+    ends = (info.name for info in meta.signature_def[key].outputs.values() if info.name)
+    reached = [nodes[name] for name in _ancestors(path, nodes, ends)]
+    for node in reached:  # it grows
+        for attribute in node.attr.values():
+            if called := functions.pop(attribute.func.name, None):
+                reached += called.node_def
+    ops = " ".join({node.op for node in reached})
+    return not (_STORES.search(ops) or (_UPDATES.search(ops) and _DESCENDS.search(ops)))
 
 
 def _chosen(path: Path, keys: list[str], wanted: str | None) -> str:
