@@ -156,6 +156,11 @@ CASES = [
             tf.nn.lrn(tf.tile(x, [1, 1, 1, 3])),
         ],
         BiasAdd=lambda x: tf.nn.bias_add(x, weights(4)),
+        bias_on_the_second_axis=lambda x: [
+            raw.BiasAdd(value=each, bias=weights(4), data_format="NCHW")
+            for planes in [tf.transpose(x, [0, 3, 1, 2])]
+            for each in (planes[..., 0], planes, tf.stack([planes, -planes], 4))
+        ],
         batch_norm=lambda x: _batch_norm(
             x, mean=weights(4), variance=weights(4) ** 2, is_training=False
         ),

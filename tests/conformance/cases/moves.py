@@ -40,9 +40,19 @@ CASES = [
         many_axes=lambda x: x[None, :, None, ..., None, ::2],
         empty_slice=lambda x: tf.concat([x[:, 3:1], x], 1),
         Slice=lambda x: tf.slice(x, [0, 1, 2, 0], [-1, 3, -1, 2]),
+        slice_by_int64=lambda x: tf.slice(
+            x, np.int64([0, 1, 0, 1]), tf.shape(x, tf.int64) - [0, 2, 0, 1]
+        ),
         Transpose=lambda x: [tf.transpose(x), tf.transpose(x, [0, 3, 1, 2])],
         Reshape=lambda x: [tf.reshape(x, [-1]), tf.reshape(x, [tf.shape(x)[0], -1, 2, 2])],
         Squeeze=lambda x: [tf.squeeze(x[:, :1], 1), tf.squeeze(x[..., :1], -1)],
+        squeezed_after_a_transpose=lambda x: [
+            tf.squeeze(tf.transpose(tf.nn.relu(x[:, :1, :3]), [0, 3, 1, 2]), axis) + 1
+            for axis in (2, -2)
+        ],
+        reshaped_after_a_transpose=lambda x: (
+            tf.reshape(tf.transpose(tf.nn.relu(x[:, :1, :3]), [0, 3, 1, 2]), [-1, 4, 3]) + 1
+        ),
         ExpandDims=lambda x: [tf.expand_dims(x, axis) for axis in (0, -1, -2)],
         ConcatV2=lambda x: [tf.concat([x, -x, x], axis) for axis in (0, 2, -1)],
         Pack=lambda x: [tf.stack([x, -x], axis) for axis in (0, 2, -1)],

@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 
+import tfzoo
 from tests.sources.tensorflow2 import keras_3
 from tests.sources.tensorflow2.helpers import assert_computes, read, recorded
 from tests.sources.tensorflow2.keras_3 import example, keras, layers, randomised
@@ -16,7 +17,7 @@ from tfzoo import TfzooError
 from tfzoo.sources.tensorflow2.keras import own_loader, plain_ops, weights
 from tfzoo.tf import run_graph, tf
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
 
 
 def pix2pix(*more):
@@ -138,3 +139,24 @@ def test_keras_2_13_numbers_its_layers_in_twos(saved_by, tmp_path):
     with h5py.File(tmp_path / "model.weights.h5", "r+") as stored:
         renumber(stored)
     assert_computes(read(tmp_path), *recorded(folder, "nested"))
+
+
+@pytest.mark.parametrize("name", ["keras", "tf_keras"])
+def test_the_reference_runs_with_its_channels_first(tmp_path, name):
+    """TensorFlow's CPU kernels do not, so the same layers give the answer with channels last."""
+    library = pytest.importorskip(name)
+
+    def build(shape, order):
+        stack = [
+            library.layers.Conv1D(4, 3, data_format=order),
+            library.layers.MaxPooling1D(data_format=order, name="y"),
+        ]
+        return library.Sequential([library.Input(shape, name="x"), *stack])
+
+    first, last = build((3, 12), "channels_first"), randomised(build((12, 3), "channels_last"))
+    first.set_weights(last.get_weights())
+    x = np.random.default_rng(0).random((2, 3, 12), np.float32)
+    result = convert(saved(first, tmp_path, "model.h5"), tmp_path, "tflite", outputs=[])
+    assert "own loader" in result.manifest["verify"]["reference"]
+    expected = np.asarray(last(x.swapaxes(1, 2))).swapaxes(1, 2)
+    np.testing.assert_allclose(tfzoo.load(result.folder)(x)["y:0"], expected, 0, 1e-5)

@@ -84,3 +84,12 @@ def test_a_saved_model_that_is_a_bare_function(tmp_path):
     tf.saved_model.save(function.get_concrete_function(tf.TensorSpec([1, 3], name="x")), tmp_path)
     x = np.ones((1, 3), np.float32)
     assert_computes(read(tmp_path), {"x": x}, {"output_0": x * [1, 2, 3]})
+
+
+def test_attention_as_the_last_keras_2_saves_it(tmp_path):
+    keras = pytest.importorskip("tf_keras")
+    given = keras.Input((3, 4), name="x")
+    model = keras.Model(given, keras.layers.MultiHeadAttention(2, 2, name="y")(given, given))
+    model.save(tmp_path / "model.h5")
+    x = np.random.default_rng(0).random((2, 3, 4), np.float32)
+    assert_computes(read(tmp_path / "model.h5"), {"x": x}, {"y": model(x).numpy()})

@@ -57,3 +57,15 @@ def test_onnx_takes_masked_sequences_of_any_batch_and_length(tmp_path):
     result = convert(tmp_path / "model.keras", tmp_path, "onnx", outputs=[])
     given = np.int32([[3, 7, 1, 9, 0], [5, 2, 0, 0, 0], [4, 4, 8, 1, 6]])
     np.testing.assert_allclose(tfzoo.load(result.folder)(given)["y:0"], model(given), atol=1e-5)
+
+
+def convolutional_lstm():
+    """Its first step convolves a constant, the state of zeros."""
+    return keras.Sequential(
+        [keras.Input((2, 4, 4, 1), name="x"), keras.layers.ConvLSTM2D(2, 3, name="y")]
+    )
+
+
+@pytest.mark.slow
+def test_a_convolutional_lstm_goes_to_the_device(tmp_path):
+    assert converted(convolutional_lstm, tmp_path, "ir_myriad")["myriad"]["device_mac_share"] > 0.5

@@ -169,7 +169,8 @@ class Rescaler:
         )
 
     def _scales_on_host(self, value: Value) -> bool:
-        return value.get_node() not in self._device and not _LOW <= self._true[value] <= FP16_MAX
+        is_fed = value.get_node() not in self._device and not is_constant(value)
+        return is_fed and not _LOW <= self._true[value] <= FP16_MAX
 
     def _peak(self, node: Node, index: int) -> float:
         value = node.input_value(index)

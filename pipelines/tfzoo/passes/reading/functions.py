@@ -24,10 +24,15 @@ _DEEPEST_NESTING = 16
 
 @Pass.define("functions", Phase.READING, exact=True)
 def inline(draft: Draft, report: Report) -> None:
-    graph = draft.graph
-    inlined: list[Node] = []
     # TensorFlow 2 wraps all in calls whose names say nothing, and those inside have whole names.
-    call = partial(_call, keeps_names=draft.meta_graph.HasField("object_graph_def"))
+    keeps_names = draft.meta_graph.HasField("object_graph_def")
+    report.fixed(inline_all(draft.graph, keeps_names), "inlined")
+
+
+def inline_all(graph: Graph, keeps_names: bool = False) -> list[Node]:
+    """Returns the nodes that called functions."""
+    inlined: list[Node] = []
+    call = partial(_call, keeps_names=keeps_names)
     for _ in range(_DEEPEST_NESTING):
         callers = [n for n in graph if n.op in _CALLS | _IFS | _WHILES or n.op in graph.functions]
         if not callers:
@@ -45,7 +50,7 @@ def inline(draft: Draft, report: Report) -> None:
     if inlined:
         validate(graph)  # the functions' bodies have only now been read
         graph.take_edits()  # their nodes are the source's own, and no steps towards a call's result
-    report.fixed(inlined, "inlined")
+    return inlined
 
 
 def _result_dtypes(graph: Graph, results: list[Tensor]) -> list[DType]:

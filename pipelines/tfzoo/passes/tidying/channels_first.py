@@ -1,11 +1,14 @@
 """Runs NCHW layers as NHWC, the only layout that TensorFlow's CPU kernels take."""
 
+from typing import Any
+
 import numpy as np
 
 from tfzoo.graph import Graph, Node, op_kinds
 from tfzoo.graph.builder import Builder
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.passes.draft import Draft
+from tfzoo.passes.reading.functions import inline_all
 
 _LAYOUTS = {"NCHW": "NHWC", "NCDHW": "NDHWC"}
 _POOLS = op_kinds.named("MaxPool AvgPool MaxPool3D AvgPool3D")
@@ -16,10 +19,22 @@ _OPS = (
 
 @Pass.define("channels_first", Phase.FREEZING, exact=True)
 def to_channels_last(draft: Draft, report: Report) -> None:
-    layers = [n for n in draft.graph.of_op(_OPS) if n.attr("data_format") in _LAYOUTS]
+    report.fixed(transpose_layers(draft.graph), "computed channels-last, between transposes")
+
+
+def transpose_layers(graph: Graph) -> list[Node]:
+    """Returns the layers that had their channels first. A function that has one is inlined."""
+    inner = (node for function in graph.functions.values() for node in function.node_def)
+    if any(n.op in _OPS and _has_channels_first(n) for n in inner):
+        inline_all(graph)
+    layers = [node for node in graph.of_op(_OPS) if node.attr("data_format") in _LAYOUTS]
     for node in layers:
-        _transpose_around(draft.graph, node)
-    report.fixed(layers, "computed channels-last, between transposes")
+        _transpose_around(graph, node)
+    return layers
+
+
+def _has_channels_first(proto: Any) -> bool:
+    return "data_format" in proto.attr and proto.attr["data_format"].s.decode() in _LAYOUTS
 
 
 def _transpose_around(graph: Graph, node: Node) -> None:

@@ -11,6 +11,7 @@ from tfzoo.graph.shapes import infer_shapes, recorded_shape
 from tfzoo.passes.base import Phase
 from tfzoo.passes.conversion import Conversion
 from tfzoo.passes.frozen import FrozenModel
+from tfzoo.passes.tidying.channels_first import transpose_layers
 from tfzoo.pipeline.phases import run_phase
 from tfzoo.sources.tensorflow2.contents import NoIndependentGraph, OwnLoader
 from tfzoo_runtime.ports import Port
@@ -70,4 +71,5 @@ def _with_independent_graph(frozen: FrozenModel, loader: OwnLoader) -> FrozenMod
     except NoIndependentGraph as reason:
         rebuild = f"tfzoo's rebuild of the layers, as {reason}"
         return replace(frozen, reference_name=rebuild, unverified=[*frozen.unverified, rebuild])
+    transpose_layers(graph)
     return replace(frozen, independent=graph, reference_name=loader.name)

@@ -14,6 +14,7 @@ _OBSOLETE = (
     *("batch_input_shape", "input_shape", "input_length", "implementation", "fused"),
     *("query_shape", "key_shape", "value_shape", "virtual_batch_size", "synchronized"),
     *("renorm", "renorm_clipping", "renorm_momentum", "enable_caching_device", "rng_type"),
+    *("robust_masking", "softmax_robust_masking"),  # a masked score is all but -inf either way
 )
 _OBSOLETE_DEFAULTS = {"groups": 1, "time_major": False, "causal": False}
 _NEW_NAMES = {
