@@ -12,12 +12,12 @@ import numpy as np
 from tfzoo.graph import op_kinds
 from tfzoo.graph.attributes import shape_attr
 from tfzoo.graph.graph import Graph
+from tfzoo.graph.importing import WEIGHT_BYTES, imported_natively
 from tfzoo.graph.node import RECORDED_SHAPES, Node, Tensor
 from tfzoo.graph.serialise import large_constants
 
 Shape = list[int] | None
 _Sizes = tuple[int, ...]
-_WEIGHT_BYTES = 2**16  # no shape depends on the values of a float constant this large
 
 
 def recorded_shape(tensor: Tensor) -> Shape:
@@ -57,16 +57,9 @@ def forget_recorded_shapes(node: Node) -> None:
 
 def infer_shapes(graph: Graph) -> dict[str, Shape]:
     """Returns each tensor's static shape, by name, as TensorFlow infers it from the inputs'."""
-    from tfzoo.graph.importing import imported
-    from tfzoo_runtime.tf import tf
-
-    with tf.Graph().as_default():
-        operations = imported(graph, large_constants(graph, _WEIGHT_BYTES)).get_operations()
-
-    def sizes(shape: Any) -> Shape:
-        return None if shape.rank is None else [-1 if n is None else n for n in shape.as_list()]
-
-    return {tensor.name: sizes(tensor.shape) for each in operations for tensor in each.outputs}
+    native = imported_natively(graph, large_constants(graph, WEIGHT_BYTES))
+    names = (f"{name}:{port}" for name in graph.nodes for port in range(native.output_count(name)))
+    return {name: native.shape(name) for name in names}
 
 
 def _windowed(node: Node, x: np.ndarray, window: Any, channels: int) -> _Sizes:
