@@ -41,7 +41,7 @@ class Pixels:
         margin = (high - low) * _FAR / WHITE
         if values.min() < low - margin or values.max() > high + margin:
             raise TfzooError(
-                f"{tensor} takes values from {low:.3g} to {high:.3g}, which the blob gets as "
+                f"{tensor} takes values from {low:.3g} to {high:.3g}, which the result gets as "
                 f"pixels. These go from {values.min():.3g} to {values.max():.3g}. Scale them "
                 "as in training, or convert again with another model.image."
             )

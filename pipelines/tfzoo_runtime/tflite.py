@@ -12,6 +12,7 @@ import numpy as np
 from tfzoo_runtime.chain import Arrays
 from tfzoo_runtime.detection_op import DetectionList
 from tfzoo_runtime.errors import BackendError, TfzooError
+from tfzoo_runtime.frame import Frame
 from tfzoo_runtime.model import require_cpu
 
 
@@ -34,6 +35,10 @@ class Runner:
         self._inputs = self._interpreter.get_input_details()
         self._outputs = self._interpreter.get_output_details()
         self._shapes: list[tuple[int, ...]] | None = None
+
+    @property
+    def takes_bytes(self) -> bool:
+        return bool(self._inputs[0]["dtype"] == np.uint8)
 
     def __call__(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
         interpreter = self._interpreter
@@ -66,7 +71,7 @@ class Runner:
 
 def _encoded(array: np.ndarray, port: dict[str, Any]) -> np.ndarray:
     step, zero = port["quantization"]
-    if not step:
+    if not step or array.dtype == port["dtype"]:  # bytes are levels already
         return array.astype(port["dtype"], copy=False)
     limits = np.iinfo(port["dtype"])
     levels = np.rint(array / np.float32(step)) + zero
@@ -88,8 +93,12 @@ def open_engine(
     require_cpu(device)
     detections = runtime["detection_op"] and DetectionList(**runtime["detection_op"])
     runner = Runner(folder / runtime["file"], detections.most_threads if detections else None)
+    frame = Frame.of(runtime)
 
     def run(feeds: Arrays) -> Arrays:
+        if frame:
+            as_file_takes = frame.as_bytes if runner.takes_bytes else frame.as_floats
+            feeds = {frame.tensor: as_file_takes(feeds[frame.tensor])}
         values = runner([feeds[name] for name in runtime["inputs"]])
         if detections:
             return detections.from_op(values)

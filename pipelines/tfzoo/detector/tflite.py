@@ -29,13 +29,19 @@ class _Operands(NamedTuple):
     scales: np.ndarray
 
 
-def with_detection_op(detector: Detector) -> tuple[Graph, list[str], DetectionList]:
-    """Returns the graph, its outputs, and how they become the source's; or raises NotUnderstood."""
+def with_detection_op(
+    detector: Detector, on_one_thread: bool = False
+) -> tuple[Graph, list[str], DetectionList]:
+    """Returns the graph, its outputs, and how they become the source's; or raises NotUnderstood.
+
+    A file that is to run `on_one_thread` ends in the op itself, and has no empty classes.
+    """
+    threads = 1 if on_one_thread else _MOST_THREADS
     heads = next((each.reads for each in detector.rounds), None)
     if not isinstance(heads, Heads):
         raise NotUnderstood(detector.why_no_heads)
     (only_round,) = detector.rounds
-    settings, detections = only_round.settings, _detection_list(detector)
+    settings, detections = only_round.settings, _detection_list(detector, threads)
     graph = with_preprocessing(detector)
     add, count = Builder(graph, "postprocessing"), len(heads.anchors)
     operands = _Operands(
@@ -46,12 +52,12 @@ def with_detection_op(detector: Detector) -> tuple[Graph, list[str], DetectionLi
     )
     if settings.window and settings.clip_first:
         operands = _clipped_first(add, operands, settings)
-    return graph, [str(each) for each in _add_op(add, operands, only_round)], detections
+    return graph, [str(each) for each in _add_op(add, operands, only_round, threads)], detections
 
 
-def _add_op(add: Builder, operands: _Operands, suppression: Round) -> list[Tensor]:
+def _add_op(add: Builder, operands: _Operands, suppression: Round, threads: int) -> list[Tensor]:
     """On N threads, for N above 1, LiteRT's op skips class N. So empty classes come first."""
-    empty = _MOST_THREADS + 1 if suppression.classes > 2 else 0
+    empty = threads + 1 if threads > 1 and suppression.classes > 2 else 0
     scores = operands.scores
     if empty:
         span = [0, 0, -suppression.classes], [0, 0, 0], [1, 1, 1]  # without the background
@@ -100,7 +106,7 @@ def _clipped_first(add: Builder, given: _Operands, settings: Settings) -> _Opera
     return _Operands(encodings, scores, unit_anchors, np.ones(4))
 
 
-def _detection_list(detector: Detector) -> DetectionList:
+def _detection_list(detector: Detector, threads: int) -> DetectionList:
     """Returns the outputs by role, if the source does no more to the list than number classes."""
     roles, (only_round,) = detector.roles, detector.rounds
     settings = only_round.settings
@@ -132,7 +138,7 @@ def _detection_list(detector: Detector) -> DetectionList:
         first_class=shifts["classes"],
         clip=settings.window is not None,
         drop_empty=settings.drop_empty,
-        most_threads=_MOST_THREADS,
+        most_threads=threads,
     )
 
 

@@ -47,6 +47,12 @@ class ShapeOptions(TargetConfig):
 
 
 @dataclass
+class DeviceOptions(TargetConfig):
+    device: Literal["coral", "android", "jetson"] | None = None
+    """Hold the result to [this device's rules](devices.md). The preset of that name sets it."""
+
+
+@dataclass
 class DetectionOpOptions(TargetConfig):
     detection_op: bool = True
     """End an SSD in TFLite's own detection op."""

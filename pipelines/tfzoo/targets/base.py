@@ -149,6 +149,10 @@ class Target:
         """Writes the result's files into the empty folder."""
         return import_module(self.writer).write(frozen, config, folder)
 
+    def finish(self, frozen: FrozenModel, config: Config, folder: Path) -> list[str]:
+        """Checks and completes the files that ship, after any quantising. Returns notes."""
+        return []
+
     def write_usage(self, model: Description, config: Config, record: Converted) -> Usage:
         """Adds to the finished result any files that help to use it."""
         return Usage()

@@ -12,11 +12,11 @@ from tfzoo_runtime.errors import TfzooError, listing
 from tfzoo_runtime.ports import with_port
 
 if TYPE_CHECKING:
-    from tfzoo_runtime.model import Model
+    from tfzoo_runtime.model import Description
 
 
 def chosen_output(
-    model: Model, outputs: Arrays, fits: Callable[[np.ndarray], bool], content: str
+    model: Description, outputs: Arrays, fits: Callable[[np.ndarray], bool], content: str
 ) -> tuple[np.ndarray, bool]:
     """Returns the output that the option `output` names, or else the one that fits, and whether
     it holds logits.

@@ -14,7 +14,7 @@ from tfzoo_runtime.pictures.chosen_output import chosen_output
 from tfzoo_runtime.pictures.class_names import class_names, name_of
 
 if TYPE_CHECKING:
-    from tfzoo_runtime.model import Model
+    from tfzoo_runtime.model import Description
 
 TOP = 5
 
@@ -38,7 +38,7 @@ class Classes:
         return [each for each in self.best if each.score >= self.min_score]
 
 
-def classes_in(model: Model, outputs: Arrays) -> Classes:
+def classes_in(model: Description, outputs: Arrays) -> Classes:
     """Returns those of the batch's first picture."""
     options, names = model.processing_options, class_names(model)
     offset, min_score = options.get("label_offset", 0), options.get("min_score", 0)

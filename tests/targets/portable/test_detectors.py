@@ -12,7 +12,12 @@ from tests.support.detectors import IMAGE, assert_same, picture
 from tests.targets.portable.helpers import onnx_ops, tflite_ops, v1, verdict
 from tfzoo.cli import main
 from tfzoo.detector.reading.suppression import Settings
-from tfzoo.detector.tensorflow.selection import ImageCandidates, suppressed
+from tfzoo.detector.tensorflow.selection import (
+    ImageCandidates,
+    class_by_class,
+    combined,
+    suppressed,
+)
 from tfzoo.graph import Graph
 from tfzoo.graph.builder import Builder
 from tfzoo.storage.paths import ZOO
@@ -148,13 +153,13 @@ def test_ruling_boxes_out_early_leaves_the_list_the_same(threshold, clip_first):
     scores = rng.normal(size=(1, number, classes)) + np.linspace(-2, 0.5, classes)
     settings = Settings(0.4, threshold, 30, 40, window=(1.0, 1.0), clip_first=clip_first)
 
-    def detections(class_by_class):
+    def detections(select):
         add = Builder(Graph(), "suppression")
         given = ImageCandidates(add.tensor(boxes), add.tensor(scores), number, classes, True)
-        made = suppressed(add, given, None, settings, class_by_class)
-        assert len(add.graph.of_op("CombinedNonMaxSuppression")) == (0 if class_by_class else 2)
+        made = suppressed(add, given, None, settings, select)
+        assert len(add.graph.of_op("CombinedNonMaxSuppression")) == (2 if select is combined else 0)
         return run_graph(add.graph, list(map(str, made.values())), {}).values()
 
-    for quick, thorough in zip(detections(False), detections(True), strict=True):
+    for quick, thorough in zip(detections(combined), detections(class_by_class), strict=True):
         assert thorough.any()
         np.testing.assert_array_equal(quick, thorough)

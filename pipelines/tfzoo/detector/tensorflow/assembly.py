@@ -14,7 +14,7 @@ from tfzoo.graph.shapes import infer_shapes
 from tfzoo_runtime.ports import split_name
 
 
-def loop_free(detector: Detector, class_by_class: bool) -> Graph:
+def loop_free(detector: Detector, select: selection.Selector) -> Graph:
     """Returns the whole detector, with the source's names for its input and outputs."""
     shapes = infer_shapes(detector.network.graph)
     graph = with_preprocessing(detector)
@@ -33,7 +33,7 @@ def loop_free(detector: Detector, class_by_class: bool) -> Graph:
             box_sets == 1,
         )
         valid = graph.tensor(reads.valid) if reads.valid else None
-        made = selection.suppressed(add, candidates, valid, each.settings, class_by_class)
+        made = selection.suppressed(add, candidates, valid, each.settings, select)
         for role, fed in each.feeds.items():
             graph.become_identity(graph.tensor(fed).node, made[role])
     graph.prune([_named(graph, name, own) for name, own in detector.outputs.items()])

@@ -1,5 +1,6 @@
 """Builds a round of suppression from TensorFlow's ops, with no loop and results of a fixed size."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ class ImageCandidates(NamedTuple):
     share_boxes: bool
 
 
-class _Rows(NamedTuple):
+class Rows(NamedTuple):
     """The boxes that each class kept, in any order. Filler has the score ABSENT."""
 
     boxes: Tensor
@@ -31,27 +32,34 @@ class _Rows(NamedTuple):
     classes: Tensor
 
 
+Selector = Callable[[Builder, ImageCandidates, Settings], Rows]
+
+
 def suppressed(
     add: Builder,
     given: ImageCandidates,
     valid: Tensor | None,
     settings: Settings,
-    class_by_class: bool,
+    select: Selector,
 ) -> dict[str, Tensor]:
     """Returns the results by role, as the source gives them: best first, and padded with zeros.
 
-    `valid` says how many candidates are real. With `class_by_class`, each class has its own op.
+    `valid` says how many candidates are real.
     """
     given = _eligible(add, given, valid, settings)
-    too_many = not given.share_boxes and given.number * given.classes**2 > _MOST_SPREAD_SCORES
-    one_by_one = class_by_class or too_many or settings.soft_sigma
-    if one_by_one:
-        return _ranked(add, _class_by_class(add, given, settings), settings)
+    rows = (class_by_class if settings.soft_sigma else select)(add, given, settings)
+    return _ranked(add, rows, settings)
+
+
+def combined(add: Builder, given: ImageCandidates, settings: Settings) -> Rows:
+    """Suppresses with one op for all classes, unless that would take too much memory."""
     if not given.share_boxes:
+        if given.number * given.classes**2 > _MOST_SPREAD_SCORES:
+            return class_by_class(add, given, settings)
         given = _with_shared_boxes(add, given)
     elif given.classes >= _MANY_CLASSES:
         given = _without_hopeless(add, given, settings)
-    return _ranked(add, _all_classes_at_once(add, given, settings), settings)
+    return _all_classes_at_once(add, given, settings)
 
 
 def as_exported(
@@ -125,7 +133,7 @@ def _has_area(add: Builder, boxes: Tensor) -> Tensor:
     return add("Greater", add("Min", add("Sub", high, low), -1), 0.0)
 
 
-def _all_classes_at_once(add: Builder, given: ImageCandidates, settings: Settings) -> _Rows:
+def _all_classes_at_once(add: Builder, given: ImageCandidates, settings: Settings) -> Rows:
     per_class = min(settings.per_class, given.number)
     rows = max(given.classes * per_class, settings.total)
     limits = (per_class, rows, settings.iou, settings.score_threshold)
@@ -138,7 +146,7 @@ def _all_classes_at_once(add: Builder, given: ImageCandidates, settings: Setting
         pad_per_class=False,
     ).node
     real = add("Less", np.arange(rows), found.out(3))
-    return _Rows(
+    return Rows(
         add.reshape(found.out(0), rows, 4),
         add.where(real, add.reshape(found.out(1), rows), ABSENT),
         add.reshape(found.out(2), rows),
@@ -154,7 +162,8 @@ def _with_shared_boxes(add: Builder, given: ImageCandidates) -> ImageCandidates:
     return given._replace(boxes=boxes, scores=scores)
 
 
-def _class_by_class(add: Builder, given: ImageCandidates, settings: Settings) -> _Rows:
+def class_by_class(add: Builder, given: ImageCandidates, settings: Settings) -> Rows:
+    """Suppresses with one op for each class."""
     number, classes = given.number, given.classes
     box_sets = 1 if given.share_boxes else classes
     # There are never fewer rows than the results have.
@@ -182,14 +191,14 @@ def _class_by_class(add: Builder, given: ImageCandidates, settings: Settings) ->
     real = add("Less", np.arange(rows).reshape(1, rows), counts)
     first_box = np.arange(classes).reshape(classes, 1) % box_sets * number
     places = add.reshape(add("AddV2", places, first_box), classes * rows)
-    return _Rows(
+    return Rows(
         add.gather(add.reshape(boxes, box_sets * number, 4), places),
         add.reshape(add.where(real, kept_scores, ABSENT), classes * rows),
         add.tensor(np.repeat(np.arange(classes, dtype=float), rows)),
     )
 
 
-def _ranked(add: Builder, rows: _Rows, settings: Settings) -> dict[str, Tensor]:
+def _ranked(add: Builder, rows: Rows, settings: Settings) -> dict[str, Tensor]:
     total = settings.total
     boxes = _clipped(add, rows.boxes, settings)
     scores = _scores_of_kept(add, boxes, rows.scores, settings)

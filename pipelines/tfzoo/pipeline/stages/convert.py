@@ -1,7 +1,8 @@
 """Write the target, then check what was written against the source."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -31,15 +32,24 @@ def convert(
 
     `ask` gets the doubts so far before each slow step, and may stop the job.
     """
-    try:
+    target = targets.find(config.target.name)
+    with _with_cures(frozen, config):
         adapted, record = _convert(frozen, config, folder, ask)
+    record = int8.run(target, adapted, config, folder, record)
+    with _with_cures(frozen, config):
+        record.notes += target.finish(adapted, config, folder)
+    write_guides(folder, config, record)
+    return record
+
+
+@contextmanager
+def _with_cures(frozen: FrozenModel, config: Config) -> Iterator[None]:
+    try:
+        yield
     except BackendError as error:
         from tfzoo.pipeline import cures
 
         raise BackendError(cures.explain(error, frozen, config, _try)) from error
-    record = int8.run(targets.find(config.target.name), adapted, config, folder, record)
-    write_guides(folder, config, record)
-    return record
 
 
 def _try(frozen: FrozenModel, config: Config, folder: Path, verify: bool) -> None:

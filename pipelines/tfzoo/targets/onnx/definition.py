@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from tfzoo.targets.base import Extra
-from tfzoo.targets.int8.definition import QuantisableTarget
+from tfzoo.targets.devices import TargetForDevices
 from tfzoo.targets.onnx.options import OnnxOptions
 
 if TYPE_CHECKING:
     from tfzoo.targets.int8.quantiser import FloatResult, Quantiser
 
 
-class OnnxTarget(QuantisableTarget):
+class OnnxTarget(TargetForDevices):
     engine = "onnx"
     writer = "tfzoo.targets.onnx.writer"
     compression = "tfzoo.targets.onnx.compression"
@@ -21,7 +21,7 @@ class OnnxTarget(QuantisableTarget):
     extra = Extra("onnx", ("tf2onnx", "onnx", "onnxruntime"))
     rebuilt_by_default = False
 
-    def quantiser(self, result: FloatResult) -> Quantiser:
+    def plain_quantiser(self, result: FloatResult) -> Quantiser:
         from tfzoo.targets.onnx.int8 import OnnxQuantiser
 
         return OnnxQuantiser(result)

@@ -12,6 +12,10 @@ from tfzoo.lowering.refusal import Refusal
 from tfzoo.targets.signature import signature_keys
 from tfzoo.targets.tflite.interface import Interface
 from tfzoo.tf import current_graph_def, tf
+from tfzoo_runtime.frame import Frame
+
+# The names that TensorFlow 2 gives the detection op's outputs, by which pycoral reads them.
+_DETECTION_KEYS = ["output_3", "output_2", "output_1", "output_0"]
 
 
 class _End(NamedTuple):
@@ -26,11 +30,14 @@ def to_tflite(lowered: Lowered) -> bytes:
     from tensorflow.lite.python.convert import ConverterError, convert_graphdef
 
     graph_def = current_graph_def(lowered.graph)
+    frame = Frame.of(lowered.runtime)
     inputs = [
         _End(
             f"{port.placeholder}:0",
             tf.as_dtype(lowered.graph[port.placeholder].attr("dtype").number),
-            tf.TensorShape([None if size < 0 else size for size in port.shape or ()]),
+            tf.TensorShape(
+                frame.shape if frame else [None if size < 0 else size for size in port.shape or ()]
+            ),
         )
         for port in lowered.inputs
     ]
@@ -84,4 +91,5 @@ def _interface(lowered: Lowered) -> Interface:
         [abs(size) for size in port.device_shape or ()] if -1 in (port.shape or ()) else None
         for port in lowered.inputs
     ]
-    return Interface(list(inputs.values()), list(outputs.values()), shapes)
+    keys = _DETECTION_KEYS if "detection_op" in lowered.runtime else list(outputs.values())
+    return Interface(list(inputs.values()), keys, shapes)

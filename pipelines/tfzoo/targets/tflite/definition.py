@@ -5,20 +5,20 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tfzoo.lowering.options import DetectionOpOptions, PrecisionOptions, ShapeOptions
+from tfzoo.lowering.options import DetectionOpOptions, DeviceOptions, PrecisionOptions, ShapeOptions
 from tfzoo.targets.base import Extra
-from tfzoo.targets.int8.definition import QuantisableTarget
+from tfzoo.targets.devices import TargetForDevices
 
 if TYPE_CHECKING:
     from tfzoo.targets.int8.quantiser import FloatResult, Quantiser
 
 
 @dataclass
-class TfliteOptions(DetectionOpOptions, ShapeOptions, PrecisionOptions):
+class TfliteOptions(DetectionOpOptions, DeviceOptions, ShapeOptions, PrecisionOptions):
     """All the keys that `tflite` reads."""
 
 
-class TfliteTarget(QuantisableTarget):
+class TfliteTarget(TargetForDevices):
     engine = "tflite"
     writer = "tfzoo.targets.tflite.writer"
     compression = "tfzoo.targets.tflite.compression"
@@ -27,7 +27,7 @@ class TfliteTarget(QuantisableTarget):
     extra = Extra("tflite", ("ai_edge_litert",))
     rebuilt_by_default = False
 
-    def quantiser(self, result: FloatResult) -> Quantiser:
+    def plain_quantiser(self, result: FloatResult) -> Quantiser:
         from tfzoo.targets.tflite.int8 import TfliteQuantiser
 
         return TfliteQuantiser(result)

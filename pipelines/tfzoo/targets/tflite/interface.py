@@ -6,15 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import flatbuffers
 from ai_edge_litert import schema_py_generated as schema
 
 from tfzoo.targets.compatibility import loads_in
+from tfzoo.targets.tflite.root import SIGNATURES, NewRoot
 
 OLDEST_RUNTIME = b"min_runtime_version"  # an entry of a file's metadata
-_ALIGNMENT = 16  # of the weights within a file
-_SIGNATURE_BYTES = 2**16  # a first guess, which spares the builder a copy of the file
-_TABLES = range(1, 7)  # the model's fields between its version and its signatures
 _FIRST_RELEASE = "1.5"
 
 
@@ -52,7 +49,8 @@ class Interface:
         signature.signatureKey = "serving_default"
         signature.inputs = [_entry(key, main.Inputs(n)) for n, key in enumerate(self.inputs)]
         signature.outputs = [_entry(key, main.Outputs(n)) for n, key in enumerate(self.outputs)]
-        return _with_signature(editable, signature)
+        root = NewRoot(editable)
+        return root.finish({SIGNATURES: [signature.Pack(root.builder)]})
 
 
 def compatibility(content: bytes) -> dict[str, Any]:
@@ -68,25 +66,3 @@ def _entry(key: str, tensor: int) -> Any:
     entry = schema.TensorMapT()
     entry.name, entry.tensorIndex = key, tensor
     return entry
-
-
-def _with_signature(content: bytearray, signature: Any) -> bytes:
-    """Puts a new root table before the file. Packing all of it anew would misalign the weights."""
-    old = schema.Model.GetRootAs(content)
-    builder = flatbuffers.Builder(len(content) + _SIGNATURE_BYTES)
-    builder.Prep(_ALIGNMENT, len(content))
-    start = builder.Offset() + len(content)  # a builder counts from the end
-    builder.CreateByteVector(content)
-    packed = signature.Pack(builder)
-    schema.ModelStartSignatureDefsVector(builder, 1)
-    builder.PrependUOffsetTRelative(packed)
-    signatures = builder.EndVector()
-    schema.ModelStart(builder)
-    schema.ModelAddVersion(builder, old.Version())
-    root = old._tab
-    for slot in _TABLES:
-        if field := root.Offset(4 + 2 * slot):
-            builder.PrependUOffsetTRelativeSlot(slot, start - root.Indirect(root.Pos + field), 0)
-    schema.ModelAddSignatureDefs(builder, signatures)
-    builder.Finish(schema.ModelEnd(builder), file_identifier=b"TFL3")
-    return bytes(memoryview(builder.Bytes)[builder.Head() :])

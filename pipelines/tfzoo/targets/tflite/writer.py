@@ -13,6 +13,7 @@ from tfzoo.lowering import (
     factors,
     fake_quant,
     float64,
+    frames,
     input_shapes,
     loop_shapes,
     loop_variables,
@@ -32,6 +33,7 @@ FILE = "model.tflite"
 PASSES = (
     decoding.cut(keeping=op_kinds.IDENTITIES),
     eight_bit.to_floats,
+    frames.take_one_picture,
     input_shapes.fix_sizes,
     input_shapes.give_ranks,
     detectors.end_in_detection_op,
@@ -46,6 +48,7 @@ PASSES = (
     dense_arrays.replace,
     loop_variables.keep_read,
     loop_shapes.open_changing_sizes,
+    frames.convert_pixels,
 )
 
 

@@ -18,8 +18,9 @@ from tfzoo.graph.openvino import (
     shape,
 )
 from tfzoo.lowering.draft import Lowered
-from tfzoo.lowering.myriad.camera.inputs import Picture, find_pictures, wants_frames
+from tfzoo.lowering.myriad.camera.inputs import find_pictures, wants_frames
 from tfzoo.lowering.myriad.options import MyriadOptions
+from tfzoo.lowering.pictures import Picture
 from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo_runtime.ov import ops, ov
 from tfzoo_runtime.pixels import WHITE

@@ -1,0 +1,1 @@
+"""The presets for a Coral, a phone and a Jetson, which build on `tflite` and `onnx`."""
