@@ -64,7 +64,6 @@ FAULTS = {
     "prelu_by_element": (lambda x: keras_prelu(conv(x), 12, 14, 4), IMAGE, "prelu"),
     "prelu_1d": (lambda x: keras_prelu(conv1d(x), 1, 5), [1, 20, 3], "prelu"),
     "negative_slope": (lambda x: tf.nn.leaky_relu(conv(x), -0.5), IMAGE, "prelu"),
-    "transposed_relu": (upsampled, IMAGE, "transposed_relu"),
     "large_bias": (large_bias, IMAGE, "weight_factor"),
     "large_dense_bias": (large_dense_bias, [1, 64], "weight_factor"),
     "bilinear_centres": (resized(bilinear, [24, 28], half_pixel_centers=True), IMAGE, "resize"),
@@ -95,6 +94,16 @@ def test_a_known_fault_is_avoided_on_the_device(name, tmp_path, monkeypatch):
         assert not random_networks.worst_error(unmended, net) < 0.05
 
 
+def test_a_relu_behind_a_plain_transposed_convolution_is_kept(tmp_path, monkeypatch):
+    net = Net(upsampled, IMAGE)
+    built = net.check(tmp_path, compile=True, engine_rewrites=False)
+    assert built.fixes == ["myriad_transposed_relu"]
+
+    monkeypatch.setattr(faults, "keep_relu", lambda _: None)
+    unmended = net.write(tmp_path, compile=True, engine_rewrites=False)
+    assert random_networks.worst_error(unmended, net) > 0.05
+
+
 def test_a_device_gets_the_options_that_mended_the_blob(tmp_path):
     for compiles in (True, False):
         (part,) = Net(large_bias, IMAGE).write(tmp_path, compile=compiles).written.runtime["parts"]
@@ -107,7 +116,7 @@ def test_plain_layers_keep_their_own_stages(tmp_path):
         enlarged = nearest(bilinear(pooled, [12, 14], align_corners=True), [24, 28])
         return enlarged + upsampled(x, size=2)
 
-    built = Net(build, IMAGE).check(tmp_path, compile=True)
+    built = Net(build, IMAGE).check(tmp_path, compile=True, engine_rewrites=False)
     assert built.fixes == []
     assert {"PReLU", "AvgPool", "Interpolate"} <= set(built.layers())
 

@@ -1,6 +1,7 @@
 """Cuts a part out of the whole model, as a model of its own."""
 
 from collections import Counter
+from collections.abc import Collection
 
 import numpy as np
 
@@ -108,8 +109,9 @@ def _parameter(value: Value, calls: int) -> Node:
     return ops.parameter(dimensions, value.get_element_type(), name=value_name(value))
 
 
-def to_fp16(model: Model) -> None:
-    """Makes every tensor FP16. A byte input too: the blob, not the IR, says that it takes bytes."""
+def to_fp16(model: Model, exempt: Collection[Value] = ()) -> None:
+    """Makes every tensor FP16 but the `exempt` constants. A byte input too: the blob, not the IR,
+    says that it takes bytes."""
     halves: dict[Value, Value] = {}
     for node in model.get_ordered_ops():
         if kind(node) == "Parameter":
@@ -118,7 +120,7 @@ def to_fp16(model: Model) -> None:
             redirect(node, node.input_value(0))
         for target in node.inputs():
             value = target.get_source_output()
-            if is_constant(value) and is_float(value):
+            if is_constant(value) and is_float(value) and value not in exempt:
                 if value not in halves:
                     halves[value] = constant(rounded(value.get_node().data)).output(0)
                 target.replace_source_output(halves[value])

@@ -5,17 +5,17 @@ The manual has a table of these faults. Every rewrite here is exact.
 
 import numpy as np
 
-from tfzoo.graph.openvino import Node, constant_input, floats, kind, shape, variable_inputs
+from tfzoo.graph.openvino import Node, constant_input, create, floats, kind, shape, variable_inputs
 from tfzoo.lowering.myriad import pools, resize
+from tfzoo.lowering.myriad.axis import spread_out
 from tfzoo.lowering.myriad.extract import rounded
 from tfzoo.lowering.myriad.simplify import for_device
-from tfzoo.lowering.myriad.support import POOLS
+from tfzoo.lowering.myriad.support import LONGEST_KERNEL, POOLS, TRANSPOSED
 from tfzoo.lowering.openvino.layers import layer_pass
 from tfzoo_runtime.ov import ops
 
 _LEAST_MERGED_SLOPE = 2.0**-8
 _LEAST_ADDEND = 1.01e-5
-_LARGEST_ENGINE_KERNEL = 15
 _FOLDED_INTO_WEIGHTS = {"Add", "Divide", "Multiply", "Subtract"}
 
 
@@ -42,31 +42,48 @@ def _decompose_prelu(node: Node) -> Node | None:
     return ops.add(ops.relu(data), ops.multiply(negative, floats(slopes.reshape(aligned))))
 
 
-def _keep_relu(node: Node) -> Node | None:
+def keep_relu(node: Node) -> Node | None:
     """The compiler merges a ReLU into a transposed convolution, and forgets it if that layer then
     runs on the shaves (its passes `mergeHwStages` and `swDeconvAdaptation`)."""
-    layer = node.input_value(0).get_node()
-    while kind(layer) in _FOLDED_INTO_WEIGHTS and len(variable_inputs(layer)) == 1:
-        layer = variable_inputs(layer)[0].get_node()
-    if not kind(layer).endswith("BackpropData") or _suits_the_engine(layer):
+    layer = weighted_layer_before(node)
+    if kind(layer) not in TRANSPOSED or compiler_converts(layer):
         return None
     data = node.input_value(0)
     return ops.maximum(data, floats(np.zeros([1] * len(shape(data)))))
 
 
-def _suits_the_engine(transposed: Node) -> bool:
-    """These are the conditions of the compiler's pass `replaceDeconvByConv`."""
+def weighted_layer_before(activation: Node) -> Node:
+    """Returns the layer before it, past any bias or factor."""
+    layer = activation.input_value(0).get_node()
+    while kind(layer) in _FOLDED_INTO_WEIGHTS and len(variable_inputs(layer)) == 1:
+        layer = variable_inputs(layer)[0].get_node()
+    return layer
+
+
+def compiler_converts(transposed: Node) -> bool:
+    """Returns whether the compiler's pass `replaceDeconvByConv` brings it onto the engine."""
     attributes, kernel = transposed.get_attributes(), shape(transposed.input_value(1))[2:]
     return (
         kind(transposed) == "ConvolutionBackpropData"
         and len(kernel) == 2
         and attributes["pads_begin"] == attributes["pads_end"]
         and not any(attributes["output_padding"])
+        and max(attributes["dilations"]) == 1
         and all(
-            stride <= size <= _LARGEST_ENGINE_KERNEL
+            stride <= size <= LONGEST_KERNEL
             for stride, size in zip(attributes["strides"], kernel, strict=True)
         )
     )
+
+
+def without_dilation(transposed: Node) -> Node | None:
+    """The compiler ignores a transposed convolution's dilation, so the kernel gets its zeros."""
+    data, _, *rest = transposed.input_values()
+    attributes, kernel = transposed.get_attributes(), constant_input(transposed, 1)
+    if len(rates := attributes["dilations"]) != 2 or max(rates) == 1:
+        return None
+    inputs = [data, floats(spread_out(kernel, rates)), *rest]
+    return create(kind(transposed), inputs, attributes | {"dilations": [1, 1]}, opset=1)
 
 
 def keep_tiny_addend(node: Node) -> Node | None:
@@ -93,11 +110,6 @@ PASSES = (
         "myriad_prelu",
         for_device({"PRelu": _decompose_prelu}),
         "Decomposed, as the device's PReLU takes one slope for each channel of an image.",
-    ),
-    layer_pass(
-        "myriad_transposed_relu",
-        for_device({"Relu": _keep_relu}),
-        "Written as a maximum, as the compiler drops a ReLU behind a transposed convolution.",
     ),
     layer_pass(
         "myriad_resize",

@@ -17,6 +17,8 @@ class MyriadOptions(OpenVinoOptions):
     """The compiler's time limit for one part."""
     overlap_stages: int = 1000
     """A blob with more stages than this is compiled [without overlapping them](myriad.md)."""
+    engine_rewrites: bool = True
+    """Rewrite layers so that [the hardware engine](myriad.md#the-hardware-engine) takes them."""
     shaves: int = 6
     """How many of the device's vector cores, called shaves, a blob uses."""
     cmx_slices: int | None = None

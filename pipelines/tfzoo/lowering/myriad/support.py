@@ -15,6 +15,8 @@ from tfzoo.graph.openvino import (
 from tfzoo.lowering.myriad.old_opsets import DEVICE_OPSET
 from tfzoo_runtime.ov import ov
 
+LONGEST_KERNEL = 15  # that the hardware engine takes
+TRANSPOSED = {"ConvolutionBackpropData", "GroupConvolutionBackpropData"}
 POOLS = {"AvgPool", "MaxPool"}
 REDUCTIONS = {"ReduceMax", "ReduceMean", "ReduceMin", "ReduceSum"}
 ACTIVATIONS = {

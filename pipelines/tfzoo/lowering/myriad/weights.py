@@ -151,10 +151,16 @@ def _unpadded_tap(convolution: Node) -> tuple[int, ...] | None:
 
 
 def _merged(kernel: np.ndarray) -> np.ndarray:
-    """Returns an equal kernel [groups, outputs, inputs, *taps] with fewer and wider groups."""
-    groups, outputs, inputs, *taps = kernel.shape
+    groups, _, inputs = kernel.shape[:3]
     counts = range(1, max(_MOST_MERGED_INPUTS // inputs, 1) + 1)
-    count = max(each for each in counts if groups % each == 0)
+    return merged_groups(kernel, max(each for each in counts if groups % each == 0))
+
+
+def merged_groups(kernel: np.ndarray, count: int) -> np.ndarray:
+    """Returns an equal kernel [groups, outputs, inputs, *taps] with `count` groups in each."""
+    if count == 1:
+        return kernel
+    groups, outputs, inputs, *taps = kernel.shape
     blocks = kernel.reshape(groups // count, count, outputs, 1, inputs, math.prod(taps))
     diagonal = np.eye(count, dtype=np.float32).reshape(count, 1, count, 1, 1)
     return (blocks * diagonal).reshape(-1, count * outputs, count * inputs, *taps)

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfzoo.display import console
-from tfzoo.graph.openvino import Model, Node, is_float, kind, rewrite, shape
-from tfzoo.lowering.myriad import dense, faults
+from tfzoo.graph.openvino import Model, Node, is_float, kind, shape
+from tfzoo.lowering.myriad import engine
 from tfzoo.lowering.myriad.audit import Audit, PartAudit
 from tfzoo.lowering.myriad.checkpoints import before_selection
-from tfzoo.lowering.myriad.extract import extract, name_uniquely, to_fp16, value_name
+from tfzoo.lowering.myriad.device_form import Fixes, device_form
+from tfzoo.lowering.myriad.extract import value_name
 from tfzoo.lowering.myriad.partition import Part, Placement
+from tfzoo.targets.myriad import plain_forms
 from tfzoo.targets.myriad.compiler import Compiled, Compiler, OutOfTime, Refusal
 from tfzoo.targets.myriad.precautions import Precautions, safe_forms
 from tfzoo.targets.openvino_files import save
@@ -23,15 +25,13 @@ _MOST_TIME_OUTS = 12  # each costs the whole time limit
 _MOST_BLAMED = 24  # each costs a search through the part
 # Rounding errors gather slowly. A layer that makes the error this many times as large is at fault.
 _JUMP = 3.0
+_ROUNDING_SPREAD = 1.5  # between the errors of two right forms of one part
 
 
-def save_device_part(model: Model, part: Part, xml: Path) -> None:
-    cut = extract(model, part)
-    # Only now are a split batch's size, and the scale of each constant, settled.
-    if rewrite(cut, {"MatMul": dense.as_convolution, "Add": faults.keep_tiny_addend}):
-        name_uniquely(cut)
-    to_fp16(cut)
+def save_device_part(model: Model, part: Part, precautions: Precautions, xml: Path) -> Fixes:
+    cut, fixes = device_form(model, part, precautions.left_as_they_are)
     save(cut, xml, "IR_V10")
+    return fixes
 
 
 def u8_inputs(part: Part) -> list[str]:
@@ -72,6 +72,7 @@ class Blobs:
         self._time_outs = self._blamed = 0
         self.precautions = precautions
         self.mends: list[Mend] = []
+        self.reverted: list[Node] = []  # the layers whose rewrites the compiler failed on
 
     def compile(self, parts: list[Part]) -> list[Checked] | None:
         """Returns each part's blob; or None, after a change, when it is time to partition anew."""
@@ -80,6 +81,8 @@ class Blobs:
         blobs = []
         for part in console.progress(parts, "compiling"):
             outcome = self._attempt(part, self.precautions)
+            if not _is_within(outcome, self._tolerance / 2) and self._revert(part, outcome):
+                outcome = self._attempt(part, self.precautions)
             if isinstance(outcome, Refusal):
                 self._placement.evict(*self._refused_layer(part, outcome))
                 return None
@@ -95,7 +98,7 @@ class Blobs:
         """With `whole`, the part is only a trial of that one's first layers."""
         with tempfile.TemporaryDirectory(prefix="tfzoo-") as folder:
             xml = Path(folder, "part.xml")
-            save_device_part(self._placement.model, part, xml)
+            save_device_part(self._placement.model, part, precautions, xml)
             options = precautions.options(whole or part)
             try:
                 compiled = self._compiler.compile(xml, u8_inputs(part), options, whole is None)
@@ -112,6 +115,27 @@ class Blobs:
             reason = str(error).partition(". ")[0]
             return Refusal(f"the emulator cannot check what the compiler makes of it ({reason})")
         return Checked(compiled, finding)
+
+    def _revert(self, part: Part, outcome: Checked | Refusal) -> bool:
+        """Returns whether rewrites for the engine were at fault. Their layers are then plain."""
+
+        def attempt(plain: list[Node]) -> Checked | Refusal:
+            return self._attempt(part, self.precautions | Precautions(plain=frozenset(plain)), part)
+
+        _, fixes = device_form(self._placement.model, part, self.precautions.left_as_they_are)
+        names = {name for fix in engine.DETAILS for name in fixes.get(fix, ())}
+        rewritten = [node for node in part.nodes if node.get_friendly_name() in names]
+        if not rewritten or isinstance(plain := attempt(part.nodes), Refusal):
+            return False
+        limit = max(self._tolerance / 2, plain.error * _ROUNDING_SPREAD)
+        if _is_within(outcome, limit):
+            return False
+        found = None
+        if not isinstance(outcome, OutOfTime):  # or each trial could take the whole time limit
+            found = plain_forms.at_fault(rewritten, lambda each: _is_within(attempt(each), limit))
+        self.reverted += found or rewritten
+        self.precautions |= Precautions(plain=frozenset(found or part.nodes))
+        return True
 
     def _refused_layer(self, part: Part, refusal: Refusal) -> tuple[Node, str]:
         """Returns the layer that the compiler refuses, and the reason.
@@ -173,6 +197,10 @@ class Blobs:
             else:
                 right, error_before = middle, outcome.error
         return (prefixes[wrong], error) if prefixes and error > _JUMP * error_before else None
+
+
+def _is_within(outcome: Checked | Refusal, limit: float) -> bool:
+    return isinstance(outcome, Checked) and outcome.error <= limit
 
 
 def describe_error(error: float) -> str:

@@ -67,7 +67,7 @@ def _write_part(plan: Plan, part: Part, xml: Path) -> dict[str, Any]:
         save(cut, xml)
         return entry
     compiled = plan.device[part.nodes[0]]
-    save_device_part(plan.placement.model, part, xml)
+    plan.fixes.append(save_device_part(plan.placement.model, part, plan.precautions, xml))
     if compiled.blob:
         xml.with_suffix(".blob").write_bytes(compiled.blob)
     return entry | {"calls": part.calls, "myriad_options": compiled.options}

@@ -20,6 +20,7 @@ from tfzoo.lowering.myriad import (
 )
 from tfzoo.lowering.myriad.audit import Audit, PartAudit
 from tfzoo.lowering.myriad.checkpoints import model_outputs
+from tfzoo.lowering.myriad.device_form import Fixes
 from tfzoo.lowering.myriad.extract import name_outputs, name_uniquely
 from tfzoo.lowering.myriad.options import MyriadOptions
 from tfzoo.lowering.myriad.partition import Part, Placement
@@ -28,7 +29,7 @@ from tfzoo.passes.base import Pass, Phase, Report
 from tfzoo.targets import toolchain
 from tfzoo.targets.myriad.blobs import Blobs, Mend
 from tfzoo.targets.myriad.compiler import Compiler, device_options
-from tfzoo.targets.myriad.precautions import against_overflow
+from tfzoo.targets.myriad.precautions import Precautions, against_overflow
 from tfzoo.tasks import registry as tasks
 
 
@@ -51,6 +52,8 @@ class Plan:
     macs: float = 0.0  # of one call of the whole model
     unfit: calibration.Unfit = field(default_factory=dict)
     mends: list[Mend] = field(default_factory=list)
+    precautions: Precautions = field(default_factory=Precautions)
+    fixes: list[Fixes] = field(default_factory=list)  # of each device part, once it is written
 
     def with_steps(self) -> list["Plan"]:
         return [self, *(plan for _, plan in self.steps.values())]
@@ -153,6 +156,8 @@ class Planner:
         if self._config.verify.enabled:
             audit = Audit(plan.placement.model, feeds, to_the_end=self._by_element)
         precautions = against_overflow(device, plan.peaks)
+        if not self._target.engine_rewrites:
+            precautions |= Precautions(plain=frozenset(n for part in device for n in part.nodes))
         blobs = Blobs(plan.placement, self.compiler, precautions, audit, self._tolerance)
         will_stop = self._config.strict and self._chosen.doubts([plan.unfit])
         if self._target.compile and not will_stop and toolchain.platform_has_toolchain():
@@ -170,7 +175,12 @@ class Planner:
                 for part, finding in zip(device, findings, strict=True)
             ]
         blobs.precautions.record(device, report)
-        plan.mends = blobs.mends
+        report.fixed(
+            [layer.get_friendly_name() for layer in blobs.reverted],
+            "Not rewritten for the hardware engine, as the compiler failed on the new form.",
+            name="myriad_plain_form",
+        )
+        plan.mends, plan.precautions = blobs.mends, blobs.precautions
         return made
 
 

@@ -17,6 +17,7 @@ from tfzoo.graph.openvino import (
     variable_inputs,
 )
 from tfzoo.lowering.myriad import support
+from tfzoo.lowering.myriad.engine.slopes import whole_inverse
 from tfzoo.lowering.myriad.macs import multiplies
 from tfzoo.lowering.myriad.partition import Part
 from tfzoo.lowering.myriad.ranges import constant_peak
@@ -33,9 +34,20 @@ class Precautions:
     unscaled: frozenset[Node] = frozenset()
     # These run on the shaves, and not on the hardware engine.
     off_engine: frozenset[Node] = frozenset()
+    # These are not rewritten for the engine.
+    plain: frozenset[Node] = frozenset()
 
     def __or__(self, other: "Precautions") -> "Precautions":
-        return Precautions(self.unscaled | other.unscaled, self.off_engine | other.off_engine)
+        return Precautions(
+            self.unscaled | other.unscaled,
+            self.off_engine | other.off_engine,
+            self.plain | other.plain,
+        )
+
+    @property
+    def left_as_they_are(self) -> frozenset[Node]:
+        """The compiler must find those that stay off the engine under their own names."""
+        return self.plain.union(self.off_engine, *map(_biases, self.off_engine))
 
     def options(self, part: Part) -> dict[str, str]:
         options = {}
@@ -84,7 +96,23 @@ def against_overflow(parts: list[Part], peaks: dict[Value, float]) -> Precaution
             ]
             if max(held) * _weight_factor(layer) > _HIGHEST_SCALED_SUM:
                 at_risk.append(layer)
-    return Precautions(unscaled=frozenset(at_risk))
+    activations = (node for part in parts for node in part.nodes if kind(node) == "PRelu")
+    steep = (node for node in activations if _may_overflow_if_merged(node, peaks))
+    return Precautions(unscaled=frozenset(at_risk), plain=frozenset(steep))
+
+
+def _may_overflow_if_merged(activation: Node, peaks: dict[Value, float]) -> bool:
+    """The engine divides positive sums by a leaky ReLU's slope. The source leaves open whether
+    they then still hold the compiler's factor."""
+    if not (inverse := whole_inverse(activation)):
+        return False
+    layer = activation
+    while not multiplies(layer) and len(variable_inputs(layer)) == 1:
+        layer = variable_inputs(layer)[0].get_node()
+    if not (multiplies(layer) and is_constant(layer.input_value(1))):
+        return False  # it has no layer to merge into
+    peak = peaks.get(activation.input_value(0), 0.0)
+    return peak * _weight_factor(layer) * inverse > _HIGHEST_SCALED_SUM
 
 
 def _weight_factor(layer: Node) -> float:

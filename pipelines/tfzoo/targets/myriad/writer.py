@@ -14,6 +14,7 @@ from tfzoo.lowering import decoding, eight_bit, rules
 from tfzoo.lowering.draft import lower
 from tfzoo.lowering.myriad import (
     calibration,
+    device_form,
     extract,
     faults,
     fp16,
@@ -93,6 +94,7 @@ def write(whole: FrozenModel, config: Config, folder: Path) -> Artifact:
 
     recipe = chain.write(plan, list(sample), frozen.output_names, folder)
     plans, compiled = plan.with_steps(), device[0].blob is not None
+    lowering.run([device_form.listing([fixes for each in plans for fixes in each.fixes])])
     peaks = {value: peak for each in plans for value, peak in each.peaks.items()}
     findings = [each.finding for each in device if each.finding]
     assessment = fp16.assess([each.part for each in device], peaks, findings)
