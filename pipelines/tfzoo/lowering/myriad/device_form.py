@@ -20,8 +20,11 @@ _DETAILS = engine.DETAILS | {
 }
 
 
-def device_form(model: Model, part: Part, plain: Collection[Node]) -> tuple[Model, Fixes]:
-    """The `plain` layers are not rewritten for the hardware engine."""
+def device_form(
+    model: Model, part: Part, plain: Collection[Node], for_blob: bool = True
+) -> tuple[Model, Fixes]:
+    """The `plain` layers are not rewritten for the hardware engine. The IR that a result holds is
+    FP16 throughout, and only the one for a blob keeps some slopes in float32."""
     cut = extract(model, part)
     editor = Editor(cut, {node.get_friendly_name() for node in plain})
     # Only now are a split batch's size, and the scale of each constant, settled.
@@ -30,7 +33,7 @@ def device_form(model: Model, part: Part, plain: Collection[Node]) -> tuple[Mode
     rewrite(cut, dict.fromkeys(TRANSPOSED, faults.without_dilation))
     kept = rewrite(cut, {"Relu": faults.keep_relu})
     name_uniquely(cut)
-    to_fp16(cut, editor.in_float32)
+    to_fp16(cut, editor.in_float32 if for_blob else ())
     return cut, editor.edited | {_KEPT_RELU: kept}
 
 

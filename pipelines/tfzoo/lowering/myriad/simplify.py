@@ -39,7 +39,7 @@ from tfzoo_runtime.ov import ops
 
 @Pass.define("plain_layers", Phase.LOWERING, exact=True)
 def simplify(draft: GraphDraft, report: Report) -> None:
-    for rules in (_PLAIN_FORMS, _MERGES):
+    for rules in (_PADDINGS, _PLAIN_FORMS, _MERGES):
         rewrite(draft.model, for_device(rules))
         fold_constants(draft.model)
 
@@ -261,6 +261,7 @@ def _slice_before_transpose(node: Node) -> Node | None:
     return ops.transpose(moved, integers(order))
 
 
+_PADDINGS = dict.fromkeys(("Convolution", "GroupConvolution"), padding.into_convolution)
 _PLAIN_FORMS: dict[str, Rule] = {
     **dict.fromkeys(ARITHMETIC, _lift_scalars),
     **dict.fromkeys(REDUCTIONS, _reduce_to_scalar),

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfzoo.display import console
-from tfzoo.graph.openvino import Model, Node, is_float, kind, shape
+from tfzoo.graph.openvino import Node, is_float, kind, shape
 from tfzoo.lowering.myriad import engine
 from tfzoo.lowering.myriad.audit import Audit, PartAudit
 from tfzoo.lowering.myriad.checkpoints import before_selection
-from tfzoo.lowering.myriad.device_form import Fixes, device_form
+from tfzoo.lowering.myriad.device_form import device_form
 from tfzoo.lowering.myriad.extract import value_name
 from tfzoo.lowering.myriad.partition import Part, Placement
 from tfzoo.targets.myriad import plain_forms
@@ -26,12 +26,6 @@ _MOST_BLAMED = 24  # each costs a search through the part
 # Rounding errors gather slowly. A layer that makes the error this many times as large is at fault.
 _JUMP = 3.0
 _ROUNDING_SPREAD = 1.5  # between the errors of two right forms of one part
-
-
-def save_device_part(model: Model, part: Part, precautions: Precautions, xml: Path) -> Fixes:
-    cut, fixes = device_form(model, part, precautions.left_as_they_are)
-    save(cut, xml, "IR_V10")
-    return fixes
 
 
 def u8_inputs(part: Part) -> list[str]:
@@ -98,7 +92,8 @@ class Blobs:
         """With `whole`, the part is only a trial of that one's first layers."""
         with tempfile.TemporaryDirectory(prefix="tfzoo-") as folder:
             xml = Path(folder, "part.xml")
-            save_device_part(self._placement.model, part, precautions, xml)
+            cut, _ = device_form(self._placement.model, part, precautions.left_as_they_are)
+            save(cut, xml, "IR_V10")
             options = precautions.options(whole or part)
             try:
                 compiled = self._compiler.compile(xml, u8_inputs(part), options, whole is None)

@@ -6,10 +6,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from tfzoo.lowering.myriad import engine
+from tfzoo.lowering.myriad.device_form import device_form
 from tfzoo.lowering.myriad.extract import extract, name_constants, value_name
 from tfzoo.lowering.myriad.partition import Part
 from tfzoo.lowering.myriad.steps import loop_feeds
-from tfzoo.targets.myriad.blobs import save_device_part
 from tfzoo.targets.myriad.plan import Plan
 from tfzoo.targets.openvino_files import save
 
@@ -67,7 +68,12 @@ def _write_part(plan: Plan, part: Part, xml: Path) -> dict[str, Any]:
         save(cut, xml)
         return entry
     compiled = plan.device[part.nodes[0]]
-    plan.fixes.append(save_device_part(plan.placement.model, part, plan.precautions, xml))
+    plain = plan.precautions.left_as_they_are
+    cut, fixes = device_form(plan.placement.model, part, plain, for_blob=False)
+    save(cut, xml, "IR_V10")
     if compiled.blob:
         xml.with_suffix(".blob").write_bytes(compiled.blob)
+    else:
+        fixes.pop(engine.SLOPE, None)
+    plan.fixes.append(fixes)
     return entry | {"calls": part.calls, "myriad_options": compiled.options}

@@ -4,34 +4,26 @@ They edit the part once it is cut out, so the host's layers and every count of M
 source's, and a layer can go back to its plain form if the compiler fails on the new one.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
-
 from tfzoo.graph.openvino import Model
 from tfzoo.lowering.myriad.engine import columns, convolutions, layout, slopes
 from tfzoo.lowering.myriad.engine.edits import Editor
 
-
-class Rewrite(NamedTuple):
-    fix: str
-    edit: Callable[[Model, Editor], None]
-
-
-_LAYOUT = "myriad_layout"
+LAYOUT, SLOPE = "myriad_layout", "myriad_engine_slope"
+TRANSPOSED, CONVOLUTION = "myriad_engine_transposed", "myriad_engine_convolution"
 DETAILS = {
-    _LAYOUT: "Laid out so that fewer reshapes and transposes lie between the convolutions.",
-    "myriad_engine_transposed": "Written as a convolution and depth to space, for the engine.",
-    "myriad_engine_convolution": "Written in a size and a stride that the hardware engine takes.",
-    "myriad_engine_slope": "The slope stays in float32, so that the hardware engine can take it.",
+    LAYOUT: "Laid out so that fewer reshapes and transposes lie between the convolutions.",
+    SLOPE: "The blob is compiled with the slope in float32, so that the engine can take it.",
+    TRANSPOSED: "Written as a convolution and depth to space, for the hardware engine.",
+    CONVOLUTION: "Written in a size and a stride that the hardware engine takes.",
 }
-_REWRITES = (
-    Rewrite(_LAYOUT, columns.turn_into_rows),
-    Rewrite(_LAYOUT, layout.settle),
-    Rewrite(_LAYOUT, layout.merge_moves),
-    Rewrite("myriad_engine_slope", slopes.keep_in_float32),
-    Rewrite("myriad_engine_transposed", convolutions.rewrite_transposed),
-    Rewrite("myriad_engine_convolution", convolutions.rewrite_plain),
-    Rewrite(_LAYOUT, layout.merge_moves),
+_EDITS = (
+    (LAYOUT, columns.turn_into_rows),
+    (LAYOUT, layout.settle),
+    (LAYOUT, layout.merge_moves),
+    (SLOPE, slopes.keep_in_float32),
+    (TRANSPOSED, convolutions.rewrite_transposed),
+    (CONVOLUTION, convolutions.rewrite_plain),
+    (LAYOUT, layout.merge_moves),
 )
 
 
@@ -39,7 +31,8 @@ def rewrite(model: Model, editor: Editor) -> None:
     """The outputs keep their names."""
     names = {r: r.input_value(0).get_node().get_friendly_name() for r in model.get_results()}
     tensors = {result: result.input_value(0).get_names() for result in names}
-    for editor.fix, edit in _REWRITES:
+    for fix, edit in _EDITS:
+        editor.fix = fix
         edit(model, editor)
     if editor.edited:
         for node in model.get_ordered_ops():

@@ -115,10 +115,14 @@ def _by_phase(kernel: np.ndarray, axes: list[Axis]) -> np.ndarray:
     return picked.transpose(0, 1, 3, 4, 2, 5, 6).reshape(groups, -1, channels, height, width)
 
 
+def merges_into_convolution(node: Node) -> bool:
+    return kind(node) in _MERGED_BEHIND and len(variable_inputs(node)) == 1
+
+
 def _tail(node: Node) -> list[Node]:
     """Returns the bias and the activation: the next layers that treat every pixel alike."""
     (reader, *others), channels = consumers(node.output(0)), shape(node.output(0))[1]
-    if others or kind(reader) not in _MERGED_BEHIND or len(variable_inputs(reader)) > 1:
+    if others or not merges_into_convolution(reader):
         return []
     operands = (shape(value) for value in reader.input_values() if is_constant(value))
     is_alike = all(each in ([], [1], [1] * 4, [1, channels, 1, 1]) for each in operands)

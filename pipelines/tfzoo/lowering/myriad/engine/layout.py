@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tfzoo.graph.openvino import (
+    CONVOLUTIONS,
     Model,
     Node,
     Value,
@@ -24,10 +25,12 @@ from tfzoo.graph.openvino import (
     kind,
     producers,
     shape,
+    size,
     users,
 )
 from tfzoo.graph.walk import reachable
 from tfzoo.lowering.myriad import support
+from tfzoo.lowering.myriad.engine.convolutions import merges_into_convolution
 from tfzoo.lowering.myriad.engine.edits import Editor
 from tfzoo.lowering.myriad.engine.views import MOVES, View, merged, moves_before
 
@@ -35,6 +38,7 @@ _ANY_LAYOUT = {
     *support.ACTIVATIONS | support.ARITHMETIC | support.UNARY,
     "Power",
 }
+_OWN_STAGE_COST = 4  # of a bias or an activation that leaves the engine, for each value
 # For each new axis, the old one that it is; or None for an added axis of length 1.
 _Layout: TypeAlias = tuple[int | None, ...]
 
@@ -70,6 +74,10 @@ def _can_stand_for(value: Value, move: Node) -> bool:
     source = value.get_node()
     is_taken = kind(source) in ("Parameter", "DetectionOutput") or _is_output(source)
     return not _is_output(move) or not (is_taken or source.get_output_size() > 1)
+
+
+def _could_merge(source: Value, readers: list[Node]) -> bool:
+    return kind(source.get_node()) in CONVOLUTIONS and all(map(merges_into_convolution, readers))
 
 
 def _is_output(node: Node) -> bool:
@@ -164,7 +172,10 @@ class _Region:
             view = self._entering(before, layout) or self._entering(View.of(value), layout)
             assert view
             is_there = view == before and not self.inside.issuperset(consumers(value))
-            costs[view.source, str(view)] = 0 if is_there else view.cost(shape(view.source))
+            cost = view.cost(shape(view.source))
+            if cost and _could_merge(view.source, consumers(value)):
+                cost += _OWN_STAGE_COST * size(value)
+            costs[view.source, str(view)] = 0 if is_there else cost
         for value in self.exits:
             for moves in self._moves_after(value):
                 view = self._leaving(value, shape(value), layout)

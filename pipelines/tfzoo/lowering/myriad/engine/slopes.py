@@ -1,7 +1,8 @@
 """Lets the engine compute a leaky ReLU.
 
 The compiler merges one into its convolution only where 1 / slope is whole (its pass
-`mergeHwStages`). Rounded to FP16, not even 0.1 or 0.2 is, so such a slope stays in float32.
+`mergeHwStages`). Rounded to FP16, not even 0.1 or 0.2 is, so a blob is compiled from such a
+slope in float32.
 """
 
 import numpy as np

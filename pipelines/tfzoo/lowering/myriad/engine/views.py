@@ -19,7 +19,7 @@ _TRANSPOSE_COST = 4
 class _Run(NamedTuple):
     """Positions that lie evenly spaced in the source."""
 
-    count: int
+    length: int
     stride: int
 
 
@@ -27,7 +27,7 @@ class _Run(NamedTuple):
 class View:
     source: Value
     shape: list[int]
-    runs: list[_Run]  # outermost first; their counts multiply to the shape's size
+    runs: list[_Run]  # outermost first; their lengths multiply to the shape's size
 
     @classmethod
     def of(cls, source: Value) -> "View":
@@ -67,7 +67,7 @@ class View:
         if order := self._order_of_whole_axes():
             return ops.transpose(self.source, integers(order)).output(0)
         stored = sorted(self.runs, key=lambda run: -run.stride)
-        split = reshaped(self.source, [run.count for run in stored])
+        split = reshaped(self.source, [run.length for run in stored])
         order = [stored.index(run) for run in self.runs]
         return reshaped(ops.transpose(split, integers(order)), self.shape)
 
@@ -90,9 +90,9 @@ class View:
 def _joined(runs: list[_Run]) -> list[_Run]:
     joined: list[_Run] = []
     for run in runs:
-        if joined and joined[-1].stride == run.count * run.stride:
-            joined[-1] = _Run(joined[-1].count * run.count, run.stride)
-        elif run.count > 1:
+        if joined and joined[-1].stride == run.length * run.stride:
+            joined[-1] = _Run(joined[-1].length * run.length, run.stride)
+        elif run.length > 1:
             joined.append(run)
     return joined
 
