@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tfzoo.config.schema import Config
-from tfzoo.lowering import decoding, eight_bit, fake_quant, input_shapes
+from tfzoo.lowering import decoding, eight_bit, fake_quant, input_shapes, speedups
 from tfzoo.lowering.draft import lower
 from tfzoo.lowering.openvino import host_steps, source
 from tfzoo.lowering.openvino.options import OpenVinoOptions
@@ -19,6 +19,7 @@ PASSES = (
     host_steps.cut_strings,
     host_steps.cut_searches,
     input_shapes.fix_sizes,
+    speedups.apply("openvino"),
     source.rebuild_detector(for_device=False),
     source.convert,
     source.note_dynamic_layers,

@@ -14,9 +14,16 @@ class _Transposes(optimizer.TransposeOptimizer):
         return super()._handle_node_having_branches(trans, node)
 
 
+class _GlobalPools(optimizer.GlobalPoolOptimizer):
+    def _optimize_reduce(self, node: Any, graph: Any) -> bool:
+        """As a pool, the mean of a sequence's last axis would hide a layer norm from a runtime."""
+        return graph.get_rank(node.input[0]) != 3 and super()._optimize_reduce(node, graph)
+
+
 def optimised(graph: Any, skip_failing: bool = False) -> Any:
     """With `skip_failing`, each optimiser works on a copy, which is dropped if it fails."""
     safe = dict(optimizer._get_optimizers(), optimize_transpose=_Transposes)
+    safe["global_pool_optimizer"] = _GlobalPools
     # This one writes 0 for a size to be copied, and another may then change the Reshape's input.
     del safe["reshape_optimizer"]
     return optimizer.optimize_graph(graph, catch_errors=skip_failing, optimizers=safe)

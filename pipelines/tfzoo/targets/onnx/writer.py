@@ -23,6 +23,7 @@ from tfzoo.lowering import (
     loop_shapes,
     loops,
     rules,
+    speedups,
     tensor_lists,
 )
 from tfzoo.lowering.draft import GraphDraft, Lowered, lower
@@ -52,6 +53,7 @@ PASSES = (
     input_shapes.fix_sizes,
     input_shapes.give_ranks,
     detectors.without_loops(),
+    speedups.apply("onnx"),
     input_shapes.fold_sizes,
     rules.decompose("onnx"),
     float64.narrow,

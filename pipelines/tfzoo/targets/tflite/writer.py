@@ -19,6 +19,7 @@ from tfzoo.lowering import (
     loop_variables,
     loops,
     rules,
+    speedups,
 )
 from tfzoo.lowering.draft import lower
 from tfzoo.passes.frozen import FrozenModel
@@ -38,6 +39,7 @@ PASSES = (
     input_shapes.give_ranks,
     detectors.end_in_detection_op,
     detectors.without_loops(class_by_class=True),
+    speedups.apply("tflite"),
     input_shapes.fold_sizes,
     rules.decompose("tflite"),
     float64.narrow,
