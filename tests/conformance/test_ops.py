@@ -14,7 +14,8 @@ _QUICK_GROUPS = ("arithmetic", "integers", "reductions", "moves", "unusual")
 # Of the other groups, the quick tests take the cases that once were wrong.
 _QUICK_CASES = (
     "dilations Conv2D AvgPool wide_pools pool_of_channels LRN quantised_dense nearest_.*_to_sizes "
-    "pool_then_.* video_frame area AdjustSaturation HSVToRGB nothing_passes tied_scores"
+    "pool_then_.* video_frame area AdjustSaturation HSVToRGB nothing_passes tied_scores "
+    "ragged_to_dense sets repeated_stitch computed_diagonal"
 )
 
 

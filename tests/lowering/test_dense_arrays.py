@@ -22,6 +22,11 @@ def nested():
     return tf.map_fn(lambda rows: tf.map_fn(tf.nn.softmax, rows), sequences() * weight("w", (3,)))
 
 
+def sliced():
+    """The slice needs a size that the array has only after its first write."""
+    return tf.map_fn(tf.nn.softmax, tf.concat([sequences() * weight("w", (3,))] * 2, 1))[:, 1]
+
+
 def decoder():
     """It reads the array that it writes, and the values decide how long that grows."""
     state, kernel = tf.reduce_mean(sequences(), 1), weight("kernel", (3, 3))
@@ -60,7 +65,8 @@ def growing():
 @pytest.mark.parametrize(
     ("build", "target"),
     [
-        *((build, "tflite") for build in (recurrent, nested, decoder, growing)),
+        *((build, "tflite") for build in (recurrent, nested, sliced, decoder, growing)),
+        (sliced, "onnx"),
         pytest.param(nested, "onnx", marks=pytest.mark.slow),
         pytest.param(decoder, "onnx", marks=pytest.mark.slow),
         (decoder, "ir"),

@@ -62,3 +62,18 @@ def test_rounding_that_decides_the_result_is_a_question(tmp_path):
 
     with pytest.raises(TfzooError, match=r"\[eight_bit\].*outputs move by \d+"):
         convert(save(tmp_path, build), tmp_path, "ir")
+
+
+@pytest.mark.parametrize("target", ["onnx", "tflite", "ir"])
+@pytest.mark.parametrize("dtype", [tf.quint8, tf.qint8])
+def test_levels_that_are_fed_are_dequantised(tmp_path, dtype, target):
+    def build():
+        x = tf.compat.v1.placeholder(dtype, [None, 2, 4], "x")
+        modes = ("MIN_COMBINED", "MIN_FIRST", "SCALED")
+        floats = [tf.quantization.dequantize(x, -0.7, 2.0, mode) for mode in modes]
+        by_row = tf.quantization.dequantize(x, [-3.0, 0], [1.0, 2], "SCALED", axis=1)
+        return tf.stack([*floats, by_row]) * weight("w", (4,))
+
+    levels = np.arange(256).reshape(-1, 2, 4).astype(dtype.name.removeprefix("q"))
+    actual = load(convert(save(tmp_path, build), tmp_path, target))(levels)["y:0"]
+    np.testing.assert_allclose(actual, run(build, {"x:0": levels}), atol=1e-6)

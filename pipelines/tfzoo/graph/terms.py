@@ -142,7 +142,7 @@ class Term:
         return [parts.port(number) for number in range(count)]
 
     def joined(self, *others: "Term", axis: int = 0) -> "Term":
-        return self.op("ConcatV2", *others, axis)
+        return self.op("ConcatV2", *others, axis) if others else self
 
     def padded(self, *widths: Sequence["int | Term"], fill: float = 0) -> "Term":
         """Returns the term with that many values before and after each axis."""

@@ -46,6 +46,19 @@ def uses(graph: Graph, tensor: Tensor) -> list[Use]:
     return found
 
 
+def follows_values(tensor: Tensor) -> bool:
+    """Returns whether the tensor follows from more than sizes, flags and constants."""
+    pending, seen = [tensor], {tensor}
+    while pending:
+        tensor = pending.pop()
+        if tensor.op in op_kinds.PLACEHOLDERS and tensor.dtype != "bool":
+            return True
+        if tensor.op not in op_kinds.SHAPE_READERS and tensor.dtype != "bool":
+            pending += set(tensor.inputs) - seen
+            seen.update(tensor.inputs)
+    return False
+
+
 def rows_indexed(graph: Graph, tensor: Tensor) -> int | None:
     """Returns the size of the smallest table that these numbers index."""
     sizes = []

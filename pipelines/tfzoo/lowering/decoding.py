@@ -21,6 +21,7 @@ _HASHES = op_kinds.named(
     "SparseCross SparseCrossHashed StringToHashBucket StringToHashBucketFast "
     "StringToHashBucketStrong"
 )
+CARRIES_STRINGS = op_kinds.IDENTITIES | op_kinds.CONTROL_FLOW | {"IdentityN"}
 _OTHER_TARGETS = "Use target=frozen_pb or target=saved_model, which TensorFlow runs."
 
 

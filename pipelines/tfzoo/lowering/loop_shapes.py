@@ -5,6 +5,7 @@ import numpy as np
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.contexts import Contexts, is_branch, is_loop_merge
+from tfzoo.graph.match import skip
 from tfzoo.graph.shapes import Shape, infer_shapes
 from tfzoo.graph.terms import Term
 from tfzoo.lowering.draft import GraphDraft
@@ -14,8 +15,14 @@ from tfzoo.passes.base import Pass, Phase, Report
 
 
 def first_shapes(whole: Graph) -> dict[str, Shape]:
-    """Returns the shapes in each loop's first iteration. TensorFlow infers none for all of them."""
+    """Returns the shapes in each loop's first iteration. TensorFlow infers none for all of them.
+
+    After a loop, the sizes that this iteration has changed are open.
+    """
     graph = whole.copy()
+    for node in graph.of_op(op_kinds.EXITS):
+        if is_loop_merge(variable := skip(node.inputs[0], op_kinds.CARRIERS).node):
+            graph.become(node, "Merge", [node.inputs[0], following(variable)])
     for node in graph:
         if is_loop_merge(node):
             graph.become_identity(node, _entry(node).out())

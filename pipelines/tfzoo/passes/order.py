@@ -31,6 +31,7 @@ from tfzoo.passes.tidying import (
     half_precision,
     loop_forms,
     placement,
+    quantised_inputs,
 )
 from tfzoo.passes.training import (
     augmentation,
@@ -110,6 +111,7 @@ PASSES: tuple[Pass | Slot, ...] = (
     old_arrays.modernise,
     variables.freeze,
     half_precision.widen,
+    quantised_inputs.take_integers,
     UNSTACKABLE_OUTPUTS,
     BUILT_IN_BATCH,
     placement.forget_shapes,

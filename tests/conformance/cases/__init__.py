@@ -3,6 +3,7 @@
 from tests.conformance.cases import (
     arithmetic,
     integers,
+    irregular,
     layers,
     moves,
     pictures,
@@ -12,5 +13,5 @@ from tests.conformance.cases import (
 
 GROUPS = {
     module.__name__.rpartition(".")[2]: module.CASES
-    for module in (arithmetic, integers, reductions, moves, layers, pictures, unusual)
+    for module in (arithmetic, integers, reductions, moves, layers, pictures, unusual, irregular)
 }

@@ -11,6 +11,7 @@ from tfzoo.config.model import ModelConfig
 from tfzoo.data.dataset import Dataset, Sample
 from tfzoo.data.synthetic.errors import NoSample
 from tfzoo.data.synthetic.integers import Patterns, fitting_patterns
+from tfzoo.data.synthetic.ragged import ragged_inputs, synthetic_ragged
 from tfzoo.data.synthetic.roles import role_of
 from tfzoo.data.synthetic.sizes import Guess, Shapes, open_shapes, usual_shapes
 from tfzoo.data.synthetic.solver import Solver, Trials
@@ -83,6 +84,9 @@ class Synthetic(Dataset):
             given = given | arrays
             if sparse.values is not None:
                 sized[sparse.values.tensor] = [len(arrays[sparse.indices.tensor])]
+        for ragged in ragged_inputs(graph, [port for port in inputs if port.tensor not in given]):
+            arrays, shapes, batch = synthetic_ragged(ragged, rng)
+            given, sized = given | arrays, sized | shapes
         sized |= {name: list(np.shape(value)) for name, value in given.items()}
         partial = sized | open_shapes([port for port in inputs if port.tensor not in sized], batch)
         choices = usual_shapes(partial, inputs)

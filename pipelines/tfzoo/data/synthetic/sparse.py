@@ -37,7 +37,7 @@ def sparse_inputs(graph: Graph, inputs: Sequence[Input]) -> list[Sparse]:
     for node in graph:
         for operands in _sparse_operands(node):
             indices, values, shape = (
-                _source(operands.get(role), fed) for role in ("indices", "values", "shape")
+                source_of(operands.get(role), fed) for role in ("indices", "values", "shape")
             )
             if indices is None or indices.dtype != "int64" or len(indices.shape or "ij") != 2:
                 continue
@@ -90,7 +90,8 @@ def _sparse_operands(node: Node) -> Iterator[dict[str, Tensor]]:
     yield from by_operand.values()
 
 
-def _source(tensor: Tensor | None, fed: Mapping[Node, Input]) -> Input | None:
+def source_of(tensor: Tensor | None, fed: Mapping[Node, Input]) -> Input | None:
+    """Returns the input whose entries the tensor holds, if there is one."""
     while tensor is not None and tensor.node not in fed:
         if tensor.op in ("IdentityN", "SparseFillEmptyRows", "SparseReorder"):
             tensor = tensor.inputs[tensor.port]

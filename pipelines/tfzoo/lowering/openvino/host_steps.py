@@ -69,7 +69,7 @@ def squeeze_open_axes(draft: Lowered, report: Report) -> None:
 
 def _ends_in_full_squeeze(tensor: Tensor) -> bool:
     while tensor.op in _KEEPS_SHAPE:
-        arrays = [t for t in tensor.inputs if t.op != "Const" or t.node.value_shape]
+        arrays = [t for t in tensor.inputs if t.op != "Const" or 1 in t.node.value_shape]
         if len(set(arrays)) != 1:
             return False
         tensor = arrays[0]

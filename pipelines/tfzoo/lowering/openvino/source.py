@@ -7,7 +7,7 @@ from tfzoo.detector.openvino.assembly import assemble
 from tfzoo.detector.openvino.reports import report_replacements
 from tfzoo.detector.reports import kept_as_it_is, no_static_detector
 from tfzoo.lowering.draft import Lowered
-from tfzoo.lowering.input_shapes import note_open_sizes
+from tfzoo.lowering.input_shapes import give_ranks, note_open_sizes
 from tfzoo.lowering.openvino.convert import to_openvino
 from tfzoo.lowering.openvino.options import OpenVinoOptions
 from tfzoo.lowering.options import ShapeOptions
@@ -50,8 +50,12 @@ def rebuild_detector(*, for_device: bool) -> Pass:
 @Pass.define("openvino", Phase.LOWERING, exact=True)
 def convert(draft: Lowered, report: Report) -> None:
     """Converts the graph as it stands, unless an earlier pass has made the model."""
-    if draft.model is None:
-        draft.model = to_openvino(draft.graph, draft.inputs, draft.outputs, report)
+    if draft.model is not None:
+        return
+    draft.model = to_openvino(draft.graph, draft.inputs, draft.outputs, report)
+    if any(port.partial_shape.rank.is_dynamic for port in draft.model.inputs):  # it would not load
+        give_ranks.rewrite(draft, report)
+        draft.model = to_openvino(draft.graph, draft.inputs, draft.outputs)
 
 
 @Pass.define("open_sizes", Phase.LOWERING, exact=True)

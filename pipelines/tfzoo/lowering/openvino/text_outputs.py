@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfzoo.graph import DType, Graph, Node, Tensor, op_kinds
-from tfzoo.graph.signatures import signature_of
+from tfzoo.lowering.ops.texts import prints_integers
 from tfzoo.passes.frozen import FrozenModel
 
 _TEXT, _NUMBER = DType("string"), DType("int32")
@@ -44,7 +44,7 @@ def handles_text(node: Node) -> bool:
 def obstacles(graph: Graph, outputs: Sequence[Tensor]) -> list[Node]:
     """Returns the nodes that do more with strings than numbers can stand in for."""
     nodes = list(filter(handles_text, graph))
-    plain = (n for n in nodes if n.op in _MOVES or n.op == "Const" or _prints_integers(n))
+    plain = (n for n in nodes if n.op in _MOVES or n.op == "Const" or prints_integers(n))
     mixed = [t.node for t in outputs if t.dtype == _TEXT and len(_origins(graph, t)) > 1]
     allowed = set(plain).difference(mixed)
     return [node for node in nodes if node not in allowed]
@@ -65,13 +65,6 @@ def number(graph: Graph, outputs: Sequence[Tensor]) -> Numbered:
             types = [name for name, attr in node.attrs.items() if attr.type == _TEXT.number]
             node.set(**dict.fromkeys(types, _NUMBER))
     return Numbered(list(places), [tensor for tensor in texts if tensor not in decimals], decimals)
-
-
-def _prints_integers(node: Node) -> bool:
-    signature = signature_of(node.op)
-    if node.op != "AsString" or signature is None or node.attr("T") not in ("int32", "int64"):
-        return False
-    return all(node.attrs.get(name, usual) == usual for name, usual in signature.defaults.items())
 
 
 def _origins(graph: Graph, text: Tensor) -> set[str]:

@@ -1,4 +1,4 @@
-"""The moves between space and batch that make a dilated convolution of three dimensions."""
+"""The moves between space and batch, such as make a dilated convolution of three dimensions."""
 
 from functools import reduce
 from operator import mul
@@ -14,12 +14,19 @@ def _product(like: Term, sizes: list[Term]) -> Term:
     return reduce(mul, sizes, like.constant(1))
 
 
+def _unusual_steps(x: Term, block: Term) -> list[int]:
+    """Returns nothing where TFLite's own op serves, as it does before one axis of channels."""
+    if block.value is None:
+        return []
+    is_usual = block.value.size <= _MOST_AXES and x.rank in (None, block.value.size + 2)
+    return [] if is_usual else list(block.value.tolist())
+
+
 @rule("SpaceToBatchND", on=("tflite",))
 def _to_batch(node: Node, x: Term, block: Term, margins: Term) -> list[Term] | None:
     """Moves one axis at a time, so that no tensor has more than five."""
-    if block.value is None or block.value.size <= _MOST_AXES:
+    if not (steps := _unusual_steps(x, block)):
         return None
-    steps = block.value.tolist()
     rank = x.rank or len(steps) + 2
     x = x.op("Pad", margins.cast("int32").padded((1, rank - 1 - len(steps)), (0, 0)))
     sizes = x.sizes(rank)
@@ -32,9 +39,8 @@ def _to_batch(node: Node, x: Term, block: Term, margins: Term) -> list[Term] | N
 
 @rule("BatchToSpaceND", on=("tflite",))
 def _to_space(node: Node, x: Term, block: Term, crops: Term) -> list[Term] | None:
-    if block.value is None or block.value.size <= _MOST_AXES:
+    if not (steps := _unusual_steps(x, block)):
         return None
-    steps = block.value.tolist()
     rank = x.rank or len(steps) + 2
     sizes = x.sizes(rank)
     for axis, step in enumerate(steps, 1):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tfzoo.graph import Node
-from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.terms import Term
+from tfzoo.graph.uses import follows_values
 from tfzoo.lowering.rules import rule
 
 _DETAIL = "Each pixel is gathered from its four neighbours."
@@ -23,18 +23,16 @@ class _Taps(NamedTuple):
 @rule("CropAndResize", on=("onnx", "tflite"), fix="crops_as_gathers", detail=_DETAIL)
 def _gather_crops(
     node: Node, images: Term, boxes: Term, image_numbers: Term, size: Term
-) -> list[Term] | None:
-    counts = evaluate(size.tensor)
-    if counts is None:
-        return None
+) -> list[Term]:
+    counts = (size[0], size[1]) if size.value is None else size.value.tolist()
     is_nearest = node.attr("method") == "nearest"
     _, height, width, channels = (
         measured if known < 0 else measured.constant(known)
         for known, measured in zip(images.static_shape or [-1] * 4, images.sizes(4), strict=True)
     )
     top, left, bottom, right = boxes.split(4, axis=1)
-    rows = _taps(top, bottom, height, (int(counts[0]), 1), is_nearest)
-    columns = _taps(left, right, width, (1, int(counts[1])), is_nearest)
+    rows = _taps(top, bottom, height, (counts[0], 1), is_nearest)
+    columns = _taps(left, right, width, (1, counts[1]), is_nearest)
     pixels = images.cast(np.float32).reshape(-1, channels)
     first_row = image_numbers.reshape(-1, 1, 1) * height
     parts, weights = [], []
@@ -50,17 +48,22 @@ def _gather_crops(
 
 @rule("CropAndResize", on=("openvino",), fix="crops_as_gathers", detail=_DETAIL)
 def _gather_unusual_crops(node: Node, *operands: Term) -> Sequence[Term] | None:
-    """OpenVINO's own op is bilinear, and gives zeros outside the image."""
+    """OpenVINO's own op is bilinear, gives zeros outside the image, and takes no fed size."""
     is_usual = node.attr("method") != "nearest" and not node.attr("extrapolation_value")
-    return None if is_usual else _gather_crops(node, *operands)
+    is_fed = follows_values(node.inputs[3])
+    return None if is_usual and not is_fed else _gather_crops(node, *operands)
 
 
 def _taps(
-    start: Term, end: Term, length: Term, layout: tuple[int, int], is_nearest: bool
+    start: Term, end: Term, length: Term, layout: tuple[int | Term, int | Term], is_nearest: bool
 ) -> list[_Taps]:
     """Returns the pixels before and after each point. Outside the image, both weigh nothing."""
-    last, count = length.cast(np.float32) - 1, max(layout)
-    if count == 1:
+    last, count = length.cast(np.float32) - 1, layout[0] if layout[1] == 1 else layout[1]
+    if isinstance(count, Term):
+        steps = (count - 1).pair("Maximum", 1).cast(np.float32)
+        points = start * last + (end - start) * last / steps * count.arange().cast(np.float32)
+        points = count.pair("Equal", 1).choose((start + end) * 0.5 * last, points)
+    elif count == 1:
         points = (start + end) * 0.5 * last
     else:
         # In TensorFlow's order, since rounding decides whether a point on the edge is inside.

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tfzoo.graph import Node
+from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.match import skip
 from tfzoo.graph.terms import Term
 from tfzoo.lowering.rules import rule
@@ -35,6 +36,18 @@ def _times(x: Term, matrix: np.ndarray) -> Term:
     return result.op("Reshape", leading.joined(x.vector(matrix.shape[1])))
 
 
+def _of_planes(x: Term, height: int, width: int) -> Parts | None:
+    """Transforms the rows, and then the columns of both their parts."""
+    if (rank := x.rank) is None or max(height, width) > _LONGEST:
+        return None
+    swap, across = (*range(rank - 2), rank - 1, rank - 2), _angles(width)
+    down = 2 * np.pi / height * np.outer(np.arange(height), np.arange(height))
+    a, b = (_times(x, each).transpose(*swap) for each in (np.cos(across), -np.sin(across)))
+    cosines, sines = np.cos(down), np.sin(down)
+    real, imaginary = _times(a, cosines) + _times(b, sines), _times(b, cosines) - _times(a, sines)
+    return real.transpose(*swap), imaginary.transpose(*swap)
+
+
 def _parts(z: Term) -> Parts | None:
     """Returns the real and imaginary parts, if plain ops can compute them."""
     node = skip(z.tensor).node
@@ -46,6 +59,8 @@ def _parts(z: Term) -> Parts | None:
     if node.op == "RFFT" and (length := _length(operands[1])):
         angles = _angles(length)
         return _times(operands[0], np.cos(angles)), _times(operands[0], -np.sin(angles))
+    if node.op == "RFFT2D" and (lengths := operands[1].value) is not None:
+        return _of_planes(operands[0], *lengths.tolist())
     if node.op in (*_MOVES, "Conj") and (moved := _parts(operands[0])):
         if node.op == "Conj":
             return moved[0], -moved[1]
@@ -81,8 +96,9 @@ def _of_parts(node: Node, z: Term) -> list[Term] | None:
 def _of_other_parts(node: Node, z: Term) -> Sequence[Term] | None:
     """Keeps TFLite's own transform, which takes a power of two, where the node reads just that."""
     source = skip(z.tensor)
-    length = _length(Term(z.builder, source.inputs[1])) if source.op == "RFFT" else None
-    return None if length and length.bit_count() == 1 else _of_parts(node, z)
+    lengths = evaluate(source.inputs[1]) if source.op in ("RFFT", "RFFT2D") else None
+    is_own = lengths is not None and all(int(each).bit_count() == 1 for each in lengths.flat)
+    return None if is_own else _of_parts(node, z)
 
 
 @rule("IRFFT", on=("onnx", "tflite"))

@@ -4,39 +4,26 @@ from functools import partial
 
 import numpy as np
 
-from tfzoo.graph import Node, op_kinds
+from tfzoo.graph import Node
 from tfzoo.graph.match import skip
 from tfzoo.graph.terms import Term
+from tfzoo.graph.uses import follows_values
 from tfzoo.lowering.rules import rule
 
 _exact = partial(rule, fix="exact_integers", detail="Integers are computed as in TensorFlow.")
 _ARITHMETIC = ("Add", "AddV2", "Sub", "Mul", "FloorDiv", "FloorMod", "Div", "TruncateDiv")
 _COMPARISONS = ("Equal", "NotEqual", "Less", "LessEqual", "Greater", "GreaterEqual")
+_SHORT_INTEGERS = ("int8", "uint8", "int16", "uint16")
 _FLOAT32_BITS = 22  # of a quotient, that one division in float32 is sure to get right
 _ROUNDING = 256  # float32 is never this far from an int32
 
 
-def _is_wide_integer(x: Term) -> bool:
-    return x.dtype in (np.int32, np.int64)
-
-
 def _may_be_large(x: Term) -> bool:
-    """Returns whether these are integers that follow from more than sizes, flags and constants."""
-    if not _is_wide_integer(x):
-        return False
-    pending, seen = [x.tensor], {x.tensor}
-    while pending:
-        tensor = pending.pop()
-        if tensor.op in op_kinds.PLACEHOLDERS and tensor.dtype != "bool":
-            return True
-        if tensor.op not in op_kinds.SHAPE_READERS and tensor.dtype != "bool":
-            pending += set(tensor.inputs) - seen
-            seen.update(tensor.inputs)
-    return False
+    return x.dtype in (np.int32, np.int64) and follows_values(x.tensor)
 
 
 def _floored(node: Node, quotient: Term, rest: Term, divisor: Term) -> list[Term]:
-    """Returns the node's result, from a quotient that is right or else one too large."""
+    """Readjoints the node's result, from a quotient that is right or else one too large."""
     sign = 1 - divisor.flag("Less", 0) * 2 if (known := divisor.value) is None else np.sign(known)
     excess = (rest * sign).flag("Less", 0)
     if node.op == "FloorMod":
@@ -150,6 +137,37 @@ def _bytes_as_words(node: Node, x: Term, y: Term) -> list[Term] | None:
     return [x.cast(np.int32).pair(node.op, y.cast(np.int32)).cast(node.out().dtype.numpy)]
 
 
+@_exact("BatchMatMulV3", on=("openvino",))
+def _product_of_bytes(node: Node, a: Term, b: Term) -> list[Term] | None:
+    """OpenVINO gives the sums the operands' dtype."""
+    if a.dtype not in (np.uint8, np.int8):
+        return None
+    adjoints = {name: node.attr(name, False) for name in ("adj_x", "adj_y")}
+    product = a.cast(np.int32).op("BatchMatMulV2", b.cast(np.int32), **adjoints)
+    return [product.cast(node.out().dtype.numpy)]
+
+
+@rule("BatchMatMul", "BatchMatMulV2", "BatchMatMulV3", on=("onnx",))
+def _transposed_ahead(node: Node, a: Term, b: Term) -> list[Term] | None:
+    """tf2onnx takes the adjoint only of floats."""
+    adjoints = [node.attr(name, False) for name in ("adj_x", "adj_y")]
+    if a.dtype.kind not in "iu" or not any(adjoints) or not a.rank or not b.rank:
+        return None
+    a, b = (
+        x.transpose(*range(rank - 2), rank - 1, rank - 2) if is_adjoint else x
+        for x, rank, is_adjoint in zip((a, b), (a.rank, b.rank), adjoints, strict=True)
+    )
+    return [a.op(node.op, b, **{**node.attrs, "adj_x": False, "adj_y": False})]
+
+
+@_exact("Cast", on=("openvino", "tflite"))
+def _wrapped_around(node: Node, x: Term) -> list[Term] | None:
+    """These saturate a float that a short integer cannot hold, where TensorFlow wraps it."""
+    if node.inputs[0].dtype != "float32" or node.out().dtype not in _SHORT_INTEGERS:
+        return None
+    return [x.cast(np.int32).cast(node.out().dtype.numpy)]
+
+
 @rule("RealDiv", "Ceil", "Floor", "Round", on=("tflite",))
 def _in_float32(node: Node, x: Term, *others: Term) -> list[Term] | None:
     """Python's `/` divides integers in float64, which TFLite lacks."""
@@ -162,6 +180,27 @@ def _in_float32(node: Node, x: Term, *others: Term) -> list[Term] | None:
 @rule("Invert", on=("onnx", "tflite"))
 def _complement(node: Node, x: Term) -> list[Term] | None:
     return [-1 - x] if x.dtype.kind == "i" else None
+
+
+@rule("BitwiseAnd", "BitwiseOr", on=("tflite",))
+def _from_exclusive_or(node: Node, x: Term, y: Term) -> list[Term] | None:
+    """`a + b` is `(a ^ b) + 2 * (a & b)`. The last bit goes apart, so that nothing overflows."""
+    if x.dtype != np.int32 and x.dtype.name not in _SHORT_INTEGERS:
+        return None
+    a, b = x.cast(np.int32), y.cast(np.int32)
+    high_a, high_b = a.pair("RightShift", 1), b.pair("RightShift", 1)
+    both = high_a + high_b - high_a.pair("BitwiseXor", high_b) + (a - high_a * 2) * (b - high_b * 2)
+    either = a.pair("BitwiseXor", b) + both
+    return [(both if node.op == "BitwiseAnd" else either).cast(x.dtype)]
+
+
+@rule("LeftShift", on=("tflite",))
+def _doubled(node: Node, x: Term, places: Term) -> list[Term] | None:
+    if x.dtype != np.int32 and x.dtype.name not in _SHORT_INTEGERS:
+        return None
+    powers = x.constant(np.int32(1) << np.arange(32, dtype=np.int32), np.int32)
+    factors = powers.take(places.cast(np.int32).clip(0, 8 * x.dtype.itemsize - 1))
+    return [(x.cast(np.int32) * factors).cast(x.dtype)]
 
 
 @_exact("LeftShift", "RightShift", on=("onnx", "openvino"))

@@ -109,26 +109,32 @@ def _reverse_each_axis(node: Node, x: Term, axes: Term) -> list[Term] | None:
 
 @rule("Roll", on=("tflite",))
 def _roll(node: Node, x: Term, shifts: Term, axes: Term) -> list[Term] | None:
-    if (listed := axes.value) is None:
+    if (rank := x.rank) is None:
         return None
-    for place, axis in enumerate(map(int, listed.flat)):
-        length, shift = x.shape[axis], shifts.cast(np.int32).reshape(-1)[place]
+    listed, shifts = axes.value, shifts.cast(np.int32).reshape(-1)
+    axes = axes.cast(np.int32).reshape(-1).pair("FloorMod", rank)
+    for axis in range(rank) if listed is None else sorted({int(n) % rank for n in listed.flat}):
+        length, shift = x.shape[axis], (shifts * axes.flag("Equal", axis)).op("Sum", 0)
         x = x.take((length.arange() - shift).pair("FloorMod", length), axis)
     return [x]
 
 
-@rule("TensorScatterSub", on=("openvino", "tflite"))
-def _scatter_differences(node: Node, x: Term, places: Term, updates: Term) -> list[Term]:
-    return [x.op("TensorScatterAdd", places, -updates, **node.attrs)]
+@rule("Roll", on=("onnx",))
+def _roll_computed_axes(node: Node, x: Term, shifts: Term, axes: Term) -> list[Term] | None:
+    return _roll(node, x, shifts, axes) if axes.value is None else None
 
 
-@rule("SparseToDense", on=("onnx",))
-def _with_long_indices(node: Node, places: Term, shape: Term, *values: Term) -> list[Term] | None:
-    """tf2onnx hands the indices on as they are, and ONNX takes only int64."""
-    if places.dtype == np.int64:
-        return None
-    attrs = {**node.attrs, "Tindices": np.int64}
-    return [places.cast(np.int64).op(node.op, shape.cast(np.int64), *values, **attrs)]
+@rule("BroadcastArgs", on=("onnx", "openvino"))
+def _broadcast_shape(node: Node, first: Term, second: Term) -> list[Term]:
+    """OpenVINO takes the larger size, although 0 wins over 1."""
+    rank = first.op("Size").pair("Maximum", second.op("Size"))
+    first, second = ((each - 1).padded((rank - each.op("Size"), 0)) + 1 for each in (first, second))
+    return [first.pair("Equal", 1).choose(second, first)]
+
+
+@rule("ExpandDims", on=("openvino",))
+def _at_listed_axis(node: Node, x: Term, axis: Term) -> list[Term] | None:
+    return [x.expand(listed.item())] if (listed := axis.value) is not None and listed.ndim else None
 
 
 @rule("ShapeN", on=("onnx", "tflite"))

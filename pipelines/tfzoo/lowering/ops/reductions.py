@@ -58,27 +58,8 @@ def _inverse_permutation(node: Node, x: Term) -> list[Term]:
     return [(-x).op("TopKV2", x.shape[0]).port(1).cast(x.dtype)]
 
 
-@rule("UnsortedSegmentSum", "UnsortedSegmentProd", "UnsortedSegmentMax", on=("onnx",))
-def _unsorted_groups(node: Node, rows: Term, groups: Term, count: Term) -> list[Term]:
-    """Gives the rows of negative groups a further one, as tf2onnx would count them from the end.
-
-    It also makes an empty group's maximum infinite, where TensorFlow's is the least float.
-    """
-    count = count.cast(groups.dtype)
-    groups = groups.pair("Less", 0).choose(count, groups)
-    kept = rows.op(node.op, groups, count + 1).take(count.cast(np.int32).arange())
-    is_open_below = node.op.endswith("Max") and rows.dtype.kind == "f"
-    return [kept.pair("Maximum", np.finfo(rows.dtype).min) if is_open_below else kept]
-
-
-@rule("SegmentMax", on=("onnx", "tflite"))
-@rule("SegmentSum", "SegmentProd", on=("tflite",))
-def _sorted_groups(node: Node, rows: Term, groups: Term) -> list[Term] | None:
-    """An empty group stops TFLite. Its maximum is zero, which tf2onnx gets wrong."""
-    groups = groups.cast(np.int32)
-    count = groups.joined(groups.vector(-1)).op("Max", 0) + 1
-    reduced = rows.op(f"Unsorted{node.op}", groups, count)
-    if node.op != "SegmentMax":
-        return [reduced]
-    lowest = (np.finfo if rows.dtype.kind == "f" else np.iinfo)(rows.dtype).min
-    return [reduced.pair("Equal", lowest).choose(0, reduced)]
+@rule("ArgMax", "ArgMin", on=("onnx",))
+def _first_flag(node: Node, x: Term, axis: Term) -> list[Term] | None:
+    if x.dtype.kind != "b":
+        return None
+    return [x.cast(np.int32).op(node.op, axis, output_type=node.out().dtype)]

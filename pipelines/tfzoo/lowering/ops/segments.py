@@ -1,4 +1,4 @@
-"""Sums and means over groups of rows, as embedding bags and graph networks take them."""
+"""Reductions over groups of rows, as embedding bags and graph networks take them."""
 
 import numpy as np
 
@@ -11,6 +11,7 @@ _DIVISORS = {
     "SparseSegmentMean": "Identity",
     "SparseSegmentSqrtN": "Sqrt",
 }
+_UNSORTED = ("UnsortedSegmentSum", "UnsortedSegmentProd", "UnsortedSegmentMax")
 
 
 def sums(rows: Term, groups: Term, count: Term) -> Term:
@@ -19,11 +20,27 @@ def sums(rows: Term, groups: Term, count: Term) -> Term:
     return rows.op("UnsortedSegmentSum", groups, count)
 
 
+def count_of(groups: Term) -> Term:
+    """Returns the number of groups up to the highest of these."""
+    return groups.joined(groups.vector(-1)).op("Max", 0) + 1
+
+
+def as_rows(x: Term, groups: Term, rank: int) -> Term:
+    """Flattens the leading axes, which the tensor shares with `groups` of this rank."""
+    if rank == 1:
+        return x
+    return x.op("Reshape", groups.op("Size").reshape(1).joined(x.shape.window([rank], [-1])))
+
+
+def with_row_of_zeros(rows: Term) -> Term:
+    sizes = rows.vector(1).joined(rows.shape.window([1], [-1]))
+    return rows.joined(sizes.op("Fill", rows.constant(0)))
+
+
 def _reduced(divisor: str | None, rows: Term, groups: Term, count: Term | None) -> list[Term]:
     """`divisor` is the op that a group's size goes through, before its sum is divided by it."""
     groups = groups.cast(np.int32)
-    if count is None:
-        count = groups.joined(groups.vector(-1)).op("Max", 0) + 1
+    count = count_of(groups) if count is None else count
     total = sums(rows, groups, count)
     if divisor is None:
         return [total]
@@ -53,46 +70,89 @@ def _minimum(node: Node, rows: Term, *groups: Term) -> list[Term]:
     return [greatest.op("Neg")]
 
 
-def flat_places(indices: Term, shape: Term) -> Term:
-    """Returns where each row of indices lies among the flattened entries of that shape."""
-    return (indices.cast(np.int32) * strides(shape)).op("Sum", 1)
+@rule("SegmentMax", on=("onnx", "tflite"))
+@rule("SegmentSum", on=("tflite",))
+@rule("SegmentProd", on=("openvino", "tflite"))
+def _sorted_groups(node: Node, rows: Term, groups: Term) -> list[Term] | None:
+    """An empty group stops TFLite. Its maximum is zero, which tf2onnx gets wrong."""
+    groups = groups.cast(np.int32)
+    reduced = rows.op(f"Unsorted{node.op}", groups, count_of(groups))
+    if node.op != "SegmentMax":
+        return [reduced]
+    return [reduced.pair("Equal", limits_of(rows).min).choose(0, reduced)]
 
 
-def strides(shape: Term) -> Term:
-    """Returns, for each axis, the product of the sizes after it."""
-    axes = shape.op("Size").arange()
-    is_later = axes.flag("Greater", axes.expand(1))
-    return ((shape.cast(np.int32) - 1) * is_later + 1).op("Prod", 1)
+def limits_of(x: Term) -> np.finfo | np.iinfo:
+    return np.finfo(x.dtype) if x.dtype.kind == "f" else np.iinfo(x.dtype)
 
 
-@rule("ScatterNd", on=("onnx", "openvino"))
-def _scatter(node: Node, indices: Term, updates: Term, shape: Term) -> list[Term] | None:
-    """Sums the updates that share a place, of which OpenVINO's own op keeps one."""
-    if updates.dtype.kind not in "fi":
+@rule(*_UNSORTED, on=("onnx", "openvino"))
+def _groups_of_one_axis(node: Node, rows: Term, groups: Term, count: Term) -> list[Term] | None:
+    if (rank := groups.rank) is None or rank == 1:
         return None
-    shape, depth = shape.cast(np.int32), indices.shape[-1]
-    outer, inner = shape.window([0], [depth]), shape.window([depth], [-1])
-    places = flat_places(indices.reshape(-1, depth), outer)
-    rows = updates.reshape(-1, inner.joined(inner.vector(1)).op("Prod", 0))
-    return [sums(rows, places, outer.op("Prod", 0)).op("Reshape", shape)]
+    return [as_rows(rows, groups, rank).op(node.op, groups.reshape(-1), count)]
 
 
-@rule("ScatterNd", on=("tflite",))
-def _scatter_of_32_bits(node: Node, indices: Term, updates: Term, shape: Term) -> list[Term] | None:
-    """TFLite's segment sums lack int64, which its own scatter takes."""
-    return None if updates.dtype == np.int64 else _scatter(node, indices, updates, shape)
-
-
-@rule("TensorScatterUpdate", on=("tflite",))
-def _last_update(node: Node, x: Term, indices: Term, updates: Term) -> list[Term] | None:
-    """Keeps the last of the updates that share a place, which TFLite would sum."""
-    sizes = indices.static_shape
-    if x.dtype.kind not in "fi" or sizes is None or len(sizes) < 2 or sizes[-1] < 1:
+@rule("UnsortedSegmentProd", on=("openvino",))
+def _masked_product(node: Node, rows: Term, groups: Term, count: Term) -> list[Term] | None:
+    """Each group multiplies all rows, with ones in place of those of other groups."""
+    if (shape := rows.static_shape) is None:
         return None
-    outer = x.shape.window([0], [sizes[-1]])
-    places, count = flat_places(indices.reshape(-1, sizes[-1]), outer), outer.op("Prod", 0)
-    rows = x.reshape(count, -1)
-    # A place that nothing updates gets the least integer, and so keeps its own row.
-    last = (places.shape[0].arange() + count).op("UnsortedSegmentMax", places, count)
-    both = rows.joined(updates.reshape(places.shape[0], rows.shape[1]))
-    return [both.take(last.pair("Maximum", count.arange())).op("Reshape", x.shape)]
+    is_own = groups.cast(np.int32).expand(1).pair("Equal", count.cast(np.int32).arange())
+    for _ in shape[1:]:
+        is_own = is_own.expand(-1)
+    factors, length = is_own.choose(rows.expand(1), 1), shape[0]
+    if rows.dtype.kind == "f" or length < 1:
+        return [factors.op("Prod", 0)]
+    while length > 1:  # in pairs, as a reduction of integers rounds or saturates
+        factors = factors.padded((0, length % 2), *[(0, 0)] * len(shape), fill=1)
+        first, second = factors.split(2, axis=0)
+        factors, length = first * second, -(-length // 2)
+    return [factors[0]]
+
+
+@rule("UnsortedSegmentProd", on=("onnx",))
+def _integer_product(node: Node, rows: Term, *operands: Term) -> list[Term] | None:
+    is_counted = (rows.static_shape or [-1])[0] > 0
+    return _masked_product(node, rows, *operands) if is_counted and rows.dtype.kind == "i" else None
+
+
+@rule(*_UNSORTED, on=("onnx",))
+@rule("UnsortedSegmentMax", on=("openvino",))
+def _with_spare_group(node: Node, rows: Term, groups: Term, count: Term) -> list[Term]:
+    """Gives the rows of negative groups a further one, as they would be counted from the end.
+
+    That group also gets a row of its own, since tf2onnx fails where there is none.
+    """
+    count = count.cast(groups.dtype)
+    groups = groups.pair("Less", 0).choose(count, groups).joined(count.reshape(1))
+    every = with_row_of_zeros(rows).op(node.op, groups, count + 1)
+    return [every.take(count.cast(np.int32).arange())]
+
+
+@rule("UnsortedSegmentMax", on=("onnx",))
+def _finite_maximum(node: Node, rows: Term, *operands: Term) -> list[Term] | None:
+    """tf2onnx takes only floats, and makes an empty group's maximum infinite."""
+    if rows.dtype.kind != "f" and rows.dtype.itemsize > 4:  # float64 does not hold these
+        return None
+    floats = rows if rows.dtype.kind == "f" else rows.cast(np.float64)
+    return [floats.op(node.op, *operands).pair("Maximum", limits_of(rows).min).cast(rows.dtype)]
+
+
+@rule("Bincount", on=("tflite",))
+@rule("DenseBincount")
+def _counts(node: Node, bins: Term, count: Term, weights: Term) -> list[Term] | None:
+    if (node.op == "DenseBincount" and bins.rank != 1) or (sizes := weights.static_shape) is None:
+        return None
+    bins, count = bins.reshape(-1).cast(np.int32), count.cast(np.int32)
+    added = bins.flag("GreaterEqual", 0, weights.dtype) if 0 in sizes else weights.reshape(-1)
+    totals = sums(added, bins.pair("Minimum", count), count + 1).take(count.arange())
+    return [totals.pair("Minimum", 1) if node.attr("binary_output") else totals]
+
+
+@rule("UniqueWithCounts", on=("tflite",))
+def _unique_with_counts(node: Node, x: Term) -> list[Term]:
+    values = x.op("Unique")
+    groups, index_type = values.port(1), node.out(1).dtype.numpy
+    counts = sums(groups.op("ZerosLike") + 1, groups, values.shape[0])
+    return [values, groups.cast(index_type), counts.cast(index_type)]

@@ -4,7 +4,8 @@ import numpy as np
 
 from tfzoo.graph.node import Node
 from tfzoo.graph.terms import Term
-from tfzoo.lowering.ops.segments import flat_places, strides, sums
+from tfzoo.lowering.ops.scatters import flat_places, strides
+from tfzoo.lowering.ops.segments import sums
 from tfzoo.lowering.rules import rule
 
 _WITH_DENSE = {

@@ -8,6 +8,7 @@ import numpy as np
 
 from tfzoo.graph import Node
 from tfzoo.graph.terms import Term
+from tfzoo.graph.uses import follows_values
 from tfzoo.lowering.rules import rule
 
 _padding_rule = partial(
@@ -102,17 +103,33 @@ def _transposed_with_gaps(node: Node, shape: Term, kernel: Term, x: Term) -> lis
     ]
     if -1 not in given and reached == wanted:
         return None
-    lengths = [
-        (x.shape[1 + n] - 1) * strides[n] + filters[n]
-        if -1 in given
-        else shape.constant(reached[n])
-        for n in (0, 1)
-    ]
-    covered = _valid(node, x.vector(x.shape[0], *lengths, filters[2]), kernel, x)
-    excess = [lengths[n] - shape[1 + n] for n in (0, 1)]
+    return [_covered_and_cut(node, shape, kernel, x, filters)]
+
+
+@_padding_rule("Conv2DBackpropInput", "Conv3DBackpropInputV2", on=("openvino",))
+def _transposed_to_fed_size(node: Node, shape: Term, kernel: Term, x: Term) -> list[Term] | None:
+    """The CPU plugin takes no size that the inputs' values decide."""
+    is_plain = node.attr("padding") != "EXPLICIT" and node.attr("data_format", "C").endswith("C")
+    if not (follows_values(shape.tensor) and is_plain) or max(node.attr("dilations", [1])) > 1:
+        return None
+    filters = kernel.static_shape or [-1]
+    return None if -1 in filters else [_covered_and_cut(node, shape, kernel, x, filters)]
+
+
+def _covered_and_cut(node: Node, shape: Term, kernel: Term, x: Term, filters: list[int]) -> Term:
+    """Computes all that a transposed convolution's windows reach, and pads or cuts it to size."""
+    *window, channels, _ = filters
+    given: Sequence[int | Term] = _lengths(x)
+    if -1 in given:
+        given = x.sizes(len(filters))[1:-1]
+    steps = zip(given, node.attr("strides")[1:-1], window, strict=True)
+    lengths = [(n - 1) * stride + size for n, stride, size in steps]
+    covered = _valid(node, x.vector(x.shape[0], *lengths, channels), kernel, x)
+    wanted = [shape.cast(np.int32)[1 + axis] for axis in range(len(window))]
+    excess = [length - size for length, size in zip(lengths, wanted, strict=True)]
     padded = covered.padded((0, 0), *((0, (-n).pair("Maximum", 0)) for n in excess), (0, 0))
     starts = [n.pair("Maximum", 0) // 2 for n in excess]
-    return [padded.window([0, *starts, 0], [-1, shape[1], shape[2], filters[2]])]
+    return padded.window([0, *starts, 0], [-1, *wanted, channels])
 
 
 def _pool_of_padded(node: Node, x: Term) -> list[Term]:

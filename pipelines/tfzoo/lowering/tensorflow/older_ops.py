@@ -9,6 +9,7 @@ from tfzoo.graph.rewrite import apply_rules
 from tfzoo.graph.shapes import infer_shapes
 from tfzoo.graph.terms import Rule, Term
 from tfzoo.lowering.draft import Lowered
+from tfzoo.lowering.ops.combined_suppression import class_by_class
 from tfzoo.lowering.tensorflow.options import FrozenGraphOptions
 from tfzoo.lowering.tensorflow.releases import DEEP_SOFTMAX, OLDEST, order, release_of
 from tfzoo.passes.base import Pass, Phase, Report
@@ -32,6 +33,8 @@ def use(draft: Lowered, report: Report) -> None:
     if release < order(release_of(DEEP_SOFTMAX)):
         too_new += deep_softmaxes(graph)
     changed += apply_rules(graph, _RULES, too_new)
+    added = [node for node in graph if node not in kinds]  # such as one suppression for each class
+    apply_rules(graph, _RULES, [node for node in added if order(release_of(node.op)) > release])
     detail = f"Written with older ops: {listing(sorted({kinds[node] for node in changed}))}."
     report.fixed(changed, detail)
 
@@ -136,36 +139,6 @@ def _suppression(node: Node, boxes: Term, scores: Term, *limits: Term) -> list[T
     return results if node.op == "NonMaxSuppressionV3" else [*results, count]
 
 
-def _combined_suppression(
-    node: Node, boxes: Term, scores: Term, *limits: Term
-) -> list[Term] | None:
-    """Suppresses each class of a single image, and keeps the best of all."""
-    per_class, total, overlap, threshold = limits
-    batch, _, box_sets, _ = boxes.static_shape or [-1] * 4
-    classes = (scores.static_shape or [-1])[-1]
-    if batch != 1 or -1 in (box_sets, classes) or node.attr("pad_per_class"):
-        return None
-    own_boxes = [each.reshape(-1, 4) for each in boxes.split(box_sets, axis=2)]
-    found = []
-    for label, column in enumerate(scores.split(classes, axis=2)):
-        corners, own_scores = own_boxes[label % box_sets], column.reshape(-1)
-        kept = _suppress(corners, own_scores, per_class, overlap, threshold)
-        kept_scores = own_scores.take(kept)
-        found.append((corners.take(kept), kept_scores, _zeros(kept_scores) + label))
-    corners, all_scores, labels = (
-        first.joined(*rest) if rest else first for first, *rest in zip(*found, strict=True)
-    )
-    count = all_scores.op("Size").pair("Minimum", total)
-    best = all_scores.op("TopKV2", count).port(1)
-    corners = corners.clip(0, 1) if node.attr("clip_boxes", True) else corners
-    filler = (0, total - count)
-    return [
-        corners.take(best).padded(filler, (0, 0)).reshape(1, total, 4),
-        *(each.take(best).padded(filler).reshape(1, total) for each in (all_scores, labels)),
-        count.reshape(1),
-    ]
-
-
 def _batched_product(node: Node, a: Term, b: Term) -> list[Term] | None:
     """The older op does not broadcast, so each operand gets the other's leading axes first."""
     if a.dtype != b.dtype:
@@ -181,7 +154,7 @@ def _batched_product(node: Node, a: Term, b: Term) -> list[Term] | None:
 _RULES: dict[str, Rule] = {
     "SelectV2": _select,
     **dict.fromkeys(_SOFTMAXES, _softmax_of_rows),
-    op_kinds.COMBINED_SUPPRESSION: _combined_suppression,
+    op_kinds.COMBINED_SUPPRESSION: class_by_class,
     "LeakyRelu": _leaky_relu,
     "BroadcastTo": _broadcast,
     "DivNoNan": _divide_unless_by_zero,

@@ -17,11 +17,13 @@ _NAMES = {
     20: "resource", 21: "variant", 22: "uint32", 23: "uint64",
 }  # fmt: skip
 _NUMBERS = {name: number for number, name in _NAMES.items()}
+_HELD_AS = {"string": "object", "bfloat16": "float32"}
 _REFERENCE_OFFSET = 100
 _VALUE_FIELDS = {
     "float32": "float_val", "float64": "double_val", "int64": "int64_val", "bool": "bool_val",
     "string": "string_val", "float16": "half_val", "complex64": "scomplex_val",
     "complex128": "dcomplex_val", "uint32": "uint32_val", "uint64": "uint64_val",
+    "bfloat16": "half_val",
 }  # fmt: skip
 
 
@@ -40,20 +42,26 @@ class DType(str):
     def number(self) -> int:
         if self not in _NUMBERS:
             raise TfzooError(
-                f"A tensor that inference needs is of {self}. Cut the graph after it with "
-                "model.inputs, or before it with model.outputs."
+                f"A tensor that inference needs is of {self}. Export the model without it."
             )
         return _NUMBERS[self]
 
     @property
     def is_float(self) -> bool:
-        return self.startswith("float")
+        return self.startswith(("float", "bfloat"))
 
     @property
     def numpy(self) -> np.dtype:
-        if self in ("bfloat16", "resource", "variant") or self not in _NUMBERS:
-            raise TfzooError(f"Tensors of {self} cannot be read. Cut the graph before them.")
-        return np.dtype(object if self == "string" else self.removeprefix("q"))
+        """NumPy lacks bfloat16, whose values float32 holds exactly."""
+        if self in ("resource", "variant") or self not in _NUMBERS:
+            raise TfzooError(f"Tensors of {self} cannot be read. Export the model without them.")
+        return np.dtype(_HELD_AS.get(self) or self.removeprefix("q"))
+
+    def values_in(self, raw: Any) -> np.ndarray:
+        """Returns the flat values that a buffer of this dtype holds."""
+        if self == "bfloat16":
+            return (np.frombuffer(raw, np.uint16).astype(np.uint32) << 16).view(np.float32)
+        return np.frombuffer(raw, self.numpy)
 
 
 _BY_NUMBER: dict[int, DType] = {number: DType(name) for number, name in _NAMES.items()}
@@ -84,10 +92,10 @@ def checked_size(shape: Sequence[int], dtype: np.dtype, name: str) -> int:
 def listed_values(proto: Any, dtype: DType) -> np.ndarray:
     """Returns the flat values of a TensorProto, without the repeats that it may leave out."""
     if proto.tensor_content:
-        return np.frombuffer(proto.tensor_content, dtype.numpy)
+        return dtype.values_in(proto.tensor_content)
     values = list(getattr(proto, _VALUE_FIELDS.get(dtype, "int_val")))
-    if dtype == "float16":
-        return np.array(values, np.int64).astype(np.uint16).view(np.float16)
+    if dtype.endswith("float16"):
+        return dtype.values_in(np.array(values, np.int64).astype(np.uint16))
     if dtype.startswith("complex"):
         return np.array(values, np.finfo(dtype.numpy).dtype).view(dtype.numpy)
     return np.array(values, dtype.numpy)

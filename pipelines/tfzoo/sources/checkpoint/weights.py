@@ -102,7 +102,7 @@ class _Bundle(Weights):
             raise damaged(
                 path, f"{name} fails its checksum, or the file belongs to another checkpoint"
             )
-        return values.view(dtype.numpy).reshape(shape)
+        return (values if dtype == "string" else dtype.values_in(values)).reshape(shape)
 
     def _open_shard(self, path: Path, shard: int) -> np.ndarray:
         require_content(path)

@@ -10,6 +10,7 @@ import onnx
 
 from tfzoo.graph import Node
 from tfzoo.graph.contexts import Contexts
+from tfzoo.graph.uses import follows_values
 from tfzoo.lowering.draft import GraphDraft
 from tfzoo.lowering.refusal import Refusal
 from tfzoo.tf import imported, tf
@@ -17,6 +18,7 @@ from tfzoo_runtime.errors import TfzooError
 
 _FLOATS = (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
 _INTEGERS = (onnx.TensorProto.INT32, onnx.TensorProto.INT64)
+_FIRST_WITH_SIZES_OF_ZERO = 14  # opset
 
 
 class ChannelsFirst(NamedTuple):
@@ -64,6 +66,8 @@ def to_onnx(
                 graph = optimised(graph)
         except (AttributeError, LookupError, TypeError, ValueError, AssertionError):
             graph = optimised(converted(), skip_failing=True)  # the first graph is half edited
+        if opset >= _FIRST_WITH_SIZES_OF_ZERO:
+            _allow_fed_zeros(graph, lowered)
         model = graph.make_model("Made by tfzoo")
     # An input that was cut out of the graph swaps names with whatever is left of its source.
     _rename(model.graph, {name: own for own, name in names.items()} | names)
@@ -138,6 +142,17 @@ def _resize_by_size(node: Any) -> None:
     size = constant("size", new)
     sizes = graph.make_node("Concat", [leading.output[0], size], {"axis": 0}).output[0]
     graph.replace_inputs(node, [*node.input[:2], constant("no_scales", [], np.float32), sizes])
+
+
+def _allow_fed_zeros(graph: Any, lowered: GraphDraft) -> None:
+    """To a Reshape, a size of 0 means "unchanged" unless it is told otherwise.
+
+    Where a shape follows from sizes alone, old runtimes fold it into a constant with such zeros.
+    """
+    fed = {node.name for node in lowered.graph.of_op("Reshape") if follows_values(node.inputs[1])}
+    for node in _nodes(graph):
+        if node.type == "Reshape" and node.name in fed:
+            node.set_attr("allowzero", 1)
 
 
 def _widen_scalar_bias(node: Any) -> None:
