@@ -203,7 +203,7 @@ def open_engine(
             if array.dtype == np.int64 and (array != array.astype(np.int32)).any():
                 raise InputNotTaken(
                     f"{name} holds integers beyond 32 bits, which OpenVINO would cut short. "
-                    "Convert with target=onnx or target=frozen_pb."
+                    "Convert with target=frozen_pb, which TensorFlow runs."
                 )
         return run(feeds)
 

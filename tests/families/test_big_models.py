@@ -33,7 +33,7 @@ def convert(root, target):
 
 
 def test_a_frozen_graph_is_refused(root):
-    with pytest.raises(tfzoo.TfzooError, match=r"2 GiB.*target=saved_model or target=ir"):
+    with pytest.raises(tfzoo.TfzooError, match=r"2 GiB.*target=saved_model"):
         convert(root, "frozen_pb")
     assert not list(root.rglob("frozen_model.pb"))
 

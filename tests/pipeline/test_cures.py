@@ -1,5 +1,6 @@
 """A refusal names the node at fault, and advises only what works."""
 
+import numpy as np
 import pytest
 
 from tests.support.twins import convert, save, tf, v1, weight
@@ -64,3 +65,31 @@ def test_nothing_is_advised_untried(tmp_path):
     prefix = save(tmp_path, network(tf.math.digamma))
     message = refusal(prefix, tmp_path, "ir", verify={"search_seconds": 0})
     assert "odd (Digamma). Not every cure was tried in time." in message
+
+
+def test_the_cpu_is_advised_in_place_of_a_myriad_only_after_a_trial(tmp_path):
+    prefix = save(
+        tmp_path, lambda: tf.sin(v1.placeholder(tf.float32, [1, 4], "x") + weight("b", ()))
+    )
+    options = {"target": "ir_myriad", "folder": tmp_path}
+    assert "In a trial, target=ir worked." in refusal(prefix, **options)
+    assert "target=ir" not in refusal(prefix, **options, verify={"search_seconds": 0})
+
+
+def test_python_at_both_ends_needs_both_cuts(tmp_path):
+    def build():
+        x = v1.py_func(np.sin, [v1.placeholder(tf.float32, [1, 4], "x")], tf.float32, name="first")
+        return v1.py_func(np.sin, [tf.matmul(x, weight("w", (4, 2)), name="layer")], tf.float32)
+
+    prefix = save(tmp_path, build)
+    message = refusal(prefix, tmp_path, "frozen_pb")
+    assert "feed first:0 through model.inputs and end at layer:0 through model.outputs" in message
+    fed = {"inputs": [{"tensor": "first:0", "shape": [1, 4]}]}
+    assert convert(prefix, tmp_path, outputs=["layer:0"], model=fed).ok
+
+
+def test_an_error_in_a_trial_leaves_the_refusal(tmp_path, monkeypatch):
+    monkeypatch.setattr(writer, "to_onnx", lambda *arguments: 1 / 0)
+    message = refusal(save(tmp_path, network(tf.math.digamma)), tmp_path, "tflite")
+    assert "odd (Digamma)" in message
+    assert "did not expect" not in message

@@ -11,7 +11,7 @@ from tfzoo.analysis.loss import DECODERS
 from tfzoo.analysis.networks import Network, Objection, is_critic_of
 from tfzoo.analysis.survey import Survey
 from tfzoo.config.model import InputConfig
-from tfzoo.graph import Tensor
+from tfzoo.graph import Tensor, op_kinds
 from tfzoo.graph.shapes import recorded_shape
 from tfzoo.passes import names
 from tfzoo.passes.base import Pass, Phase, Report
@@ -94,8 +94,14 @@ def with_choice(draft: Draft, choice: Choice, report: Report | None = None) -> D
 
 @Pass.define("required_inputs", Phase.INFERENCE, exact=True)
 def require_inputs(draft: Draft, report: Report) -> None:
-    """Refuses a result that takes nothing, as it would only repeat the training data's answers."""
+    """Refuses a result that takes nothing, as it would only repeat the training data's answers.
+
+    Outputs that the user names and no weight reaches, such as a detector's anchors, are a table.
+    """
     if draft.inputs:
+        return
+    learned = op_kinds.VARIABLES | op_kinds.LAYERS | op_kinds.RANDOM
+    if draft.config.outputs and not any(node.op in learned for node in draft.path()):
         return
     baked = Flow(draft.graph.copy(draft.outputs)).baked
     example = baked[0].node.name if baked else "NAME"

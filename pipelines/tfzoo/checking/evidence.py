@@ -9,9 +9,10 @@ import numpy as np
 from tfzoo.checking.check import Fault
 from tfzoo.checking.cuts import CutWriter, cut_at, run_cut, source_name
 from tfzoo.checking.departure import Limit, first_departure
+from tfzoo.checking.probes.probe import NARROW_THE_INPUTS
 from tfzoo.config.schema import Config
 from tfzoo.data.dataset import Sample
-from tfzoo.display import console
+from tfzoo.display import activity, console
 from tfzoo.graph import Tensor
 from tfzoo.records.verification import Departure, Verification
 from tfzoo.storage.cache import PROVISIONAL, Cache
@@ -54,7 +55,9 @@ def investigate(
     console.say(f"Looking for the first layer that is wrong, for up to {limit.seconds:g} s.")
     named = {name for check in run.failures for name in check.outputs}
     wrong = [name for name in frozen.output_names if name in named] or frozen.output_names
-    departure = first_departure(frozen, wrong, trial, failed.tolerance, limit)
+    finding = f"Verification failed: {failed.summary}."
+    with activity.during("it sought the first wrong layer", activity.SKIP_TRIALS, finding):
+        departure = first_departure(frozen, wrong, trial, failed.tolerance, limit)
 
     def keep(into: Path) -> dict[str, bool]:
         shutil.copytree(folder, into / "result", copy_function=shutil.move)
@@ -76,14 +79,13 @@ def explain(failed: Verification, fault: Fault) -> str:
     if failed.search_ran_out:
         lines.append("The search for the layer ran out of time. Raise verify.search_seconds.")
     if fault.run.probe.kind == "edge":
-        narrower = "If the model never gets such an input, give its `shape` or `range`"
+        narrower = NARROW_THE_INPUTS
     else:
-        narrower = "If real inputs are unlike this one, give model.data, or their `range`"
-    lines.append(
-        f"The rejected result, its inputs and the values of both sides are in {failed.evidence}. "
-        f"{narrower} in model.inputs. Otherwise end the model before the layer with "
-        "model.outputs."
-    )
+        narrower = (
+            "If real inputs are unlike this one, give model.data, or their `range` in model.inputs."
+        )
+    kept = "The rejected result, its inputs and the values of both sides are in"
+    lines.append(f"{kept} {failed.evidence}. {narrower}")
     if failed.error and failed.tolerance < failed.error < _NEAR_MISS * failed.tolerance:
         lines.append("Rounding alone can give such an error. To accept it, raise verify.tolerance.")
     return "\n".join(lines)

@@ -8,18 +8,20 @@ from pathlib import Path
 
 import numpy as np
 
-from tfzoo.checking.probes.probe import Probe
+from tfzoo.checking.probes.probe import NARROW_THE_INPUTS, Probe
 from tfzoo.checking.sensitivity import Compare, Sensitivity
 from tfzoo.data.dataset import Sample
 from tfzoo.data.synthetic.solver import time_limit
+from tfzoo.display import activity
 from tfzoo.graph import op_kinds
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo_runtime.comparison.check import OutputCheck
 from tfzoo_runtime.errors import InputNotTaken, TfzooError
-from tfzoo_runtime.model import MOST_EMULATED_CALLS, Model
+from tfzoo_runtime.model import MOST_EMULATED_CALLS, Description, Model
 
 ILL_CONDITIONED = "turns on rounding in the source too"
 THE_RESULT = "the result"  # stands for an output in the check of a run that gave none
+_RUNTIMES = {"onnx": "ONNX Runtime", "tflite": "LiteRT", "openvino": "OpenVINO"}  # by engine
 _SLOWER = 1000  # a result that takes this many times as long as its source has hung
 _NEGLIGIBLE = 0.01  # of the tolerance
 
@@ -71,12 +73,15 @@ class Standard:
         """
         self.frozen.release_weights()  # so that the source and the result are not both in memory
         runs: list[Run] = []
+        runtime = _RUNTIMES.get(Description(folder).runtime["engine"], "TensorFlow")
         for each in dict.fromkeys([device, None]):
-            model = Model(folder, each, MOST_EMULATED_CALLS)
+            with activity.during(f"{runtime} loaded the result"):
+                model = Model(folder, each, MOST_EMULATED_CALLS)
             for probe in probes:
                 if any(_ends_the_search(run, probe) for run in runs):
                     break
-                runs.append(self._run(model, each, probe, probes[0]))
+                with activity.during(f"{runtime} ran the result on {probe}", NARROW_THE_INPUTS):
+                    runs.append(self._run(model, each, probe, probes[0]))
         return runs
 
     def checks(self, expected: Sample, actual: Sample) -> list[OutputCheck]:

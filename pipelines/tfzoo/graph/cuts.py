@@ -52,9 +52,13 @@ class Cuts:
 
     def advice(self, nodes: Sequence[Node]) -> list[str]:
         """Returns a clause for each cut that leaves these nodes out, and leaves a model."""
-        fed, ends = self.inputs_after(nodes), self.outputs_before(nodes)
-        clauses = [f"feed {source_names(fed)} through model.inputs"] if fed else []
-        return clauses + ([f"end at {source_names(ends)} through model.outputs"] if ends else [])
+        clauses = [feeding(self.inputs_after(nodes)), ending(self.outputs_before(nodes))]
+        if any(clauses):
+            return list(filter(None, clauses))
+        late = self._graph.descendants(self.layers)  # there may be such nodes at both ends
+        fed = self.inputs_after([node for node in nodes if node not in late])
+        ends = self.outputs_before([node for node in nodes if node in late])
+        return [f"{feeding(fed)} and {ending(ends)}"] if fed and ends else []
 
     def inputs_after(self, nodes: Sequence[Node]) -> list[Tensor]:
         """Returns the tensors to feed in place of these nodes, or none if no model would remain."""
@@ -89,7 +93,15 @@ class Cuts:
         return [tensor for tensor in ends if not self.layers or tensor.node in behind_layers]
 
 
-def source_names(tensors: Iterable[Tensor]) -> str:
+def feeding(tensors: Sequence[Tensor]) -> str:
+    return f"feed {_source_names(tensors)} through model.inputs" if tensors else ""
+
+
+def ending(tensors: Sequence[Tensor]) -> str:
+    return f"end at {_source_names(tensors)} through model.outputs" if tensors else ""
+
+
+def _source_names(tensors: Iterable[Tensor]) -> str:
     return listing(sorted(str(counterpart(tensor)) for tensor in tensors), 20)
 
 

@@ -12,3 +12,11 @@ class Refusal(BackendError):
         """`nodes` are named as in the lowered graph, and go at the end of the cause."""
         self.cause, self.nodes = cause, list(nodes)
         super().__init__(f"{cause} {listing(self.nodes)}." if self.nodes else cause)
+
+
+class Unsuited(BackendError):
+    """No single node is at fault. The pipeline advises `instead` if that target passes a trial."""
+
+    def __init__(self, message: str, instead: str) -> None:
+        super().__init__(message)
+        self.instead = instead

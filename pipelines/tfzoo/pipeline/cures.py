@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
@@ -13,16 +14,16 @@ from tfzoo.checking.departure import Limit
 from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset
 from tfzoo.data.synthetic.errors import NoSample
-from tfzoo.display import console
+from tfzoo.display import activity, console
 from tfzoo.graph import Node, Tensor, op_kinds
-from tfzoo.graph.cuts import Cuts, source_names
+from tfzoo.graph.cuts import Cuts, ending, feeding
 from tfzoo.graph.provenance import source_tensors
 from tfzoo.lowering.decoding import begin_at
 from tfzoo.lowering.input_shapes import is_open
-from tfzoo.lowering.refusal import Refusal
+from tfzoo.lowering.refusal import Refusal, Unsuited
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets import registry
-from tfzoo_runtime.errors import BackendError, TensorFlowError, TfzooError, listing
+from tfzoo_runtime.errors import BackendError, TensorFlowError, debugging, listing
 from tfzoo_runtime.ports import split_name
 
 # Converts a model into a folder. It raises an error unless the result loads, and, if so asked, is
@@ -35,7 +36,11 @@ def explain(error: BackendError, frozen: FrozenModel, config: Config, convert: C
     """Returns the message that ends the job."""
     limit = Limit(config.verify.search_seconds)
     console.say(f"{error}\nTrying what would work, for up to {limit.seconds:g} s.")
-    trials = _Trials(convert, limit)
+    trials = _Trials(convert, limit, str(error))
+    if isinstance(error, Unsuited):
+        settings = next(c for c in _on_other_targets(config) if c.target.name == error.instead)
+        works = trials.works(lambda: frozen, settings)
+        return f"{error} In a trial, target={error.instead} worked." if works else str(error)
     others = [c for c in _on_other_targets(config) if trials.works(lambda: frozen, c)]
     if isinstance(error, Refusal) and (nodes := _in_source(frozen, error.nodes)):
         lines = [f"{error.cause} {listing(nodes)}."]
@@ -47,7 +52,7 @@ def explain(error: BackendError, frozen: FrozenModel, config: Config, convert: C
     if others:
         cures.append("use " + " or ".join(f"target={each.target.name}" for each in others))
     if cures:
-        lines.append(f"Each of these worked in a trial: {'; '.join(cures)}.")
+        lines.append(_worked(cures))
     elif not limit.ran_out:
         lines.append("No cut or other target worked in a trial. Export the model without that op.")
     if any(node.op in op_kinds.NORMAL_RANDOM for node in nodes):
@@ -57,18 +62,39 @@ def explain(error: BackendError, frozen: FrozenModel, config: Config, convert: C
     return " ".join(lines)
 
 
+def around_fault(
+    message: str, tensor: str, frozen: FrozenModel, config: Config, convert: Convert, limit: Limit
+) -> str:
+    """Adds to a failed verification's message the cuts at the first wrong tensor that pass."""
+    trials = _Trials(convert, limit, message)
+    cuts = _cuts(frozen, config, _in_source(frozen, [split_name(tensor)[0]]))
+    cures = [text for text, model, settings in cuts if trials.works(model, settings)]
+    return f"{message}\n{_worked(cures)}" if cures else message
+
+
+def _worked(cures: list[str]) -> str:
+    return f"Each of these worked in a trial: {'; '.join(cures)}."
+
+
 class _Trials:
-    def __init__(self, convert: Convert, limit: Limit) -> None:
-        self._convert, self.limit = convert, limit
+    def __init__(self, convert: Convert, limit: Limit, finding: str) -> None:
+        self._convert, self.limit, self._finding = convert, limit, finding
 
     def works(self, model: Callable[[], FrozenModel], config: Config, verify: bool = True) -> bool:
         if self.limit.ran_out or not self.limit.allows_a_trial():
             self.limit.ran_out = True
             return False
-        with tempfile.TemporaryDirectory(prefix="tfzoo-") as folder, redirect_stdout(io.StringIO()):
+        doing = f"it tried a cure on target={config.target.name}"
+        with (
+            activity.during(doing, activity.SKIP_TRIALS, self._finding),
+            tempfile.TemporaryDirectory(prefix="tfzoo-") as folder,
+            redirect_stdout(io.StringIO()),
+        ):
             try:
                 self._convert(model(), config, Path(folder), verify and config.verify.enabled)
-            except TfzooError:
+            except Exception:  # whatever stops a trial must not hide what stopped the job
+                if debugging():
+                    traceback.print_exc()
                 return False
         return True
 
@@ -147,7 +173,7 @@ def _cuts(frozen: FrozenModel, config: Config, nodes: list[Node]) -> Iterator[_C
 
     if fed := cuts.inputs_after(nodes):
         model = partial(begin_at, model_for(fed), fed, frozen.outputs)
-        yield f"feed {source_names(fed)} through model.inputs", model, plain
+        yield feeding(fed), model, plain
     if ends := cuts.outputs_before(nodes):
         model = partial(cut_at, model_for(ends), ends)
-        yield f"end at {source_names(ends)} through model.outputs", model, plain
+        yield ending(ends), model, plain

@@ -16,7 +16,7 @@ from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import IO
 
-from tfzoo.display import console
+from tfzoo.display import activity, console
 from tfzoo.pipeline import runner
 from tfzoo.pipeline.failures import failure_of
 from tfzoo.pipeline.job import Job, Result
@@ -24,6 +24,7 @@ from tfzoo.records.manifest import Failure, Manifest
 from tfzoo_runtime.errors import debugging
 
 _WORKER = (sys.executable, "-P", "-m", "tfzoo.pipeline.isolation")
+_REPORT_IT = "Please report it, with the `traceback` of the run's manifest."
 
 
 def run(job: Job, quiet: bool = False) -> Result:
@@ -58,8 +59,20 @@ def _in_worker(job: Job, quiet: bool) -> Result:
         if manifest.ok or manifest.failure:
             return Result(job.out, manifest)
         chatter = _crash_report(log.read_text(errors="replace"))
+        doing = _last_activities(log)
     place = f"The {manifest.failed_stage} stage" if manifest.failed_stage else "The job"
-    return runner.failed(job, manifest, Failure(f"{place} {_ending(code, job)}", chatter))
+    message = " ".join([*(each.finding for each in doing), place, _ending(code, job, doing)])
+    return runner.failed(job, manifest, Failure(" ".join(message.split()), chatter))
+
+
+def _last_activities(log: Path) -> list[activity.Activity]:
+    with suppress(OSError, ValueError):  # there were none, or the job ended as it wrote them
+        return [activity.Activity(*each) for each in json.loads(_beside(log).read_bytes())]
+    return []
+
+
+def _beside(log: Path) -> Path:
+    return log.with_name("activities")
 
 
 def _crash_report(log: str) -> str:
@@ -94,7 +107,7 @@ def _kill_with_children(leader: int) -> None:
             os.killpg(leader, signal.SIGKILL)
 
 
-def _ending(code: int | None, job: Job) -> str:
+def _ending(code: int | None, job: Job, doing: list[activity.Activity]) -> str:
     if code is None:
         return f"was stopped at the time limit of {job.config.timeout:g} s. Raise timeout=."
     if code == -9:
@@ -103,7 +116,9 @@ def _ending(code: int | None, job: Job) -> str:
             "Use a smaller input shape, fewer jobs at once, or more memory."
         )
     cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
-    return f"crashed ({cause}). Please report it, with the `traceback` of the run's manifest."
+    clauses = ", as ".join(each.clause for each in reversed(doing))
+    cure = next((each.cure for each in doing if each.cure), _REPORT_IT)
+    return f"crashed ({cause}){f' while {clauses}' if doing else ''}. {cure}"
 
 
 def _take_stdin() -> int:
@@ -147,6 +162,11 @@ def _work() -> None:
     def report(manifest: Manifest) -> None:
         print(json.dumps(manifest.to_json()), end="\0", file=reports, flush=True)
 
+    def note(doing: list[activity.Activity]) -> None:
+        with suppress(OSError):
+            _beside(log).write_text(json.dumps(doing))
+
+    activity.listeners.append(note)
     reports.write("\0")  # ends whatever was printed while Python started
     report(runner.run(job, report).record)
     os._exit(0)  # TensorFlow takes most of a second to shut down

@@ -150,7 +150,7 @@ def _record_figures(job: Job, manifest: Manifest, measured: CacheEntry) -> None:
         manifest.failed_stage = stages.BENCHMARK.name
         raise TfzooError(
             f"{excess} {accuracy.page} shows the samples that differ most. "
-            "Take another target, or raise benchmark.max_drop."
+            "To accept that, raise benchmark.max_drop."
         )
 
 

@@ -130,7 +130,7 @@ def test_open_sizes_need_a_device_shape(tmp_path):
 
 
 def test_a_model_with_nothing_for_the_device_fails_with_op_and_reason(tmp_path):
-    with pytest.raises(TfzooError, match=r"\(Sin\).*no such layer.*target=ir"):
+    with pytest.raises(TfzooError, match=r"\(Sin\).*no such layer"):
         Net(lambda x: tf.sin(x + 1), SHAPE).write(tmp_path)
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
+from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.match import skip
 from tfzoo_runtime.ports import Input
 
@@ -81,6 +82,14 @@ class Hints:
         """The constants with which values are compared."""
         by_value = varying(self._graph, self._inputs)
         return self._constants(n for n in self._graph.of_op(op_kinds.COMPARISONS) if n in by_value)
+
+    @cached_property
+    def matched(self) -> list[np.ndarray]:
+        """The constant arrays that are tested for equality."""
+        tests = self._graph.of_op(("Equal", "NotEqual"))
+        known = (evaluate(operand) for node in tests for operand in node.inputs)
+        arrays = [each for each in known if each is not None and each.dtype.kind in "fiu"]
+        return [each for each in arrays if each.size and np.isfinite(each).all()][:_MOST_HINTS]
 
     @cached_property
     def sizes(self) -> list[int]:

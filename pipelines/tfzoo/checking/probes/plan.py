@@ -9,7 +9,7 @@ import numpy as np
 from tfzoo.checking.probes import sizes
 from tfzoo.checking.probes.budget import Budget
 from tfzoo.checking.probes.hints import Hints
-from tfzoo.checking.probes.probe import Kind, Probe
+from tfzoo.checking.probes.probe import NARROW_THE_INPUTS, Kind, Probe
 from tfzoo.checking.probes.values import Values
 from tfzoo.checking.reference import Answer, Side, Source
 from tfzoo.config.schema import Config
@@ -21,6 +21,7 @@ from tfzoo.data.synthetic.realistic import picture_layout, realistic
 from tfzoo.data.synthetic.sizes import Shapes
 from tfzoo.data.synthetic.values import in_range_of
 from tfzoo.data.value_ranges import is_known
+from tfzoo.display import activity
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.tasks import registry as tasks
 from tfzoo_runtime.errors import TensorFlowError, TfzooError
@@ -84,9 +85,8 @@ class Plan:
             if each:
                 self._add_edge(each, budget, base)
         if self._is_exact:
-            for each in _ready(values.extremes() if self.taken != self.sides else iter(())):
-                if self.taken == self.sides or not self._add_edge(each, budget, base, True):
-                    break
+            self._seek(values.extremes(), self._takes_new_side, self._took_all_sides, budget, base)
+            self._seek(values.coincidences(), self._is_new, self._has_varied, budget, base)
         self._source.close()
         return list(self._probes)
 
@@ -97,6 +97,33 @@ class Plan:
             self._add_further()
         self._source.close()
         return self._probes[known:]
+
+    def _seek(
+        self,
+        samples: Iterator[tuple[str, Sample]],
+        is_wanted: Callable[[Answer], bool],
+        is_done: Callable[[], bool],
+        budget: Budget,
+        base: Probe,
+    ) -> None:
+        """Runs the samples on the source, and keeps only those whose answer is wanted."""
+        candidates = _ready(samples)
+        while not is_done() and (each := next(candidates, None)):
+            if not self._add_edge(each, budget, base, is_wanted):
+                break
+
+    def _takes_new_side(self, answer: Answer) -> bool:
+        return not answer.sides <= self.taken
+
+    def _took_all_sides(self) -> bool:
+        return self.taken == self.sides
+
+    def _is_new(self, answer: Answer) -> bool:
+        return _differs(self._probes[0].expected, answer.outputs)
+
+    def _has_varied(self) -> bool:
+        first, *others = self._probes
+        return any(_differs(first.expected, probe.expected) for probe in others)
 
     def _usual(self) -> list[Probe]:
         return [probe for probe in self._probes if probe.kind == "usual"]
@@ -176,7 +203,11 @@ class Plan:
             )
 
     def _add_edge(
-        self, candidate: _Candidate, budget: Budget, base: Probe, for_a_branch: bool = False
+        self,
+        candidate: _Candidate,
+        budget: Budget,
+        base: Probe,
+        is_wanted: Callable[[Answer], bool] | None = None,
     ) -> bool:
         """Returns False if the budget does not allow it."""
         title, shapes, make = candidate
@@ -184,9 +215,9 @@ class Plan:
             return False
         try:
             sample = make()
-            answer = self._source.run(sample, _PATIENCE_AT_EDGES)
+            answer = self._answer(title, sample, _PATIENCE_AT_EDGES)
         except (NoSample, TensorFlowError):
-            self.dropped += not for_a_branch
+            self.dropped += not is_wanted
             return True
         budget.correct(shapes, answer)
         # NaN, or nothing at all, is the source's way to refuse an input.
@@ -196,8 +227,8 @@ class Plan:
             if _is_valid(values, base.expected[name], shapes != _shapes(base.inputs))
         }
         if not valid:
-            self.dropped += not for_a_branch
-        elif not for_a_branch or answer.sides - self.taken:
+            self.dropped += not is_wanted
+        elif not is_wanted or is_wanted(answer):
             self._keep(title, "edge", sample, answer._replace(outputs=valid), base.is_private)
         return True
 
@@ -206,11 +237,15 @@ class Plan:
     ) -> bool:
         try:
             sample = make()
-            self._keep(title, kind, sample, self._source.run(sample), is_private)
+            self._keep(title, kind, sample, self._answer(title, sample), is_private)
         except (NoSample, TensorFlowError) as error:
             self.dropped, self._refusal = self.dropped + 1, self._refusal or error
             return False
         return True
+
+    def _answer(self, title: str, sample: Sample, patience: float = 1) -> Answer:
+        with activity.during(f"TensorFlow ran the source on {title}", NARROW_THE_INPUTS):
+            return self._source.run(sample, patience)
 
     def _keep(
         self, title: str, kind: Kind, sample: Sample, answer: Answer, is_private: bool
@@ -249,6 +284,10 @@ def _ready(samples: Iterator[tuple[str, Sample]]) -> Iterator[_Candidate]:
 
 def _shapes(sample: Sample) -> Shapes:
     return {name: list(values.shape) for name, values in sample.items()}
+
+
+def _differs(first: Sample, other: Sample) -> bool:
+    return any(v.size and not np.array_equal(v, first[name]) for name, v in other.items())
 
 
 def _is_valid(values: np.ndarray, usual: np.ndarray, is_resized: bool) -> bool:

@@ -11,6 +11,9 @@ from tfzoo_runtime.errors import listing
 # A usual probe is like the model's real inputs, and an edge probe has a rare size or rare values.
 # A spare one lies outside the range that the result claims, and only serves `parity`.
 Kind = Literal["usual", "edge", "spare"]
+NARROW_THE_INPUTS = (
+    "If the model never gets such an input, give its `shape` or `range` in model.inputs."
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """The values at which to try a float32 result: any that its inputs can validly hold."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
+from functools import partial
 from itertools import chain, zip_longest
 from typing import Any
 
@@ -16,6 +17,7 @@ from tfzoo_runtime.ports import Input
 _Draw = Callable[[np.random.Generator, np.ndarray], Any]  # gives values in place of the usual ones
 _Styles = dict[str, _Draw]  # by title
 _FEW = 256
+_MOST_GUESSES = 32
 _SMALL_SIZES = {"f": (-3, 3), "i": (1, 9), "u": (1, 9)}
 
 
@@ -37,6 +39,10 @@ def _in_pairs(*values: float) -> _Draw:
     )
 
 
+def _repeated(values: Any, rng: np.random.Generator, usual: np.ndarray) -> np.ndarray:
+    return np.resize(values, usual.shape)
+
+
 def _whole(low: int, high: int, signs: Sequence[int] = (1,)) -> _Draw:
     return lambda rng, usual: rng.integers(low, high, usual.shape) * _among(*signs)(rng, usual)
 
@@ -46,7 +52,7 @@ _FLOATS: _Styles = {
     "large values": _between(-1000, 1000),
     "tied values": _in_pairs(0.5, -1.5, 2.5, 0, 1.5, -0.5, 1, -2.5, -1, 2, -2),
     "zeros": _among(0),
-    "values that all inputs share": lambda rng, usual: np.resize([2, -1, 0.5, 3], usual.shape),
+    "values that all inputs share": partial(_repeated, [2, -1, 0.5, 3]),
     "large positive values": _between(100, 1000),
     "negative values": _between(-3, 0),
     "moderate values": _between(-30, 30),
@@ -61,7 +67,7 @@ _INTEGERS: _Styles = {
     "positive integers": _whole(1, 1000),
     "negative integers": _whole(-1000, 0),
     "zeros among the integers": _among(0, 1, 2),
-    "values that all inputs share": lambda rng, usual: np.resize([2, -1, 5, 3], usual.shape),
+    "values that all inputs share": partial(_repeated, [2, -1, 5, 3]),
     "large integers of either sign": _whole(2**24, 2**25, (-1, 1)),
 }
 _FLAGS: _Styles = {"flags that are set": _among(1), "flags that are cleared": _among(0)}
@@ -134,6 +140,19 @@ class Values:
         for group in groups:
             for level in dict.fromkeys(near + ladder):
                 yield f"values of {level:g}", self._drawn(dict.fromkeys(group, _among(level)))
+
+    def coincidences(self) -> Iterator[tuple[str, Sample]]:
+        """Yields samples for outputs that only rare inputs change, as where two must be equal."""
+        numbers = [port for port in self._ports if self._roles[port.tensor].kind == "number"]
+        for constant in self._hints.matched:
+            draw = partial(_repeated, constant)
+            draws: dict[str, _Draw] = {port.tensor: draw for port in numbers}
+            yield "the values that the graph looks for", self._drawn(draws)
+        whole = [p.tensor for p in numbers if "int" in p.dtype and not p.range]
+        for _ in range(_MOST_GUESSES if whole else 0):
+            usual = ((name, self._usual[name]) for name in whole)
+            small = {n: np.asarray(_whole(0, 4)(self._rng, each), each.dtype) for n, each in usual}
+            yield "small integers", self._usual | small
 
     def _is_bounded(self, names: Container[str]) -> bool:
         ports = (port for port in self._ports if port.tensor in names)

@@ -9,6 +9,7 @@ from tfzoo.lowering.myriad.audit import PartAudit
 from tfzoo.lowering.myriad.extract import FP16_MAX, name_uniquely, value_name
 from tfzoo.lowering.myriad.partition import Part, Placement
 from tfzoo.lowering.myriad.rescale import Rescaler, overflow
+from tfzoo.lowering.refusal import Unsuited
 from tfzoo.passes.base import Report
 from tfzoo.records.doubt import Alternative, Doubt
 from tfzoo_runtime.errors import TfzooError
@@ -62,10 +63,10 @@ def assess(device: list[Part], peaks: dict[Value, float], findings: list[PartAud
         peak, place = peaks.get(highest, 0.0), value_name(highest)
     error = max((finding.error for finding in findings), default=None)
     if error == math.inf:
-        raise TfzooError(
+        raise Unsuited(
             "In FP16 a device part gives infinities or NaN where float32 does not. Keep the layers "
-            "that divide, or take roots or logarithms, on the host with target.host, or use "
-            "target=ir."
+            "that divide, or take roots or logarithms, on the host with target.host.",
+            instead="ir",
         )
     return Assessment(
         largest_value=peak if math.isfinite(peak) else None,

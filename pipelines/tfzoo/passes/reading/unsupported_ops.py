@@ -23,9 +23,9 @@ def is_unknown(graph: Graph, op: str) -> bool:
 @Pass.define("unsupported_ops", Phase.INFERENCE, exact=True)
 def refuse(draft: Draft, report: Report) -> None:
     graph, path = draft.graph, draft.path(controls=True)
-    for node in reversed(path):  # the last one, since cutting there removes those before it
-        if why := _obstacle(graph, node.op):
-            raise TfzooError(f"Inference needs {node}, which {why}. {_cure(draft, [node])}")
+    if obstacles := [node for node in path if _obstacle(graph, node.op)]:
+        last, why = obstacles[-1], _obstacle(graph, obstacles[-1].op)
+        raise TfzooError(f"Inference needs {last}, which {why}. {_cure(draft, obstacles)}")
     needed = graph.copy(draft.outputs)
     for function in called_functions(needed):
         for inner in function.node_def:
@@ -56,6 +56,7 @@ def _calls_functions(node: Node) -> bool:
 
 
 def _cure(draft: Draft, nodes: list[Node]) -> str:
+    """Advises only cuts that leave out all of these nodes."""
     if cuts := Cuts(draft.graph, draft.outputs, at_text=True).advice(nodes):
         return f"Cut the graph there: {', or '.join(cuts)}."
     return (

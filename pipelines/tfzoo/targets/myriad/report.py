@@ -12,6 +12,7 @@ from tfzoo.lowering.myriad.fp16 import Assessment
 from tfzoo.lowering.myriad.macs import multiplies
 from tfzoo.lowering.myriad.options import MyriadOptions
 from tfzoo.lowering.myriad.partition import TOO_LITTLE_WORK, Placement
+from tfzoo.lowering.refusal import Unsuited
 from tfzoo.targets.myriad.blobs import Mend, describe_error, u8_inputs
 from tfzoo.targets.myriad.plan import OnDevice, Plan
 from tfzoo_runtime.blob import Blob, BlobError, Emulator
@@ -221,7 +222,6 @@ def nothing_on_device(placement: Placement, inputs: list[Input], notes: list[str
     telling = dict.fromkeys([*placement.evicted, *(heavy or unsupported)])
     why = " ".join(_sentence(placement, node) for node in list(telling)[:_MOST_NOTES])
     why = " ".join([why, *notes])
-    cure = "Use target=ir, which runs on the CPU."
     if unsized := [f"{port.tensor} {port.shape}" for port in inputs if is_open(port)]:
-        cure = f"Give {listing(unsized)} a full shape or device_shape in model.inputs."
-    return TfzooError(f"No part of this model can run on a Myriad X. {why} {cure}")
+        why += f" Give {listing(unsized)} a full shape or device_shape in model.inputs."
+    return Unsuited(f"No part of this model can run on a Myriad X. {why}".rstrip(), instead="ir")

@@ -28,7 +28,7 @@ def compress(folder: Path, compressor: Compressor) -> dict[str, Any]:
     if (folder / WEIGHTS_FILE).exists():
         raise TfzooError(
             "On onnx, this target.precision takes at most 2 GiB of float32 weights. "
-            "Use target=ir, or leave target.precision out."
+            "Leave target.precision out."
         )
     model = onnx.load(folder / FILE)
     graphs = list(graphs_in(model.graph))

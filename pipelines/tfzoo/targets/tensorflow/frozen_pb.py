@@ -27,7 +27,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     if size + _NODE_BYTES * len(graph) > limits.GRAPH_FILE_BYTES:
         raise TfzooError(
             f"The weights take {console.size(size)}, and a .pb file holds at most 2 GiB. "
-            "Use target=saved_model or target=ir."
+            "Use target=saved_model, which holds the same graph at any size."
         )
     from tfzoo.tf import current_graph_def
 
