@@ -21,12 +21,12 @@ _DETAILS = engine.DETAILS | {
 
 
 def device_form(
-    model: Model, part: Part, plain: Collection[Node], for_blob: bool = True
+    model: Model, part: Part, plain: Collection[Node], cmx_slices: int, for_blob: bool = True
 ) -> tuple[Model, Fixes]:
     """The `plain` layers are not rewritten for the hardware engine. The IR that a result holds is
     FP16 throughout, and only the one for a blob keeps some slopes in float32."""
     cut = extract(model, part)
-    editor = Editor(cut, {node.get_friendly_name() for node in plain})
+    editor = Editor(cut, {node.get_friendly_name() for node in plain}, cmx_slices)
     # Only now are a split batch's size, and the scale of each constant, settled.
     rewrite(cut, {"MatMul": dense.as_convolution, "Add": faults.keep_tiny_addend})
     engine.rewrite(cut, editor)

@@ -35,6 +35,10 @@ class MyriadOptions(OpenVinoOptions):
     """What to do about values beyond FP16's range."""
 
     @property
+    def slices(self) -> int:
+        return self.shaves if self.cmx_slices is None else self.cmx_slices
+
+    @property
     def inference_threads(self) -> int:
         """Each has its own tensors in the device's memory. DepthAI runs two by default."""
         return max(self.streams, 2) if self.camera else self.streams

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfzoo.display import console
-from tfzoo.graph.openvino import Node, is_float, kind, shape
+from tfzoo.graph.openvino import Model, Node, is_float, kind, shape
 from tfzoo.lowering.myriad import engine
 from tfzoo.lowering.myriad.audit import Audit, PartAudit
 from tfzoo.lowering.myriad.checkpoints import before_selection
-from tfzoo.lowering.myriad.device_form import device_form
+from tfzoo.lowering.myriad.device_form import Fixes, device_form
 from tfzoo.lowering.myriad.extract import value_name
 from tfzoo.lowering.myriad.partition import Part, Placement
 from tfzoo.targets.myriad import plain_forms
@@ -86,13 +86,17 @@ class Blobs:
             blobs.append(outcome)
         return blobs
 
+    def _form(self, part: Part, precautions: Precautions) -> tuple[Model, Fixes]:
+        plain = precautions.left_as_they_are
+        return device_form(self._placement.model, part, plain, self._compiler.cmx_slices)
+
     def _attempt(
         self, part: Part, precautions: Precautions, whole: Part | None = None
     ) -> Checked | Refusal:
         """With `whole`, the part is only a trial of that one's first layers."""
         with tempfile.TemporaryDirectory(prefix="tfzoo-") as folder:
             xml = Path(folder, "part.xml")
-            cut, _ = device_form(self._placement.model, part, precautions.left_as_they_are)
+            cut, _ = self._form(part, precautions)
             save(cut, xml, "IR_V10")
             options = precautions.options(whole or part)
             try:
@@ -117,7 +121,7 @@ class Blobs:
         def attempt(plain: list[Node]) -> Checked | Refusal:
             return self._attempt(part, self.precautions | Precautions(plain=frozenset(plain)), part)
 
-        _, fixes = device_form(self._placement.model, part, self.precautions.left_as_they_are)
+        _, fixes = self._form(part, self.precautions)
         names = {name for fix in engine.DETAILS for name in fixes.get(fix, ())}
         rewritten = [node for node in part.nodes if node.get_friendly_name() in names]
         if not rewritten or isinstance(plain := attempt(part.nodes), Refusal):

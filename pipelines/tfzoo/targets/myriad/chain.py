@@ -69,7 +69,8 @@ def _write_part(plan: Plan, part: Part, xml: Path) -> dict[str, Any]:
         return entry
     compiled = plan.device[part.nodes[0]]
     plain = plan.precautions.left_as_they_are
-    cut, fixes = device_form(plan.placement.model, part, plain, for_blob=False)
+    slices = int(compiled.options["MYRIAD_NUMBER_OF_CMX_SLICES"])
+    cut, fixes = device_form(plan.placement.model, part, plain, slices, for_blob=False)
     save(cut, xml, "IR_V10")
     if compiled.blob:
         xml.with_suffix(".blob").write_bytes(compiled.blob)

@@ -55,8 +55,7 @@ class Compiled:
 
 
 def device_options(target: MyriadOptions) -> dict[str, str]:
-    shaves, streams = target.shaves, target.streams
-    slices = shaves if target.cmx_slices is None else target.cmx_slices
+    shaves, slices, streams = target.shaves, target.slices, target.streams
     if not 1 <= streams <= _MOST_STREAMS:
         raise TfzooError(f"target.streams is {streams}. Choose 1 to {_MOST_STREAMS}.")
     if not 1 <= shaves <= _MOST_SHAVES // streams:
@@ -83,6 +82,7 @@ class Compiler:
         self._cache = Cache(config.cache)
         target = MyriadOptions.of(config.target)
         self._options = device_options(target)
+        self.cmx_slices = target.slices
         self._seconds = target.compile_seconds
         self._overlap_stages = target.overlap_stages
         self.left_unfinished = False  # whether a run crashed or ran out of time

@@ -35,7 +35,7 @@ class Rewritten:
         source = self._source = ov.Model(list(map(ops.result, ends)), fed)
         name_uniquely(source)
         self.part = Part(True, [n for n in source.get_ordered_ops() if kind(n) not in _ENDS])
-        self.model, self.fixes = device_form(source, self.part, ())
+        self.model, self.fixes = device_form(source, self.part, (), MyriadOptions().slices)
         rng = np.random.default_rng(0)
         self._feeds = [np.float32(rng.uniform(-1, 1, shape(v))) for v in self.part.inputs]
         self._expected = compile_for_cpu(extract(source, self.part))(self._feeds)

@@ -139,6 +139,17 @@ def test_a_form_that_the_compiler_could_not_tile_is_not_chosen():
     assert forms.best_form(Layer(1, 1, 2048, 256, axis, axis))[-1].layer.channels == 2048
 
 
+@needs_toolchain
+def test_filters_are_shared_out_where_their_outputs_do_not_fit_a_tile(tmp_path):
+    rng, data = np.random.default_rng(0), ops.parameter([1, 2, 88, 100], np.float32)
+    kernel, bias = rng.normal(size=[500, 2, 3, 3]), rng.normal(size=[1, 500, 1, 1])
+    layer = ops.convolution(data, floats(kernel), *[[1, 1]] * 4)
+    rewritten = Rewritten({"out": ops.relu(ops.add(layer, floats(bias)))})
+    emulator, wrong = rewritten.compile(tmp_path)
+    assert (wrong, len(rewritten.layers("Convolution"))) == ([], 2)
+    assert {each.engine for each in emulator.program} <= {"hardware", "dma"}
+
+
 def test_a_long_depthwise_kernel_stays_on_the_shaves():
     assert forms.best_form(Layer(1, 512, 1, 1, ROW, same(512, 87))) is None
 

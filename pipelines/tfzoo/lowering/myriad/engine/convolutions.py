@@ -37,9 +37,14 @@ def rewrite_plain(model: Model, editor: Editor) -> None:
             return
         groups, filters, channels = kernel.shape[:3]
         layer = Layer(shape(node.output(0))[0], groups, channels, filters, *_axes(node))
-        if not _compiler_takes(node, layer) and (form := forms.best_form(layer)):
+        is_whole = len(forms.filter_shares(layer, editor.cmx_slices)) == 1
+        is_undilated = max(node.get_attributes()["dilations"]) == 1
+        if layer.suits_the_engine and is_undilated and is_whole:
+            return
+        if form := forms.best_form(layer):
             tail = _tail(node)
-            build = partial(forms.build, form, node.input_value(0), kernel, partial(_finish, tail))
+            operands = node.input_value(0), kernel, partial(_finish, tail, 1)
+            build = partial(forms.build, form, editor.cmx_slices, *operands)
             editor.replace(node, (tail or [node])[-1], build)
 
     editor.visit(model, CONVOLUTIONS - TRANSPOSED, edit)
@@ -59,13 +64,16 @@ def rewrite_transposed(model: Model, editor: Editor) -> None:
         groups, channels, filters = kernel.shape[:3]
         batch, phases = shape(node.output(0))[0], math.prod(blocks)
         layer = Layer(batch, groups, channels, filters * phases, down, across)
-        gains = phases > 1 and forms.adds_few_weights(kernel.size, layer.weights)
-        if not (gains or not compiler_converts(node)) or not (form := forms.best_form(layer)):
+        if forms.adds_few_weights(kernel.size, layer.weights):
+            gains = phases > 1 or not compiler_converts(node)
+        else:
+            gains = layer.weights <= forms.MOST_WORK * kernel.size and not compiler_converts(node)
+        if not gains or not (form := forms.best_form(layer)):
             return
 
         def build() -> Value:
-            finish = partial(_finish, tail, repeats=phases)
-            result = forms.build(form, node.input_value(0), _by_phase(kernel, axes), finish)
+            operands = node.input_value(0), _by_phase(kernel, axes), partial(_finish, tail, phases)
+            result = forms.build(form, editor.cmx_slices, *operands)
             result = steps.cropped(result, [range(down.outputs), range(across.outputs)])
             item = [groups * filters, down.outputs * blocks[0], across.outputs * blocks[1]]
             whole = steps.interleaved(result, blocks, item)
@@ -87,10 +95,6 @@ def _grouped_kernel(node: Node) -> np.ndarray | None:
 def _axes(node: Node) -> list[Axis]:
     """A single tap has no dilation."""
     return [replace(axis, dilation=1) if axis.kernel == 1 else axis for axis in axes_of(node)]
-
-
-def _compiler_takes(node: Node, layer: Layer) -> bool:
-    return layer.suits_the_engine and max(node.get_attributes()["dilations"]) == 1
 
 
 def _phase_axis(axis: Axis) -> Axis:
@@ -129,12 +133,12 @@ def _tail(node: Node) -> list[Node]:
     return [reader, *_tail(reader)] if is_alike else []
 
 
-def _finish(tail: list[Node], data: Value, repeats: int = 1) -> Value:
+def _finish(tail: list[Node], phases: int, data: Value, filters: slice) -> Value:
     def operand(value: Value) -> Node | Value:
         if not is_constant(value):
             return data
         array = value.get_node().data
-        return floats(array.repeat(repeats, axis=1)) if array.size > 1 else value
+        return floats(array.repeat(phases, axis=1)[:, filters]) if array.size > 1 else value
 
     for node in tail:
         inputs = list(map(operand, node.input_values()))

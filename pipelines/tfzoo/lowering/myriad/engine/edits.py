@@ -8,10 +8,10 @@ from tfzoo.graph.walk import reachable
 
 
 class Editor:
-    def __init__(self, model: Model, plain: Collection[str]) -> None:
+    def __init__(self, model: Model, plain: Collection[str], cmx_slices: int) -> None:
         """The layers that `plain` names stay as they are."""
         self._sources = {node.get_friendly_name() for node in model.get_ordered_ops()}
-        self._plain = plain
+        self._plain, self.cmx_slices = plain, cmx_slices
         self.fix = ""  # the one under which edits are recorded
         self.edited: dict[str, list[str]] = defaultdict(list)  # the layers' names, by the fix
         self.in_float32: set[Value] = set()  # constants that must not be rounded

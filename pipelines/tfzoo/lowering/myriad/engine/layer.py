@@ -1,7 +1,6 @@
-"""The shape of a convolution, whether the engine takes it, and roughly what it costs there.
+"""The shape of a convolution, and whether the engine takes it.
 
-The limits are those of the compiler's `stages/convolution.cpp`, `middleend/hw/tiling.cpp` and
-`middleend/hw/conv_tiling/hw_convolution_tiler.cpp`.
+The limits are those of the compiler's `stages/convolution.cpp`.
 """
 
 import math
@@ -11,11 +10,6 @@ from tfzoo.lowering.myriad.axis import Axis
 from tfzoo.lowering.myriad.support import LONGEST_KERNEL
 
 LARGEST_STRIDE = 8
-_MOST_TILES = 15  # along the width, and along the input channels
-_NARROWEST_TILE = 64
-_BANKS = 16
-_WEIGHTS_PER_BANK = 256
-_INPUT_VALUES = 1 << 16  # that the engine holds at once
 _LANES = 8  # filters and rows are rounded up to a multiple of this
 _MOST_MERGED_FILTERS = 16
 
@@ -63,7 +57,7 @@ class Layer:
     def engine_macs(self) -> int:
         """With those of the zeros, and of what fills up the lanes."""
         filters, width = self.groups_at_once * self.filters, self.across.outputs
-        return self.macs // self.filters // width * _in_lanes(filters) * _in_lanes(width)
+        return self.macs // self.filters // width * in_lanes(filters) * in_lanes(width)
 
     @property
     def suits_the_engine(self) -> bool:
@@ -76,17 +70,6 @@ class Layer:
             and all(axis.dilation == 1 and axis.kernel <= LONGEST_KERNEL for axis in self.axes)
         )
 
-    @property
-    def fits_a_tile(self) -> bool:
-        """Where even its smallest tiles are too large, the compiler falls back to the shaves."""
-        down, across = self.axes
-        channels = self.groups_at_once * self.channels
-        per_bank = math.ceil(channels / _MOST_TILES / _BANKS)
-        width = max(math.ceil(across.length / _MOST_TILES), _NARROWEST_TILE) + 2 * across.kernel
-        lines = min(down.kernel + across.stride + 3, down.length)
-        values = min(per_bank * _BANKS, channels) * min(width, across.length + _LANES) * lines
-        return per_bank * self.taps <= _WEIGHTS_PER_BANK and values <= _INPUT_VALUES
 
-
-def _in_lanes(count: int) -> int:
+def in_lanes(count: int) -> int:
     return math.ceil(count / _LANES) * _LANES
