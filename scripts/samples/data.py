@@ -122,6 +122,7 @@ WRITERS = {
     "ssd": write_voc,
     "faster_rcnn": write_voc,
     "mask_rcnn": write_coco,
+    "centernet": write_voc,
     "openseq2seq": write_recordings,
     "avod": write_kitti_frames,
     "ugatit": write_pictures,

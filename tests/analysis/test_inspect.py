@@ -135,7 +135,9 @@ def test_separate_networks_are_a_doubt_with_an_answer_each(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("family", ["avod", "openseq2seq", "ugatit", "ssd", "mask_rcnn"])
+@pytest.mark.parametrize(
+    "family", ["avod", "openseq2seq", "ugatit", "ssd", "mask_rcnn", "centernet"]
+)
 def test_a_family_is_recognised(inspect, family):
     assert inspect(tfzoo.storage.paths.ZOO / family / "sample")["family"] == family
 

@@ -33,7 +33,6 @@ def with_file(root, name, content):
 def test_every_bundled_model_and_target_composes():
     composer = Composer()
     kinds = {each.name: each.kind for each in catalogue.models(composer)}
-    assert kinds.pop("centernet") == "no source"
     assert set(kinds.values()) == {"sample", "source"}
     for name in composer.options("target"):
         assert composer.compose([f"target={name}"]).target == name

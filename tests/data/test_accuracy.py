@@ -206,6 +206,7 @@ def test_a_real_classifier_on_real_digits(tmp_path):
         ("ugatit", "SSIM", 0.999, 1),
         pytest.param("faster_rcnn", "mAP", 0.4, 1, marks=pytest.mark.slow),
         pytest.param("mask_rcnn", "mask mAP", 0.4, 1, marks=pytest.mark.slow),
+        pytest.param("centernet", "mAP", 0.4, 1, marks=pytest.mark.slow),
         pytest.param("avod", "loose 3D AP", 0.9, 1, marks=pytest.mark.slow),
     ],
 )

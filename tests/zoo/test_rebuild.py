@@ -38,10 +38,11 @@ def test_selection(tmp_path):
     (tmp_path / "conf" / "model" / "base.yaml").write_text("outputs: [y]")
     everything = selected(folder=tmp_path / "conf")
     assert {target for _, target in everything} == {"frozen_pb", "saved_model", "ir", "ir_myriad"}
-    with_a_source = {"mine", *Composer().options("model")} - {"centernet"}
+    with_a_source = {"mine", *Composer().options("model")}
     assert {model for model, _ in everything} == with_a_source
     samples = {model for model, _ in selected("samples")}
-    assert samples == {"avod", "openseq2seq", "ugatit", "ssd", "faster_rcnn", "mask_rcnn"}
+    detectors = {"ssd", "faster_rcnn", "mask_rcnn", "centernet"}
+    assert samples == {"avod", "openseq2seq", "ugatit", *detectors}
     assert selected("model=samples") == selected("samples")
     avods = {("avod", "ir"), ("avod_pseudo_lidar", "ir")}
     for word in ("avod*", "model=avod*", "model=glob(avod*)", "model=avod,avod_pseudo_lidar"):

@@ -92,8 +92,8 @@ def test_four_runs_at_once_share_one_cache(tmp_path):
 
 @pytest.mark.slow
 def test_every_sample_reaches_every_target(tmp_path):
-    families = "model=avod,openseq2seq,ugatit,ssd,faster_rcnn,mask_rcnn"
+    families = "model=avod,openseq2seq,ugatit,ssd,faster_rcnn,mask_rcnn,centernet"
     targets = "target=frozen_pb,saved_model,ir,ir_myriad"
     done = command(tmp_path, "-m", families, targets, "benchmark.seconds=0.1", timeout=1800)
-    assert "24 ok, 0 failed" in done.stdout
+    assert "28 ok, 0 failed" in done.stdout
     assert done.returncode == 0

@@ -31,6 +31,10 @@ def write_export(family: str, style: Style, trained: Path, folder: Path) -> None
         networks.export(family, style)
         v1.train.Saver().restore(session, str(trained / PREFIX))
         save(session, folder / PREFIX)
+    write_labels(folder)
+
+
+def write_labels(folder: Path) -> None:
     items = enumerate(networks.CLASSES, 1)
     labels = "".join(f'item {{\n  id: {number}\n  name: "{name}"\n}}\n' for number, name in items)
     (folder / "label_map.pbtxt").write_text(labels)

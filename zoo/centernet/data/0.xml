@@ -1,0 +1,24 @@
+<annotation>
+  <size>
+    <width>96</width>
+    <height>96</height>
+  </size>
+  <object>
+    <name>ellipse</name>
+    <bndbox>
+      <ymin>66.0</ymin>
+      <xmin>18.5</xmin>
+      <ymax>85.8</ymax>
+      <xmax>52.9</xmax>
+    </bndbox>
+  </object>
+  <object>
+    <name>rectangle</name>
+    <bndbox>
+      <ymin>27.6</ymin>
+      <xmin>47.3</xmin>
+      <ymax>61.3</ymax>
+      <xmax>85.3</xmax>
+    </bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,24 @@
+<annotation>
+  <size>
+    <width>96</width>
+    <height>96</height>
+  </size>
+  <object>
+    <name>rectangle</name>
+    <bndbox>
+      <ymin>59.1</ymin>
+      <xmin>49.5</xmin>
+      <ymax>84.4</ymax>
+      <xmax>72.2</xmax>
+    </bndbox>
+  </object>
+  <object>
+    <name>ellipse</name>
+    <bndbox>
+      <ymin>52.9</ymin>
+      <xmin>19.4</xmin>
+      <ymax>72.2</ymax>
+      <xmax>37.4</xmax>
+    </bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,15 @@
+<annotation>
+  <size>
+    <width>96</width>
+    <height>96</height>
+  </size>
+  <object>
+    <name>rectangle</name>
+    <bndbox>
+      <ymin>53.1</ymin>
+      <xmin>61.0</xmin>
+      <ymax>88.1</ymax>
+      <xmax>88.1</xmax>
+    </bndbox>
+  </object>
+</annotation>

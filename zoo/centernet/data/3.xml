@@ -1,0 +1,24 @@
+<annotation>
+  <size>
+    <width>96</width>
+    <height>96</height>
+  </size>
+  <object>
+    <name>ellipse</name>
+    <bndbox>
+      <ymin>12.8</ymin>
+      <xmin>36.8</xmin>
+      <ymax>31.0</ymax>
+      <xmax>66.2</xmax>
+    </bndbox>
+  </object>
+  <object>
+    <name>rectangle</name>
+    <bndbox>
+      <ymin>33.1</ymin>
+      <xmin>12.1</xmin>
+      <ymax>69.5</ymax>
+      <xmax>45.7</xmax>
+    </bndbox>
+  </object>
+</annotation>

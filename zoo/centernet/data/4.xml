@@ -1,0 +1,15 @@
+<annotation>
+  <size>
+    <width>96</width>
+    <height>96</height>
+  </size>
+  <object>
+    <name>ellipse</name>
+    <bndbox>
+      <ymin>21.5</ymin>
+      <xmin>49.4</xmin>
+      <ymax>39.4</ymax>
+      <xmax>86.0</xmax>
+    </bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,24 @@
+<annotation>
+  <size>
+    <width>96</width>
+    <height>96</height>
+  </size>
+  <object>
+    <name>ellipse</name>
+    <bndbox>
+      <ymin>50.1</ymin>
+      <xmin>56.7</xmin>
+      <ymax>79.7</ymax>
+      <xmax>74.6</xmax>
+    </bndbox>
+  </object>
+  <object>
+    <name>rectangle</name>
+    <bndbox>
+      <ymin>33.4</ymin>
+      <xmin>2.9</xmin>
+      <ymax>69.2</ymax>
+      <xmax>40.3</xmax>
+    </bndbox>
+  </object>
+</annotation>

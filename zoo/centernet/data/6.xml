@@ -1,0 +1,24 @@
+<annotation>
+  <size>
+    <width>96</width>
+    <height>96</height>
+  </size>
+  <object>
+    <name>ellipse</name>
+    <bndbox>
+      <ymin>49.7</ymin>
+      <xmin>57.5</xmin>
+      <ymax>67.7</ymax>
+      <xmax>85.3</xmax>
+    </bndbox>
+  </object>
+  <object>
+    <name>ellipse</name>
+    <bndbox>
+      <ymin>11.1</ymin>
+      <xmin>24.4</xmin>
+      <ymax>45.4</ymax>
+      <xmax>46.4</xmax>
+    </bndbox>
+  </object>
+</annotation>

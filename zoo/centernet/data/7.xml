@@ -1,0 +1,15 @@
+<annotation>
+  <size>
+    <width>96</width>
+    <height>96</height>
+  </size>
+  <object>
+    <name>ellipse</name>
+    <bndbox>
+      <ymin>41.3</ymin>
+      <xmin>19.9</xmin>
+      <ymax>68.4</ymax>
+      <xmax>55.9</xmax>
+    </bndbox>
+  </object>
+</annotation>
