@@ -8,6 +8,7 @@ from tfzoo.config.data import DataConfig
 from tfzoo.config.schema import Config
 from tfzoo.pipeline.stages.definitions import CHAIN_OF_KEYS, FREEZE, Stage
 from tfzoo.pipeline.versions import code_digest, tool_versions
+from tfzoo.sources.checkpoint.keras_files import is_keras_graph
 from tfzoo.sources.checkpoint.locate import Source
 from tfzoo.sources.code_files import files_of
 from tfzoo.storage.cache import Cache, fingerprint
@@ -19,7 +20,9 @@ def cache_keys(config: Config, source: Source, cache: Cache) -> dict[Stage, str]
     content = sorted((file.name, cache.digest(file)) for file in source.files)
     code = files_of(config.model.code) if config.model.code else []
     content += [(file.name, cache.digest(file)) for file in code]
-    key = fingerprint([roles, content, code_digest(), tool_versions()])
+    # A frozen Keras model holds Keras's own graph only where verification needs it.
+    is_loaded_twice = config.verify.enabled and bool(source.graph and is_keras_graph(source.graph))
+    key = fingerprint([roles, content, is_loaded_twice, code_digest(), tool_versions()])
     keys = {}
     for stage in CHAIN_OF_KEYS:
         settings = stage.settings(config)

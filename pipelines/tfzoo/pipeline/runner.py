@@ -241,7 +241,7 @@ class _CachedStages:
         with self.progress.running(stages.FREEZE):
             from tfzoo.pipeline.stages.freeze import freeze
 
-            freeze(fixed).save(into)
+            freeze(fixed, self.job.config.verify.enabled).save(into)
 
     def _convert(self, frozen: CacheEntry, into: Path) -> Json:
         with self.progress.running(stages.CONVERT) as outcome:

@@ -160,3 +160,14 @@ def test_the_reference_runs_with_its_channels_first(tmp_path, name):
     assert "own loader" in result.manifest["verify"]["reference"]
     expected = np.asarray(last(x.swapaxes(1, 2))).swapaxes(1, 2)
     np.testing.assert_allclose(tfzoo.load(result.folder)(x)["y:0"], expected, 0, 1e-5)
+
+
+def test_the_loader_runs_only_for_verification(tmp_path, monkeypatch):
+    file = saved(keras.Sequential([keras.Input((3,)), layers.Dense(2)]), tmp_path)
+    with monkeypatch.context() as patch:
+        patch.delattr(own_loader.KerasFile, "_loaded")
+        convert(file, tmp_path, "frozen_pb", "verify.enabled=false", outputs=[])
+        (stored,) = tmp_path.rglob("frozen.json")
+        assert json.loads(stored.read_text())["unverified"] == []
+    verified = convert(file, tmp_path, outputs=[]).manifest["verify"]
+    assert "own loader" in verified["reference"]

@@ -17,7 +17,7 @@ from tfzoo.sources.tensorflow2.contents import NoIndependentGraph, OwnLoader
 from tfzoo_runtime.ports import Port
 
 
-def freeze(conversion: Conversion) -> FrozenModel:
+def freeze(conversion: Conversion, for_verification: bool = True) -> FrozenModel:
     draft, journal = conversion.draft, conversion.journal
     metadata = replace(
         draft.metadata,
@@ -62,7 +62,8 @@ def freeze(conversion: Conversion) -> FrozenModel:
         unresized_reference=journal.unresized_reference,
     )
     frozen = with_side_files(frozen, draft.source)
-    return _with_independent_graph(frozen, journal.own_loader) if journal.own_loader else frozen
+    loader = journal.own_loader
+    return _with_independent_graph(frozen, loader) if loader and for_verification else frozen
 
 
 def _with_independent_graph(frozen: FrozenModel, loader: OwnLoader) -> FrozenModel:
