@@ -16,8 +16,13 @@ class _Transposes(optimizer.TransposeOptimizer):
 
 class _GlobalPools(optimizer.GlobalPoolOptimizer):
     def _optimize_reduce(self, node: Any, graph: Any) -> bool:
-        """As a pool, the mean of a sequence's last axis would hide a layer norm from a runtime."""
-        return graph.get_rank(node.input[0]) != 3 and super()._optimize_reduce(node, graph)
+        """Keeps a mean of the last axis as a mean of axis -1, by which a runtime that does not
+        know the rank can still find a layer norm."""
+        rank = graph.get_rank(node.input[0])
+        if node.type == "ReduceMean" and rank and node.get_attr_value("axes") in ([rank - 1], [-1]):
+            node.set_attr("axes", [-1])
+            return False
+        return super()._optimize_reduce(node, graph)
 
 
 def optimised(graph: Any, skip_failing: bool = False) -> Any:
