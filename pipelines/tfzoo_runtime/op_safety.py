@@ -46,5 +46,5 @@ def require_harmless_ops(nodes: Iterable[Any], op_definition: Callable[[str], An
         if touches_outside_world(node.op) or (stateful and not has_harmless_state(node.op)):
             raise TfzooError(
                 f"{node.name} ({node.op}) can reach outside the graph or keeps state, so it is not "
-                "run. Cut the graph after it with model.inputs, or before it with model.outputs."
+                "run. Export the model without it."
             )

@@ -28,3 +28,15 @@ def test_floats_as_text_are_refused_by_name(tmp_path):
     prefix = save(tmp_path, lambda: tf.as_string(scores(), name="text"))
     with pytest.raises(TfzooError, match=r"only plain integers.* text \(AsString\)"):
         convert(prefix, tmp_path, "onnx", verify={"search_seconds": 0})
+
+
+@pytest.mark.parametrize("target", ["onnx", "tflite"])
+def test_strings_are_chosen_in_a_conditional(tmp_path, target):
+    def build():
+        words = [v1.placeholder(tf.string, [2], name) for name in ("first", "second")]
+        return tf.cond(scores()[0, 0] > 0, lambda: words[0], lambda: tf.gather(words[1], [1, 0]))
+
+    model = load(convert(save(tmp_path, build, functional=True), tmp_path, target))
+    words = {"first:0": np.array([b"a", b"bc"], object), "second:0": np.array([b"", b"d"], object)}
+    for feeds in (words | {"x:0": sign * uniform(1, 3)} for sign in (1, -1)):
+        np.testing.assert_array_equal(model(feeds)["y:0"], run(build, feeds, functional=True))

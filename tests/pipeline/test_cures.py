@@ -93,3 +93,16 @@ def test_an_error_in_a_trial_leaves_the_refusal(tmp_path, monkeypatch):
     message = refusal(save(tmp_path, network(tf.math.digamma)), tmp_path, "tflite")
     assert "odd (Digamma)" in message
     assert "did not expect" not in message
+
+
+def test_a_failed_verification_advises_the_cuts_that_pass(tmp_path, monkeypatch):
+    def to_onnx(lowered, *options, convert=writer.to_onnx):
+        for node in lowered.graph.of_op("Sin"):
+            lowered.graph.become(node, "Cos", node.inputs)
+        return convert(lowered, *options)
+
+    monkeypatch.setattr(writer, "to_onnx", to_onnx)
+    prefix = save(tmp_path, network(tf.sin))
+    message = refusal(prefix, tmp_path, "onnx")
+    assert "feed odd:0 through model.inputs; end at before:0 through model.outputs" in message
+    assert "model.outputs" not in refusal(prefix, tmp_path, "onnx", verify={"search_seconds": 0})

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfzoo.checking import behind, coverage, verdicts
+from tfzoo.checking import behind, coverage, independence, verdicts
 from tfzoo.checking.cuts import CutWriter, source_name
 from tfzoo.checking.probes.plan import Plan
 from tfzoo.checking.reference import run_at_source_batch
@@ -74,6 +74,9 @@ def verify(
         Finding(OutputCheck(name, "inconclusive", None, "is random"), runs[0])
         for name in standard.random
     ]
+    is_open = overall([each.check for each in found]) == "inconclusive"
+    if is_open and config.model.outputs and independence.ignores_values(frozen):
+        found = [independence.settled(each) for each in found]
     at_fault = standard
     if not _failed(found):
         found, at_fault = _with_what_lies_behind(found, standard, runs, write_cut)

@@ -27,12 +27,9 @@ def investigate(
     config: Config,
     folder: Path,
     write_cut: CutWriter,
-    write_seconds: float,
+    limit: Limit,
 ) -> Verification:
-    """Returns the report with its `departure` and `evidence`. The result leaves `folder`.
-
-    `write_seconds` is how long the whole model took to convert.
-    """
+    """Returns the report with its `departure` and `evidence`. The result leaves `folder`."""
     (run, standard), frozen = fault, fault.standard.frozen
     wanted, got = _by_source_name(run.probe.expected), _by_source_name(run.actual)
 
@@ -50,7 +47,6 @@ def investigate(
         (check,) = worst.checks
         return np.inf if worst.failures and check.error is None else check.error or 0.0
 
-    limit = Limit(config.verify.search_seconds, write_seconds)
     console.say(f"The result is wrong: {failed.summary}.")
     console.say(f"Looking for the first layer that is wrong, for up to {limit.seconds:g} s.")
     named = {name for check in run.failures for name in check.outputs}

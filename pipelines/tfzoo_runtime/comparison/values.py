@@ -13,6 +13,7 @@ from tfzoo_runtime.comparison.check import OutputCheck, Verdict
 Outputs = Mapping[str, np.ndarray]
 FLOAT32_TOLERANCE = 1e-3
 FLOAT16_TOLERANCE = 2e-2
+EMPTY = "is empty in the source too"
 
 _FEW_VALUES = 8  # so few may all be near-ties
 _ROUNDED = 1e-5  # rows that typically differ by more were not computed in float32
@@ -34,7 +35,7 @@ def _elements(name: str, expected: np.ndarray, actual: np.ndarray, tolerance: fl
     if expected.dtype != actual.dtype:
         return OutputCheck(name, "failed", None, f"is {actual.dtype}, not {expected.dtype}")
     if expected.size == 0:
-        return OutputCheck(name, "inconclusive", None, "is empty in the source too")
+        return OutputCheck(name, "inconclusive", None, EMPTY)
     if expected.dtype.kind not in "fc":
         return _discrete(name, expected, actual, tolerance)
     finite = np.isfinite(expected)

@@ -128,6 +128,13 @@ CASES = [
         ],
     ),
     *table(ties("n k"), wrapped_floats=lambda x: [tf.cast(x * 99.5, t) for t in ("int8", "uint8")]),
+    *table(
+        among([2**24, 2**24 + 1, 2**24 + 2, -5], np.int32)("n w"),
+        ranks_past_float32=lambda x: list(tf.nn.top_k(x, 3)),
+    ),
+    *table(
+        normal("h w"), indices(0, 4, ""), rest_of_axis=lambda x, i: tf.slice(x, [i, 1], [-1, 2])
+    ),
     *table(flags("n w"), first_of_flags=lambda x: tf.argmax(x, 1)),
     *table(
         normal("4 h w"),

@@ -23,7 +23,7 @@ _TAKES_ANY_INTEGERS = (
     | op_kinds.named(
         "Sub Mul AddN FloorDiv TruncateDiv FloorMod TruncateMod Mod Maximum Minimum ClipByValue "
         "SquaredDifference BiasAdd BitwiseAnd BitwiseOr BitwiseXor Pack ConcatV2 IdentityN If "
-        "StatelessIf Gather GatherV2 GatherNd LeftShift RightShift"
+        "StatelessIf Gather GatherV2 GatherNd LeftShift RightShift DenseToDenseSetOperation"
     )
 )
 _BEGINS_WITH_A_SIZE = op_kinds.RANDOM | op_kinds.named(

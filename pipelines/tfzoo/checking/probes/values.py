@@ -143,7 +143,7 @@ class Values:
 
     def coincidences(self) -> Iterator[tuple[str, Sample]]:
         """Yields samples for outputs that only rare inputs change, as where two must be equal."""
-        numbers = [port for port in self._ports if self._roles[port.tensor].kind == "number"]
+        numbers = [p for p in self._ports if self._roles[p.tensor].kind in ("number", "length")]
         for constant in self._hints.matched:
             draw = partial(_repeated, constant)
             draws: dict[str, _Draw] = {port.tensor: draw for port in numbers}

@@ -3,6 +3,8 @@
 from functools import reduce
 from operator import mul
 
+import numpy as np
+
 from tfzoo.graph import Node
 from tfzoo.graph.terms import Term
 from tfzoo.lowering.rules import rule
@@ -28,7 +30,7 @@ def _to_batch(node: Node, x: Term, block: Term, margins: Term) -> list[Term] | N
     if not (steps := _unusual_steps(x, block)):
         return None
     rank = x.rank or len(steps) + 2
-    x = x.op("Pad", margins.cast("int32").padded((1, rank - 1 - len(steps)), (0, 0)))
+    x = x.op("Pad", margins.cast(np.int32).padded((1, rank - 1 - len(steps)), (0, 0)))
     sizes = x.sizes(rank)
     for axis, step in reversed(list(enumerate(steps, 1))):
         sizes[axis] //= step
@@ -47,6 +49,6 @@ def _to_space(node: Node, x: Term, block: Term, crops: Term) -> list[Term] | Non
         sizes[0] //= step
         x = x.reshape(step, _product(sizes[0], sizes[: axis + 1]), -1).transpose(1, 0, 2)
         sizes[axis] *= step
-    before, after = (crops.cast("int32").transpose(1, 0)[side] for side in (0, 1))
+    before, after = (crops.cast(np.int32).transpose(1, 0)[side] for side in (0, 1))
     begin, cut = (each.padded((1, rank - 1 - len(steps))) for each in (before, before + after))
     return [x.reshape(*sizes).op("Slice", begin, x.vector(*sizes) - cut)]

@@ -34,3 +34,10 @@ def _greedy_decoding(node: Node, by_time: Term, lengths: Term) -> list[Term]:
     shape = batch.vector(batch, ones.op("Sum", 1).op("Max", 0)).cast(np.int64)
     peaks = heard.op("SelectV2", logits.op("Max", 2), 0.0)
     return [indices, values, shape, peaks.op("Sum", 1, keep_dims=True).op("Neg")]
+
+
+@rule("CTCGreedyDecoder", on=("openvino",))
+def _with_scores(node: Node, by_time: Term, lengths: Term) -> list[Term] | None:
+    """OpenVINO's own op gives the transcripts rightly, but not their scores."""
+    is_read = by_time.builder.graph.consumers(node.out(3))
+    return _greedy_decoding(node, by_time, lengths) if is_read else None

@@ -47,6 +47,19 @@ def _with_one_open_size(node: Node, x: Term, shape: Term) -> list[Term] | None:
     return [x.reshape(*(-1 if size is None else int(size) for size in sizes))]
 
 
+@rule("Slice", on=("onnx",))
+def _rest_of_axis(node: Node, x: Term, begin: Term, size: Term) -> list[Term] | None:
+    """tf2onnx adds the largest integer to the start for a size of -1, which may overflow."""
+    if (listed := size.value) is None or -1 not in listed or begin.value is not None:
+        return None
+    if begin.tensor.op == "Pack":
+        starts = zip(begin.tensor.inputs, listed, strict=True)
+        if all(equals(start, 0) for start, length in starts if length == -1):
+            return None
+    rest = x.shape.cast(size.dtype) - begin
+    return [x.op("Slice", begin, size + (rest + 1) * (listed == -1))]
+
+
 @rule("GatherV2", on=("openvino",))
 def _gather_of_one_sample(node: Node, x: Term, indices: Term, axis: Term) -> list[Term] | None:
     """OpenVINO may crash on a gather by batch where that batch is 1, and so changes nothing."""

@@ -86,6 +86,15 @@ def limits_of(x: Term) -> np.finfo | np.iinfo:
     return np.finfo(x.dtype) if x.dtype.kind == "f" else np.iinfo(x.dtype)
 
 
+@rule(*_UNSORTED, on=("openvino",))
+def _of_empty_rows(node: Node, rows: Term, groups: Term, count: Term) -> list[Term] | None:
+    """OpenVINO may crash on rows that hold no values."""
+    if (rank := groups.rank) is None or 0 not in (sizes := (rows.static_shape or [])[rank:]):
+        return None
+    shape = count.cast(np.int32).reshape(1).joined(rows.shape.window([rank], [len(sizes)]))
+    return [shape.op("Fill", rows.constant(0))]
+
+
 @rule(*_UNSORTED, on=("onnx", "openvino"))
 def _groups_of_one_axis(node: Node, rows: Term, groups: Term, count: Term) -> list[Term] | None:
     if (rank := groups.rank) is None or rank == 1:

@@ -107,7 +107,7 @@ def _lower_while(graph: Graph, node: Node) -> list[Tensor]:
         state.append(entered)
     if not merges:
         raise TfzooError(
-            f"The loop {name} changes nothing, so it never ends. Cut the graph before it."
+            f"The loop {name} changes nothing, so it never ends. Export the model without it."
         )
     first = min(merges)
     (going,) = _inline(graph, condition, f"{name}/cond", state, merges[first])

@@ -66,7 +66,7 @@ def _try(frozen: FrozenModel, config: Config, folder: Path, verify: bool) -> Non
     write_cut = partial(_write_cut, target, config)
     precision = target.written_precision(config)
     report, fault = check.verify(frozen, config, folder, precision, device, write_cut)
-    if fault:
+    if fault or (config.strict and report.verdict == "inconclusive"):
         raise VerificationError(report.summary)
 
 
@@ -152,7 +152,7 @@ def _verify(
     write_seconds: float,
 ) -> tuple[Verification, str | None]:
     """Returns the report, and the message that ends the job if the result is wrong."""
-    from tfzoo.checking import check, evidence
+    from tfzoo.checking import check, departure, evidence
 
     write_cut = partial(_write_cut, target, config)
     frozen.release_weights()
@@ -160,5 +160,11 @@ def _verify(
     report, fault = check.verify(frozen, config, folder, precision, device, write_cut)
     if fault is None:
         return report, None
-    report = evidence.investigate(report, fault, config, folder, write_cut, write_seconds)
-    return report, evidence.explain(report, fault)
+    from tfzoo.pipeline import cures
+
+    limit = departure.Limit(config.verify.search_seconds, write_seconds)
+    report = evidence.investigate(report, fault, config, folder, write_cut, limit)
+    message = evidence.explain(report, fault)
+    if report.departure:
+        message = cures.around_fault(message, report.departure.tensor, frozen, config, _try, limit)
+    return report, message

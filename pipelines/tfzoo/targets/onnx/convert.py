@@ -39,6 +39,9 @@ def to_onnx(
     names = {f"{port.placeholder}:0": port.tensor for port in lowered.inputs}
     utils.INTERNAL_NAME = 1  # it numbers new nodes across conversions, so files would vary
 
+    rankings = (node for node in lowered.graph.of_op("TopKV2") if follows_values(node.inputs[0]))
+    ranking_integers = {node.name for node in rankings if node.out().dtype in ("int32", "int64")}
+
     def converted() -> Any:
         # `from_graph_def` would also run Grappler, and copy the graph before each optimiser.
         graph = tfonnx.process_tf_graph(
@@ -55,6 +58,8 @@ def to_onnx(
         for node in list(_nodes(graph)):
             if node.type == "Resize" and len(node.input) == 3:
                 _resize_by_size(node)
+            elif node.type == "TopK" and node.name in ranking_integers:
+                _rank_as_integers(node)
             elif node.type == "Add":
                 _widen_scalar_bias(node)
         return graph
@@ -142,6 +147,13 @@ def _resize_by_size(node: Any) -> None:
     size = constant("size", new)
     sizes = graph.make_node("Concat", [leading.output[0], size], {"axis": 0}).output[0]
     graph.replace_inputs(node, [*node.input[:2], constant("no_scales", [], np.float32), sizes])
+
+
+def _rank_as_integers(node: Any) -> None:
+    """Undoes tf2onnx's cast to float32, which rounds integers past 2^24."""
+    graph, integers = node.graph, node.inputs[0].input[0]
+    graph.replace_input(node, node.input[0], integers, 0)
+    graph.set_dtype(node.output[0], graph.get_dtype(integers))
 
 
 def _allow_fed_zeros(graph: Any, lowered: GraphDraft) -> None:

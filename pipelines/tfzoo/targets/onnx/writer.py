@@ -11,6 +11,7 @@ from tfzoo.data.synthetic.errors import NoSample
 from tfzoo.graph import Graph, Node, op_kinds
 from tfzoo.graph.serialise import large_constants
 from tfzoo.graph.shapes import infer_shapes
+from tfzoo.graph.tensor_arrays import is_array_op
 from tfzoo.lowering import (
     decoding,
     dense_arrays,
@@ -43,8 +44,9 @@ WEIGHTS_FILE = f"{FILE}.data"
 _NODE_BYTES = 1024  # ample for a node's name, inputs and attributes
 _EXTERNAL_BYTES = 2**16  # in a model that is too large, a constant of this size is stored beside it
 _PAGE_BYTES = 2**16  # a runtime can map weights that start at a multiple of this
-_ON_STRINGS = op_kinds.IDENTITIES | op_kinds.named(
-    "Reshape ExpandDims Squeeze ConcatV2 Pack Slice StridedSlice GatherV2 Shape Tile Unique"
+_ON_STRINGS = decoding.CARRIES_STRINGS | op_kinds.named(
+    "Reshape ExpandDims Squeeze ConcatV2 Pack Slice StridedSlice GatherV2 Shape Tile Unique "
+    "TensorScatterUpdate Transpose Fill StringToNumber"
 )
 
 PASSES = (
@@ -75,7 +77,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     try:
         return _write(lower(PASSES, frozen, config), options, folder)
     except Refusal:
-        if not frozen.graph.of_op("LoopCond"):
+        if not any(node.op == "LoopCond" or is_array_op(node) for node in frozen.graph):
             raise
     passes = [each for each in PASSES if each is not tensor_lists.replace]
     return _write(lower([*passes, *_PLAIN_LOOPS], frozen, config), options, folder)

@@ -30,9 +30,10 @@ from tfzoo.targets.tflite.interface import compatibility
 from tfzoo_runtime.errors import TfzooError
 
 FILE = "model.tflite"
+_ON_STRINGS = decoding.CARRIES_STRINGS | op_kinds.named("Reshape GatherV2 Tile Fill")
 
 PASSES = (
-    decoding.cut(keeping=op_kinds.IDENTITIES),
+    decoding.cut(keeping=_ON_STRINGS),
     eight_bit.to_floats,
     frames.take_one_picture,
     input_shapes.fix_sizes,
@@ -59,7 +60,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     if size > limits.GRAPH_FILE_BYTES:
         raise TfzooError(
             f"The weights take {console.size(size)}, and TFLite's converter takes at most 2 GiB. "
-            "Use target=onnx or target=ir."
+            "Use target=saved_model, which holds any size."
         )
     lowering = lower(PASSES, frozen, config)
     lowered = lowering.draft
