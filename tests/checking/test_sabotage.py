@@ -152,7 +152,7 @@ def test_a_result_that_fails_to_run_at_one_size_is_caught(verify_with):
 def test_a_result_that_hangs_is_caught(verify_with, monkeypatch):
     release = threading.Event()
     monkeypatch.setattr(runs, "time_limit", lambda frozen: 0.1)
-    monkeypatch.setattr(runs, "_SLOWER", 0)
+    monkeypatch.setattr("tfzoo.checking.calls._SLOWER", 0)
     with pytest.raises(VerificationError, match="did not end within"):
         verify_with(pictures, lambda y, x: release.wait() and y)
     release.set()

@@ -1,12 +1,15 @@
 import hashlib
 import os
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tfzoo import cli
+from tfzoo.storage import cache_places
 from tfzoo.storage.cache import PROVISIONAL, Cache
+from tfzoo.storage.ownership import Receipts
 
 
 def build(folder):
@@ -93,6 +96,35 @@ def test_pruning_a_working_folder_takes_nothing_of_the_users(tmp_path, capsys):
     assert cli.main(["cache", "prune", "--all", f"cache={tmp_path}"]) == 0
     assert "Pruned 2 entries" in capsys.readouterr().out
     assert [(tmp_path / "v1" / name).read_text() for name in names] == ["mine"] * len(names)
+
+
+def test_pruning_takes_the_notes_on_what_is_gone(tmp_path, monkeypatch):
+    monkeypatch.setattr("tfzoo.storage.paths.user_cache", lambda: tmp_path / "user")
+    receipts, kept, gone = Receipts("predict"), tmp_path / "kept", tmp_path / "gone"
+    for folder in (kept, gone):
+        receipts.write({folder / "boxes.txt": b"1"})
+        cache_places.remember(folder.name, Cache(folder))
+    shutil.rmtree(gone)
+    (tmp_path / "user/receipts/shopping.json").write_text('{"file": "milk"}')
+
+    def left_after(*words):
+        assert cli.main(["cache", "prune", *words]) == 0
+        return [len(list((tmp_path / "user" / n).iterdir())) for n in ("receipts", "other-caches")]
+
+    assert left_after() == [2, 1]
+    assert cache_places.recall("kept").folder == kept
+    assert left_after("--all") == [2, 0]
+    assert receipts.cover(kept / "boxes.txt")
+
+
+def test_one_changed_byte_of_a_frozen_model_is_noticed(tmp_path):
+    cache = Cache(tmp_path)
+    entry = cache.entry("frozen", 1, build)
+    assert cache.find("frozen", 1)
+    with max(entry.folder.rglob("*"), key=lambda file: file.stat().st_size).open("r+b") as file:
+        file.seek(-1, os.SEEK_END)
+        file.write(b"\xa5")
+    assert not cache.find("frozen", 1)
 
 
 def test_a_digest_needs_no_writable_cache(tmp_path):

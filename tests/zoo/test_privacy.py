@@ -26,7 +26,6 @@ INT8 = [f"{target} target.precision=int8" for target in ("ir", "onnx", "tflite")
 @pytest.fixture
 def in_this_process(monkeypatch):
     monkeypatch.setattr(isolation, "run", runner.run)
-    monkeypatch.setattr("cpuinfo.get_cpu_info", dict)
 
 
 @pytest.fixture

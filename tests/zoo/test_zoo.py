@@ -75,7 +75,6 @@ def zoo(tmp_path, monkeypatch):
     """A zoo after its first night. Its jobs run in this process, which has TensorFlow loaded."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(isolation, "run", runner.run)
-    monkeypatch.setattr("cpuinfo.get_cpu_info", dict)
     for colour in ("red", "green", "blue"):
         Path("val", colour).mkdir(parents=True)
         Image.new("RGB", (4, 4), colour).save(f"val/{colour}/0.png")

@@ -1,13 +1,13 @@
 """Runs a result on probes, and compares each of its answers with the source's."""
 
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from tfzoo.checking.calls import Calls, lanes_for
 from tfzoo.checking.probes.probe import NARROW_THE_INPUTS, Probe
 from tfzoo.checking.sensitivity import Compare, Sensitivity
 from tfzoo.data.dataset import Sample
@@ -17,12 +17,11 @@ from tfzoo.graph import op_kinds
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo_runtime.comparison.check import OutputCheck
 from tfzoo_runtime.errors import InputNotTaken, TfzooError
-from tfzoo_runtime.model import MOST_EMULATED_CALLS, Description, Model
+from tfzoo_runtime.model import EMULATOR, MOST_EMULATED_CALLS, Description, Model
 
 ILL_CONDITIONED = "turns on rounding in the source too"
 THE_RESULT = "the result"  # stands for an output in the check of a run that gave none
 _RUNTIMES = {"onnx": "ONNX Runtime", "tflite": "LiteRT", "openvino": "OpenVINO"}  # by engine
-_SLOWER = 1000  # a result that takes this many times as long as its source has hung
 _NEGLIGIBLE = 0.01  # of the tolerance
 
 
@@ -75,13 +74,15 @@ class Standard:
         runs: list[Run] = []
         runtime = _RUNTIMES.get(Description(folder).runtime["engine"], "TensorFlow")
         for each in dict.fromkeys([device, None]):
-            with activity.during(f"{runtime} loaded the result"):
-                model = Model(folder, each, MOST_EMULATED_CALLS)
-            for probe in probes:
-                if any(_ends_the_search(run, probe) for run in runs):
-                    break
-                with activity.during(f"{runtime} ran the result on {probe}", NARROW_THE_INPUTS):
-                    runs.append(self._run(model, each, probe, probes[0]))
+            with lanes_for(len(probes)) if each == EMULATOR else nullcontext(1) as lanes:
+                with activity.during(f"{runtime} loaded the result"):
+                    models = [Model(folder, each, MOST_EMULATED_CALLS) for _ in range(lanes)]
+                calls = Calls(models, probes, time_limit(self.frozen))
+                for probe in probes:
+                    if any(_ends_the_search(run, probe) for run in runs):
+                        break
+                    with activity.during(f"{runtime} ran the result on {probe}", NARROW_THE_INPUTS):
+                        runs.append(self._run(calls, each, probe, probes[0]))
         return runs
 
     def checks(self, expected: Sample, actual: Sample) -> list[OutputCheck]:
@@ -91,10 +92,9 @@ class Standard:
         with np.errstate(all="ignore"):
             return self.compare(next(sides), next(sides), self.tolerance) if names else []
 
-    def _run(self, model: Model, device: str | None, probe: Probe, first: Probe) -> Run:
-        limit = time_limit(self.frozen)
+    def _run(self, calls: Calls, device: str | None, probe: Probe, first: Probe) -> Run:
         try:
-            actual = _within(limit and limit + _SLOWER * probe.seconds, lambda: model(probe.inputs))
+            actual = calls.outputs(probe)
         except TfzooError as error:
             if isinstance(error, InputNotTaken) and probe.kind == "edge":
                 return Run(probe, device, {}, [])
@@ -155,22 +155,3 @@ def _snapped(
                 places = where(name, np.abs(actual[name] - wanted))
             snapped[name] = np.where(places, wanted, actual[name])
     return snapped
-
-
-def _within(seconds: float | None, call: Callable[[], Sample]) -> Sample:
-    """Gives up a call that takes longer. No engine can be interrupted, so its thread is left."""
-    if seconds is None:
-        return call()
-    outcome: Future[Sample] = Future()
-
-    def work() -> None:
-        try:
-            outcome.set_result(call())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=work, daemon=True).start()
-    try:
-        return outcome.result(seconds)
-    except TimeoutError:
-        raise TfzooError(f"it did not end within {seconds:.0f} s") from None

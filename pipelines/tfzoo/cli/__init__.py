@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+from contextlib import nullcontext
 from dataclasses import asdict
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -117,12 +118,13 @@ def _convert(words: list[str]) -> int:
     if arguments.shell_completion:
         return completion.main([arguments.shell_completion], _VERBS)
 
+    if not (arguments.cfg or arguments.multirun):
+        return _one_job(arguments.config_dir, arguments.overrides)
+
     from tfzoo.compose.composer import Composer
 
     composer = Composer(arguments.config_dir)
-    if arguments.cfg:
-        return _print_config(composer, arguments.overrides)
-    return (_sweep if arguments.multirun else _one_job)(composer, arguments.overrides)
+    return (_print_config if arguments.cfg else _sweep)(composer, arguments.overrides)
 
 
 def _print_config(composer: "Composer", overrides: list[str]) -> int:
@@ -141,10 +143,15 @@ def _sweep(composer: "Composer", overrides: list[str]) -> int:
     return 0 if all(entry.ok for entry in entries) else 1
 
 
-def _one_job(composer: "Composer", overrides: list[str]) -> int:
-    from tfzoo.pipeline import isolation, job, summary
+def _one_job(config_dirs: list[str], overrides: list[str]) -> int:
+    from tfzoo.pipeline import worker
 
-    result = isolation.run(job.plan(composer.compose(overrides)))
+    # Loading Hydra takes about as long as a worker's start.
+    with nullcontext() if "hydra" in sys.modules else worker.in_advance():
+        from tfzoo.compose.composer import Composer
+        from tfzoo.pipeline import isolation, job, summary
+
+        result = isolation.run(job.plan(Composer(config_dirs).compose(overrides)))
     if not result.ok:
         console.complain(summary.failure(result))
         return 1

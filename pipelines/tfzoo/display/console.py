@@ -3,15 +3,27 @@
 import io
 import os
 import sys
-from collections.abc import Iterable, Sequence
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
+
+_CLOCK_DELAY = 2.0  # seconds
+_step = ""
 
 
 def say(text: str = "") -> None:
     try:
-        print(text, flush=True)
+        with _bars_set_aside():
+            print(text, flush=True)
     except BrokenPipeError:  # as in `tfzoo ... | head`: the work goes on unheard
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _bars_set_aside() -> AbstractContextManager[Any]:
+    bars = getattr(sys.modules.get("tqdm"), "tqdm", None)
+    return bars.external_write_mode() if bars else nullcontext()
 
 
 def escape_what_cannot_be_shown() -> None:
@@ -34,6 +46,35 @@ def progress(items: Iterable[Any] | None = None, description: str = "", **option
 
     usual: dict[str, Any] = {"desc": description, "delay": 1, "leave": False, "disable": None}
     return tqdm(items, file=sys.stdout, **usual | options)
+
+
+@contextmanager
+def clock(title: str) -> Iterator[None]:
+    """Shows on a terminal for how long the block has run, once that is more than a moment."""
+    ended, started = threading.Event(), time.monotonic()
+
+    def tick() -> None:
+        if not sys.stdout.isatty() or ended.wait(_CLOCK_DELAY):
+            return
+        with progress(bar_format="{desc}", delay=0) as line:
+            while not ended.is_set():
+                line.set_description_str(f"{title} {time.monotonic() - started:5.0f} s  {_step}")
+                ended.wait(1)
+
+    report_step("")
+    thread = threading.Thread(target=tick, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
+
+
+def report_step(text: str) -> None:
+    """Says what the work is at, on the line of the clock."""
+    global _step
+    _step = text
 
 
 def table(rows: Sequence[Sequence[str]]) -> None:

@@ -7,23 +7,22 @@ import json
 import os
 import pickle
 import signal
-import subprocess
 import sys
-import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import IO
 
 from tfzoo.display import activity, console
-from tfzoo.pipeline import runner
+from tfzoo.pipeline import runner, worker
 from tfzoo.pipeline.failures import failure_of
 from tfzoo.pipeline.job import Job, Result
+from tfzoo.pipeline.versions import code_digest
 from tfzoo.records.manifest import Failure, Manifest
 from tfzoo_runtime.errors import debugging
 
-_WORKER = (sys.executable, "-P", "-m", "tfzoo.pipeline.isolation")
 _REPORT_IT = "Please report it, with the `traceback` of the run's manifest."
 
 
@@ -38,21 +37,12 @@ def run(job: Job, quiet: bool = False) -> Result:
 
 
 def _in_worker(job: Job, quiet: bool) -> Result:
-    with tempfile.TemporaryDirectory(prefix="tfzoo-") as scratch:
-        log = Path(scratch, "stderr")
-        log.touch()
-        worker = subprocess.Popen(
-            _WORKER,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL if quiet else 1,  # see _take_streams
-            env=os.environ | {"TMPDIR": scratch},  # so that a killed job leaves no files
-            start_new_session=True,
-        )
-        assert worker.stdout
-        with worker.stdout, ThreadPoolExecutor(1) as reader:
-            reports = reader.submit(worker.stdout.read)
-            code = _wait(worker, pickle.dumps((job, log)), job.config.timeout)
+    with worker.started(quiet) as running:
+        log = running.log
+        assert running.process.stdout
+        with ThreadPoolExecutor(1) as reader:
+            reports = reader.submit(running.process.stdout.read)
+            code = running.finish(pickle.dumps(job), job.config.timeout)
             # Before the first report comes what Python printed, and after the last a torn one.
             complete = reports.result().split(b"\0")[1:-1]
         manifest = Manifest.from_json(json.loads(complete[-1])) if complete else job.new_manifest()
@@ -80,31 +70,6 @@ def _crash_report(log: str) -> str:
     chatter, marker, frames = log.partition("Fatal Python error")
     # The list of extension modules that follows the frames is long, and tells nothing.
     return chatter[-4000:] + marker + frames.partition("\nExtension modules:")[0]
-
-
-def _wait(worker: subprocess.Popen[bytes], order: bytes, seconds: float | None) -> int | None:
-    """Returns the exit code, or None at the time limit, and ends all that the worker started."""
-    assert worker.stdin
-    try:
-        with suppress(BrokenPipeError):
-            worker.stdin.write(order)
-            worker.stdin.flush()
-        return worker.wait(seconds)
-    except subprocess.TimeoutExpired:
-        return None
-    finally:
-        _kill_with_children(worker.pid)
-        worker.wait()
-        with suppress(BrokenPipeError):
-            worker.stdin.close()
-
-
-def _kill_with_children(leader: int) -> None:
-    with suppress(OSError):  # they have ended already
-        if sys.platform == "win32":
-            os.kill(leader, signal.SIGTERM)
-        else:
-            os.killpg(leader, signal.SIGKILL)
 
 
 def _ending(code: int | None, job: Job, doing: list[activity.Activity]) -> str:
@@ -135,7 +100,7 @@ def _take_stdin() -> int:
 def _end_with_parent(pipe: int) -> None:
     """Ends the worker once the pipe closes, which it does however the parent dies."""
     os.read(pipe, 1)
-    _kill_with_children(os.getpid())
+    worker.kill_with_children(os.getpid())
 
 
 def _take_streams(log: Path) -> IO[str]:
@@ -154,10 +119,17 @@ def _take_streams(log: Path) -> IO[str]:
 
 def _work() -> None:
     gc.set_threshold(100_000)  # a graph is many objects that all live to the end
-    job, log = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=_end_with_parent, args=[_take_stdin()], daemon=True).start()
+    log = Path(os.environ["TMPDIR"], worker.LOG)
     reports = _take_streams(log)
     console.escape_what_cannot_be_shown()
+    with suppress(Exception):  # the stage that needs them meets it again, and records it
+        code_digest()
+        for module in sys.argv[1:]:
+            import_module(module)
+    job = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_end_with_parent, args=[_take_stdin()], daemon=True).start()
+    if job.beside_others:  # NumPy's threads wait by spinning, which is costly on busy cores
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     def report(manifest: Manifest) -> None:
         print(json.dumps(manifest.to_json()), end="\0", file=reports, flush=True)

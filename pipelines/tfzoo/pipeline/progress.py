@@ -40,7 +40,8 @@ class Progress:
         self.observe(self.manifest)
         start = time.perf_counter()
         try:
-            yield outcome
+            with console.clock(self._title(stage.name)):
+                yield outcome
         finally:
             record.seconds = round(time.perf_counter() - start, 3)
         record.cached, self.manifest.failed_stage = outcome.cached, None
@@ -55,6 +56,8 @@ class Progress:
                 self._show(self.manifest.stages[-1])
 
     def _show(self, record: StageRecord, detail: str = "") -> None:
-        place = f"[{_NAMES.index(record.name) + 1}/{self.stage_count}]"
         took = "cached" if record.cached else f"{record.seconds:.1f} s"
-        console.say(f"{place} {record.name:<9} {took:>7}  {detail}".rstrip())
+        console.say(f"{self._title(record.name)} {took:>7}  {detail}".rstrip())
+
+    def _title(self, name: str) -> str:
+        return f"[{_NAMES.index(name) + 1}/{self.stage_count}] {name:<9}"

@@ -9,9 +9,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
+import google_crc32c
 from filelock import BaseFileLock, FileLock
 
 from tfzoo.storage import paths
@@ -24,6 +26,8 @@ _LAUNCH = re.compile(r"tmp\w{8}")  # as `tempfile` names a folder
 # A builder sets this key in its data where another try might build something better.
 PROVISIONAL = "provisional"
 _WORTH_REMEMBERING = 1 << 20  # bytes; a smaller file is hashed as fast as it is looked up
+# No record names these entries' files, so a checksum, which is much faster, guards them.
+_METHODS = {"frozen": "crc32c"}
 
 
 def fingerprint(data: Any) -> str:
@@ -34,7 +38,7 @@ def fingerprint(data: Any) -> str:
 class CacheEntry:
     folder: Path  # read it, never write to it
     data: dict[str, Any]  # what its builder returned
-    files: dict[str, str]  # the SHA-256 of each, by relative path
+    files: dict[str, str]  # the digest of each, by relative path
     cached: bool
 
 
@@ -61,7 +65,7 @@ class Cache:
             content.mkdir(parents=True)
             try:
                 data = json.loads(to_json(build(content) or {}))
-                files = self.digests(content)
+                files = self.digests(content, kind)
                 seal = None if data.pop(PROVISIONAL, False) else fingerprint([data, files])
                 write_json(partial / ENTRY_RECORD, {"data": data, "files": files, "seal": seal})
                 shutil.rmtree(home, ignore_errors=True)
@@ -76,7 +80,7 @@ class Cache:
         if record.get("seal") != fingerprint([record.get("data"), record.get("files")]):
             return None
         try:
-            if self.digests(home / "files") != record["files"]:
+            if self.digests(home / "files", kind) != record["files"]:
                 return None
         except OSError:
             return None
@@ -99,32 +103,45 @@ class Cache:
 
     def memos(self) -> Iterator[Path]:
         """Each file that remembers a digest."""
-        for path in self.root.glob("digests/*"):
-            if _FINGERPRINT.fullmatch(path.name) and read_json(path).keys() == {"sha256"}:
-                yield path
+        return notes_in(self.root / "digests", "sha256", *_METHODS.values())
 
-    def digests(self, folder: Path) -> dict[str, str]:
+    def digests(self, folder: Path, kind: str = "") -> dict[str, str]:
+        method = _METHODS.get(kind, "sha256")
         files = sorted(path for path in folder.rglob("*") if path.is_file())
-        return {file.relative_to(folder).as_posix(): self.digest(file) for file in files}
+        return {file.relative_to(folder).as_posix(): self.digest(file, method) for file in files}
 
-    def digest(self, file: Path) -> str:
-        """A file's SHA-256, remembered until the file is touched."""
+    def digest(self, file: Path, method: str = "sha256") -> str:
+        """A file's digest, remembered until the file is touched."""
         status = file.stat()
         state = (status.st_dev, status.st_ino, status.st_size)
         memo = self.home("digests", [*state, status.st_mtime_ns, status.st_ctime_ns])
         large = status.st_size >= _WORTH_REMEMBERING
-        if large and (known := read_json(memo).get("sha256")):
+        if large and (known := read_json(memo).get(method)):
             return known
         # A second write within one tick of the file system's clock would leave no trace.
         tick = 2e7 if status.st_ctime_ns % 10**9 else 2e9
         settled = time.time_ns() - status.st_ctime_ns > tick
-        with file.open("rb") as stream:
-            digest = hashlib.file_digest(stream, "sha256").hexdigest()
+        digest = _digest(file, method)
         if large and settled:
             with suppress(OSError):  # a read-only cache only costs time
                 memo.parent.mkdir(parents=True, exist_ok=True)
-                write_json(memo, {"sha256": digest})
+                write_json(memo, {method: digest})
         return digest
+
+
+def notes_in(folder: Path, *keys: str) -> Iterator[Path]:
+    """Yields tfzoo's small files there, which are named by a fingerprint and have such keys."""
+    for path in folder.glob("*"):
+        if _FINGERPRINT.fullmatch(path.name) and set() < set(read_json(path)) <= set(keys):
+            yield path
+
+
+def _digest(file: Path, method: str) -> str:
+    with file.open("rb") as stream:
+        if method == "sha256":
+            return hashlib.file_digest(stream, method).hexdigest()
+        chunks = iter(lambda: stream.read(1 << 18), b"")
+        return f"{reduce(google_crc32c.extend, chunks, 0):08x}-{stream.tell()}"
 
 
 def _is_home(path: Path) -> bool:

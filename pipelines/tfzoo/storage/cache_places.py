@@ -7,9 +7,11 @@ from tfzoo.storage import paths
 from tfzoo.storage.cache import Cache, fingerprint
 from tfzoo.storage.files import read_json, write_json
 
+PLACES = "other-caches"
+
 
 def remember(key: str, cache: Cache) -> None:
-    if recall(key).folder != cache.folder:
+    if _note(key).exists() or cache.folder != Cache().folder:  # anew, as pruning goes by its age
         with suppress(OSError):  # `evaluate` can still be told the folder
             _note(key).parent.mkdir(parents=True, exist_ok=True)
             write_json(_note(key), {"folder": cache.folder})
@@ -21,4 +23,4 @@ def recall(key: str) -> Cache:
 
 
 def _note(key: str) -> Path:
-    return paths.user_cache() / "other-caches" / fingerprint(key)
+    return paths.user_cache() / PLACES / fingerprint(key)

@@ -1,13 +1,18 @@
 """Measures and prunes the cache."""
 
+import os
 import shutil
 import time
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import Timeout
 
-from tfzoo.storage.cache import Cache
+from tfzoo.storage.cache import Cache, notes_in
+from tfzoo.storage.cache_places import PLACES
+from tfzoo.storage.files import read_json
+from tfzoo.storage.ownership import RECEIPTS
 
 _DAY = 24 * 3600
 _LAUNCH_DAYS = 7  # no lock tells whether a launcher is still at work
@@ -33,10 +38,23 @@ def prune(cache: Cache, days: float) -> list[int]:
                     shutil.rmtree(home)
         except (Timeout, FileNotFoundError):  # it is being built, or another prune took it
             continue
-    for digest in cache.memos():
-        if now - digest.stat().st_mtime >= days * _DAY:
-            digest.unlink(missing_ok=True)
+    _prune_notes(cache, now - days * _DAY)
     return freed
+
+
+def _prune_notes(cache: Cache, oldest: float) -> None:
+    """Deletes the small files that are older, or tell of a place that is gone.
+
+    A receipt of a file that is still there stays, or that file would count as the user's.
+    """
+    places = notes_in(cache.folder / PLACES, "folder")
+    for note in (*cache.memos(), *places, *notes_in(cache.folder / RECEIPTS, "sha256", "file")):
+        with suppress(FileNotFoundError):  # another prune took it
+            told = read_json(note)
+            place = told.get("file", told.get("folder"))
+            is_gone = place is not None and not os.path.lexists(str(place))
+            if is_gone or ("file" not in told and note.stat().st_mtime <= oldest):
+                note.unlink()
 
 
 def _size(folder: Path) -> int:

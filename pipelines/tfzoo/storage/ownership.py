@@ -12,11 +12,13 @@ from tfzoo.storage.cache import fingerprint
 from tfzoo.storage.files import read_json, real_path, write_json
 from tfzoo_runtime.errors import TfzooError
 
+RECEIPTS = "receipts"
+
 
 class Receipts:
     """The digests of the files written for one purpose, which cannot bear a mark themselves.
 
-    They are kept in the user's cache folder, where pruning leaves them.
+    They are kept in the user's cache folder, where pruning leaves them while their files exist.
     """
 
     def __init__(self, purpose: str) -> None:
@@ -30,7 +32,7 @@ class Receipts:
     def add(self, file: Path) -> None:
         with suppress(OSError):  # without its receipt, the file counts as the user's
             self._place_of(file).parent.mkdir(parents=True, exist_ok=True)
-            write_json(self._place_of(file), {"sha256": _digest(file)})
+            write_json(self._place_of(file), {"sha256": _digest(file), "file": real_path(file)})
 
     def write(self, contents: Mapping[Path, bytes]) -> None:
         """Writes all the files, or none if that would cost another's content."""
@@ -46,7 +48,7 @@ class Receipts:
             self.add(file)
 
     def _place_of(self, file: Path) -> Path:
-        return paths.user_cache() / "receipts" / fingerprint([self._purpose, real_path(file)])
+        return paths.user_cache() / RECEIPTS / fingerprint([self._purpose, real_path(file)])
 
 
 def refuse_other_page(page: Path, title_ending: str, flag: str) -> None:

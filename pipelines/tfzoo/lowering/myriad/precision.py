@@ -12,6 +12,7 @@ from typing import TypeAlias
 import numpy as np
 
 from tfzoo.data.spread import spread
+from tfzoo.display import console
 from tfzoo.graph.openvino import Model, Value, floats, is_float, kind
 from tfzoo.lowering.myriad import support
 from tfzoo.lowering.myriad.checkpoints import (
@@ -34,6 +35,9 @@ _AIM = 1 / 8
 _NEGLIGIBLE = 1 / 32
 _MOST_SPLIT = 32  # each does twice the work
 _MOST_RUNS = 4
+# About three minutes on two cores. Work is counted, so that the clock does not shape a result.
+_SEARCH_MACS = 2e13
+_FEWEST_TRIALS = 32
 _UNSTEADY = {*support.SELECTIONS | RANDOM, "NonMaxSuppression", "NonZero", "TopK"}
 
 _Tied: TypeAlias = list[Layer]  # layers that share their weights, as an unrolled loop's do
@@ -66,7 +70,9 @@ def refine(
     split: list[Layer] = []
     # The biases suit these very runs, so they are trusted less where they have much to make up for.
     if error > (_AIM if plain_error > tolerance / 2 else _HARMFUL) * tolerance:
-        culprits = _culprits(trials, list(by_weights.values()), _NEGLIGIBLE * tolerance)
+        trial_macs = len(runs) * sum(part.macs for part in device) + 1
+        most = max(_SEARCH_MACS / trial_macs, _FEWEST_TRIALS)
+        culprits = _culprits(trials, list(by_weights.values()), _NEGLIGIBLE * tolerance, most)
         for _, tied in sorted(culprits, key=lambda pair: -pair[0])[:_MOST_SPLIT]:
             split += tied
             if trials.error(set(layers) - set(split)) <= _AIM * tolerance:
@@ -111,6 +117,7 @@ class _Trials:
         self._compared = [v for v in dict.fromkeys(wanted + ends) if v.get_node() not in unsteady]
         self._layers, self._biased = layers, [layer for layer in layers if layer.addition]
         self._cases: list[tuple[Feeds, list[np.ndarray]]] = []
+        self.count = 0
         self.biases: dict[Layer, np.ndarray] = {}  # these replace a rounded layer's own
         if not self._compared:
             return
@@ -129,6 +136,8 @@ class _Trials:
     def error(self, in_fp16: Iterable[Layer]) -> float:
         """Returns the error that rounding these layers' weights and biases causes."""
         chosen = set(in_fp16)
+        self.count += 1
+        console.report_step(f"FP16 weights, trial {self.count}")
         weights = [_half(each.weights) if each in chosen else each.weights for each in self._layers]
         biases = [
             _half(self.biases.get(each, each.bias)) if each in chosen else each.bias
@@ -146,13 +155,23 @@ def _half(values: np.ndarray) -> np.ndarray:
     return rounded(values).astype(np.float32)
 
 
-def _culprits(trials: _Trials, suspects: list[_Tied], least: float) -> list[tuple[float, _Tied]]:
-    """Returns the weights that alone cause more than the least error, each with that error."""
-    error = trials.error(layer for tied in suspects for layer in tied)
-    if error <= least:
-        return []
-    if len(suspects) == 1:
-        return [(error, suspects[0])]
-    middle = len(suspects) // 2
-    halves = suspects[:middle], suspects[middle:]
-    return [found for half in halves for found in _culprits(trials, half, least)]
+def _culprits(
+    trials: _Trials, suspects: list[_Tied], least: float, most_trials: float
+) -> list[tuple[float, _Tied]]:
+    """Returns the weights that alone cause more than the least error, each with that error.
+
+    The worst group is halved first, so a search that runs out of trials has the worst weights.
+    """
+
+    def tried(group: list[_Tied]) -> tuple[float, list[_Tied]]:
+        return trials.error(layer for tied in group for layer in tied), group
+
+    groups, last = [tried(suspects)], trials.count + most_trials
+    while trials.count < last:
+        wide = [n for n, (error, group) in enumerate(groups) if error > least and len(group) > 1]
+        if not wide:
+            break
+        worst = max(wide, key=lambda number: groups[number][0])
+        group = groups[worst][1]
+        groups[worst : worst + 1] = tried(group[: len(group) // 2]), tried(group[len(group) // 2 :])
+    return [(error, group[0]) for error, group in groups if error > least and len(group) == 1]

@@ -1,5 +1,7 @@
 """Repairs that need shapes, made on what OpenVINO's frontend gives."""
 
+from functools import partial
+
 import numpy as np
 
 from tfzoo.graph.openvino import (
@@ -32,12 +34,8 @@ _REMOVABLE = {
 
 @Pass.define("openvino_same_padding", Phase.LOWERING, exact=True)
 def keep_same_padding(draft: GraphDraft, report: Report) -> None:
-    # The search for a Pad would follow a long chain of residual sums from each of its layers.
-    if any(kind(node) == "Pad" for node in walk(draft.model)):
-        padded = rewrite(draft.model, dict.fromkeys(_WINDOWED, _keep_same_padding))
-        report.fixed(
-            padded, "SAME padding is protected from OpenVINO, which loses it behind a Pad."
-        )
+    padded = rewrite(draft.model, dict.fromkeys(_WINDOWED, partial(_keep_same_padding, {})))
+    report.fixed(padded, "SAME padding is protected from OpenVINO, which loses it behind a Pad.")
 
 
 def _drop_axes_afterwards(node: Node) -> Value | None:
@@ -112,16 +110,22 @@ def _add_axes_afterwards(node: Node) -> Node | None:
     return ops.unsqueeze(sliced, integers(axes))
 
 
-def pads_before(node: Node) -> list[Node]:
-    pads = []
-    while kind(node := node.input_value(0).get_node()) in _REMOVABLE or kind(node) == "Pad":
-        pads += [node] * (kind(node) == "Pad")
+def pads_before(node: Node, known: dict[Node, list[Node]] | None = None) -> list[Node]:
+    """`known` keeps each node's answer, as many layers may follow one chain of residual sums."""
+    known, chain = {} if known is None else known, []
+    node = node.input_value(0).get_node()
+    while node not in known and (kind(node) in _REMOVABLE or kind(node) == "Pad"):
+        chain.append(node)
+        node = node.input_value(0).get_node()
+    pads = known.get(node, [])
+    for each in reversed(chain):
+        pads = known[each] = [each, *pads] if kind(each) == "Pad" else pads
     return pads
 
 
-def _keep_same_padding(node: Node) -> Node | None:
+def _keep_same_padding(searched: dict[Node, list[Node]], node: Node) -> Node | None:
     attributes = node.get_attributes()
-    if attributes["auto_pad"] != "same_upper" or not (pads := pads_before(node)):
+    if attributes["auto_pad"] != "same_upper" or not (pads := pads_before(node, searched)):
         return None
     strides = np.array(attributes["strides"])
     lengths = list(node.get_input_partial_shape(0))[2:]

@@ -25,6 +25,8 @@ from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.model import Description
 
 _FEWEST_RUNS = 3
+_STEADY = 1.05  # the slowest of the last few calls over their fastest
+_LEAST_SHARE = 1 / 6  # of the time limit, which passes before steady calls end the timing
 
 
 def source_for(frozen: FrozenModel, config: Config, folder: Path) -> FrozenModel:
@@ -41,8 +43,6 @@ def benchmark(
     frozen: FrozenModel, config: Config, folder: Path, now: str, beside_others: bool
 ) -> Benchmark:
     """Returns the size of the result in the folder, and its speed on this machine's CPU."""
-    import cpuinfo
-
     target = targets.find(config.target.name)
     started = time.perf_counter()
     model = Model(folder)
@@ -51,7 +51,7 @@ def benchmark(
     seconds = _time_calls(model, sample, config.benchmark)
     del model  # counting the MACs needs its memory
     median, p95 = (1000 * float(value) for value in np.percentile(seconds, [50, 95]))
-    processor = cpuinfo.get_cpu_info().get("brand_raw", "unknown CPU")
+    processor = processor_name()
     precision = "int8" if PrecisionOptions.of(config.target).is_int8 else "float32"
     caveat = f"; {target.latency_caveat}" if target.latency_caveat else ""
     files = [path for path in sorted(folder.rglob("*")) if path.is_file()]
@@ -75,6 +75,12 @@ def benchmark(
         measured=now,
         beside_other_jobs=beside_others,
     )
+
+
+def processor_name() -> str:
+    from tfzoo_runtime.ov import ov
+
+    return str(ov.Core().get_property("CPU", "FULL_DEVICE_NAME")).strip()
 
 
 def score(frozen: FrozenModel, config: Config, folder: Path, page: Path) -> Accuracy | str | None:
@@ -109,6 +115,8 @@ def _time_calls(model: Model, sample: Sample, limits: BenchmarkConfig) -> list[f
         started = time.perf_counter()
         model(sample)
         seconds.append(time.perf_counter() - started)
-        if len(seconds) >= _FEWEST_RUNS and sum(seconds) > limits.seconds:
+        last = seconds[-_FEWEST_RUNS:]
+        share = _LEAST_SHARE if max(last) <= _STEADY * min(last) else 1
+        if len(last) == _FEWEST_RUNS and sum(seconds) > share * limits.seconds:
             break
     return seconds
