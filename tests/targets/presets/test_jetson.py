@@ -137,3 +137,14 @@ def test_plain_ops_keep_what_the_suppression_op_keeps(
 
     for plain, by_op in zip(detections(by_overlaps), detections(class_by_class), strict=True):
         np.testing.assert_array_equal(plain, by_op)
+
+
+def test_a_chain_too_long_to_settle_only_ends_the_list_sooner():
+    starts = np.arange(100) / 200  # each box overlaps only its neighbours, and beats the next
+    boxes = np.stack([0 * starts, starts, 0 * starts + 1, starts + 0.015], -1)[None, :, None]
+    add, scores = Builder(Graph(), "suppression"), 1 - starts.reshape(1, -1, 1)
+    given = ImageCandidates(add.tensor(boxes), add.tensor(scores), 100, 1, True)
+    made = suppressed(add, given, None, Settings(0.4, 0.1, 100, 100), by_overlaps)
+    (kept,), (count,) = run_graph(add.graph, [str(made["scores"]), str(made["count"])], {}).values()
+    assert 15 < count < 50
+    np.testing.assert_allclose(kept[:count], scores.ravel()[::2][:count])

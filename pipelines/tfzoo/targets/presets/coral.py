@@ -1,7 +1,6 @@
 """Holds a TFLite result to what the Edge TPU's compiler maps, and to what pycoral feeds."""
 
 import re
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +40,10 @@ def finish(result: Result) -> list[str]:
     write_program(result, result.head())
     count = len(model.operators)
     note = f"By Coral's published rules, {count - len(on_cpu)} of {count} ops fit the Edge TPU."
-    if on_cpu:
-        kinds = Counter(model.kind(each).replace("CUSTOM", "the detection op") for each in on_cpu)
+    if result.frozen.detector:
+        note += " The CPU runs the rest, which decodes and suppresses the boxes."
+    elif on_cpu:
+        kinds = dict.fromkeys(map(model.kind, on_cpu))
         note += f" The CPU runs the rest, from {_name(model, on_cpu[0], result.frozen)} on: "
         note += f"{listing(kinds)}."
     return [f"{note} Compile the file with edgetpu_compiler, as its README says."]
