@@ -79,6 +79,16 @@ def test_a_leaky_relu_merges_where_its_inverse_is_whole_and_safe(slope, peak, me
     assert 'element_type="f32"' not in (built.folder / "device_0.xml").read_text()
 
 
+@pytest.mark.parametrize(("peak", "on_shaves"), [(1, 0), (1000, 3)])
+def test_an_average_becomes_a_convolution_where_its_sums_are_safe(peak, on_shaves, tmp_path):
+    def build(x):
+        forms = (3, 2, "SAME"), (2, 2, "VALID"), (5, 3, "VALID")
+        return [tf.nn.avg_pool2d(conv(x, 8), *form) for form in forms]
+
+    built = Net(build, IMAGE, span=(-peak, peak)).check(tmp_path, compile=True)
+    assert stages(built).count("AvgPool") == on_shaves
+
+
 def three_layers(x):
     return dilated(enlarged(dilated(x, name="first"), 3, 2, "SAME", name="up"), name="last")
 

@@ -17,7 +17,7 @@ from tfzoo.graph.openvino import (
     variable_inputs,
 )
 from tfzoo.lowering.myriad import support
-from tfzoo.lowering.myriad.engine.slopes import whole_inverse
+from tfzoo.lowering.myriad.engine import averages, slopes
 from tfzoo.lowering.myriad.macs import multiplies
 from tfzoo.lowering.myriad.partition import Part
 from tfzoo.lowering.myriad.ranges import constant_peak
@@ -96,23 +96,29 @@ def against_overflow(parts: list[Part], peaks: dict[Value, float]) -> Precaution
             ]
             if max(held) * _weight_factor(layer) > _HIGHEST_SCALED_SUM:
                 at_risk.append(layer)
-    activations = (node for part in parts for node in part.nodes if kind(node) == "PRelu")
-    steep = (node for node in activations if _may_overflow_if_merged(node, peaks))
-    return Precautions(unscaled=frozenset(at_risk), plain=frozenset(steep))
+    nodes = (node for part in parts for node in part.nodes)
+    unsafe = (
+        node
+        for node in nodes
+        if peaks.get(node.input_value(0), 0.0) * _factor_if_rewritten(node) > _HIGHEST_SCALED_SUM
+    )
+    return Precautions(unscaled=frozenset(at_risk), plain=frozenset(unsafe))
 
 
-def _may_overflow_if_merged(activation: Node, peaks: dict[Value, float]) -> bool:
-    """The engine divides positive sums by a leaky ReLU's slope. The source leaves open whether
-    they then still hold the compiler's factor."""
-    if not (inverse := whole_inverse(activation)):
-        return False
-    layer = activation
-    while not multiplies(layer) and len(variable_inputs(layer)) == 1:
-        layer = variable_inputs(layer)[0].get_node()
-    if not (multiplies(layer) and is_constant(layer.input_value(1))):
-        return False  # it has no layer to merge into
-    peak = peaks.get(activation.input_value(0), 0.0)
-    return peak * _weight_factor(layer) * inverse > _HIGHEST_SCALED_SUM
+def _factor_if_rewritten(node: Node) -> float:
+    """Returns by how much a rewrite for the engine may multiply the layer's input, or else 0.
+
+    An average gets the compiler's factor for its weights. The engine divides positive sums by a
+    leaky ReLU's slope, and the source leaves open whether they then still hold their factor.
+    """
+    if average := averages.as_layer(node):
+        return 2 * average.taps
+    if kind(node) != "PRelu" or not (inverse := slopes.whole_inverse(node)):
+        return 0
+    while not multiplies(node) and len(variable_inputs(node)) == 1:
+        node = variable_inputs(node)[0].get_node()
+    is_weighted = multiplies(node) and is_constant(node.input_value(1))
+    return inverse * _weight_factor(node) if is_weighted else 0
 
 
 def _weight_factor(layer: Node) -> float:

@@ -38,11 +38,18 @@ def test_a_sequence_stays_an_image_between_its_convolutions():
 
 
 def test_a_norm_over_the_last_axis_needs_no_transposes():
-    x = transposed(convolved(parameter(1, 8, 5, 6)), 0, 2, 3, 1)
+    x = transposed(convolved(parameter(1, 8, 5, 16)), 0, 2, 3, 1)
     centred = ops.subtract(x, ops.reduce_mean(x, integers([-1]), True))
     rewritten = Rewritten({"out": transposed(centred, 0, 3, 1, 2).get_node()})
     assert rewritten.wrong_on_the_cpu() == []
     assert rewritten.layers("Transpose", "Reshape") == []
+
+
+def test_a_norm_is_not_moved_to_narrow_rows():
+    x = transposed(convolved(parameter(1, 64, 100, 2)), 0, 2, 3, 1)
+    centred = ops.subtract(x, ops.reduce_mean(x, integers([1, 2]), True))
+    rewritten = Rewritten({"out": transposed(centred, 0, 3, 1, 2).get_node()})
+    assert len(rewritten.layers("Transpose")) == 2
 
 
 def test_two_transposes_around_a_reshape_become_one():

@@ -5,7 +5,7 @@ source's, and a layer can go back to its plain form if the compiler fails on the
 """
 
 from tfzoo.graph.openvino import Model
-from tfzoo.lowering.myriad.engine import columns, convolutions, layout, slopes
+from tfzoo.lowering.myriad.engine import averages, columns, convolutions, layout, slopes
 from tfzoo.lowering.myriad.engine.edits import Editor
 
 LAYOUT, SLOPE = "myriad_layout", "myriad_engine_slope"
@@ -14,7 +14,7 @@ DETAILS = {
     LAYOUT: "Laid out so that fewer reshapes and transposes lie between the convolutions.",
     SLOPE: "The blob is compiled with the slope in float32, so that the engine can take it.",
     TRANSPOSED: "Written as a convolution and depth to space, for the hardware engine.",
-    CONVOLUTION: "Written in a size and a stride that the hardware engine takes.",
+    CONVOLUTION: "Written as a convolution that the hardware engine takes.",
 }
 _EDITS = (
     (LAYOUT, columns.turn_into_rows),
@@ -23,6 +23,7 @@ _EDITS = (
     (SLOPE, slopes.keep_in_float32),
     (TRANSPOSED, convolutions.rewrite_transposed),
     (CONVOLUTION, convolutions.rewrite_plain),
+    (CONVOLUTION, averages.rewrite),
     (LAYOUT, layout.merge_moves),
 )
 

@@ -19,7 +19,7 @@ Form: TypeAlias = list[Step]
 Finish: TypeAlias = Callable[[Value, slice], Value]
 
 # Rough costs, in MACs of the engine. They only rank the forms of one layer.
-_COPY_COST = 200
+_COPY_COST = 130
 _STAGE_COST = 3e6
 _WEIGHT_COST = 100
 _SHAVE_MAC_COST = 12

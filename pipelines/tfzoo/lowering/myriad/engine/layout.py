@@ -5,6 +5,7 @@ that lessens the moves at its borders. A bias and an activation then also follow
 directly, which lets the engine compute them.
 """
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, TypeAlias
@@ -27,6 +28,7 @@ from tfzoo.graph.openvino import (
     shape,
     size,
     users,
+    variable_inputs,
 )
 from tfzoo.graph.walk import reachable
 from tfzoo.lowering.myriad import support
@@ -38,7 +40,10 @@ _ANY_LAYOUT = {
     *support.ACTIVATIONS | support.ARITHMETIC | support.UNARY,
     "Power",
 }
-_OWN_STAGE_COST = 4  # of a bias or an activation that leaves the engine, for each value
+# Rough costs, in values copied: of each value of a bias or an activation that leaves the engine,
+# and of each row that the shaves start.
+_OWN_STAGE_COST = 4
+_ROW_COST = 250
 # For each new axis, the old one that it is; or None for an added axis of length 1.
 _Layout: TypeAlias = tuple[int | None, ...]
 
@@ -165,7 +170,7 @@ class _Region:
                 yield []
 
     def _cost(self, layout: _Layout) -> int:
-        """Returns the cost of the moves at the borders. A move that others need is free."""
+        """Returns the cost of the moves at the borders, and of narrow rows inside."""
         costs = {}
         for value in self.entries:
             before = View.behind(value)
@@ -182,7 +187,17 @@ class _Region:
                 for move in moves:
                     view = view.through(move) or view
                 costs[value, str(view)] = view.cost(self._shape_in(layout, shape(value)))
-        return sum(costs.values())
+        return sum(costs.values()) + _ROW_COST * sum(
+            self._rows(node, layout) for node in self.nodes
+        )
+
+    def _rows(self, node: Node, layout: _Layout) -> int:
+        """Returns how many rows the node takes one at a time: a reduction's or a broadcast's."""
+        shapes = [shape(value) for value in (*variable_inputs(node), node.output(0))]
+        largest = max(shapes, key=math.prod)
+        by_row = kind(node) in support.REDUCTIONS | support.ARITHMETIC
+        is_uneven = any(math.prod(each) < math.prod(largest) for each in shapes)
+        return math.prod(self._shape_in(layout, largest)[:-1]) if by_row and is_uneven else 0
 
     def _shape_in(self, layout: _Layout, dimensions: list[int]) -> list[int]:
         return [1 if axis is None else self._full(dimensions)[axis] for axis in layout]

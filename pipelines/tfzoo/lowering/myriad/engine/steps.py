@@ -13,18 +13,15 @@ import numpy as np
 from tfzoo.graph.openvino import Value, floats, integers, reshaped, shape, sliced
 from tfzoo.lowering.myriad.axis import Axis, spread_out
 from tfzoo.lowering.myriad.engine.layer import Layer
-from tfzoo.lowering.myriad.engine.views import rearranged
+from tfzoo.lowering.myriad.engine.views import TRANSPOSE_COST, rearranged
 from tfzoo.lowering.myriad.support import LONGEST_KERNEL
 from tfzoo_runtime.ov import ops
-
-# A slice with steps picks values one by one on the shaves, where a plain one is a block copy.
-_STEPPED_SLICE_COST = 4
 
 
 @dataclass(frozen=True)
 class Step:
     layer: Layer  # the convolution that is left
-    copied: int = 0  # values
+    copied: int = 0  # values, of which a transposed one counts as several
     stages: int = 0
     on_input: Callable[[Value], Value] = lambda data: data
     on_kernel: Callable[[np.ndarray], np.ndarray] = lambda kernel: kernel
@@ -52,7 +49,7 @@ def strides_into_channels(layer: Layer, stride: int) -> Step:
         split = kernel.reshape(-1, height, blocks[0], width, blocks[1])
         return split.transpose(0, 2, 4, 1, 3).reshape(*kernel.shape[:2], channels, height, width)
 
-    return Step(left, 2 * left.input_size, 2, on_input, on_kernel)
+    return Step(left, (1 + TRANSPOSE_COST) * left.input_size, 2, on_input, on_kernel)
 
 
 def dilation_into_rows(layer: Layer) -> Step:
@@ -83,9 +80,9 @@ def dilation_into_rows(layer: Layer) -> Step:
     def on_output(result: Value) -> Value:
         return cropped(interleaved(result, rates, [shape(result)[1], *lengths]), kept)
 
-    passes = 1 if lengths == [axis.length for axis in layer.axes] else 2
-    copied = passes * (left.input_size + left.output_size)
-    return Step(left, copied, 2 * passes, on_input, on_output=on_output)
+    pads = lengths != [axis.length for axis in layer.axes]
+    copied = (pads + TRANSPOSE_COST) * (left.input_size + left.output_size)
+    return Step(left, copied, 4 if pads else 2, on_input, on_output=on_output)
 
 
 def taps_into_channels(layer: Layer, stride: int, kernel: Sequence[int]) -> Step:
@@ -119,7 +116,7 @@ def taps_into_channels(layer: Layer, stride: int, kernel: Sequence[int]) -> Step
         return _joined_by_group(copies, layer.groups)
 
     left = replace(layer, channels=layer.channels * len(starts), down=down, across=across)
-    each = 1 if steps == [1, 1] else _STEPPED_SLICE_COST
+    each = 1 if steps == [1, 1] else TRANSPOSE_COST  # only the shaves slice with steps
     copied = layer.input_size + each * left.input_size
     return Step(left, copied, 1 + len(starts), on_input, on_kernel)
 

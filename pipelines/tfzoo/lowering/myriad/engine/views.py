@@ -13,7 +13,7 @@ MOVES = ("Reshape", "Transpose")
 _MOST_AXES = 5
 # A reshape may cost a copy, which aligns the rows for the engine, or keep an activation from
 # merging into a convolution. A transpose always runs on the shaves.
-_TRANSPOSE_COST = 4
+TRANSPOSE_COST = 4
 
 
 class _Run(NamedTuple):
@@ -58,7 +58,7 @@ class View:
         return moved if len(runs) <= _MOST_AXES else None
 
     def cost(self, source_shape: list[int]) -> int:
-        each = _TRANSPOSE_COST if len(self.runs) > 1 else self.shape != source_shape
+        each = TRANSPOSE_COST if len(self.runs) > 1 else self.shape != source_shape
         return each * math.prod(self.shape)
 
     def build(self) -> Value:
