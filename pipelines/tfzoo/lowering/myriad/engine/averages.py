@@ -19,7 +19,8 @@ def as_layer(pool: Node) -> Layer | None:
     to the shaves. A global one is left to become a reduction."""
     if kind(pool) != "AvgPool" or len(axes := axes_of(pool)) != 2:
         return None
-    layer = Layer(*shape(pool.output(0))[:2], 1, 1, *axes)
+    batch, channels, *_ = shape(pool.output(0))
+    layer = Layer(batch, channels, 1, 1, *axes)
     is_padded = any(axis.before or axis.after for axis in axes)
     is_global = all(axis.outputs == 1 for axis in axes)
     if is_global or (is_padded and pool.get_attributes()["exclude-pad"]):

@@ -85,7 +85,8 @@ def adds_few_weights(before: int, after: int) -> bool:
 def _cost(form: Form) -> float:
     left = form[-1].layer
     moves = sum(step.copied * _COPY_COST + step.stages * _STAGE_COST for step in form)
-    return moves + left.engine_macs + left.weights * _WEIGHT_COST
+    sums = (tiles.partial_sums(left) - 1) * (2 * left.output_size * _COPY_COST + 2 * _STAGE_COST)
+    return moves + sums + left.engine_macs + left.weights * _WEIGHT_COST
 
 
 def filter_shares(layer: Layer, cmx_slices: int) -> list[slice]:

@@ -17,6 +17,9 @@ from tfzoo.lowering.myriad.engine.views import TRANSPOSE_COST, rearranged
 from tfzoo.lowering.myriad.support import LONGEST_KERNEL
 from tfzoo_runtime.ov import ops
 
+# No measurement covers a slice with steps, so a transpose is preferred.
+_STEPPED_SLICE_COST = 2 * TRANSPOSE_COST
+
 
 @dataclass(frozen=True)
 class Step:
@@ -116,7 +119,7 @@ def taps_into_channels(layer: Layer, stride: int, kernel: Sequence[int]) -> Step
         return _joined_by_group(copies, layer.groups)
 
     left = replace(layer, channels=layer.channels * len(starts), down=down, across=across)
-    each = 1 if steps == [1, 1] else TRANSPOSE_COST  # only the shaves slice with steps
+    each = 1 if steps == [1, 1] else _STEPPED_SLICE_COST
     copied = layer.input_size + each * left.input_size
     return Step(left, copied, 1 + len(starts), on_input, on_kernel)
 

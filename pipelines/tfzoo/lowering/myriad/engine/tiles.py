@@ -33,6 +33,14 @@ def inputs_fit(layer: Layer) -> bool:
     return max(height, width, channels) <= _LARGEST and any(map(fits, _BANKS))
 
 
+def partial_sums(layer: Layer) -> int:
+    """Returns into about how many parts the channels are cut. The shaves add up their sums."""
+    lines = min(layer.down.kernel + layer.across.stride + 2, layer.down.length)
+    values = in_lanes(_smallest_tile(layer)[1]) * lines
+    most = min(_SLICE_VALUES / values, max(_BANKS) * _WEIGHTS_PER_BANK / layer.taps, _LARGEST)
+    return math.ceil(layer.groups_at_once * layer.channels / most)
+
+
 def most_filters(layer: Layer, cmx_slices: int) -> int:
     """Returns how many filters' outputs fit. The compiler never splits them, and gives a tile
     about half of the slices."""
