@@ -127,9 +127,11 @@ def test_old_runtimes_compute_the_same(converted, build, precision, target):
     target, *settings = target.split()
     result = converted(build, target, precision, *settings)
     expected = tfzoo.load(result)(PICTURES[:1])["scores:0"]
-    tolerance = (0.03 if precision == "int8" else 1e-4) * np.abs(expected).max()
+    # Old integer kernels round some values the other way, which a few outputs gather.
+    tolerance = (0.04 if precision == "int8" else 1e-4) * np.abs(expected).max()
     for (scores,) in outputs_in_old_runtimes(result, f"model.{target}", PICTURES[:1]):
         np.testing.assert_allclose(scores, expected, atol=tolerance)
+        assert np.sqrt(np.square(scores - expected).mean()) < tolerance / 3
 
 
 @pytest.mark.slow

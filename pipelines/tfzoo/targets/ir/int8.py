@@ -1,7 +1,9 @@
 """Quantises an IR with NNCF, which puts a FakeQuantize wherever OpenVINO is to compute in INT8."""
 
 import io
+import math
 import sys
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import redirect_stdout
 from importlib import import_module
@@ -11,19 +13,32 @@ from typing import Any
 import numpy as np
 
 from tfzoo.data.dataset import Sample
-from tfzoo.graph.openvino import CONVOLUTIONS, Model, Node, is_float, kind, walk
+from tfzoo.graph.openvino import (
+    CONVOLUTIONS,
+    Model,
+    Node,
+    constant_input,
+    is_constant,
+    is_float,
+    kind,
+    users,
+    walk,
+)
+from tfzoo.targets.int8.calibration.plan import Plan
+from tfzoo.targets.int8.calibration.ranges import STEPS
 from tfzoo.targets.int8.network import Step, StepGraph, StepRole
 from tfzoo.targets.int8.quantiser import FloatResult, Quantiser, StoredConstant, explained
+from tfzoo.targets.ir.flow import ROUNDING, flow_of, name_of, set_limits, store
 from tfzoo.targets.ir.writer import FILE
 from tfzoo.targets.openvino_files import save
+from tfzoo_runtime.openvino import compile_for_cpu
 from tfzoo_runtime.ov import ov
 
-_ROUNDING = "FakeQuantize"
 _LAYERS = {*CONVOLUTIONS, "MatMul"}
 _JOINTS = {
     *("Relu", "Clamp", "PRelu", "Elu", "Swish", "HSwish", "Sigmoid", "Add", "Multiply", "Concat"),
     *("MaxPool", "AvgPool", "ReduceMean", "Interpolate", "Pad", "SpaceToBatch", "BatchToSpace"),
-    *("Reshape", "Transpose", "Squeeze", "Unsqueeze", _ROUNDING),
+    *("Reshape", "Transpose", "Squeeze", "Unsqueeze", ROUNDING),
 }
 
 
@@ -41,16 +56,20 @@ def import_nncf() -> Any:
 
 
 class IrQuantiser(Quantiser):
-    """NNCF runs once. A layer goes back to float by losing the roundings before it."""
+    """NNCF places the roundings once, and calibration sets their limits.
+
+    A layer goes back to float by losing the roundings before it.
+    """
 
     def __init__(self, result: FloatResult) -> None:
         model = ov.Core().read_model(result.folder / FILE)
-        self._learnt = {n.get_friendly_name() for n in model.get_ops() if kind(n) == _ROUNDING}
+        self._learnt = {n.get_friendly_name() for n in model.get_ops() if kind(n) == ROUNDING}
         self.has_learnt_ranges = bool(self._learnt)
         self.network = StepGraph(_steps(model))
         if self.network.layers:
-            self._quantised = self._with_roundings(model, result)
+            self._quantised = self._with_roundings(model, next(result.samples()))
             self._keep_learnt_roundings()
+            self._calibrate(model, result)
 
     def write(self, layers: Collection[str], folder: Path) -> None:
         from openvino._offline_transformations import compress_quantize_weights_transformation
@@ -61,6 +80,10 @@ class IrQuantiser(Quantiser):
                 name = reader.get_node().get_friendly_name()
                 if not self.network.layers_after.get(name, {name}) <= chosen:
                     reader.replace_source_output(rounding.input_value(0))
+        # NNCF leaves some layers in float, such as those of a squeeze-and-excitation block.
+        of_weights = (e for e in self._added_roundings(model) if is_constant(e.input_value(0)))
+        in_int8 = {layer.get_friendly_name() for each in of_weights for layer in users(each)}
+        store(model, self._plan.weights(in_int8))
         compress_quantize_weights_transformation(model)
         save(model, folder / FILE)
 
@@ -69,14 +92,12 @@ class IrQuantiser(Quantiser):
             if kind(node) == "Constant":
                 yield StoredConstant(list(node.shape), np.dtype(node.get_element_type().to_dtype()))
 
-    def _with_roundings(self, model: Model, result: FloatResult) -> Model:
+    def _with_roundings(self, model: Model, sample: Sample) -> Model:
         nncf = import_nncf()
-        estimators = nncf.quantization.range_estimator.RangeEstimatorParametersSet
         chosen = self.network.with_joints(self.network.layers)
-        others = [name for name in self.network.steps if name not in chosen]
+        others = (node.get_friendly_name() for node in walk(model) if kind(node) != "Constant")
         settings = nncf.AdvancedQuantizationParameters(
             disable_bias_correction=True,  # it would be wrong for a layer that goes back to float
-            activations_range_estimator_params=estimators.MINMAX,  # its default cuts peaks off
             # Without VNNI, an x86 CPU overflows on weights of 8 full bits.
             overflow_fix=nncf.OverflowFix.ENABLE,
             backend_params={"compress_weights": False},
@@ -84,12 +105,34 @@ class IrQuantiser(Quantiser):
         with explained("NNCF"), redirect_stdout(io.StringIO()):
             return nncf.quantize(
                 model,
-                nncf.Dataset(_Samples(result)),
+                nncf.Dataset([{name: np.array(value) for name, value in sample.items()}]),
                 preset=nncf.QuantizationPreset.MIXED,
-                subset_size=result.sample_count,
-                ignored_scope=nncf.IgnoredScope(names=others, validate=False),
+                subset_size=1,
+                ignored_scope=nncf.IgnoredScope(names=list(set(others) - chosen), validate=False),
                 advanced_parameters=settings,
             )
+
+    def _calibrate(self, model: Model, result: FloatResult) -> None:
+        """Replaces the limits that NNCF has taken from one sample."""
+        roundings = {
+            node: name_of(source)
+            for node in self._added_roundings(self._quantised)
+            if (source := node.input_value(0)).get_node().get_friendly_name() in self.network.steps
+        }
+        flow = flow_of(model)
+        tensors = {*roundings.values(), *(layer.input for layer in flow.layers)}
+        self._plan = Plan(flow, _observed(model, tensors, result), result.sample_count)
+        # NNCF gives equal limits to tensors that must share them, such as those that are joined.
+        sharing = defaultdict(list)
+        for node, tensor in roundings.items():
+            if tensor in self._plan.ranges:
+                low, high = constant_input(node, 1), constant_input(node, 2)
+                sharing[high.shape, low.tobytes(), high.tobytes()].append(node)
+        for (sizes, *_), nodes in sharing.items():
+            each = [self._plan.channel_ranges(roundings[node], math.prod(sizes)) for node in nodes]
+            low, high = _with_a_level_at_zero(np.min(each, (0, 1)), np.max(each, (0, 1)))
+            for node in nodes:
+                set_limits(node, low.reshape(sizes), high.reshape(sizes))
 
     def _keep_learnt_roundings(self) -> None:
         """Drops each of NNCF's roundings that has a learnt one right before or after it."""
@@ -100,19 +143,26 @@ class IrQuantiser(Quantiser):
                     reader.replace_source_output(rounding.input_value(0))
 
     def _added_roundings(self, model: Model) -> list[Node]:
-        roundings = (node for node in model.get_ordered_ops() if kind(node) == _ROUNDING)
+        roundings = (node for node in model.get_ordered_ops() if kind(node) == ROUNDING)
         return [node for node in roundings if node.get_friendly_name() not in self._learnt]
 
 
-class _Samples:
-    """The calibration samples, in a form that NNCF can go over several times."""
+def _observed(
+    model: Model, tensors: Collection[str], result: FloatResult
+) -> Iterator[dict[str, np.ndarray]]:
+    """Yields the values of these tensors for each sample."""
+    values = (value for node in model.get_ordered_ops() for value in node.outputs())
+    watched = {name: value for value in values if (name := name_of(value)) in tensors}
+    run = compile_for_cpu(ov.Model(list(watched.values()), model.get_parameters()))
+    for sample in result.samples():
+        feeds = [sample[next(iter(port.names & sample.keys()))] for port in model.inputs]
+        yield dict(zip(watched, run(feeds), strict=True))
 
-    def __init__(self, result: FloatResult) -> None:
-        self._result = result
 
-    def __iter__(self) -> Iterator[Sample]:
-        for sample in self._result.samples():
-            yield {name: np.array(value) for name, value in sample.items()}
+def _with_a_level_at_zero(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    step = np.where(high > low, high - low, 1) / STEPS
+    low = np.rint(low / step) * step
+    return low, low + STEPS * step
 
 
 def _steps(model: Model) -> list[Step]:

@@ -1,5 +1,8 @@
 """Quantises an ONNX result with ONNX Runtime's quantiser, into the portable QDQ form."""
 
+import copy
+import tempfile
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,13 +11,15 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from tfzoo.data.dataset import Sample
+from tfzoo.targets.int8.calibration.layers import FULL_LEVELS
+from tfzoo.targets.int8.calibration.plan import Plan
 from tfzoo.targets.int8.network import Step, StepGraph, StepRole
 from tfzoo.targets.int8.quantiser import FloatResult, Quantiser, StoredConstant, explained
 from tfzoo.targets.onnx import shields
 from tfzoo.targets.onnx.compression import graphs_in
+from tfzoo.targets.onnx.flow import OnnxFlow, names_read
 from tfzoo.targets.onnx.writer import FILE, WEIGHTS_FILE, check
-from tfzoo_runtime.onnx import as_file_takes, import_runtime
+from tfzoo_runtime.onnx import import_runtime, open_engine
 
 _TOOL = "ONNX Runtime"
 _JOINTS = (
@@ -25,49 +30,51 @@ _JOINTS = (
 _UINT8_TO_INT8 = -128
 
 
-class _Reader:
-    """Samples, as the calibrator asks for them."""
-
-    def __init__(self, samples: Iterator[Sample]) -> None:
-        self._samples = samples
-
-    def get_next(self) -> Sample | None:
-        return next(self._samples, None)
-
-
 class OnnxQuantiser(Quantiser):
     extra_options: Mapping[str, Any] = {}  # for ONNX Runtime's quantiser
+    # On x86, ONNX Runtime computes in float round a signed tensor that has several readers.
+    has_signed_activations = False
 
     def __init__(self, result: FloatResult) -> None:
         import_runtime()
         from onnxruntime.quantization.quant_utils import add_pre_process_metadata
 
         model = onnx.load(result.folder / FILE, load_external_data=False)
-        self._overrides = _take_learnt_ranges(model.graph)
+        self._overrides = _take_learnt_ranges(model.graph, self.has_signed_activations)
         self.has_learnt_ranges = bool(self._overrides)
         self.network = StepGraph(_steps(model.graph))
-        self._result, self._path = result, result.folder / "prepared.onnx"
-        self._taken = [port.name for port in model.graph.input]
         add_pre_process_metadata(model)  # tf2onnx has optimised it
-        onnx.save(model, self._path)
+        tensors, self._ranges = _range_givers(model.graph), result.folder / "ranges.json"
+        observed = _observed(model, list(dict.fromkeys(tensors.values())), result)
+        self._is_large = (result.folder / WEIGHTS_FILE).exists()
+        onnx.load_external_data_for_model(model, str(result.folder))
+        self._model, self._layers = model, OnnxFlow(model.graph)
+        self._plan = Plan(self._layers.flow, observed, result.sample_count)
+        ranges = self._plan.ranges
+        _save_ranges({n: ranges.get(giver, (0, 0)) for n, giver in tensors.items()}, self._ranges)
 
     def write(self, layers: Collection[str], folder: Path) -> None:
-        from onnxruntime.quantization import quantize_static
+        from onnxruntime.quantization import QuantType, quantize_static
 
-        turned = self._result.runtime["channels_first"]["inputs"]
-        samples = (as_file_takes(each, self._taken, turned) for each in self._result.samples())
-        with explained(_TOOL):
+        overrides = self._overrides | {
+            name: [{"axis": 0, "reduce_range": False}]
+            for layer, name in self._layers.kernel_names.items()
+            if layer.levels == FULL_LEVELS
+        }
+        with tempfile.TemporaryDirectory(dir=self._ranges.parent) as scratch, explained(_TOOL):
             quantize_static(
-                self._path,
+                self._saved_for(layers, Path(scratch, FILE)),
                 folder / FILE,
-                _Reader(samples),
                 op_types_to_quantize=[*shields.LAYERS, *_JOINTS],
                 nodes_to_quantize=sorted(self.network.with_joints(layers)),
+                activation_type=QuantType.QInt8
+                if self.has_signed_activations
+                else QuantType.QUInt8,
                 per_channel=True,
                 reduce_range=True,  # without VNNI, an x86 CPU overflows on weights of 8 full bits
-                use_external_data_format=self._path.with_name(WEIGHTS_FILE).exists(),
-                extra_options={"TensorQuantOverrides": self._overrides, **self.extra_options},
-                calibration_cache_path=self._path.with_name("ranges.json"),
+                use_external_data_format=self._is_large,
+                extra_options={"TensorQuantOverrides": overrides, **self.extra_options},
+                calibration_cache_path=self._ranges,
             )
         model = onnx.load(folder / FILE, load_external_data=False)
         _leave_results_in_float(model.graph, self.network.last_layers)
@@ -79,6 +86,50 @@ class OnnxQuantiser(Quantiser):
         model = onnx.load(folder / FILE, load_external_data=False)
         for tensor in (each for graph in graphs_in(model.graph) for each in graph.initializer):
             yield StoredConstant(tensor.dims, helper.tensor_dtype_to_np_dtype(tensor.data_type))
+
+    def _saved_for(self, layers: Collection[str], file: Path) -> Path:
+        """Saves the float model with the weights that suit this choice of layers."""
+        self._layers.store(self._model.graph, self._plan.weights(layers))
+        model = copy.deepcopy(self._model) if self._is_large else self._model  # saving empties it
+        onnx.save(model, file, save_as_external_data=self._is_large, location=WEIGHTS_FILE)
+        return file
+
+
+def _range_givers(graph: onnx.GraphProto) -> dict[str, str]:
+    """Returns each tensor that may be quantised, with the one whose range it takes.
+
+    That is itself, or the result of the clipping that alone reads it.
+    """
+    constants, readings = {each.name for each in graph.initializer}, Counter(names_read(graph.node))
+    nodes = [node for node in graph.node if node.op_type in (*shields.LAYERS, *_JOINTS)]
+    names = (name for node in nodes for name in (*node.input, node.output[0]))
+    givers = {name: name for name in names if name and name not in constants}
+    for node in reversed(nodes):
+        if node.op_type in ("Relu", "Clip") and readings[node.input[0]] == 1:
+            givers[node.input[0]] = givers[node.output[0]]
+    return givers
+
+
+def _observed(
+    model: onnx.ModelProto, tensors: list[str], result: FloatResult
+) -> Iterator[dict[str, np.ndarray]]:
+    """Returns the values of these tensors for each sample."""
+    file, ports = result.folder / "observed.onnx", model.graph.output
+    known = [port.name for port in ports]
+    ports.extend(onnx.ValueInfoProto(name=name) for name in tensors if name not in known)
+    onnx.save(model, file)
+    del ports[len(known) :]
+    layouts = {"inputs": result.runtime["channels_first"]["inputs"], "outputs": []}
+    runtime = {"file": file.name, "outputs": tensors, "channels_first": layouts}
+    return map(open_engine(result.folder, runtime, None), result.samples())
+
+
+def _save_ranges(ranges: Mapping[str, tuple[float, float]], file: Path) -> None:
+    """Writes them as ONNX Runtime's own calibration would, which it then leaves out."""
+    from onnxruntime.quantization.calibrate import CalibrationMethod, TensorsData, save_tensors_data
+
+    limits = {name: tuple(np.array(e, np.float32) for e in ends) for name, ends in ranges.items()}
+    save_tensors_data(TensorsData(CalibrationMethod.MinMax, limits), file)
 
 
 def _steps(graph: onnx.GraphProto) -> list[Step]:
@@ -113,20 +164,13 @@ def _leave_results_in_float(graph: onnx.GraphProto, layers: Collection[str]) -> 
 
 def _drop_unused_constants(graph: onnx.GraphProto) -> None:
     """ONNX Runtime warns of each."""
-    used = {*_names_read(graph), *(port.name for port in graph.output)}
+    used = {*names_read(graph.node), *(port.name for port in graph.output)}
     for place in reversed(range(len(graph.initializer))):
         if graph.initializer[place].name not in used:
             del graph.initializer[place]
 
 
-def _names_read(graph: onnx.GraphProto) -> Iterator[str]:
-    for node in graph.node:
-        yield from node.input
-        for attribute in node.attribute:
-            yield from _names_read(attribute.g)
-
-
-def _take_learnt_ranges(graph: onnx.GraphProto) -> dict[str, list[dict[str, Any]]]:
+def _take_learnt_ranges(graph: onnx.GraphProto, signed: bool) -> dict[str, list[dict[str, Any]]]:
     """Leaves of each learnt rounding only its clipping, and returns the levels by tensor.
 
     The quantiser then rounds there again, and to those levels.
@@ -152,7 +196,9 @@ def _take_learnt_ranges(graph: onnx.GraphProto) -> dict[str, list[dict[str, Any]
         else:
             renamed[result] = data  # tf2onnx may have put a Transpose between the two ops
             graph.node.remove(node)
-        zero_point = np.array(zero + _UINT8_TO_INT8, np.int8)
+        zero_point = (
+            np.array(zero + _UINT8_TO_INT8, np.int8) if signed else np.array(zero, np.uint8)
+        )
         levels[renamed.get(result, result)] = [
             {"scale": np.array(step, np.float32), "zero_point": zero_point}
         ]

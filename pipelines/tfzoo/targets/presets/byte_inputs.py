@@ -8,9 +8,10 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from tfzoo.data.dataset import Sample
+from tfzoo.targets.int8.calibration.ranges import Range
 from tfzoo.targets.int8.quantiser import FloatResult
 from tfzoo.targets.presets.editing import Editor
-from tfzoo.targets.tflite.flatbuffer import Flatbuffer, Range
+from tfzoo.targets.tflite.flatbuffer import Flatbuffer
 from tfzoo.targets.tflite.int8 import TfliteQuantiser
 from tfzoo.tf import tf
 from tfzoo_runtime.frame import Frame

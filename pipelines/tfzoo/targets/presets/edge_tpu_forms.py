@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
+from tfzoo.targets.int8.calibration.ranges import Range
 from tfzoo.targets.presets.editing import Editor
-from tfzoo.targets.tflite.flatbuffer import LAYERS, Flatbuffer, Range
+from tfzoo.targets.tflite.flatbuffer import LAYERS, Flatbuffer
 from tfzoo.targets.tflite.interface import Interface
 
 _SATURATING = {*LAYERS, "ADD", "SUB", "MUL"}

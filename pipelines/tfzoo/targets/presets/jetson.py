@@ -28,6 +28,7 @@ _INT8_IN_THE_ENGINE = (
 
 
 class SymmetricQuantiser(OnnxQuantiser):
+    has_signed_activations = True
     extra_options = {  # noqa: RUF012
         "ActivationSymmetric": True,
         "QuantizeBias": False,

@@ -1,20 +1,18 @@
 """The main graph of a TFLite file, opened for reading and editing."""
 
-from typing import Any, NamedTuple
+from collections import Counter
+from typing import Any
 
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
+from tfzoo.targets.int8.calibration.ranges import Range
+
 LAYERS = {"CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "BATCH_MATMUL"}
 _KINDS = {number: name for name, number in vars(schema.BuiltinOperator).items() if name.isupper()}
 _FLOAT, _BYTE = schema.TensorType.FLOAT32, schema.TensorType.UINT8
 _REAL_NUMBERS = {_FLOAT: "float32", _BYTE: "uint8", schema.TensorType.INT8: "int8"}
-
-
-class Range(NamedTuple):
-    low: float
-    high: float
 
 
 class Flatbuffer:
@@ -56,6 +54,44 @@ class Flatbuffer:
 
     def is_constant(self, tensor: int) -> bool:
         return tensor not in self.makers and tensor not in self._main.inputs
+
+    @property
+    def ends(self) -> list[int]:
+        return [*self._main.inputs, *self._main.outputs]
+
+    def shape(self, tensor: int) -> list[int]:
+        return [int(size) for size in self._main.tensors[tensor].shape]
+
+    def unshared_floats(self) -> set[int]:
+        """Returns the float constants whose stored values only one op reads."""
+        readings = Counter(
+            part.tensors[index].buffer
+            for part in self.model.subgraphs
+            for indices in (part.outputs, *(each.inputs for each in part.operators or ()))
+            for index in (() if indices is None else indices)
+            if index >= 0
+        )
+        return {
+            index
+            for index, tensor in enumerate(self._main.tensors)
+            if tensor.type == _FLOAT
+            and readings[tensor.buffer] == 1
+            and self.model.buffers[tensor.buffer].data is not None
+        }
+
+    def floats(self, constant: int) -> np.ndarray:
+        stored = self.model.buffers[self._main.tensors[constant].buffer].data
+        return stored.view(np.float32).reshape(self.shape(constant))
+
+    def set_floats(self, constant: int, values: np.ndarray) -> None:
+        stored = np.ascontiguousarray(values, np.float32).ravel().view(np.uint8)
+        self.model.buffers[self._main.tensors[constant].buffer].data = stored
+
+    def give_all_floats(self) -> list[int]:
+        """Makes an output of every tensor of floats that is no constant, and returns those."""
+        varying = dict.fromkeys([*self._main.inputs, *self.makers])
+        self._main.outputs = [each for each in varying if self._main.tensors[each].type == _FLOAT]
+        return self._main.outputs
 
     def real_constants(self) -> list[tuple[list[int], np.dtype[Any]]]:
         """Returns the shape and the type of each stored array of real numbers, in loops too."""

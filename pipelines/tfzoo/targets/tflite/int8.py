@@ -1,4 +1,4 @@
-"""Quantises a TFLite result with TensorFlow's calibrator and quantiser."""
+"""Quantises a TFLite result with TensorFlow's quantiser."""
 
 import os
 import tempfile
@@ -10,13 +10,17 @@ from typing import Any
 
 import numpy as np
 
+from tfzoo.targets.int8.calibration.plan import Plan
+from tfzoo.targets.int8.calibration.ranges import Range
 from tfzoo.targets.int8.network import Step, StepGraph, StepRole
 from tfzoo.targets.int8.quantiser import FloatResult, Quantiser, StoredConstant, explained
 from tfzoo.targets.tflite.convert import reason_of
-from tfzoo.targets.tflite.flatbuffer import LAYERS, Flatbuffer, Range
+from tfzoo.targets.tflite.flatbuffer import LAYERS, Flatbuffer
+from tfzoo.targets.tflite.flow import flow_of, store
 from tfzoo.targets.tflite.interface import Interface, compatibility
 from tfzoo.targets.tflite.writer import FILE
 from tfzoo.tf import tf
+from tfzoo_runtime.tflite import Runner
 
 _TOOL = "TensorFlow"
 _STDERR = 2
@@ -34,17 +38,10 @@ class TfliteQuantiser(Quantiser):
     has_full_integer = True
 
     def __init__(self, result: FloatResult) -> None:
-        from tensorflow.lite.python.optimize.calibrator import Calibrator
-
-        def samples() -> Iterator[list[np.ndarray]]:
-            for sample in result.samples():
-                yield [sample[name] for name in result.runtime["inputs"]]
-
-        content = (result.folder / FILE).read_bytes()
-        self._interface = Interface.of(content)
-        with explained(_TOOL), _errors_from_log():
-            self._calibrated = Calibrator(content).calibrate(samples)
-        model = Flatbuffer(self._calibrated)
+        self._content = (result.folder / FILE).read_bytes()
+        self._interface = Interface.of(self._content)
+        model = Flatbuffer(self._content)
+        self._plan = Plan(flow_of(model), _observed(self._content, result), result.sample_count)
         self._kinds = {model.name(each): model.kind(each) for each in model.operators}
         self._is_detector = result.is_detector
         self.has_learnt_ranges = bool(model.of_kind("QUANTIZE"))
@@ -80,7 +77,10 @@ class TfliteQuantiser(Quantiser):
     def _write(self, chosen: set[str], folder: Path, full_integer: bool) -> None:
         from tensorflow.lite.python.convert import mlir_quantize
 
-        model = Flatbuffer(self._calibrated)
+        model = Flatbuffer(self._content)
+        store(model, self._plan.weights(chosen))
+        for tensor, limits in self._plan.ranges.items():
+            model.set_range(int(tensor), limits)
         _add_headroom(model, self.network.last_layers)
         _use_learnt_ranges(model, chosen)
         ends = self.prepare(model, full_integer)
@@ -101,6 +101,17 @@ class TfliteQuantiser(Quantiser):
 
     def sections(self, folder: Path) -> dict[str, Any]:
         return compatibility((folder / FILE).read_bytes())
+
+
+def _observed(content: bytes, result: FloatResult) -> Iterator[dict[str, np.ndarray]]:
+    """Yields the values of all tensors of floats, for each sample."""
+    model, file = Flatbuffer(content), result.folder / "observed.tflite"
+    names = list(map(str, model.give_all_floats()))
+    file.write_bytes(model.content())
+    run = Runner(file)
+    for sample in result.samples():
+        values = run([sample[name] for name in result.runtime["inputs"]])
+        yield dict(zip(names, values, strict=True))
 
 
 def _add_headroom(model: Flatbuffer, last_layers: Collection[str]) -> None:

@@ -1,5 +1,6 @@
 """Top-1 and top-5 accuracy."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tfzoo.records.labels import ClassLabel
@@ -20,12 +21,18 @@ _GIVE_NAMES = "Give the names in training order as model.processing_options.clas
 class TopClasses(Score[Classes, int]):
     def __init__(self, model: "Model") -> None:
         super().__init__(model)
-        self._names = class_names(model)
-        self._numbers = ClassNumbers(self._names)
         self._orders: list[tuple[str, ...]] = []
         self._open_order: ClassOrder | None = None
         self._samples = self._first = self._among_top = 0
         self._has_more_than_top = False
+
+    @cached_property
+    def _names(self) -> dict[int, str]:
+        return class_names(self.model)
+
+    @cached_property
+    def _numbers(self) -> ClassNumbers:
+        return ClassNumbers(self._names)
 
     def truth_in(self, labels: ClassLabel, value: Classes) -> int:
         number = labels.value
