@@ -49,18 +49,17 @@ _Layout: TypeAlias = tuple[int | None, ...]
 
 
 def settle(model: Model, editor: Editor) -> None:
-    free = dict.fromkeys(n for n in model.get_ordered_ops() if editor.may_edit(n) and _is_free(n))
-    while free:
-        first = next(iter(free))
+    nodes = (node for node in model.get_ordered_ops() if _is_free(node) and editor.may_edit(node))
+    position = {node: index for index, node in enumerate(nodes)}
 
-        def neighbours(node: Node) -> Iterator[Node]:
-            near = (each for each in (*producers(node), *users(node)) if each in free)
-            return (each for each in near if _rank(each) == _rank(node))
+    def neighbours(node: Node) -> Iterator[Node]:
+        near = (each for each in (*producers(node), *users(node)) if each in position)
+        return (each for each in near if _rank(each) == _rank(node))
 
-        members = set(reachable([first], neighbours))
-        region = _Region([node for node in free if node in members])
-        for node in members:
-            del free[node]
+    done: set[Node] = set()
+    for first in (node for node in position if node not in done):
+        region = _Region(sorted(reachable([first], neighbours), key=position.__getitem__))
+        done.update(region.nodes)
         if layout := region.best_layout():
             region.change_to(layout, editor)
 
@@ -77,7 +76,7 @@ def merge_moves(model: Model, editor: Editor) -> None:
 def _can_stand_for(value: Value, move: Node) -> bool:
     """A blob's output needs a layer of its own, whose name it takes."""
     source = value.get_node()
-    is_taken = kind(source) in ("Parameter", "DetectionOutput") or _is_output(source)
+    is_taken = kind(source) in ("Convert", "DetectionOutput", "Parameter") or _is_output(source)
     return not _is_output(move) or not (is_taken or source.get_output_size() > 1)
 
 
