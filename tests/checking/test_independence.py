@@ -20,7 +20,7 @@ def test_an_output_of_shapes_alone_passes(tmp_path):
     assert result.manifest["verify"]["verdict"] == "passed"
 
 
-@pytest.mark.parametrize("target", ["frozen_pb", "onnx", "tflite", "ir"])
+@pytest.mark.parametrize("target", ["frozen_pb", "saved_model", "onnx", "tflite", "ir"])
 def test_a_table_that_the_user_names_needs_no_input(tmp_path, target):
     prefix = saved(tmp_path, lambda x, w: tf.tile([[0.5, 2]], [3, 1]))
     model = load(convert(prefix, tmp_path, target, benchmark={"runs": 1}))

@@ -23,6 +23,7 @@ from tfzoo.lowering.input_shapes import is_open
 from tfzoo.lowering.refusal import Refusal, Unsuited
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets import registry
+from tfzoo.targets.base import Target
 from tfzoo_runtime.errors import BackendError, TensorFlowError, debugging, listing
 from tfzoo_runtime.ports import split_name
 
@@ -38,8 +39,7 @@ def explain(error: BackendError, frozen: FrozenModel, config: Config, convert: C
     console.say(f"{error}\nTrying what would work, for up to {limit.seconds:g} s.")
     trials = _Trials(convert, limit, str(error))
     if isinstance(error, Unsuited):
-        settings = next(c for c in _on_other_targets(config) if c.target.name == error.instead)
-        works = trials.works(lambda: frozen, settings)
+        works = trials.works(lambda: frozen, _on_target(config, registry.find(error.instead)))
         return f"{error} In a trial, target={error.instead} worked." if works else str(error)
     others = [c for c in _on_other_targets(config) if trials.works(lambda: frozen, c)]
     if isinstance(error, Refusal) and (nodes := _in_source(frozen, error.nodes)):
@@ -103,7 +103,11 @@ def _on_other_targets(config: Config) -> Iterator[Config]:
     """A target of less precision is no cure, as it only adds limits."""
     for target in registry.find_all():
         if target.name != config.target.name and target.precision == "float32":
-            yield replace(config, target=target.options(name=target.name))
+            yield _on_target(config, target)
+
+
+def _on_target(config: Config, target: Target) -> Config:
+    return replace(config, target=target.options(name=target.name))
 
 
 def _in_source(frozen: FrozenModel, names: Sequence[str]) -> list[Node]:

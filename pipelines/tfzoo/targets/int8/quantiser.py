@@ -85,8 +85,7 @@ def explained(tool: str) -> Iterator[None]:
     except Exception as error:
         reason = " ".join(str(error).split())[:400].rstrip(".")
         raise BackendError(
-            f"{tool} cannot quantise this model: {reason}. Try another target, or leave "
-            "target.precision out."
+            f"{tool} cannot quantise this model: {reason}. Leave target.precision out."
         ) from error
     finally:
         logging.disable(disabled)

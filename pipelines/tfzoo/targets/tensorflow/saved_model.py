@@ -47,9 +47,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         fed = {input_keys[port.tensor]: tensor(f"{port.placeholder}:0") for port in frozen.inputs}
         served = {key: name for name, key in output_keys.items()}
         signatures = {
-            signature: tf.compat.v1.saved_model.predict_signature_def(
-                fed, {key: tensor(name) for key, name in outputs.items()}
-            )
+            signature: _signature(fed, {key: tensor(name) for key, name in outputs.items()})
             for signature, outputs in (("serving_default", served), (SIGNATURE, heads))
             if outputs
         }
@@ -74,6 +72,13 @@ def _as_variable(graph: Graph, constant: Node) -> Node:
     initial = graph.add("Placeholder", f"{name}/variable_initial", dtype=dtype, shape=shape)
     graph.add("AssignVariableOp", f"{name}/variable_assign", [handle, initial], dtype=dtype)
     return handle.node
+
+
+def _signature(inputs: dict[str, Any], outputs: dict[str, Any]) -> Any:
+    """TensorFlow's `predict_signature_def` would refuse a table, which has no inputs."""
+    api = tf.compat.v1.saved_model
+    sides = ({key: api.build_tensor_info(t) for key, t in s.items()} for s in (inputs, outputs))
+    return api.build_signature_def(*sides, api.PREDICT_METHOD_NAME)
 
 
 def _register(tf_graph: Any, name: str, trainable: bool) -> Any:
