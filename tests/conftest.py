@@ -8,6 +8,12 @@ from tests.support.corpus import Case
 from tests.support.releases import STORED_ZOO
 
 
+def pytest_configure(config):
+    # NumPy's threads wait by spinning, and the workers of `pytest -n` leave them no core for that.
+    if config.getoption("numprocesses", None):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 @pytest.fixture(scope="session")
 def checkpoint_of(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("corpus")

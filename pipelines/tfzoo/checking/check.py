@@ -9,7 +9,7 @@ import numpy as np
 from tfzoo.checking import behind, coverage, independence, verdicts
 from tfzoo.checking.cuts import CutWriter, source_name
 from tfzoo.checking.probes.plan import Plan
-from tfzoo.checking.reference import run_at_source_batch
+from tfzoo.checking.reference import Source, run_at_source_batch
 from tfzoo.checking.runs import ILL_CONDITIONED, Run, Standard
 from tfzoo.checking.verdicts import Finding
 from tfzoo.config.schema import Config
@@ -41,6 +41,7 @@ def verify(
     precision: str,
     device: str | None,
     write_cut: CutWriter,
+    source: Source | None = None,
 ) -> tuple[Verification, Fault | None]:
     """`precision` is that of the result's weights. It must pass on `device` and on the CPU.
 
@@ -48,7 +49,7 @@ def verify(
     """
     tolerance, is_exact = tolerance_for(frozen, config, precision), precision == "float32"
     standard = Standard(frozen, tasks.for_model(config.model).compare, tolerance, is_exact)
-    plan = Plan(frozen, config, Description(folder), is_exact)
+    plan = Plan(frozen, config, Description(folder), is_exact, source)
     runs = standard.run(plan.probes(device == EMULATOR), folder, device)
     set_aside = {run.probe for run in runs if run.is_ill_conditioned and run.probe.kind == "usual"}
     if set_aside and not any(run.failures for run in runs):

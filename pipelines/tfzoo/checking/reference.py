@@ -48,6 +48,7 @@ class Source:
         self._predicates = list(dict.fromkeys(str(each) for each in predicates if each.node in fed))
         self.sides = {(name, side) for name in self._predicates for side in (False, True)}
         self._meter = Meter(graph, order, contexts)
+        self._known: list[tuple[Arrays, Answer]] = []
         self.timeouts = 0
 
     @cached_property
@@ -56,13 +57,23 @@ class Source:
 
     def run(self, feeds: Arrays, patience: float = 1) -> Answer:
         """`patience` multiplies the time after which a loop counts as endless."""
-        session, started = self._session, time.perf_counter()
-        fetches = list(dict.fromkeys([*self._outputs, *self._predicates, *self._meter.fetches]))
+        for place, (fed, _) in enumerate(self._known):
+            if fed.keys() == feeds.keys() and all(np.array_equal(fed[n], feeds[n]) for n in fed):
+                return self._known.pop(place)[1]
         try:
-            values = session.run(fetches, feeds, self._limit and self._limit * patience)
+            return self._run(feeds, patience)
         except NeverEnds:
             self.timeouts += 1
             raise
+
+    def run_ahead(self, feeds: Arrays) -> None:
+        """Keeps the answer for a later `run` on the same feeds."""
+        self._known.append((feeds, self._run(feeds, 1)))
+
+    def _run(self, feeds: Arrays, patience: float) -> Answer:
+        session, started = self._session, time.perf_counter()
+        fetches = list(dict.fromkeys([*self._outputs, *self._predicates, *self._meter.fetches]))
+        values = session.run(fetches, feeds, self._limit and self._limit * patience)
         return Answer(
             {name: values[name] for name in self._outputs},
             {(name, side) for name, side in self.sides if np.any(values[name] == side)},

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
 from tfzoo.sources.checkpoint import protos
@@ -38,12 +37,18 @@ class Signature:
 
     def output_type(self, attrs: Attributes, port: int) -> int | None:
         """Returns the number of the port's dtype, or None if there is no such port."""
-        if port == 0 and self.outputs:  # nearly every tensor, so it is worth a short cut
-            _, dtype, type_attr, number_attr, type_list_attr = self.outputs[0]
-            if not number_attr and not type_list_attr:
+        for _, dtype, type_attr, number_attr, type_list_attr in self.outputs:
+            if type_list_attr:
+                listed = self._value(type_list_attr, attrs).list.type
+                if port < len(listed):
+                    return int(listed[port])
+                port -= len(listed)
+                continue
+            count = max(self._value(number_attr, attrs).i, 0) if number_attr else 1
+            if port < count:
                 return self._value(type_attr, attrs).type if type_attr else dtype
-        ports = islice(self.tensors(self.outputs, attrs), port, None)
-        return next((number for _, number in ports), None)
+            port -= count
+        return None
 
     def tensors(
         self, arguments: Sequence[Argument], attrs: Attributes

@@ -2,6 +2,7 @@
 
 import json
 import mmap
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -50,6 +51,7 @@ class FrozenModel:
     reference_name: str = "the source's graph, run by TensorFlow"
     fitting_guesses: dict[str, int] = field(default_factory=dict)  # which synthetic inputs ran
     uncut: "FrozenModel | None" = None  # the whole model, where a target has cut off its decoding
+    meanwhile: Callable[[list[Input]], None] | None = None  # see `use_idle_core`
     mapping: mmap.mmap | None = None  # of the weights' file, once it is opened from the cache
 
     def __post_init__(self) -> None:
@@ -87,6 +89,11 @@ class FrozenModel:
             return replace(config, model=replace(config.model, processing_options=options))
         plain = replace(config.model, task=None, processing=None, processing_options={})
         return replace(config, model=plain)
+
+    def use_idle_core(self, inputs: list[Input]) -> None:
+        """A writer calls this before long work on one core, with the inputs of its result."""
+        if self.meanwhile:
+            self.meanwhile(inputs)
 
     def release_weights(self) -> None:
         """Gives their memory back until they are next read."""

@@ -37,10 +37,15 @@ class Plan:
     """The probes for one result. One that is not exact, as in FP16, claims only usual values."""
 
     def __init__(
-        self, frozen: FrozenModel, config: Config, result: Description, is_exact: bool
+        self,
+        frozen: FrozenModel,
+        config: Config,
+        result: Description,
+        is_exact: bool,
+        source: Source | None = None,
     ) -> None:
         self._frozen, self._config, self._result, self._is_exact = frozen, config, result, is_exact
-        self._source, self._hints = Source(frozen), Hints(frozen.reference, result.inputs)
+        self._source, self._hints = source or Source(frozen), Hints(frozen.reference, result.inputs)
         self._synthetic = open_synthetic(frozen, config)
         given = open_dataset(frozen, config)
         self._real = given if given.size else None

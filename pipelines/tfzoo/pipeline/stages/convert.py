@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
+from tfzoo.checking.ahead import Ahead
+from tfzoo.checking.reference import Source
 from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset
 from tfzoo.data.stand_in import StandIn
@@ -81,8 +83,9 @@ def _convert(
     doubts = [*frozen.doubts, *open_dataset(frozen, config).doubts(), *int8.doubts(frozen, config)]
     ask(doubts)
     started = time.monotonic()
-    artifact = _write(target, frozen, config, folder)
-    seconds = time.monotonic() - started
+    with Ahead(frozen, config) as ahead:
+        artifact = _write(target, frozen, config, folder)
+        seconds = time.monotonic() - started
     ask(artifact.doubts)
     record = Converted(
         inputs=artifact.inputs,
@@ -97,7 +100,8 @@ def _convert(
         provisional=artifact.provisional,
     )
     if config.verify.enabled:
-        report, failure = _verify(target, frozen, config, folder, artifact.verify_on, seconds)
+        device = artifact.verify_on
+        report, failure = _verify(target, frozen, config, folder, device, seconds, ahead.source)
         record.verify = cast(VerifySection, asdict(report))
         if failure:
             raise VerificationError(failure, record.to_json())
@@ -150,6 +154,7 @@ def _verify(
     folder: Path,
     device: str | None,
     write_seconds: float,
+    source: Source | None,
 ) -> tuple[Verification, str | None]:
     """Returns the report, and the message that ends the job if the result is wrong."""
     from tfzoo.checking import check, departure, evidence
@@ -157,7 +162,7 @@ def _verify(
     write_cut = partial(_write_cut, target, config)
     frozen.release_weights()
     precision = target.written_precision(config)
-    report, fault = check.verify(frozen, config, folder, precision, device, write_cut)
+    report, fault = check.verify(frozen, config, folder, precision, device, write_cut, source)
     if fault is None:
         return report, None
     from tfzoo.pipeline import cures
