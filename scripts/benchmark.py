@@ -14,6 +14,7 @@ from scripts.benchmarks import (
     call_cost,
     correctness,
     data_memory,
+    deepspeech2,
     emulator,
     int8,
     latency,
@@ -29,6 +30,7 @@ from tests.support.corpus import CORPUS
 TABLES = (
     "scaling",
     "data",
+    "deepspeech2",
     "recurrent",
     "speed",
     "latency",
@@ -60,7 +62,8 @@ def parse_arguments() -> argparse.Namespace:
         help="keeps the peers' models and all verdicts for the next run (%(default)s)",
     )
     arguments = parser.parse_args()
-    if not CHECKED and set(arguments.tables) - {"scaling", "data", "recurrent", "call"}:
+    needs_no_corpus = {"scaling", "data", "deepspeech2", "recurrent", "call"}
+    if not CHECKED and set(arguments.tables) - needs_no_corpus:
         parser.error(f"{CORPUS} is absent. Set TFZOO_SHARED to the folder that holds corpus/.")
     return arguments
 
@@ -71,6 +74,7 @@ def main() -> None:
     printers: dict[str, Callable[[], None]] = {
         "scaling": lambda: scaling.print_table(work),
         "data": lambda: data_memory.print_table(work),
+        "deepspeech2": lambda: deepspeech2.print_table(work),
         "recurrent": lambda: recurrent.print_table(work),
         "speed": lambda: speed.print_table(work),
         "latency": lambda: latency.print_table((c.name, latency.measure(c, work)) for c in CHECKED),

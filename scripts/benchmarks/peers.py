@@ -95,6 +95,11 @@ def ovc(case: str, frozen: str, folder: str) -> None:
     ov.save_model(model, Path(folder, IR), compress_to_fp16=False)
 
 
+def ovc_of_saved_model(source: str, folder: str | Path) -> None:
+    ov = _openvino()
+    ov.save_model(ov.convert_model(source), Path(folder, IR), compress_to_fp16=False)
+
+
 def load_ir(case: str | Path, folder: str | Path) -> Runner:
     options = {"INFERENCE_PRECISION_HINT": "f32"}
     compiled = _openvino().Core().compile_model(Path(folder, IR), "CPU", options)

@@ -1,92 +1,165 @@
-"""The conversion of a DeepSpeech2 at its real width, whose recurrent layers are cuDNN's."""
+"""Recurrent models as tfzoo and as the bare converters write them, run on one thread in float32.
 
+The converters get a Keras model as its SavedModel. They cannot read the checkpoints, so they get
+tfzoo's frozen graph of those.
+"""
+
+import io
 import json
-import tempfile
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout, suppress
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from scripts.benchmarks import process
-from scripts.benchmarks.workspace import Workspace
+import tfzoo
+from scripts.benchmarks import deepspeech2, peers, process
+from scripts.benchmarks.workspace import CHECKED, Workspace
+from tfzoo_runtime.onnx import import_runtime
+from tfzoo_runtime.tflite import Runner as TfliteRunner
 
-# The sizes are those of OpenSeq2Seq's large DeepSpeech2. The weights are synthetic.
-_BANDS, _CHANNELS, _LAYERS, _UNITS, _LETTERS = 160, 32, 5, 800, 29
-_CONVOLUTIONS = (([11, 41], [2, 2]), ([11, 21], [1, 2]))  # the kernel and the strides
-_FRAMES = 400  # four seconds
+_FRAMES, _FEATURES, _UNITS = 100, 64, 128
+_DEEPSPEECH2_LAYERS, _DEEPSPEECH2_UNITS = 2, 512  # OpenSeq2Seq's small one
+_ROUNDS, _ROUND_SECONDS = 7, 0.03
+_KERAS = {"3": "keras", "2": "tf_keras"}  # the second is left out where it is not installed
+_FILES = {"onnx": peers.ONNX, "ir": peers.IR, "tflite": peers.TFLITE}
 
-
-def _random(*shape: int) -> np.ndarray:
-    values = np.random.default_rng().standard_normal(shape, np.float32)
-    return values / np.float32(np.sqrt(np.prod(shape[:-1]) if shape[1:] else 100))
-
-
-def _saved_gru_weights(features: int) -> dict[str, np.ndarray]:
-    """Returns the tensors that a cuDNN layer saves in place of its opaque buffer."""
-    saved = {}
-    for depth in range(_LAYERS):
-        width = 2 * _UNITS if depth else features
-        shapes = {
-            "gates": (width + _UNITS, 2 * _UNITS),
-            "candidate/input_projection": (width, _UNITS),
-            "candidate/hidden_projection": (_UNITS, _UNITS),
-        }
-        for direction in ("fw", "bw"):
-            cell = f"gru/stack_bidirectional_rnn/cell_{depth}/bidirectional_rnn/{direction}"
-            for name, shape in shapes.items():
-                scope = f"{cell}/cudnn_compatible_gru_cell/{name}"
-                saved |= {f"{scope}/kernel": _random(*shape), f"{scope}/bias": _random(shape[1])}
-    return saved
+Runner = Callable[[], list[np.ndarray]]
 
 
-def write_checkpoint(prefix: str) -> None:
-    from scripts.samples.tf1 import legacy_graph, v1
+@dataclass
+class Subject:
+    name: str
+    source: Path  # a SavedModel or a checkpoint
+    feeds: list[np.ndarray]  # each has its own rank, by which it finds its input
+    ports: dict[str, Any] | None = None  # a checkpoint's, as `model.inputs` and `model.outputs`
 
-    with legacy_graph():
-        x = v1.placeholder("float32", [1, _FRAMES, _BANDS], "features")[..., None]
-        for size, strides in _CONVOLUTIONS:
-            kernel = _random(*size, x.shape[-1], _CHANNELS)
-            x = v1.nn.relu(v1.nn.conv2d(x, kernel, [1, *strides, 1], "SAME"))
-        frames = v1.reshape(x, [x.shape[1], 1, -1])
-        start = v1.zeros([2 * _LAYERS, 1, _UNITS])
-        buffer = v1.get_variable("gru/opaque_kernel", initializer=[0.0], validate_shape=False)
-        rows, *_ = v1.raw_ops.CudnnRNN(
-            input=frames,
-            input_h=start,
-            input_c=start,
-            params=buffer,
-            rnn_mode="gru",
-            direction="bidirectional",
-        )
-        hidden = v1.nn.relu(v1.reshape(rows, [-1, 2 * _UNITS]) @ _random(2 * _UNITS, 2 * _UNITS))
-        v1.matmul(hidden, _random(2 * _UNITS, _LETTERS), name="logits")
-        v1.train.export_meta_graph(f"{prefix}.meta")
-    saved = _saved_gru_weights(frames.shape[-1])
-    v1.raw_ops.SaveV2(
-        prefix=prefix,
-        tensor_names=list(saved),
-        shape_and_slices=[""] * len(saved),
-        tensors=list(saved.values()),
-    )
+
+def _export(library: Any, kinds: list[str], folder: Path) -> None:
+    x = y = library.Input((_FRAMES, _FEATURES), batch_size=1)
+    for kind in kinds:
+        y = getattr(library.layers, kind)(_UNITS, return_sequences=True)(y)
+    library.Model(x, library.layers.Dense(10)(y)).export(str(folder))
+
+
+def _subjects(work: Workspace) -> Iterator[Subject]:
+    random = np.random.default_rng(0)
+    frames = random.standard_normal((1, _FRAMES, _FEATURES), np.float32)
+    for release, library in _KERAS.items():
+        for kinds in (["LSTM"], ["GRU"], ["LSTM", "GRU"]) if find_spec(library) else ():
+            folder = work.folder("recurrent", "_".join(["keras", release, *kinds]))
+            _export(import_module(library), kinds, folder)
+            yield Subject(f"Keras {release}, {' and '.join(kinds)}", folder, [frames])
+    for case in (case for case in CHECKED if case.name == "ctc_lstm_an4"):
+        ports = {"inputs": case.model()["inputs"], "outputs": ["transpose_1:0"]}
+        feeds = list(case.inputs().values())
+        yield Subject(f"`{case.name}`", Path(work.prefix(case)), feeds, ports)
+    prefix = work.folder("recurrent", "deepspeech2") / "model"
+    deepspeech2.write_checkpoint(str(prefix), _DEEPSPEECH2_LAYERS, _DEEPSPEECH2_UNITS)
+    ports = {"inputs": [{"tensor": "features:0"}], "outputs": ["logits:0"]}
+    features = random.standard_normal(deepspeech2.INPUT_SHAPE, np.float32)
+    yield Subject("DeepSpeech2", prefix, [features], ports)
+
+
+def _convert(subject: Subject, target: str, work: Workspace) -> Path:
+    out = work.folder("recurrent", "ours", target)
+    settings = "verify.enabled=false", "benchmark.enabled=false", "strict=false"
+    places = {"checkpoint": subject.source, "out": out, "cache": work.folder("cache")}
+    tfzoo.convert(*settings, target=target, model=subject.ports or {}, **places)
+    return out
+
+
+def _convert_as_usual(subject: Subject, target: str, work: Workspace) -> Path:
+    from tfzoo.tf import tf
+
+    out, source = work.folder("recurrent", "theirs", target), str(subject.source)
+    file = out / _FILES[target]
+    if subject.ports:
+        (out / "case.json").write_text(json.dumps(subject.ports))
+        (frozen,) = _convert(subject, "frozen_pb", work).glob("*.pb")
+        routes = {"onnx": peers.tf2onnx, "ir": peers.ovc, "tflite": peers.tflite_converter}
+        with tf.Graph().as_default():
+            routes[target](str(out), str(frozen), str(out))
+    elif target == "onnx":
+        process.python("-m", "tf2onnx.convert", "--saved-model", source, "--output", file)
+    elif target == "ir":
+        peers.ovc_of_saved_model(source, out)
+    else:
+        file.write_bytes(tf.lite.TFLiteConverter.from_saved_model(source).convert())
+    return out
+
+
+def _load(folder: Path, target: str, feeds: list[np.ndarray]) -> Runner:
+    from ai_edge_litert.interpreter import Interpreter
+
+    from tfzoo_runtime.ov import ov
+
+    file, by_rank = str(folder / _FILES[target]), {array.ndim: array for array in feeds}
+    if target == "onnx":
+        runtime = import_runtime()
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        session = runtime.InferenceSession(file, options)
+        named = {port.name: by_rank[len(port.shape)] for port in session.get_inputs()}
+        return lambda: session.run(None, named)
+    if target == "ir":
+        settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
+        compiled = ov.Core().compile_model(file, "CPU", settings)
+        ordered = [by_rank[len(port.partial_shape)] for port in compiled.inputs]
+        return lambda: list(compiled(ordered).values())
+    runner = TfliteRunner(Path(file), most_threads=1)
+    ranks = [len(port["shape"]) for port in Interpreter(file).get_input_details()]
+    return lambda: runner([by_rank[rank] for rank in ranks])
+
+
+def _milliseconds(runners: list[Runner]) -> list[float]:
+    """Returns the medians of CPU time. The rounds alternate, so that a drift hits all alike."""
+    times: list[list[float]] = [[] for _ in runners]
+    for _ in range(_ROUNDS):
+        for run, taken in zip(runners, times, strict=True):
+            start, calls = time.process_time(), 0
+            while (seconds := time.process_time() - start) < _ROUND_SECONDS:
+                run()
+                calls += 1
+            taken.append(1000 * seconds / calls)
+    return list(map(statistics.median, times))
+
+
+def _cells(subject: Subject, target: str, work: Workspace) -> list[str]:
+    """The bare converter's cells stay empty where it fails, or where its first answer differs."""
+    folders = [_convert(subject, target, work)]
+    runners = [_load(folders[0], target, subject.feeds)]
+    expected = runners[0]()[0]
+    with suppress(Exception):  # whatever stops the peer is its verdict
+        folder = _convert_as_usual(subject, target, work)
+        runner = _load(folder, target, subject.feeds)
+        np.testing.assert_allclose(runner()[0], expected, atol=1e-3 * np.abs(expected).max())
+        folders, runners = [*folders, folder], [*runners, runner]
+    our_ms, *their_ms = _milliseconds(runners)
+    our_kb, *their_kb = (f"{_kilobytes(folder):.0f}" for folder in folders)
+    if not their_ms:
+        return ["fails", f"{our_ms:.2f}", "", "", our_kb]
+    return [f"{their_ms[0]:.2f}", f"{our_ms:.2f}", f"{their_ms[0] / our_ms:.2f}", *their_kb, our_kb]
+
+
+def _kilobytes(folder: Path) -> float:
+    files = (file for file in folder.glob("model.*") if file.suffix != ".json")
+    return sum(file.stat().st_size for file in files) / 1000
 
 
 def print_table(work: Workspace) -> None:
-    prefix = work.folder("deepspeech2") / "model"
-    if not prefix.with_suffix(".index").exists():
-        process.call(write_checkpoint, prefix)
-    print("| Run | Seconds | Peak MB | Blobs | MACs in blobs | Error |\n|---" + "|--:" * 5 + "|")
-    steps = {
-        "To IR": ["target.compile=false", "verify.enabled=false"],
-        "To blobs": ["verify.enabled=false"],
-        "To verified blobs": [],
-    }
-    for label, settings in steps.items():
-        with tempfile.TemporaryDirectory(dir=work.root) as scratch:
-            places = f"checkpoint={prefix}", f"out={scratch}/out", f"cache={scratch}/cache"
-            job = "model.outputs=[logits]", "target=ir_myriad", "benchmark.enabled=false"
-            run = process.tfzoo(*job, *settings, *places)
-            manifest = json.loads(Path(scratch, "out", "manifest.json").read_text())
-            blobs = len(list(Path(scratch, "out").glob("*.blob")))
-        share, error = manifest["myriad"]["device_mac_share"], manifest["verify"].get("error")
-        cells = [f"{run.seconds:.0f}", f"{run.megabytes:.0f}", str(blobs)]
-        cells += [f"{share:.1%}" if blobs else "", f"{error:.1e}" if error else ""]
-        print(f"| {label} |", " | ".join(cells), "|", flush=True)
+    print("| Model | Target | Bare converter, ms | tfzoo, ms | Ratio | Bare, kB | tfzoo, kB |")
+    print("|---|---" + "|--:" * 5 + "|")
+    table = sys.stdout
+    with redirect_stdout(io.StringIO()):
+        for subject in _subjects(work):
+            for target in _FILES:
+                cells = subject.name, f"`{target}`", *_cells(subject, target, work)
+                print("|", " | ".join(cells), "|", file=table, flush=True)

@@ -19,7 +19,7 @@ def scan(
 ) -> tuple[list[Term], list[Term]]:
     """Returns the steps' entries, each of the shape `entry_shape`, stacked; and the last state."""
     count = sequences[0].shape[0]
-    loop = _Loop(count)
+    loop = Loop(count)
     entries = [loop.entry_of(sequence) for sequence in sequences]
     variables = [loop.variable(initial) for initial in state]
     made, new_state = step(entries, variables, [loop.enter(each) for each in constants])
@@ -28,7 +28,7 @@ def scan(
     return [loop.stack(entry, entry_shape) for entry in made], list(map(loop.last, variables))
 
 
-class _Loop:
+class Loop:
     """A loop that runs `count` times. Terms inside it add their constants inside it."""
 
     def __init__(self, count: Term) -> None:

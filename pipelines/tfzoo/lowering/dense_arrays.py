@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from tfzoo.graph import DType, Graph, Node, Tensor, op_kinds
-from tfzoo.graph.interpreter import equals, evaluate
+from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.match import skip
 from tfzoo.graph.rewrite import apply_rules
 from tfzoo.graph.shapes import Shape
@@ -18,10 +18,11 @@ from tfzoo.graph.tensor_arrays import contents, filling, is_array_op, role
 from tfzoo.graph.terms import Term
 from tfzoo.lowering.draft import GraphDraft
 from tfzoo.lowering.loop_shapes import first_shapes
+from tfzoo.lowering.recurrence.arrays import fills_in_order
+from tfzoo.lowering.recurrence.frame import depends_on_values
 from tfzoo.passes.base import Pass, Phase, Report
 
 _CARRIERS = op_kinds.IDENTITIES | op_kinds.CONTROL_FLOW | {"IdentityN"}
-_SIZE_READERS = op_kinds.SHAPE_READERS | {"TensorListLength"}
 _GROWS = "resize_if_index_out_of_bounds"
 _CHANGES = ("write", "fill", "resize")
 
@@ -47,7 +48,7 @@ def replace(draft: GraphDraft, report: Report) -> None:
     graph = draft.graph.copy()
     ends = [graph.tensor(name) for name in draft.outputs]
     ops = [node for node in graph.ancestors(ends) if is_array_op(node)]
-    if not all(role(node) and _fills_in_order(node) for node in ops):
+    if not all(role(node) and fills_in_order(node) for node in ops):
         return
     firsts = [n for n in ops if role(n) == "create" or n.op == "TensorListFromTensor"]
     pending = [_followed(graph, node) for node in firsts]
@@ -83,20 +84,7 @@ def _may_end_early(graph: Graph, write: Node) -> bool:
     switch = skip(contents(write))
     if switch.op not in op_kinds.SWITCHES or switch.inputs[1].op != "LoopCond":
         return False
-    deciding = graph.ancestors(
-        [switch.inputs[1]], controls=False, stop=lambda node: node.op in _SIZE_READERS
-    )
-    return any(node.op in op_kinds.PLACEHOLDERS for node in deciding)
-
-
-def _fills_in_order(node: Node) -> bool:
-    if node.op != "TensorArrayScatterV3":
-        return True
-    places = skip(node.inputs[1])
-    if places.op == "Range":
-        return equals(places.inputs[0], 0) and equals(places.inputs[2], 1)
-    listed = evaluate(places)
-    return listed is not None and np.array_equal(listed, np.arange(listed.size))
+    return depends_on_values(graph, [switch.inputs[1]])
 
 
 def _followed(graph: Graph, first: Node) -> _Array:

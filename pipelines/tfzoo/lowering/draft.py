@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 from tfzoo.config.schema import Config
 from tfzoo.detector.description import Detector
 from tfzoo.graph import Graph, Node, Tensor
+from tfzoo.lowering.recurrent_cell import Cell
 from tfzoo.passes.base import Pass, Phase
 from tfzoo.passes.conversion import Conversion
 from tfzoo.passes.frozen import FrozenModel
@@ -24,6 +25,7 @@ class GraphDraft:
     outputs: list[str]
     # OpenVINO's model, once a pass has converted the graph. Later passes edit only this.
     model: Any = field(default=None, kw_only=True)
+    cells: list[Cell] = field(default_factory=list, kw_only=True)  # the graph has their stand-ins
 
     @property
     def ends(self) -> list[Tensor]:

@@ -40,7 +40,8 @@ def test_it_is_right(convert, name, target):
     assert verdict(result) == "passed"
     assert is_right(case, tfzoo.load(result)(case.inputs()), fp16=False)
     ops = onnx_ops(result) if target == "onnx" else tflite_ops(result)
-    assert not {"Loop", "If", "Scan", "WHILE", "IF"} & set(ops)
+    loops = {"WHILE"} if (name, target) == ("ctc_lstm_an4", "tflite") else set()
+    assert {"Loop", "If", "Scan", "WHILE", "IF"} & set(ops) == loops
     custom = {op for op in ops if not op.isupper()} if target == "tflite" else set()
     is_lite_ssd = (case.spec["family"], target) == ("ssd", "tflite")
     assert custom == ({"TFLite_Detection_PostProcess"} if is_lite_ssd else set())

@@ -21,8 +21,10 @@ from tfzoo.lowering.openvino import (
     graph_repairs,
     model_repairs,
     naming,
+    recurrent,
     spectra,
 )
+from tfzoo.lowering.recurrent_cell import Cell
 from tfzoo.lowering.refusal import Refusal
 from tfzoo.passes.base import Pass, Report
 from tfzoo.passes.conversion import Conversion
@@ -62,7 +64,11 @@ LAST_PASSES = (
 
 
 def to_openvino(
-    graph: Graph, inputs: list[Input], outputs: list[str], report: Report | None = None
+    graph: Graph,
+    inputs: list[Input],
+    outputs: list[str],
+    report: Report | None = None,
+    cells: Sequence[Cell] = (),
 ) -> Model:
     """Returns the graph as a model whose ports have the given order and the source's names."""
     if both_parts := [port.tensor for port in inputs if port.dtype.startswith("complex")]:
@@ -70,13 +76,14 @@ def to_openvino(
     failures: tuple[type[Exception], ...] = (Refusal, *_openvino_errors())
     try:
         try:
-            done = _convert(graph, inputs, outputs, GRAPH_PASSES)
+            done = _convert(graph, inputs, outputs, GRAPH_PASSES, cells)
         except failures:
             # The side of a conditional that these shapes never take may not fit them.
             if not any(map(is_branch, graph)):
                 raise
             always = {branches.fold_around_loops: loops.fold_branches}
-            done = _convert(graph, inputs, outputs, [always.get(p, p) for p in GRAPH_PASSES])
+            passes = [always.get(each, each) for each in GRAPH_PASSES]
+            done = _convert(graph, inputs, outputs, passes, cells)
     except _openvino_errors() as error:
         raise Refusal(f"OpenVINO cannot convert this graph: {reason_of(error)}") from error
     if report is not None:
@@ -85,7 +92,11 @@ def to_openvino(
 
 
 def _convert(
-    graph: Graph, inputs: list[Input], outputs: list[str], passes: Sequence[Pass]
+    graph: Graph,
+    inputs: list[Input],
+    outputs: list[str],
+    passes: Sequence[Pass],
+    cells: Sequence[Cell],
 ) -> Conversion[GraphDraft]:
     graph = graph.copy([*map(graph.tensor, outputs), *(graph[i.placeholder] for i in inputs)])
     for port in inputs:
@@ -100,7 +111,7 @@ def _convert(
     large = [node.name for node in large_constants(graph, _SHARED_BYTES)]
     weights = {name: graph[name].value for name in [*layers, *large]}
     graph_repairs.untie_constants_of_nested_loops(graph, ends)  # after the weights are chosen
-    model = _read(to_graph_def(graph, [graph[name] for name in weights]))
+    model = _read(to_graph_def(graph, [graph[name] for name in weights]), cells)
     model = lowering.draft.model = _in_order(model, inputs, ends, weights)
     naming.name_weighted_layers(model, layers)
     _bind(model, {name: w for name, w in weights.items() if w.nbytes < _HUGE_BYTES})
@@ -124,8 +135,10 @@ def _openvino_errors() -> tuple[type[Exception], ...]:
     return RuntimeError, *(getattr(ov.frontend, name) for name in names)
 
 
-def _read(graph_def: Any) -> Model:
+def _read(graph_def: Any, cells: Sequence[Cell]) -> Model:
     frontend = ov.frontend.FrontEndManager().load_by_framework("tf")
+    if cells:
+        frontend.add_extension(recurrent.extension(cells))
     with tempfile.TemporaryDirectory(prefix="tfzoo-") as folder:
         path = Path(folder, "graph.pb")
         path.write_bytes(graph_def.SerializeToString())

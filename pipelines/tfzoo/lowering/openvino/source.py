@@ -52,10 +52,10 @@ def convert(draft: Lowered, report: Report) -> None:
     """Converts the graph as it stands, unless an earlier pass has made the model."""
     if draft.model is not None:
         return
-    draft.model = to_openvino(draft.graph, draft.inputs, draft.outputs, report)
+    draft.model = to_openvino(draft.graph, draft.inputs, draft.outputs, report, draft.cells)
     if any(port.partial_shape.rank.is_dynamic for port in draft.model.inputs):  # it would not load
         give_ranks.rewrite(draft, report)
-        draft.model = to_openvino(draft.graph, draft.inputs, draft.outputs)
+        draft.model = to_openvino(draft.graph, draft.inputs, draft.outputs, cells=draft.cells)
 
 
 @Pass.define("open_sizes", Phase.LOWERING, exact=True)

@@ -6,9 +6,10 @@ import numpy as np
 
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
-from tfzoo.graph.interpreter import evaluate
+from tfzoo.graph.interpreter import equals, evaluate
 from tfzoo.graph.match import skip
 from tfzoo.graph.tensor_arrays import INDEXED_READS, contents, filling, is_array_op, role
+from tfzoo.graph.terms import Term
 from tfzoo.lowering.recurrence.frame import LoopFrame, carrier_of, following, initial
 from tfzoo.lowering.recurrence.record import Unliftable
 
@@ -17,15 +18,19 @@ def picked_from(frame: LoopFrame, pick: Node) -> Tensor:
     """Returns the outer tensor whose rows fill the array that a node of the loop reads."""
     array = frame.outside(contents(pick))
     filler = skip(array).node if array else None
-    if filler is None or role(filler) != "fill":
+    if filler is None or role(filler) != "fill" or not fills_in_order(filler):
         raise Unliftable(f"{pick} reads an array that is not made from one tensor")
-    if filler.op.startswith("TensorArrayScatter") and not _counts_up(evaluate(filler.inputs[1])):
-        raise Unliftable("the length of its sequence is open")
     return filling(filler)
 
 
-def _counts_up(values: np.ndarray | None) -> bool:
-    return values is not None and np.array_equal(values, np.arange(values.size))
+def fills_in_order(node: Node) -> bool:
+    if not node.op.startswith("TensorArrayScatter"):
+        return True
+    places = skip(node.inputs[1])
+    if places.op == "Range":
+        return equals(places.inputs[0], 0) and equals(places.inputs[2], 1)
+    listed = evaluate(places)
+    return listed is not None and np.array_equal(listed, np.arange(listed.size))
 
 
 @dataclass(frozen=True)
@@ -66,10 +71,11 @@ def _reads_any(node: Node, producers: set[Node]) -> bool:
 
 def replace_readers(add: Builder, array: Written, rows: Tensor) -> None:
     """Makes all that reads the array after the loop read this tensor of its rows."""
+    whole = [n for n in array.readers if role(n) == "stack" or _takes_all(n, array)]
     for node in array.readers:
         if role(node) == "count":
-            value = add.gather(add("Shape", rows), 0)
-        elif role(node) == "stack" or _takes_all(node, array):
+            value = Term(add, rows).shape[0].tensor
+        elif node in whole:
             value = rows
         else:
             value = add.gather(rows, node.inputs[1])
@@ -78,8 +84,10 @@ def replace_readers(add: Builder, array: Written, rows: Tensor) -> None:
 
 def _takes_all(pick: Node, array: Written) -> bool:
     """Returns whether it is a `stack()`, which gathers the indices from 0 up to the size."""
-    indices = skip(pick.inputs[1])
-    if indices.op != "Range":
+    if role(pick) != "gather":
         return False
-    first, limit, step = indices.inputs
-    return skip(limit).node in array.readers and (evaluate(first), evaluate(step)) == (0, 1)
+    if (indices := skip(pick.inputs[1])).op != "Range":
+        return array.size is not None and equals(indices, np.arange(array.size))
+    first, limit, step = map(skip, indices.inputs)
+    is_size = limit.node in array.readers or (array.outer_size and limit == skip(array.outer_size))
+    return bool(is_size) and (evaluate(first), evaluate(step)) == (0, 1)

@@ -6,7 +6,7 @@ from tfzoo.graph import Graph, Tensor
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.match import skip
 from tfzoo.lowering.recurrence import arrays
-from tfzoo.lowering.recurrence.body import Body, Write, copy_subgraph
+from tfzoo.lowering.recurrence.body import StaticBody, Write, copy_subgraph
 from tfzoo.lowering.recurrence.counting import Count
 from tfzoo.lowering.recurrence.hoisting import Hoisted
 from tfzoo.lowering.recurrence.record import Feed, LoopState, Recurrence, Stack, Unliftable
@@ -16,7 +16,7 @@ class Assembly:
     """A loop with a bound always takes that many iterations. Those past its true end change no
     final state, and their rows are zeros, as in an array that was not written."""
 
-    def __init__(self, outer: Graph, name: str, body: Body, count: Count) -> None:
+    def __init__(self, outer: Graph, name: str, body: StaticBody, count: Count) -> None:
         self._body, self._count = body, count
         self._outside, self._inside = Builder(outer, name), Builder(body.graph, name)
         self._hoisted = Hoisted(outer, body, count)

@@ -1,5 +1,6 @@
 """Copies a loop's body into a plain graph, with no branches and no arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.contexts import is_loop_merge
 from tfzoo.graph.interpreter import evaluate
+from tfzoo.graph.match import skip
 from tfzoo.graph.tensor_arrays import INDEXED_READS, is_array_op, role
 from tfzoo.lowering.recurrence import arrays
 from tfzoo.lowering.recurrence.frame import LoopFrame, following, initial
@@ -35,10 +37,12 @@ class Write:
 class Body:
     """One iteration. Both arms of a conditional are computed, and a Select takes one."""
 
-    def __init__(self, outer: Graph, frame: LoopFrame, outer_shapes: Shapes) -> None:
+    def __init__(self, outer: Graph, frame: LoopFrame) -> None:
+        if frame.is_nested:
+            raise Unliftable("it holds another loop, or lies in a loop or a conditional")
         self.graph = Graph()
         self.fixed: dict[Tensor, Tensor] = {}  # the outer tensor behind each such placeholder
-        self._frame, self._outer_shapes = frame, outer_shapes
+        self._outer, self._frame = outer, frame
         self._copies: dict[Tensor, Tensor] = {}
         self._imports: dict[Tensor, Tensor] = {}
         self._merges: list[Node] = []
@@ -53,21 +57,15 @@ class Body:
             Variable(initial(m), self._copies[m.out()], self._end(following(m)), frame.exits.get(m))
             for m in self._merges  # grows as more variables are found
         ]
-        self.shapes: Shapes = {}
-        self.settle()
 
     @property
     def ends(self) -> list[Tensor]:
         written = [tensor for write in self.writes for tensor in (write.index, write.row)]
         return [self.condition, *written, *(each.following for each in self.variables)]
 
-    def settle(self) -> None:
-        self.shapes = settle(self.graph, [*self.ends, *(each.current for each in self.variables)])
-        for each in self.variables:
-            if self.shapes.get(each.following) != self.shapes[each.current]:
-                raise Unliftable(f"the shape of {each.current.node.name} is not static")
-        if any(write.row not in self.shapes for write in self.writes):
-            raise Unliftable("the shape of its output is not static")
+    def outside(self, tensor: Tensor) -> Tensor:
+        """Returns the outer graph's tensor for a constant, or for a key of `fixed`."""
+        return self.fixed.get(tensor) or self._outer.constant(tensor.node.name, evaluate(tensor))
 
     def _end(self, tensor: Tensor) -> Tensor:
         """Returns the copy behind an Identity, which stays whatever later becomes of its input."""
@@ -104,16 +102,15 @@ class Body:
             return add("SelectV2", *(self._copies[t] for t in self._arms(node)))
         if role(node) in INDEXED_READS:
             rows = self._imported(arrays.picked_from(self._frame, node))
-            index = self._copies[node.inputs[1]]
-            # A read in a branch is made even where the index is past the end.
-            last = add("Sub", add.gather(add("Shape", rows), 0), 1)
-            is_in_branch = len(self._frame.contexts.of(tensor)) > 1
-            return add.gather(rows, add("Minimum", index, last) if is_in_branch else index)
+            return add.gather(rows, self._index(add, rows, node))
         if is_array_op(node) or node.op in op_kinds.RANDOM or node.attr("f"):
             raise Unliftable(f"it holds {node}")
         if tensor.port:
             return self._copies[node.out()].node.out(tensor.port)
         return copy_node(self.graph, node, [self._copies[each] for each in node.inputs])
+
+    def _index(self, add: Builder, rows: Tensor, read: Node) -> Tensor:
+        return self._copies[read.inputs[1]]
 
     def _arms(self, merge: Node) -> list[Tensor]:
         """Returns a conditional's predicate, its value if that holds, and its value otherwise."""
@@ -139,6 +136,32 @@ class Body:
         return self._imports[source]
 
     def _placeholder(self, name: str, like: Tensor) -> Tensor:
+        return self.graph.placeholder(name, like.dtype, None)
+
+
+class StaticBody(Body):
+    """One iteration of a loop in which all shapes are static."""
+
+    def __init__(self, outer: Graph, frame: LoopFrame, outer_shapes: Shapes) -> None:
+        self._outer_shapes = outer_shapes
+        super().__init__(outer, frame)
+        self.shapes: Shapes = {}
+        self.settle()
+
+    def settle(self) -> None:
+        self.shapes = settle(self.graph, [*self.ends, *(each.current for each in self.variables)])
+        for each in self.variables:
+            if self.shapes.get(each.following) != self.shapes[each.current]:
+                raise Unliftable(f"the shape of {each.current.node.name} is not static")
+        if any(write.row not in self.shapes for write in self.writes):
+            raise Unliftable("the shape of its output is not static")
+
+    def _index(self, add: Builder, rows: Tensor, read: Node) -> Tensor:
+        """A read in a branch is made even where the index is past the end."""
+        last = add("Sub", add.gather(add("Shape", rows), 0), 1)
+        return add("Minimum", super()._index(add, rows, read), last)
+
+    def _placeholder(self, name: str, like: Tensor) -> Tensor:
         if like not in self._outer_shapes or not (like.dtype.is_float or _is_countable(like)):
             raise Unliftable(f"the shape of {like} is not static")
         return self.graph.placeholder(name, like.dtype, self._outer_shapes[like])
@@ -146,6 +169,20 @@ class Body:
 
 def _is_countable(tensor: Tensor) -> bool:
     return tensor.dtype in ("int32", "int64", "bool")
+
+
+def columns_joined(matrix: Tensor, origin: Callable[[Tensor], Tensor] = skip) -> list[Tensor]:
+    """Returns the matrices that stand side by side in this one."""
+    joined = origin(matrix)
+    if joined.op == "ConcatV2":
+        *pieces, axis = joined.inputs
+    elif joined.op == "Concat":
+        axis, *pieces = joined.inputs
+    else:
+        return [joined]
+    if evaluate(axis) not in (1, -1):
+        return [joined]
+    return [part for piece in pieces for part in columns_joined(piece, origin)]
 
 
 def copy_node(graph: Graph, node: Node, inputs: list[Tensor], name: str | None = None) -> Tensor:

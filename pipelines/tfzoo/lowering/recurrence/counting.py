@@ -8,7 +8,7 @@ import numpy as np
 
 from tfzoo.graph import Tensor
 from tfzoo.graph.interpreter import Interpreter, Traced, evaluate
-from tfzoo.lowering.recurrence.body import Body, Variable
+from tfzoo.lowering.recurrence.body import StaticBody, Variable
 from tfzoo.lowering.recurrence.record import Unliftable
 
 _MOST_ITERATIONS = 20_000
@@ -24,7 +24,7 @@ class Count:
     indices: list[np.ndarray]  # the row that every iteration writes, for each of the body's writes
 
 
-def count(body: Body) -> Count:
+def count(body: StaticBody) -> Count:
     counters = _counters(body)
     iterations, is_exact = _iterations(body, counters)
     history = list(islice(_each_iteration(counters), iterations or _ITERATIONS_TRIED))
@@ -44,7 +44,7 @@ def count(body: Body) -> Count:
     return Count(iterations, is_exact, values, last, indices)
 
 
-def _counters(body: Body) -> list[Variable]:
+def _counters(body: StaticBody) -> list[Variable]:
     """Returns the integer variables whose values do not depend on the data."""
     found = [v for v in body.variables if "int" in v.current.dtype]
     found = [v for v in found if evaluate(v.initial) is not None]
@@ -66,7 +66,7 @@ def _each_iteration(counters: list[Variable]) -> Iterator[Interpreter]:
         values = [interpreter.constant(counter.following) for counter in counters]
 
 
-def _iterations(body: Body, counters: list[Variable]) -> tuple[int | None, bool]:
+def _iterations(body: StaticBody, counters: list[Variable]) -> tuple[int | None, bool]:
     for iteration, interpreter in enumerate(
         islice(_each_iteration(counters), _MOST_ITERATIONS + 1)
     ):
@@ -80,7 +80,7 @@ def _iterations(body: Body, counters: list[Variable]) -> tuple[int | None, bool]
     raise Unliftable(f"it takes more than {_MOST_ITERATIONS} iterations")
 
 
-def _bound(body: Body, counters: list[Variable]) -> int | None:
+def _bound(body: StaticBody, counters: list[Variable]) -> int | None:
     """Returns the size of the smallest array that the loop writes, where its end is known before
     it starts, as from the lengths of its sequences."""
     states = {v.current.node for v in body.variables if v not in counters}

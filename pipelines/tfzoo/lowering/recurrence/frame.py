@@ -7,6 +7,7 @@ from tfzoo.graph.contexts import Contexts, is_loop_merge
 from tfzoo.graph.match import skip
 
 _LAYERS = op_kinds.MATRIX_PRODUCTS | op_kinds.CONVOLUTIONS
+_SIZE_READERS = op_kinds.SHAPE_READERS | {"TensorListLength"}
 
 
 class LoopFrame:
@@ -50,6 +51,12 @@ def loops_with_layers(graph: Graph, roots: Sequence[Tensor]) -> list[LoopFrame]:
     frames = [LoopFrame(graph, node) for node in order if node.op == "LoopCond"]
     heavy = [frame for frame in frames if any(node.op in _LAYERS for node in frame.nodes)]
     return sorted(heavy, key=lambda frame: len(graph.ancestors(frame.exits.values())))
+
+
+def depends_on_values(graph: Graph, tensors: Sequence[Tensor]) -> bool:
+    """Returns whether the inputs' values, and not only their sizes, decide any of these."""
+    deciding = graph.ancestors(tensors, controls=False, stop=lambda node: node.op in _SIZE_READERS)
+    return any(node.op in op_kinds.PLACEHOLDERS for node in deciding)
 
 
 def initial(variable: Node) -> Tensor:

@@ -7,8 +7,7 @@ import numpy as np
 from tfzoo.graph import Graph, Node, Tensor, op_kinds
 from tfzoo.graph.builder import Builder
 from tfzoo.graph.interpreter import evaluate
-from tfzoo.graph.match import skip
-from tfzoo.lowering.recurrence.body import Body, copy_node
+from tfzoo.lowering.recurrence.body import StaticBody, columns_joined, copy_node
 from tfzoo.lowering.recurrence.counting import Count
 
 _ELEMENTWISE = (
@@ -22,11 +21,11 @@ _ELEMENTWISE = (
 )
 
 
-def split_products(body: Body, count: Count) -> None:
+def split_products(body: StaticBody, count: Count) -> None:
     """Rewrites `concat([x, h]) @ w + b` as `(x @ w1 + b) + h @ w2`, where only h is a state."""
     states = [v.current for v in body.variables if v.current not in count.counters]
     for product in body.graph.of_op("MatMul"):
-        pieces, weights = _columns_joined(product.inputs[0]), evaluate(product.inputs[1])
+        pieces, weights = columns_joined(product.inputs[0]), evaluate(product.inputs[1])
         is_plain = not product.attr("transpose_a") and not product.attr("transpose_b")
         if is_plain and weights is not None and all(piece in body.shapes for piece in pieces):
             recurrent = body.graph.descendants(states)
@@ -36,22 +35,8 @@ def split_products(body: Body, count: Count) -> None:
     body.settle()
 
 
-def _columns_joined(matrix: Tensor) -> list[Tensor]:
-    """Returns the matrices that stand side by side in this one."""
-    joined = skip(matrix)
-    if joined.op == "ConcatV2":
-        *pieces, axis = joined.inputs
-    elif joined.op == "Concat":
-        axis, *pieces = joined.inputs
-    else:
-        return [matrix]
-    if evaluate(axis) not in (1, -1):
-        return [matrix]
-    return [part for piece in pieces for part in _columns_joined(piece)]
-
-
 def _split(
-    body: Body, product: Node, pieces: list[Tensor], is_late: np.ndarray, weights: np.ndarray
+    body: StaticBody, product: Node, pieces: list[Tensor], is_late: np.ndarray, weights: np.ndarray
 ) -> None:
     add, widths = Builder(body.graph, product.name), [body.shapes[piece][1] for piece in pieces]
 
@@ -76,7 +61,7 @@ def _with_bias(add: Builder, product: Node, early_sum: Tensor) -> Tensor:
 class Hoisted:
     """The outer graph's versions of the body's tensors. Unused ones are pruned later."""
 
-    def __init__(self, outer: Graph, body: Body, count: Count) -> None:
+    def __init__(self, outer: Graph, body: StaticBody, count: Count) -> None:
         self._outer, self._body, self._iterations = outer, body, count.iterations or 0
         self.fixed: dict[Tensor, Tensor] = dict(body.fixed)  # the same in every iteration
         self.rows: dict[Tensor, Tensor] = {}  # with a further first axis, for the iterations

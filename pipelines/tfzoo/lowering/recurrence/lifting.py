@@ -9,7 +9,7 @@ from tfzoo.graph.builder import Builder
 from tfzoo.graph.interpreter import evaluate
 from tfzoo.graph.shapes import set_input_shape
 from tfzoo.lowering.recurrence.assembly import Assembly
-from tfzoo.lowering.recurrence.body import Body
+from tfzoo.lowering.recurrence.body import StaticBody
 from tfzoo.lowering.recurrence.counting import count
 from tfzoo.lowering.recurrence.frame import LoopFrame, loops_with_layers
 from tfzoo.lowering.recurrence.hoisting import split_products
@@ -70,10 +70,8 @@ def lift_loops(
 
 
 def _lift(lifted: Lifted, frame: LoopFrame, shapes: Shapes, padding: Padding | None) -> Recurrence:
-    if frame.is_nested:
-        raise Unliftable("it holds another loop, or lies in a loop or a conditional")
     graph = lifted.graph
-    body = Body(graph, frame, shapes)
+    body = StaticBody(graph, frame, shapes)
     counted = count(body)
     if counted.iterations:
         split_products(body, counted)
@@ -93,7 +91,7 @@ def _real_iterations(add: Builder, padding: Padding, iterations: int | None) -> 
     return add("Less", first_frames, add.graph.tensor(padding.count.placeholder))
 
 
-def _is_backward(graph: Graph, body: Body) -> bool:
+def _is_backward(graph: Graph, body: StaticBody) -> bool:
     """Returns whether the loop's outputs are reversed as a whole, and not by their lengths."""
     readers = [node for write in body.writes for node in write.array.readers]
     after = graph.descendants(readers, through=lambda node: node.op in _AFTER_THE_ROWS)

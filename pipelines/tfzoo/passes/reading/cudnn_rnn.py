@@ -156,7 +156,7 @@ def _step(
         gates = [x + h for x, h in zip(x_gates, h_gates, strict=True)]
         after = gru_step(gates, hidden, lambda reset: x_new + reset * (h_new + bias[0]))[-1:]
     if valid:
-        after = [old + valid[0] * (new - old) for old, new in zip(state, after, strict=True)]
+        after = [valid[0].op("Select", new, old) for old, new in zip(state, after, strict=True)]
     return after[:1], after
 
 
@@ -176,9 +176,9 @@ def _run(
     flat = (x.reshape(-1, len(kernel)) @ kernel).pair("BiasAdd", bias)
     sequences = [in_order(flat.reshape(steps, batch, len(bias)))]
     if lengths is not None:
-        sequences.append(
-            in_order(steps.arange().expand(1).flag("Less", lengths, x.dtype).expand(2))
-        )
+        sequences.append(in_order(steps.arange().expand(1).pair("Less", lengths)))
     constants = list(map(x.constant, weights))
     (outputs,), state = scan(_step, sequences, state, constants, [-1, len(weights[0])])
-    return in_order(outputs if lengths is None else outputs * sequences[1]), state
+    if lengths is not None:
+        outputs *= sequences[1].cast(x.dtype).expand(2)
+    return in_order(outputs), state

@@ -14,7 +14,7 @@ from tfzoo_runtime.ov import ops, ov
 _READERS_OF_WEIGHTS = {
     *CONVOLUTIONS,
     *("MatMul", "Einsum", "Gather", "Transpose", "Reshape", "Loop", "TensorIterator"),
-    *("LSTMCell", "GRUCell", "LSTMSequence", "GRUSequence"),
+    *("LSTMCell", "GRUCell", "LSTMSequence", "GRUSequence", "RNNSequence"),
 }
 
 

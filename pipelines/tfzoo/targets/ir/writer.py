@@ -5,7 +5,7 @@ from pathlib import Path
 from tfzoo.config.schema import Config
 from tfzoo.lowering import decoding, eight_bit, fake_quant, input_shapes, speedups
 from tfzoo.lowering.draft import lower
-from tfzoo.lowering.openvino import crop_edges, host_steps, source
+from tfzoo.lowering.openvino import crop_edges, host_steps, recurrent, source
 from tfzoo.lowering.openvino.options import OpenVinoOptions
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets.base import Artifact
@@ -19,9 +19,11 @@ PASSES = (
     host_steps.cut_strings,
     host_steps.cut_searches,
     input_shapes.fix_sizes,
+    recurrent.fuse,
     speedups.apply("openvino"),
     crop_edges.round_as_tensorflow,
     source.rebuild_detector(for_device=False),
+    recurrent.write_loops,
     source.convert,
     source.note_dynamic_layers,
     host_steps.squeeze_open_axes,

@@ -12,7 +12,7 @@ from tfzoo.targets.onnx.shields import LAYERS
 from tfzoo.targets.onnx.writer import FILE, WEIGHTS_FILE, check
 from tfzoo_runtime.errors import TfzooError
 
-_READERS_OF_WEIGHTS = {*LAYERS, "Einsum", "Gather", "Transpose", "Reshape", "LSTM", "GRU"}
+_READERS_OF_WEIGHTS = {*LAYERS, "Einsum", "Gather", "Transpose", "Reshape", "LSTM", "GRU", "RNN"}
 
 
 def graphs_in(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:

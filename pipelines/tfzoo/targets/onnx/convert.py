@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from tfzoo.graph.contexts import Contexts
 from tfzoo.graph.uses import follows_values
 from tfzoo.lowering.draft import GraphDraft
 from tfzoo.lowering.refusal import Refusal
+from tfzoo.targets.onnx.recurrent import replace_stand_ins
 from tfzoo.tf import imported, tf
 from tfzoo_runtime.errors import TfzooError
 
@@ -51,7 +53,7 @@ def to_onnx(
             output_names=list(lowered.outputs),
             inputs_as_nchw=[own for own, name in names.items() if name in transposed.inputs],
             outputs_as_nchw=transposed.outputs,
-            custom_rewriter=[_forbid_inexact_forms],
+            custom_rewriter=[_forbid_inexact_forms, partial(replace_stand_ins, lowered.cells)],
         )
         graph.delete_unused_nodes(graph.outputs)  # such as an All, beside what replaces it
         _refuse_unconverted(graph, opset)

@@ -1,6 +1,7 @@
 """Writes the ONNX model, with the source's names for its inputs and outputs."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -8,7 +9,7 @@ import onnx
 from tfzoo.config.schema import Config
 from tfzoo.data.choice import open_dataset
 from tfzoo.data.synthetic.errors import NoSample
-from tfzoo.graph import Graph, Node, op_kinds
+from tfzoo.graph import Node, op_kinds
 from tfzoo.graph.serialise import large_constants
 from tfzoo.graph.shapes import infer_shapes
 from tfzoo.graph.tensor_arrays import is_array_op
@@ -33,7 +34,7 @@ from tfzoo.passes.conversion import Conversion
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.sources import limits
 from tfzoo.targets.base import Artifact
-from tfzoo.targets.onnx import opsets, shields
+from tfzoo.targets.onnx import opsets, recurrent, shields
 from tfzoo.targets.onnx.convert import ChannelsFirst, to_onnx
 from tfzoo.targets.onnx.options import OPSETS, OnnxOptions
 from tfzoo.tf import run_graph
@@ -55,6 +56,7 @@ PASSES = (
     input_shapes.fix_sizes,
     input_shapes.give_ranks,
     detectors.without_loops(),
+    recurrent.fuse,
     speedups.apply("onnx"),
     input_shapes.fold_sizes,
     rules.decompose("onnx"),
@@ -88,7 +90,7 @@ def _write(lowering: Conversion[Lowered], options: OnnxOptions, folder: Path) ->
     transposed = ChannelsFirst([], [])
     if options.layout == "nchw":
         transposed = _images(lowered, with_outputs=not lowered.frozen.detector)
-    external = _too_large_for_one_file(lowered.graph)
+    external = _too_large_for_one_file(lowered)
     model = to_onnx(
         lowered, options.opset or opsets.to_convert(lowered.graph), transposed, external
     )
@@ -135,8 +137,10 @@ def _declare_ranks(graph: onnx.GraphProto, lowered: Lowered) -> None:
                 shape.dim.add()
 
 
-def _too_large_for_one_file(graph: Graph) -> list[Node]:
-    size = sum(node.value.nbytes for node in graph.of_op("Const")) + _NODE_BYTES * len(graph)
+def _too_large_for_one_file(lowered: GraphDraft) -> list[Node]:
+    graph = lowered.graph
+    weights: list[Any] = [*(node.value for node in graph.of_op("Const")), *lowered.cells]
+    size = sum(each.nbytes for each in weights) + _NODE_BYTES * len(graph)
     return large_constants(graph, _EXTERNAL_BYTES) if size > limits.GRAPH_FILE_BYTES else []
 
 

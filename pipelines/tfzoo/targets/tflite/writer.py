@@ -25,6 +25,7 @@ from tfzoo.lowering.draft import lower
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.sources import limits
 from tfzoo.targets.base import Artifact
+from tfzoo.targets.tflite import recurrent
 from tfzoo.targets.tflite.convert import to_tflite
 from tfzoo.targets.tflite.interface import compatibility
 from tfzoo_runtime.errors import TfzooError
@@ -40,6 +41,7 @@ PASSES = (
     input_shapes.give_ranks,
     detectors.end_in_detection_op,
     detectors.without_loops(class_by_class=True),
+    recurrent.fuse,
     speedups.apply("tflite"),
     input_shapes.fold_sizes,
     rules.decompose("tflite"),
@@ -51,6 +53,7 @@ PASSES = (
     dense_arrays.replace,
     loop_variables.keep_read,
     loop_shapes.open_changing_sizes,
+    recurrent.write_loops,
     frames.convert_pixels,
 )
 
