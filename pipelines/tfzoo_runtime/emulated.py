@@ -26,11 +26,14 @@ from tfzoo_runtime.errors import TfzooError, did_you_mean, listing
 from tfzoo_runtime.ports import Port, as_input
 
 
-def open_emulator(path: Path, as_in_ir: bool = False) -> Emulator:
+def open_emulator(path: Path, as_in_ir: bool = False, to_run: bool = True) -> Emulator:
     try:
-        return Emulator(read(path), as_in_ir)
+        emulator = Emulator(read(path), as_in_ir)
+        if to_run:
+            emulator.require_runnable()
     except BlobError as error:
         raise BlobError(f"{path}: {error}") from error
+    return emulator
 
 
 def blob_runner(

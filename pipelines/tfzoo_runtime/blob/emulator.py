@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tfzoo_runtime.blob.file import Blob
+from tfzoo_runtime.blob.file import Blob, NotEmulated
 from tfzoo_runtime.blob.memory import Memory, widened
 from tfzoo_runtime.blob.program import assemble, misfits_refused
 from tfzoo_runtime.blob.stages.kind import Trace
@@ -30,10 +30,16 @@ class Emulator:
                 with misfits_refused(f"the port {name}"):
                     views[name] = tensor.as_in_ir() if as_in_ir else tensor.array
 
+    def require_runnable(self) -> None:
+        for instruction in self.program:
+            if instruction.refusal:
+                raise NotEmulated(instruction.refusal)
+
     def __call__(
         self, inputs: Mapping[str, np.ndarray], trace: Trace | None = None
     ) -> dict[str, np.ndarray]:
         """`trace`, where one is given, is filled in as the stages run."""
+        self.require_runnable()
         # A blob with a batch describes one item, and the device runs it for each.
         batch = self.blob.header.batch
         items = {name: np.split(inputs[name], batch) for name in self.inputs}

@@ -34,6 +34,10 @@ class BlobError(TfzooError):
     """The file is no blob that can be run."""
 
 
+class NotEmulated(BlobError):
+    """A sound stage that the emulator cannot compute. Its blob can still be described."""
+
+
 class Place(IntEnum):
     """The memory that holds a tensor."""
 

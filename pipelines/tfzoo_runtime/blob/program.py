@@ -8,16 +8,35 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tfzoo_runtime.blob.file import Blob, BlobError, RawStage, Reader, damaged, require
+from tfzoo_runtime.blob.file import Blob, NotEmulated, RawStage, Reader, damaged, require
 from tfzoo_runtime.blob.memory import Memory, Tensor
 from tfzoo_runtime.blob.stages import KINDS, hardware
-from tfzoo_runtime.blob.stages.kind import Engine, Operands, Step
+from tfzoo_runtime.blob.stages.kind import Engine, Kind, Operands, Step
 from tfzoo_runtime.compat import zip_equal
 
 _LOOP_START, _LOOP_END = 119, 120
 _MOST_INSTRUCTIONS = 1 << 20
 # Their last buffer is working space, which the emulator does not need.
 _WITH_WORKING_SPACE = ("DetectionOutput", "Im2ColConvolution", "Proposal")
+# Stages of other people's blobs that multiply nothing, so their tensors alone tell their work.
+_NOT_EMULATED = {
+    11: "LRN",
+    18: "InnerLRN",
+    29: "RegionYolo",
+    30: "ReorgYolo",
+    43: "CTCDecoder",
+    61: "GRN",
+    66: "PSROIPooling",
+    94: "ReverseSequence",
+    103: "ScatterUpdate",
+    104: "TopK",
+    117: "OneHot",
+    123: "ROIAlign",
+    126: "ScatterElementsUpdate",
+    136: "GatherND",
+    139: "GatherElements",
+    141: "CTCGreedyDecoderSeqLen",
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +47,7 @@ class Instruction:
     step: Step
     tensors: list[Tensor]  # those that it reads and writes: an input, the output, and any others
     shaves: int = 0
+    refusal: str | None = None  # why the emulator cannot run it
 
     @property
     def bytes_moved(self) -> int:
@@ -73,11 +93,8 @@ def assemble(blob: Blob, memory: Memory) -> list[Instruction]:
 
 
 def _operands(blob: Blob, memory: Memory, stage: RawStage) -> Operands:
-    if stage.code not in (*KINDS, _LOOP_START, _LOOP_END):
-        raise BlobError(
-            f"The blob has a stage of type {stage.code}, which the emulator does not know. "
-            "Compile the network without that layer, or run it on a device."
-        )
+    if stage.code not in (*KINDS, *_NOT_EMULATED, _LOOP_START, _LOOP_END):
+        raise _unknown(stage)
     reader, tensors = Reader(stage.buffers), []
     if stage.code == hardware.CODE:
         reader.word()  # how many follow
@@ -87,13 +104,27 @@ def _operands(blob: Blob, memory: Memory, stage: RawStage) -> Operands:
     return Operands(Reader(stage.parameters), tensors)
 
 
+def _unknown(stage: RawStage) -> NotEmulated:
+    return NotEmulated(
+        f"The blob has a stage of type {stage.code}, which the emulator does not know. "
+        "Compile the network without that layer, or run it on a device."
+    )
+
+
 def _instruction(number: int, stage: RawStage, operands: Operands) -> Instruction:
-    kind = KINDS[stage.code]
-    step = kind.prepare(operands)
+    def refuse(_: Operands) -> Step:
+        raise _unknown(stage)
+
+    kind = KINDS.get(stage.code) or Kind(stage.code, _NOT_EMULATED[stage.code], refuse)
+    try:
+        step, refusal = kind.prepare(operands), None
+    except NotEmulated as error:
+        step, refusal = _copying(np.empty(0), np.empty(0)), str(error)
     require(step.output.flags.writeable, "a stage writes into the constants")
     tensors = operands.listed[:-1] if kind.name in _WITH_WORKING_SPACE else operands.listed
     present = [tensor for tensor in tensors if tensor is not None]
-    return Instruction(number, step.name or kind.name, kind.engine, step, present, stage.shaves)
+    name = step.name or kind.name
+    return Instruction(number, name, kind.engine, step, present, stage.shaves, refusal)
 
 
 def _loop_copies(number: int, stage: RawStage, operands: Operands) -> list[list[Instruction]]:

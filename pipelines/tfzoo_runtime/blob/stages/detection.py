@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfzoo_runtime.blob.file import BlobError, require
+from tfzoo_runtime.blob.file import NotEmulated, require
 from tfzoo_runtime.blob.memory import widened
 from tfzoo_runtime.blob.stages.kind import Kind, Operands, Step, Trace
 
@@ -102,7 +102,7 @@ def _detections(boxes: np.ndarray, scores: np.ndarray, settings: _Settings) -> n
 def _prepare(operands: Operands) -> Step:
     settings = _Settings(*operands.parameters.unpack("3if3if9ifi"))
     if settings.one_class_per_box or settings.refines_priors or not settings.normalised:
-        raise BlobError(
+        raise NotEmulated(
             "The blob's DetectionOutput is in the manner of MXNet or RefineDet, or works in "
             "pixels, which the emulator does not run. Compile the network up to that layer."
         )

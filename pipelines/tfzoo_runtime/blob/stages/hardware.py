@@ -123,9 +123,8 @@ def _prepare(operands: Operands) -> Step:
         step = _pool(descriptor, source.arranged("NCHW"), target.arranged("NCHW"))
     else:
         step = _convolution(descriptor, source, target, kernel, (biases, scales))
-    setup = EngineSetup(
-        descriptor.mode, len(descriptors), descriptor.kernel, descriptor.merged_pool[0]
-    )
+    passes = len({each.outputs for each in descriptors})
+    setup = EngineSetup(descriptor.mode, passes, descriptor.kernel, descriptor.merged_pool[0])
     return replace(step, setup=setup)
 
 

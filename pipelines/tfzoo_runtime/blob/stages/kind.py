@@ -10,6 +10,7 @@ import numpy as np
 
 from tfzoo_runtime.blob.file import Reader, require
 from tfzoo_runtime.blob.memory import Tensor
+from tfzoo_runtime.blob.stages.windows import Window
 
 Engine = Literal["hardware", "shaves", "dma"]
 
@@ -63,6 +64,7 @@ class Step:
     macs: int = 0
     name: str | None = None  # where its kind's name says too little
     setup: EngineSetup | None = None
+    window: Window | None = None  # of a convolution or a pool on the shaves
 
 
 @dataclass(frozen=True)

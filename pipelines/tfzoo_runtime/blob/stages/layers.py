@@ -54,7 +54,7 @@ def _convolution(operands: Operands, unrolled: bool = False) -> Step:
     def compute(_: Trace | None) -> np.ndarray:
         return windows.convolve(widened(image), wide_kernel(), window, output.shape[1:])
 
-    return Step(compute, output, output.size * taps * channels)
+    return Step(compute, output, output.size * taps * channels, window=window)
 
 
 def _depthwise_convolution(operands: Operands) -> Step:
@@ -67,7 +67,7 @@ def _depthwise_convolution(operands: Operands) -> Step:
     def compute(_: Trace | None) -> np.ndarray:
         return windows.convolve_each_channel(widened(image), kernel, window, output.shape[1:])
 
-    return Step(compute, output, output.size * window.area)
+    return Step(compute, output, output.size * window.area, window=window)
 
 
 def _deconvolution(operands: Operands, depthwise: bool = False) -> Step:
@@ -86,7 +86,7 @@ def _deconvolution(operands: Operands, depthwise: bool = False) -> Step:
     def compute(_: Trace | None) -> np.ndarray:
         return windows.deconvolve(widened(image), widened(kernel[::-1]), window, output.shape[1:])
 
-    return Step(compute, output, kernel.size * image[0].size)
+    return Step(compute, output, kernel.size * image[0].size, window=window)
 
 
 def _dense(operands: Operands) -> Step:
@@ -134,7 +134,7 @@ def _pool(operands: Operands, combine: np.ufunc) -> Step:
             pooled /= np.outer(counts(window.down, 2), counts(window.across, 3))
         return pooled
 
-    return Step(compute, output)
+    return Step(compute, output, window=window)
 
 
 KINDS = [

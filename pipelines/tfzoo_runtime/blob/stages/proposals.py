@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfzoo_runtime.blob.file import BlobError, Reader, require
+from tfzoo_runtime.blob.file import NotEmulated, Reader, require
 from tfzoo_runtime.blob.memory import widened
 from tfzoo_runtime.blob.stages.detection import decoded, suppress
 from tfzoo_runtime.blob.stages.kind import Kind, Operands, Step, Trace, require_shape
@@ -60,7 +60,7 @@ def _proposal(operands: Operands) -> Step:
     settings = _Settings(*operands.parameters.unpack("5i5f7I"))
     scales, ratios = _read_floats(operands.parameters), _read_floats(operands.parameters)
     if settings.pixel_offset or settings.rounds_ratios or not settings.y_first:
-        raise BlobError(_CAFFE)
+        raise NotEmulated(_CAFFE)
     without_scores = Operands(operands.parameters, operands.listed[:2] + operands.listed[3:])
     objectness, target, deltas, image = without_scores.tensors(4)
     require(operands.listed[2] is None, "a Proposal has an output that the emulator lacks")
@@ -97,7 +97,7 @@ def _proposal(operands: Operands) -> Step:
 def _crop(operands: Operands) -> Step:
     """It follows the bilinear half of refROIPooling: a sample outside the image is zero."""
     if operands.parameters.unpack("2IfI")[-1] != _BILINEAR:
-        raise BlobError(_CAFFE)
+        raise NotEmulated(_CAFFE)
     source, target, regions = operands.tensors(3)
     (image,), output = source.arranged("NCHW"), target.arranged("NCHW")
     require_shape(regions.array, (len(output), 5))
