@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
+from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Dict, List
@@ -17,6 +19,32 @@ from tfzoo_runtime.iterations import Iterations
 Arrays = Dict[str, np.ndarray]
 # Takes a part's inputs and gives its outputs, both in the order that the result lists them.
 PartRunner = Callable[[List[np.ndarray]], List[np.ndarray]]
+
+
+class DeviceClock:
+    """Adds up the time in the device parts of the models that are opened within its `with`."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+
+    def __enter__(self) -> DeviceClock:
+        self._token = _DEVICE_CLOCK.set(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _DEVICE_CLOCK.reset(self._token)
+
+    def timing(self, runner: PartRunner) -> PartRunner:
+        def run(inputs: list[np.ndarray]) -> list[np.ndarray]:
+            started = time.perf_counter()
+            results = runner(inputs)
+            self.seconds += time.perf_counter() - started
+            return results
+
+        return run
+
+
+_DEVICE_CLOCK: ContextVar[DeviceClock | None] = ContextVar("device_clock", default=None)
 
 
 def chained(
@@ -34,7 +62,10 @@ def chained(
     def open_any(part: dict[str, Any]) -> PartRunner:
         if "op" in part:
             return partial(host_steps.run, part)
-        return open_loop(part) if "step" in part else open_part(part)
+        if "step" in part:
+            return open_loop(part)
+        runner, clock = open_part(part), _DEVICE_CLOCK.get()
+        return clock.timing(runner) if clock and part["place"] == "device" else runner
 
     parts = [(part, open_any(part)) for part in runtime["parts"]]
 

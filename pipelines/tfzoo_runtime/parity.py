@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import time
 from dataclasses import dataclass, replace
@@ -12,8 +13,9 @@ import numpy as np
 from tfzoo_runtime.chain import Arrays
 from tfzoo_runtime.comparison import detections, values
 from tfzoo_runtime.comparison.check import OutputCheck, Verdict, overall
+from tfzoo_runtime.device_time import DeviceTime
 from tfzoo_runtime.errors import TfzooError, missing_library
-from tfzoo_runtime.model import EMULATOR, Description, Model
+from tfzoo_runtime.model import EMULATOR, OAK, Description, Model
 from tfzoo_runtime.reference import Reference
 
 RUNS = 20
@@ -37,6 +39,7 @@ class Parity:
     median_ms: float
     p95_ms: float
     runs: int
+    estimate: DeviceTime | None = None  # the manifest's, where the device is a Myriad X
 
 
 def check_parity(
@@ -78,7 +81,15 @@ def check_parity(
         median_ms=median,
         p95_ms=p95,
         runs=len(seconds),
+        estimate=_estimate(path) if (device or "").upper().startswith(("MYRIAD", OAK)) else None,
     )
+
+
+def _estimate(folder: Path) -> DeviceTime | None:
+    try:
+        return DeviceTime.among(json.loads((folder / "manifest.json").read_bytes()))
+    except (OSError, ValueError, KeyError, AttributeError):  # a result runs without its manifest
+        return None
 
 
 def compare(reference: Reference, outputs: Arrays) -> list[OutputCheck]:

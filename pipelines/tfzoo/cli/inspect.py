@@ -2,7 +2,10 @@
 
 import json
 import textwrap
+from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +22,9 @@ _MOST_ROWS = 12
 
 def main(argv: list[str]) -> int:
     parser = Parser("tfzoo inspect", "Show a checkpoint's weights, inputs, outputs and obstacles.")
-    parser.add_argument("path", help="a prefix, file, folder, archive or URL; or a .blob")
+    parser.add_argument(
+        "path", help="a prefix, file, folder, archive or URL; or a .blob, or a Myriad result"
+    )
     parser.add_argument("--graph", help="a graph file that comes apart from the weights")
     parser.add_argument("--json", action="store_true", help="print everything, as JSON")
     parser.add_argument("--network", help="describe this one of several networks in the graph")
@@ -33,23 +38,30 @@ def main(argv: list[str]) -> int:
         nargs="?",
         const="",
         metavar="FILE",
-        help="also draw the graph in a web page; by default NAME.html, after the checkpoint",
+        help="also draw the graph, or a blob's slowest layers, in a web page; by default NAME.html",
     )
     arguments = parser.parse_args(argv)
 
+    from tfzoo.cli import inspect_blob
     from tfzoo_runtime.blob.file import looks_like_blob
 
-    if "://" not in arguments.path and looks_like_blob(blob := Path(arguments.path).expanduser()):
-        from tfzoo.cli import inspect_blob
-
-        inspect_blob.show(blob, arguments.json)
-        return 0
+    if arguments.html and not arguments.html.lower().endswith((".html", ".htm")):
+        raise TfzooError(f"--html: {arguments.html} is no name for a web page. End it in .html.")
+    if "://" not in arguments.path:
+        path = Path(arguments.path).expanduser()
+        if looks_like_blob(path) or inspect_blob.is_myriad_result(path):
+            blobs = inspect_blob.inspect(path)
+            if arguments.json:
+                console.say(inspect_blob.as_json(blobs))
+            else:
+                inspect_blob.show(blobs)
+            if arguments.html is not None:
+                _write_page(arguments, path.resolve().stem, lambda: inspect_blob.draw(blobs))
+            return 0
 
     from tfzoo.api import inspection
     from tfzoo.pipeline.stages.download import find_source
 
-    if arguments.html and not arguments.html.lower().endswith((".html", ".htm")):
-        raise TfzooError(f"--html: {arguments.html} is no name for a web page. End it in .html.")
     source = find_source(arguments.path, arguments.graph)
     found = None
     if arguments.tensors is None:
@@ -60,15 +72,15 @@ def main(argv: list[str]) -> int:
         _print_tensors(tensors, arguments.tensors, arguments.json)
     if arguments.html is not None:
         found = found or inspection.inspect(source, arguments.network)
-        page = Path(arguments.html or f"{file_name(source.name)}.html").expanduser()
-        refuse_other_page(page, ": tfzoo inspect", "--html")
-        _write_page(page, inspection.draw_graph(source, found, arguments.network))
-        if not arguments.json:
-            console.say(f"\nWrote {page}")
+        draw = partial(inspection.draw_graph, source, found, arguments.network)
+        _write_page(arguments, source.name, draw)
     return 0
 
 
-def _write_page(page: Path, text: str) -> None:
+def _write_page(arguments: Namespace, name: str, draw: Callable[[], str]) -> None:
+    page = Path(arguments.html or f"{file_name(name)}.html").expanduser()
+    refuse_other_page(page, ": tfzoo inspect", "--html")
+    text = draw()
     try:
         page.parent.mkdir(parents=True, exist_ok=True)
         write_text(page, text)
@@ -76,6 +88,8 @@ def _write_page(page: Path, text: str) -> None:
         raise TfzooError(
             f"{page} cannot be written: {error.strerror}. Give --html another path."
         ) from error
+    if not arguments.json:
+        console.say(f"\nWrote {page}")
 
 
 def _print_tensors(tensors: list[ListedTensor], pattern: str, as_json: bool) -> None:

@@ -7,6 +7,7 @@ from tfzoo.pipeline.job import Result
 from tfzoo.records.fix import Fix
 from tfzoo.records.manifest import FAILED, MANIFEST, Manifest
 from tfzoo.targets import registry as targets
+from tfzoo_runtime.device_time import DeviceTime
 
 
 def show(result: Result) -> None:
@@ -18,6 +19,9 @@ def show(result: Result) -> None:
     for section in targets.sections():
         if section.key in converted.sections:
             rows.append((section.title, converted.sections[section.key]["summary"]))
+    if device := DeviceTime.among(converted.sections):
+        host = manifest.benchmark.host_clause if manifest.benchmark else ""
+        rows.append(("Estimate", device.summary + host))
     if manifest.accuracy:
         rows.append(("Accuracy", f"{manifest.accuracy.summary}; see {manifest.accuracy.page}"))
     if benchmark := manifest.benchmark:

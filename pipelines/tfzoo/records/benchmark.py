@@ -23,11 +23,20 @@ class Benchmark:
     precision: str  # in which the calls computed, whatever that of the weights
     measured: str  # when; a cached run repeats the earlier figures
     beside_other_jobs: bool
+    host_ms: float | None = None  # the median in the host parts, where a device runs the others
 
     @property
     def brief(self) -> str:
         """The latency for a table's cell, marked if it was measured beside other jobs."""
-        return f"{self.median_ms:.2f} ms{'*' if self.beside_other_jobs else ''}"
+        return self.marked(self.median_ms)
+
+    def marked(self, ms: float) -> str:
+        return f"{ms:.2f} ms{'*' if self.beside_other_jobs else ''}"
+
+    @property
+    def host_clause(self) -> str:
+        """What follows the estimate for the device parts."""
+        return f"; the host parts took {self.host_ms:,.2f} ms here" if self.host_ms else ""
 
     @property
     def timed_shape(self) -> str:

@@ -35,6 +35,8 @@ ROUGH_NS = {
     "other_value": 2,
 }
 NS = {**MEASURED_NS, **ROUGH_NS}
+# Those times are of the compiler 2019 R2. By the frame rates on 2021.4, this cost has since gone.
+DATED = ("broadcast_row",)
 
 # The cycles that join the partial sums of each mode (CNN_MODES_COST in the compiler's tiling.hpp).
 _MODE_CYCLES = (0, 5, 11, 19, 31)

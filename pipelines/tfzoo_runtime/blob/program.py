@@ -41,13 +41,14 @@ _NOT_EMULATED = {
 
 @dataclass(frozen=True)
 class Instruction:
-    stage: int  # its number in the file, from 0; one that runs beside the engine shares that one's
+    stage: int  # its number in the file, from 0
     name: str
     engine: Engine
     step: Step
     tensors: list[Tensor]  # those that it reads and writes: an input, the output, and any others
     shaves: int = 0
     refusal: str | None = None  # why the emulator cannot run it
+    beside: bool = False  # whether it runs beside the one before it, which is of the same stage
 
     @property
     def bytes_moved(self) -> int:
@@ -85,9 +86,10 @@ def assemble(blob: Blob, memory: Memory) -> list[Instruction]:
                 for feed, collect in zip_equal(feeds, collects):
                     program += [*feed, *body, *collect]
             else:
-                beside = hardware.injected_stage(stage) if stage.code == hardware.CODE else None
-                for each in filter(None, (stage, beside)):
-                    program.append(_instruction(number, each, _operands(blob, memory, each)))
+                program.append(_instruction(number, stage, _operands(blob, memory, stage)))
+                if stage.code == hardware.CODE and (other := hardware.injected_stage(stage)):
+                    injected = _instruction(number, other, _operands(blob, memory, other))
+                    program.append(replace(injected, beside=True))
     require(loop is None, "a loop never ends")
     return program
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
+from tfzoo_runtime.blob import timing
 from tfzoo_runtime.blob.emulator import Emulator
 from tfzoo_runtime.blob.file import Buffer, Place
 from tfzoo_runtime.blob.program import Instruction
-from tfzoo_runtime.blob.timing import estimate
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,10 @@ class Summary:
     bytes_moved: int
     engine_mac_share: float
     estimated_ms: float
+    estimated_range_ms: list[float]
+    unmeasured_share: float
+    threads: int  # how many inferences fit the device at once
+    estimated_fps: float  # with that many
 
 
 def summarise(emulator: Emulator) -> Summary:
@@ -69,7 +73,7 @@ def summarise(emulator: Emulator) -> Summary:
     ]
     engines = ["hardware", "shaves", "dma"]
     stages.sort(key=lambda each: (engines.index(each.engine), -each.macs, -each.bytes_moved))
-    whole = estimate(emulator)
+    whole, threads = timing.estimate(emulator), timing.threads_for(header)
     return Summary(
         version=f"{header.major}.{header.minor}",
         inputs=ports(blob.inputs),
@@ -81,5 +85,7 @@ def summarise(emulator: Emulator) -> Summary:
         macs=whole.macs,
         bytes_moved=whole.bytes_moved,
         engine_mac_share=whole.engine_mac_share,
-        estimated_ms=whole.ms,
+        **asdict(whole.device_time),
+        threads=threads,
+        estimated_fps=round(timing.frames_a_second(whole.ms, threads), 2),
     )

@@ -7,19 +7,26 @@ from dataclasses import dataclass, replace
 
 from tfzoo_runtime.blob import costs
 from tfzoo_runtime.blob.emulator import Emulator
+from tfzoo_runtime.blob.file import Header
+from tfzoo_runtime.blob.program import Instruction
+from tfzoo_runtime.device_time import DeviceTime
+
+# A stage may take this many times as long as estimated, or as short.
+_MEASURED_SPREAD, _UNMEASURED_SPREAD = 1.2, 2.5
+# Two threads have an engine each, and share the memory. Only a small enough blob fits twice.
+TWO_THREAD_GAIN = 1.8
+_MOST_SHAVES_EACH, _MOST_SLICES_EACH = 8, 9
 
 
 @dataclass(frozen=True)
 class StageTime:
     """One instruction's part in a call."""
 
-    stage: int  # its number in the file
-    kind: str
-    unit: str  # "hardware", "shaves" or "dma"
-    ms: float
-    macs: int
-    bytes_moved: int
-    measured: bool  # whether the networks that the constants were fitted to have such stages
+    instruction: Instruction
+    ms: float  # 0 where it runs beside a slower one
+    least_ms: float
+    most_ms: float
+    times: int = 1  # that it runs, which the three figures above include
 
 
 @dataclass(frozen=True)
@@ -35,47 +42,71 @@ class Estimate:
     @property
     def unmeasured_share(self) -> float:
         """The share of the time that is in stages which no measurement covers."""
-        return sum(each.ms for each in self.stages if not each.measured) / (self.ms or 1)
+        unmeasured = (each for each in self.stages if not costs.is_measured(each.instruction))
+        return sum(each.ms for each in unmeasured) / (self.ms or 1)
+
+    @property
+    def device_time(self) -> DeviceTime:
+        least = sum(each.least_ms for each in self.stages)
+        most = sum(each.most_ms for each in self.stages)
+        limits = [round(least, 3), round(most, 3)]
+        return DeviceTime(round(self.ms, 3), limits, round(self.unmeasured_share, 3))
 
     @property
     def macs(self) -> int:
-        return sum(each.macs for each in self.stages)
+        return sum(each.instruction.step.macs * each.times for each in self.stages)
 
     @property
     def engine_mac_share(self) -> float:
         """It is 1 where nothing multiplies, since nothing then fell off the engine."""
-        on_shaves = sum(each.macs for each in self.stages if each.unit != "hardware")
-        return 1 - on_shaves / (self.macs or 1)
+        on_shaves = Estimate([s for s in self.stages if s.instruction.engine != "hardware"])
+        return 1 - on_shaves.macs / (self.macs or 1)
 
     @property
     def bytes_moved(self) -> int:
-        return sum(each.bytes_moved for each in self.stages)
+        return sum(each.instruction.bytes_moved * each.times for each in self.stages)
 
     def repeated(self, times: int) -> Estimate:
         return Estimate(
             [
-                replace(s, ms=s.ms * times, macs=s.macs * times, bytes_moved=s.bytes_moved * times)
+                StageTime(
+                    s.instruction,
+                    s.ms * times,
+                    s.least_ms * times,
+                    s.most_ms * times,
+                    s.times * times,
+                )
                 for s in self.stages
             ]
         )
 
 
 def estimate(emulator: Emulator) -> Estimate:
-    stages = [
-        StageTime(
-            each.stage,
-            each.name,
-            each.engine,
-            costs.alone_ms(each),
-            each.step.macs,
-            each.bytes_moved,
-            costs.is_measured(each),
-        )
-        for each in emulator.program
-    ]
+    stages = list(map(_alone, emulator.program))
+    for index, each in enumerate(emulator.program):
+        if each.beside:
+            faster = min(index, index - 1, key=lambda other: stages[other].ms)
+            stages[faster] = replace(stages[faster], ms=0, least_ms=0, most_ms=0)
     return Estimate(stages).repeated(emulator.blob.header.batch)
+
+
+def _alone(instruction: Instruction) -> StageTime:
+    parts = {name: costs.NS[name] * n / 1e6 for name, n in costs.counts(instruction).items()}
+    ms, dated = sum(parts.values()), sum(parts.get(name, 0) for name in costs.DATED)
+    spread = _MEASURED_SPREAD if costs.is_measured(instruction) else _UNMEASURED_SPREAD
+    return StageTime(instruction, ms, (ms - dated) / spread, ms * spread)
 
 
 def total(estimates: Iterable[Estimate]) -> Estimate:
     """Returns the estimate for blobs that run one after the other."""
     return Estimate([stage for each in estimates for stage in each.stages])
+
+
+def threads_for(header: Header) -> int:
+    """Returns how many inferences of this blob the device can run at once."""
+    return 2 if header.shaves <= _MOST_SHAVES_EACH and header.cmx_slices <= _MOST_SLICES_EACH else 1
+
+
+def frames_a_second(ms: float, threads: int) -> float:
+    """Returns the rate of a device that never waits for a frame."""
+    return 1000 / ms * (TWO_THREAD_GAIN if threads > 1 else 1) if ms else 0.0

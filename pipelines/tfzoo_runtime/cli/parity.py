@@ -35,11 +35,15 @@ def run(arguments: argparse.Namespace) -> int:
 def _lines(found: Parity) -> list[str]:
     is_emulated = found.device.lower() == EMULATOR
     caveat = "; this is the emulator's speed, and says nothing of a device's" if is_emulated else ""
+    estimate = []
+    if found.estimate:
+        caveat, estimate = ", with USB and any host parts", [f"Estimate {found.estimate.summary}"]
     return [
         f"Parity   {found.verdict} on {found.device}, against {found.reference} "
         f"(tolerance {found.tolerance:g})",
         *(f"           {check.tensor} {check.detail}" for check in found.outputs),
         f"Latency  median {found.median_ms:,.2f} ms, 95th percentile {found.p95_ms:,.2f} ms, "
         f"over {found.runs} call{'s' * (found.runs > 1)}{caveat}",
+        *estimate,
         f"Loading  {found.load_seconds:.2f} s",
     ]

@@ -1,6 +1,7 @@
 """Runs inside the toolchain, on Python 3.8: compiles one IR into OpenVINO's model cache.
 
-Arguments: the IR, the cache folder, and JSON with `options` and `u8_inputs`.
+Arguments: the IR, the cache folder, and JSON with `options`, `u8_inputs` and `graph`, a file to
+which the compiler writes its stages, or null.
 """
 
 import json
@@ -15,6 +16,8 @@ def main(xml: str, folder: str, request: str) -> None:
     from openvino.inference_engine import IECore
 
     settings = json.loads(request)
+    if settings["graph"]:
+        settings["options"]["MYRIAD_DUMP_INTERNAL_GRAPH_FILE_NAME"] = settings["graph"]
     core = IECore()
     core.set_config({"CACHE_DIR": folder}, "")
     core.get_versions("MYRIAD")  # loads the plugin, so that a broken one is taken for no refusal

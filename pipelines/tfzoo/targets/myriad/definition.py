@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
 from tfzoo.lowering.myriad.options import MyriadOptions
 from tfzoo.lowering.openvino.options import as_plain_graph, check_form
 from tfzoo.targets.base import Highlight, Section, Target, Usage
+from tfzoo_runtime.device_time import DeviceTime
 
 if TYPE_CHECKING:
     from tfzoo.config.schema import Config
@@ -32,10 +33,15 @@ class MyriadTarget(Target):
     section = Section(
         key="myriad",
         title="Myriad",
-        indexed=("compiled", "device_mac_share"),
+        indexed=(
+            "compiled",
+            "device_mac_share",
+            "engine_mac_share",
+            *(field.name for field in fields(DeviceTime)),
+        ),
         highlight=_device_share,
         legend='"On device" is the share of multiply-accumulates in Myriad parts, '
-        "whose latency is the CPU's too.",
+        "whose time is estimated from their blobs, for a Myriad X without USB.",
     )
 
     def completed(self, config: Config) -> Config:

@@ -76,6 +76,8 @@ class MyriadSection:
     device_mac_share: float
     engine_mac_share: float | None
     estimated_ms: float | None
+    estimated_range_ms: list[float] | None
+    unmeasured_share: float | None
     blob_bytes: int | None
     shaves: int
     parts: list[DevicePart]
@@ -138,11 +140,14 @@ def section(plan: Plan, target: MyriadOptions, assessment: Assessment) -> Myriad
         state = f"compiled to {console.size(blob_bytes)} for {target.shaves} shaves"
     emulated = "Emulated on the CPU, not" if assessment.measured_on == "blob" else "Not"
     timed = _timed(device)
+    time = timed and timed.device_time
     return MyriadSection(
         compiled=bool(blobs),
         device_mac_share=share,
         engine_mac_share=round(timed.engine_mac_share, 5) if timed else None,
-        estimated_ms=round(timed.ms, 3) if timed else None,
+        estimated_ms=time and time.estimated_ms,
+        estimated_range_ms=time and time.estimated_range_ms,
+        unmeasured_share=time and time.unmeasured_share,
         blob_bytes=blob_bytes or None,
         shaves=target.shaves,
         parts=[

@@ -5,8 +5,10 @@ from statistics import median
 from tfzoo.display import console
 from tfzoo.records import changes
 from tfzoo.zoo.rebuild.records import Figures, Flag, JobRecord, Timing
+from tfzoo_runtime.device_time import rounded_ms
 
 GROWTH = 1.05
+ESTIMATE_GROWTH = 1.1  # an estimate has no noise
 SLOWDOWN = 1.3
 SLOWDOWN_FLOOR_MS = 1.0
 _RECENT_RUNS = 5
@@ -29,7 +31,10 @@ def flags(now: JobRecord, before: JobRecord, max_drop: float | None = None) -> l
     if new.bytes > old.bytes * GROWTH:
         detail = f"grew from {console.size(old.bytes)} to {console.size(new.bytes)}"
         found.append(Flag(kind="growth", detail=detail))
-    if now.history != before.history and (slowdown := _slowdown(now.history)):
+    slower = [_on_device(new, old)]
+    if now.history != before.history:
+        slower.append(_on_host(now.history) if new.device_time else _slowdown(now.history))
+    if slowdown := "; ".join(filter(None, slower)):
         found.append(Flag(kind="slowdown", detail=f"slower: {slowdown}"))
     return found
 
@@ -41,6 +46,25 @@ def _other_model(new: Figures, old: Figures) -> list[Flag]:
     details = [drift and f"outputs drifted: {drift}", source and f"the source changed: {source}"]
     detail = "; ".join(filter(None, details))
     return [Flag(kind="drift" if drift else "source", detail=detail)] if detail else []
+
+
+def _on_device(new: Figures, old: Figures) -> str | None:
+    now, before = new.device_time, old.device_time
+    if now and before and now.estimated_ms > before.estimated_ms * ESTIMATE_GROWTH:
+        return f"from {rounded_ms(before.estimated_ms)} ms to {now.brief} on the device"
+    return None
+
+
+def _on_host(history: list[Timing]) -> str | None:
+    """The CPU's time for the device parts does not count, as a user never waits for it."""
+
+    def of_host_parts(timing: Timing) -> Timing:
+        host_ms = timing.host_ms or 0
+        p95_ms = host_ms * timing.p95_ms / (timing.median_ms or 1)
+        return timing.model_copy(update={"median_ms": host_ms, "p95_ms": p95_ms})
+
+    slowdown = _slowdown(list(map(of_host_parts, history)))
+    return slowdown and f"{slowdown} on the host"
 
 
 def _slowdown(history: list[Timing]) -> str | None:

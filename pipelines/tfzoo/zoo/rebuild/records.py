@@ -13,6 +13,7 @@ from tfzoo.records.doubt import Doubt
 from tfzoo.records.fix import Fix
 from tfzoo.records.manifest import FileRecord, Status, version_of
 from tfzoo.records.source import SourceRecord
+from tfzoo_runtime.device_time import DeviceTime
 from tfzoo_runtime.ports import Port
 
 
@@ -33,6 +34,7 @@ class Timing(BaseModel, from_attributes=True):
     p95_ms: float
     processor: str
     beside_other_jobs: bool
+    host_ms: float | None = None
 
 
 class Scoring(BaseModel):
@@ -97,6 +99,10 @@ class Figures(BaseModel, extra="allow"):
     source: SourceRecord | None = None
     card: Card | None = None
     version: str = ""
+
+    @property
+    def device_time(self) -> DeviceTime | None:
+        return DeviceTime.among(self.model_extra or {})
 
     @model_validator(mode="after")
     def _name_the_version(self) -> Self:

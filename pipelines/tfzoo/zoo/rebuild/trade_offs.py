@@ -29,7 +29,7 @@ def _rows(results: dict[str, Figures]) -> dict[str, Sequence[Bar | None]]:
     rows = {
         target: [
             measures.size(figures.bytes),
-            measures.latency(figures.benchmark),
+            measures.latency(figures.benchmark, figures.model_extra or {}),
             measures.quality(figures.accuracy, figures.verify.error),
         ]
         for target, figures in results.items()

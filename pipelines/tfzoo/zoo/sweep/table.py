@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from tfzoo.display import console
 from tfzoo.zoo import measures
 from tfzoo.zoo.sweep.entries import SweepEntry
+from tfzoo_runtime.device_time import DeviceTime
 
 
 def show(entries: list[SweepEntry], flags: Sequence[str] = ()) -> None:
@@ -28,6 +29,10 @@ def show(entries: list[SweepEntry], flags: Sequence[str] = ()) -> None:
         console.say("(sample): a bundled stand-in. Add checkpoint=PATH_OR_URL for a trained model.")
     if any(manifest.benchmark and manifest.benchmark.beside_other_jobs for manifest in manifests):
         console.say("*: measured beside other jobs.")
+    if any(DeviceTime.among(manifest.converted.sections) for manifest in manifests):
+        console.say(
+            "estimated: for a Myriad X, without USB. Other times were measured on this CPU."
+        )
     for note in dict.fromkeys(note for entry in entries if entry.job for note in entry.job.notes):
         console.say(f"Note: {note}")
     doubts = (
@@ -51,7 +56,7 @@ def show(entries: list[SweepEntry], flags: Sequence[str] = ()) -> None:
 def _row(entry: SweepEntry) -> tuple[str, ...]:
     manifest, verify = entry.manifest, entry.manifest.converted.verify
     quality = measures.quality(manifest.accuracy, verify.get("error") if verify else None)
-    latency = measures.latency(manifest.benchmark)
+    latency = measures.latency(manifest.benchmark, manifest.converted.sections)
     return (
         entry.model + (" (sample)" if manifest.sample else ""),
         entry.target,
