@@ -21,6 +21,7 @@ _MOST_ROWS, _MOST_BARS = 12, 60
 class _Part:
     path: Path
     runs: int  # for one call of the model
+    macs: int  # of all its runs: those of the source's layers where known, or else the blob's
     summary: Summary
     estimate: timing.Estimate  # of all its runs
     layers: list[LayerTime]
@@ -36,6 +37,10 @@ class Inspected:
     @property
     def whole(self) -> timing.Estimate:
         return timing.total(part.estimate for part in self.parts)
+
+    @property
+    def macs(self) -> int:
+        return sum(part.macs for part in self.parts)
 
     @property
     def layers(self) -> list[LayerTime]:
@@ -55,18 +60,22 @@ def is_myriad_result(path: Path) -> bool:
 
 def inspect(path: Path) -> Inspected:
     if not path.is_dir():
-        return Inspected(path, [_part(path, 1, "")])
+        return Inspected(path, [_part(path)])
     blobs = blobs_of(path, Description(path).runtime, "The estimate")
-    runs = _runs_by_blob(path / "manifest.json")
-    prefixes = [f"{blob.stem} " if len(blobs) > 1 else "" for blob in blobs]
-    pairs = zip(blobs, prefixes, strict=True)
-    return Inspected(path, [_part(blob, runs.get(blob.name, 1), prefix) for blob, prefix in pairs])
+    parts = [
+        _part(blob, f"{blob.stem} " if len(blobs) > 1 else "", *_runs_and_macs(blob))
+        for blob in blobs
+    ]
+    return Inspected(path, parts)
 
 
-def _runs_by_blob(manifest: Path) -> dict[str, int]:
+def _runs_and_macs(blob: Path) -> tuple[int, int]:
+    manifest = blob.with_name("manifest.json")
     try:
         parts = json.loads(manifest.read_bytes())["myriad"]["parts"]
-        return {part["blob"]: int(part["calls"] * (part.get("turns") or 1)) for part in parts}
+        part = {part["blob"]: part for part in parts}[blob.name]
+        iterations = int(part.get("turns") or 1)
+        return int(part["calls"]) * iterations, int(part["macs"]) * iterations
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise TfzooError(
             f"{manifest} is missing or damaged, and only it says how often each blob runs. "
@@ -74,11 +83,12 @@ def _runs_by_blob(manifest: Path) -> dict[str, int]:
         ) from error
 
 
-def _part(path: Path, runs: int, prefix: str) -> _Part:
+def _part(path: Path, prefix: str = "", runs: int = 1, macs: int | None = None) -> _Part:
     emulator = open_emulator(path, to_run=False)
     estimate = timing.estimate(emulator).repeated(runs)
     layers = by_layer.slowest_first(estimate, by_layer.read_names(path), prefix)
-    return _Part(path, runs, summarise(emulator), estimate, layers)
+    macs = estimate.macs if macs is None else macs
+    return _Part(path, runs, macs, summarise(emulator), estimate, layers)
 
 
 def as_json(found: Inspected) -> str:
@@ -88,9 +98,9 @@ def as_json(found: Inspected) -> str:
             "parts": [
                 {"blob": p.path.name, "runs": p.runs} | asdict(p.summary) for p in found.parts
             ],
-            "macs": whole.macs,
+            "macs": found.macs,
             "bytes_moved": whole.bytes_moved,
-            "engine_mac_share": whole.engine_mac_share,
+            "engine_mac_share": whole.engine_share_of(found.macs),
             **asdict(whole.device_time),
         }
     else:
@@ -100,12 +110,12 @@ def as_json(found: Inspected) -> str:
 
 def show(found: Inspected) -> None:
     whole = found.whole
-    totals = [["work", _work(whole)], ["time", whole.device_time.summary]]
+    totals = [["work", _work(whole, found.macs)], ["time", whole.device_time.summary]]
     if found.path.is_dir():
         console.table([["result", str(found.path)], *totals])
         console.say("\nBlobs")
         rows = [
-            ["", p.path.name, str(p.runs), rounded_ms(p.estimate.ms), _work(p.estimate)]
+            ["", p.path.name, str(p.runs), rounded_ms(p.estimate.ms), _work(p.estimate, p.macs)]
             for p in found.parts
         ]
         console.table([["", "blob", "runs", "ms", "work"], *rows])
@@ -114,9 +124,9 @@ def show(found: Inspected) -> None:
     _show_layers(found.layers, whole.ms)
 
 
-def _work(estimate: timing.Estimate) -> str:
+def _work(estimate: timing.Estimate, macs: int) -> str:
     return (
-        f"{estimate.macs:,} MACs, {estimate.engine_mac_share:.1%} of them on the hardware engine; "
+        f"{macs:,} MACs, {estimate.engine_share_of(macs):.1%} of them on the hardware engine; "
         f"{console.size(estimate.bytes_moved)} moved"
     )
 
@@ -174,7 +184,7 @@ def draw(found: Inspected) -> str:
     return environment.get_template("inspect_blob.html.jinja").render(
         name=found.path.resolve().name,
         time=whole.device_time,
-        work=_work(whole),
+        work=_work(whole, found.macs),
         layers=layers[:_MOST_BARS],
         others=layers[_MOST_BARS:],
     )

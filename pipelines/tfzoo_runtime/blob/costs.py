@@ -43,13 +43,51 @@ _MODE_CYCLES = (0, 5, 11, 19, 31)
 _LINE_BYTES = 16  # the engine reads rows in whole lines
 _LARGEST_MEASURED_KERNEL = 7
 _MEASURED_KINDS = frozenset(
-    "Copy HSwish Min Pad Permute Power Prod ReduceMean Relu ScaleShift Sum".split()
+    [
+        "Copy",
+        "HSwish",
+        "Min",
+        "Pad",
+        "Permute",
+        "Power",
+        "Prod",
+        "ReduceMean",
+        "Relu",
+        "ScaleShift",
+        "Sum",
+    ]
 )
 # These do about as little to each value as the measured ones.
 _SIMPLE_KINDS = _MEASURED_KINDS | frozenset(
-    "Bias BiasLeakyRelu BiasRelu Clamp Convert LeakyRelu Max PRelu Scale Squared_diff".split()
+    [
+        "Bias",
+        "BiasLeakyRelu",
+        "BiasRelu",
+        "Clamp",
+        "Convert",
+        "LeakyRelu",
+        "Max",
+        "PRelu",
+        "Scale",
+        "Squared_diff",
+    ]
 )
-_CURVES = frozenset("Div Elu Erf Exp Gelu Log Mish Pow Sigmoid SoftPlus Swish Tanh".split())
+_CURVES = frozenset(
+    [
+        "Div",
+        "Elu",
+        "Erf",
+        "Exp",
+        "Gelu",
+        "Log",
+        "Mish",
+        "Pow",
+        "Sigmoid",
+        "SoftPlus",
+        "Swish",
+        "Tanh",
+    ]
+)
 
 
 def counts(instruction: Instruction) -> dict[str, float]:

@@ -58,9 +58,13 @@ class Estimate:
 
     @property
     def engine_mac_share(self) -> float:
-        """It is 1 where nothing multiplies, since nothing then fell off the engine."""
+        """Of the blob's own MACs, which include the zeros in the engine's kernels."""
+        return self.engine_share_of(self.macs)
+
+    def engine_share_of(self, macs: int) -> float:
+        """Returns the share of so many MACs that is not on the shaves; 1 if there are none."""
         on_shaves = Estimate([s for s in self.stages if s.instruction.engine != "hardware"])
-        return 1 - on_shaves.macs / (self.macs or 1)
+        return max(1 - on_shaves.macs / (macs or 1), 0.0)
 
     @property
     def bytes_moved(self) -> int:

@@ -14,6 +14,7 @@ from tfzoo.config.schema import Config
 from tfzoo.lowering.myriad.options import MyriadOptions
 from tfzoo.storage.cache import Cache
 from tfzoo.targets.myriad import compile_script
+from tfzoo.targets.myriad.stage_names import CompiledLayers, read_graph
 from tfzoo.targets.toolchain import Toolchain
 from tfzoo_runtime.blob.file import SIGNATURE, BlobError, read_header
 from tfzoo_runtime.errors import TfzooError
@@ -52,6 +53,7 @@ class OutOfTime(NoVerdict):
 class Compiled:
     blob: bytes
     options: dict[str, str]  # those that a device's plugin needs, to compile the same blob
+    layers: CompiledLayers
 
 
 def device_options(target: MyriadOptions) -> dict[str, str]:
@@ -112,23 +114,17 @@ class Compiler:
             raise
         if "refusal" in entry.data:
             raise Refusal(entry.data["refusal"])
-        return Compiled((entry.folder / _BLOB).read_bytes(), options)
+        return Compiled((entry.folder / _BLOB).read_bytes(), options, entry.data["layers"])
 
-    def _run(self, xml: Path, request: dict[str, Any], folder: Path) -> dict[str, str]:
+    def _run(self, xml: Path, request: dict[str, Any], folder: Path) -> dict[str, Any]:
         with tempfile.TemporaryDirectory(dir=folder.resolve()) as scratch:
-            # Isolated, so that the script's neighbours cannot shadow the toolchain's modules.
-            arguments = [
-                "-I",
-                compile_script.__file__,
-                str(xml.resolve()),
-                scratch,
-                json.dumps(request),
-            ]
-            try:
-                done = COMPILER.run(arguments, self._seconds)
-            except subprocess.TimeoutExpired as error:
-                limit = f"{self._seconds:g} s (target.compile_seconds)"
-                raise OutOfTime(f"the compiler passed its time limit of {limit}") from error
+            graph = Path(scratch, "stages.dot")
+            done = self._start(xml, scratch, request | {"graph": str(graph)})
+            # The graph is written even after a refusal, and a half-built one may crash the writer.
+            if -done.returncode in (signal.SIGABRT, signal.SIGSEGV) and graph.exists():
+                graph.unlink()
+                done = self._start(xml, scratch, request | {"graph": None})
+            dot = graph.read_text("utf-8", "replace") if graph.exists() else ""
             made = [path.read_bytes() for path in Path(scratch).glob("*.blob")]
         _check_ending(done)
         if made and SIGNATURE in made[0]:
@@ -140,12 +136,24 @@ class Compiler:
                     f"The blob was cut short. Make room on the disk of {folder}."
                 ) from error
             (folder / _BLOB).write_bytes(blob)
-            return {}
+            return {"layers": read_graph(dot)}
         message = done.stdout.rpartition(compile_script.REFUSED)[2].strip()
         if compile_script.NO_DEVICE in message or not message:
             raise TfzooError(f"The blob could not be saved. Make room on the disk of {folder}.")
         message = re.sub(r"\S*/\S+\.[ch]pp:\d+ ?", "", message)  # places in Intel's source
         return {"refusal": f"the compiler refused it: {message[:400]}"}
+
+    def _start(
+        self, xml: Path, scratch: str, request: dict[str, Any]
+    ) -> subprocess.CompletedProcess[str]:
+        # Isolated, so that the script's neighbours cannot shadow the toolchain's modules.
+        script = ["-I", compile_script.__file__]
+        try:
+            arguments = [*script, str(xml.resolve()), scratch, json.dumps(request)]
+            return COMPILER.run(arguments, self._seconds)
+        except subprocess.TimeoutExpired as error:
+            limit = f"{self._seconds:g} s (target.compile_seconds)"
+            raise OutOfTime(f"the compiler passed its time limit of {limit}") from error
 
 
 def _check_ending(done: subprocess.CompletedProcess[str]) -> None:

@@ -30,6 +30,7 @@ from tfzoo.targets import toolchain
 from tfzoo.targets.myriad.blobs import Blobs, Mend
 from tfzoo.targets.myriad.compiler import Compiler, device_options
 from tfzoo.targets.myriad.precautions import Precautions, against_overflow
+from tfzoo.targets.myriad.stage_names import CompiledLayers
 from tfzoo.tasks import registry as tasks
 
 
@@ -40,6 +41,7 @@ class OnDevice:
     blob: bytes | None
     finding: PartAudit | None  # None where verification is off
     iterations: int | None  # how often a loop calls it, where it belongs to one's step
+    layers: CompiledLayers = field(default_factory=list)  # of the blob's stages
 
 
 @dataclass
@@ -164,8 +166,9 @@ class Planner:
             while (checked := blobs.compile(device)) is None:
                 device = self._partition(plan)
             made = [
-                OnDevice(part, each.compiled.options, each.compiled.blob, each.finding, iterations)
+                OnDevice(part, done.options, done.blob, each.finding, iterations, done.layers)
                 for part, each in zip(device, checked, strict=True)
+                for done in [each.compiled]
             ]
         else:
             options = device_options(self._target)

@@ -144,7 +144,7 @@ def section(plan: Plan, target: MyriadOptions, assessment: Assessment) -> Myriad
     return MyriadSection(
         compiled=bool(blobs),
         device_mac_share=share,
-        engine_mac_share=round(timed.engine_mac_share, 5) if timed else None,
+        engine_mac_share=round(timed.engine_share_of(on_device), 5) if timed else None,
         estimated_ms=time and time.estimated_ms,
         estimated_range_ms=time and time.estimated_range_ms,
         unmeasured_share=time and time.unmeasured_share,

@@ -7,6 +7,13 @@ from tfzoo.graph.openvino import Model, Node, Value, floats, kind, producers, re
 from tfzoo.graph.walk import reachable
 
 
+def source_name(name: str, sources: Collection[str]) -> str:
+    """A node that a rewrite made is named as if it lay inside the layer that it comes from."""
+    while name not in sources and "/" in name:
+        name = name.rpartition("/")[0]
+    return name
+
+
 class Editor:
     def __init__(self, model: Model, plain: Collection[str], cmx_slices: int) -> None:
         """The layers that `plain` names stay as they are."""
@@ -17,10 +24,7 @@ class Editor:
         self.in_float32: set[Value] = set()  # constants that must not be rounded
 
     def source_of(self, node: Node) -> str:
-        name = node.get_friendly_name()
-        while name not in self._sources and "/" in name:
-            name = name.rpartition("/")[0]
-        return name
+        return source_name(node.get_friendly_name(), self._sources)
 
     def may_edit(self, node: Node) -> bool:
         return self.source_of(node) not in self._plain
