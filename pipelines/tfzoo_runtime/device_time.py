@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-_MUCH = 0.2  # of the time
+_NOTABLE, _MUCH = 0.1, 0.2  # shares of the time
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class DeviceTime:
     estimated_ms: float
     estimated_range_ms: list[float]
     unmeasured_share: float  # of that time, in kinds of stage that no measurement covers
+    dated_share: float  # of that time, in costs that only the measurements' older compiler had
 
     @classmethod
     def among(cls, sections: Mapping[str, Any]) -> DeviceTime | None:
@@ -33,10 +34,16 @@ class DeviceTime:
     def summary(self) -> str:
         low, high = map(rounded_ms, self.estimated_range_ms)
         text = f"{self.brief} for a call on a Myriad X, without USB (range {low} to {high} ms"
-        if self.unmeasured_share < _MUCH:
-            return f"{text})"
-        share = f"{self.unmeasured_share:.0%}"
-        return f"{text}, widened as {share} of it is in stages that no measurement covers)"
+        if self.unmeasured_share >= _MUCH:
+            share = f"{self.unmeasured_share:.0%}"
+            text += f", widened as {share} of it is in stages that no measurement covers"
+        if self.dated_share >= _NOTABLE:
+            nearer = rounded_ms(self.estimated_ms * (1 - self.dated_share))
+            text += (
+                f"; probably nearer {nearer} ms, as its broadcasts or channel shuffles were "
+                "measured with an older compiler"
+            )
+        return f"{text})"
 
 
 def rounded_ms(ms: float) -> str:

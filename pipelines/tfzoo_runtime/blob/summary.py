@@ -45,6 +45,7 @@ class Summary:
     estimated_ms: float
     estimated_range_ms: list[float]
     unmeasured_share: float
+    dated_share: float
     threads: int  # how many inferences fit the device at once
     estimated_fps: float  # with that many
 
@@ -74,6 +75,7 @@ def summarise(emulator: Emulator) -> Summary:
     engines = ["hardware", "shaves", "dma"]
     stages.sort(key=lambda each: (engines.index(each.engine), -each.macs, -each.bytes_moved))
     whole, threads = timing.estimate(emulator), timing.threads_for(header)
+    time = whole.device_time
     return Summary(
         version=f"{header.major}.{header.minor}",
         inputs=ports(blob.inputs),
@@ -85,7 +87,7 @@ def summarise(emulator: Emulator) -> Summary:
         macs=whole.macs,
         bytes_moved=whole.bytes_moved,
         engine_mac_share=whole.engine_mac_share,
-        **asdict(whole.device_time),
+        **asdict(time),
         threads=threads,
-        estimated_fps=round(timing.frames_a_second(whole.ms, threads), 2),
+        estimated_fps=round(timing.frames_a_second(time, threads), 2),
     )

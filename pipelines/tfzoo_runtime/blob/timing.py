@@ -14,7 +14,7 @@ from tfzoo_runtime.device_time import DeviceTime
 # A stage may take this many times as long as estimated, or as short.
 _MEASURED_SPREAD, _UNMEASURED_SPREAD = 1.2, 2.5
 # Two threads have an engine each, and share the memory. Only a small enough blob fits twice.
-TWO_THREAD_GAIN = 1.8
+TWO_THREAD_GAIN = 1.65
 _MOST_SHAVES_EACH, _MOST_SLICES_EACH = 8, 9
 
 
@@ -23,10 +23,13 @@ class StageTime:
     """One instruction's part in a call."""
 
     instruction: Instruction
-    ms: float  # 0 where it runs beside a slower one
-    least_ms: float
-    most_ms: float
-    times: int = 1  # that it runs, which the three figures above include
+    once_ms: float  # 0 where it runs beside a slower one
+    dated_share: float  # of that, in the costs of `costs.DATED`
+    times: int = 1
+
+    @property
+    def ms(self) -> float:
+        return self.once_ms * self.times
 
 
 @dataclass(frozen=True)
@@ -40,17 +43,18 @@ class Estimate:
         return sum(each.ms for each in self.stages)
 
     @property
-    def unmeasured_share(self) -> float:
-        """The share of the time that is in stages which no measurement covers."""
-        unmeasured = (each for each in self.stages if not costs.is_measured(each.instruction))
-        return sum(each.ms for each in unmeasured) / (self.ms or 1)
-
-    @property
     def device_time(self) -> DeviceTime:
-        least = sum(each.least_ms for each in self.stages)
-        most = sum(each.most_ms for each in self.stages)
-        limits = [round(least, 3), round(most, 3)]
-        return DeviceTime(round(self.ms, 3), limits, round(self.unmeasured_share, 3))
+        ms = self.ms
+        dated = sum(each.ms * each.dated_share for each in self.stages)
+        unmeasured = sum(each.ms for each in self.stages if not costs.is_measured(each.instruction))
+        least = (ms - dated - unmeasured) / _MEASURED_SPREAD + unmeasured / _UNMEASURED_SPREAD
+        most = (ms - unmeasured) * _MEASURED_SPREAD + unmeasured * _UNMEASURED_SPREAD
+        return DeviceTime(
+            estimated_ms=round(ms, 3),
+            estimated_range_ms=[round(least, 3), round(most, 3)],
+            unmeasured_share=round(unmeasured / (ms or 1), 3),
+            dated_share=round(dated / (ms or 1), 3),
+        )
 
     @property
     def macs(self) -> int:
@@ -71,18 +75,7 @@ class Estimate:
         return sum(each.instruction.bytes_moved * each.times for each in self.stages)
 
     def repeated(self, times: int) -> Estimate:
-        return Estimate(
-            [
-                StageTime(
-                    s.instruction,
-                    s.ms * times,
-                    s.least_ms * times,
-                    s.most_ms * times,
-                    s.times * times,
-                )
-                for s in self.stages
-            ]
-        )
+        return Estimate([replace(each, times=each.times * times) for each in self.stages])
 
 
 def estimate(emulator: Emulator) -> Estimate:
@@ -90,15 +83,14 @@ def estimate(emulator: Emulator) -> Estimate:
     for index, each in enumerate(emulator.program):
         if each.beside:
             faster = min(index, index - 1, key=lambda other: stages[other].ms)
-            stages[faster] = replace(stages[faster], ms=0, least_ms=0, most_ms=0)
+            stages[faster] = replace(stages[faster], once_ms=0)
     return Estimate(stages).repeated(emulator.blob.header.batch)
 
 
 def _alone(instruction: Instruction) -> StageTime:
     parts = {name: costs.NS[name] * n / 1e6 for name, n in costs.counts(instruction).items()}
     ms, dated = sum(parts.values()), sum(parts.get(name, 0) for name in costs.DATED)
-    spread = _MEASURED_SPREAD if costs.is_measured(instruction) else _UNMEASURED_SPREAD
-    return StageTime(instruction, ms, (ms - dated) / spread, ms * spread)
+    return StageTime(instruction, ms, dated / (ms or 1))
 
 
 def total(estimates: Iterable[Estimate]) -> Estimate:
@@ -111,6 +103,7 @@ def threads_for(header: Header) -> int:
     return 2 if header.shaves <= _MOST_SHAVES_EACH and header.cmx_slices <= _MOST_SLICES_EACH else 1
 
 
-def frames_a_second(ms: float, threads: int) -> float:
-    """Returns the rate of a device that never waits for a frame."""
+def frames_a_second(time: DeviceTime, threads: int) -> float:
+    """Returns the rate on 2021.4 of a device that never waits for a frame."""
+    ms = time.estimated_ms * (1 - time.dated_share)
     return 1000 / ms * (TWO_THREAD_GAIN if threads > 1 else 1) if ms else 0.0

@@ -20,6 +20,7 @@ from tfzoo.records.benchmark import Benchmark
 from tfzoo.targets import registry as targets
 from tfzoo.targets.int8 import step as int8
 from tfzoo_runtime import Model
+from tfzoo_runtime.chain import DeviceClock
 from tfzoo_runtime.companions import is_companion
 from tfzoo_runtime.errors import TfzooError
 from tfzoo_runtime.model import Description
@@ -45,10 +46,12 @@ def benchmark(
     """Returns the size of the result in the folder, and its speed on this machine's CPU."""
     target = targets.find(config.target.name)
     started = time.perf_counter()
-    model = Model(folder)
+    with DeviceClock() as clock:
+        model = Model(folder)
     load_seconds = time.perf_counter() - started
     sample = open_dataset(frozen, config).sample(0, model.inputs)
-    seconds = _time_calls(model, sample, config.benchmark)
+    seconds, on_host = _time_calls(model, sample, config.benchmark, clock)
+    has_host_parts = any(part["place"] != "device" for part in model.runtime.get("parts", ()))
     del model  # counting the MACs needs its memory
     median, p95 = (1000 * float(value) for value in np.percentile(seconds, [50, 95]))
     processor = processor_name()
@@ -74,6 +77,7 @@ def benchmark(
         precision=precision,
         measured=now,
         beside_other_jobs=beside_others,
+        host_ms=1000 * float(np.median(on_host)) if caveat and has_host_parts else None,
     )
 
 
@@ -107,16 +111,20 @@ def score(frozen: FrozenModel, config: Config, folder: Path, page: Path) -> Accu
         return f"Accuracy was not measured. {error}"
 
 
-def _time_calls(model: Model, sample: Sample, limits: BenchmarkConfig) -> list[float]:
-    """Returns the seconds that each call took."""
+def _time_calls(
+    model: Model, sample: Sample, limits: BenchmarkConfig, clock: DeviceClock
+) -> tuple[list[float], list[float]]:
+    """Returns the seconds that each call took, and those that it spent outside device parts."""
     model(sample)  # the first call allocates and optimises
     seconds: list[float] = []
+    on_host = []
     while len(seconds) < max(limits.runs, 1):
-        started = time.perf_counter()
+        clock.seconds, started = 0, time.perf_counter()
         model(sample)
         seconds.append(time.perf_counter() - started)
+        on_host.append(seconds[-1] - clock.seconds)
         last = seconds[-_FEWEST_RUNS:]
         share = _LEAST_SHARE if max(last) <= _STEADY * min(last) else 1
         if len(last) == _FEWEST_RUNS and sum(seconds) > share * limits.seconds:
             break
-    return seconds
+    return seconds, on_host

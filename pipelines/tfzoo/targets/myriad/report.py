@@ -78,6 +78,7 @@ class MyriadSection:
     estimated_ms: float | None
     estimated_range_ms: list[float] | None
     unmeasured_share: float | None
+    dated_share: float | None
     blob_bytes: int | None
     shaves: int
     parts: list[DevicePart]
@@ -148,6 +149,7 @@ def section(plan: Plan, target: MyriadOptions, assessment: Assessment) -> Myriad
         estimated_ms=time and time.estimated_ms,
         estimated_range_ms=time and time.estimated_range_ms,
         unmeasured_share=time and time.unmeasured_share,
+        dated_share=time and time.dated_share,
         blob_bytes=blob_bytes or None,
         shaves=target.shaves,
         parts=[

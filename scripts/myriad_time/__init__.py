@@ -1,0 +1,1 @@
+"""The steps of `scripts/fit_myriad_time.py`."""
