@@ -44,12 +44,12 @@ def with_header(data, **changes):
     return data[:52] + struct.pack(f"<{len(Header._fields)}I", *header) + data[132:]
 
 
-def with_unknown_stage(data):
+def with_unknown_stage(data, code=9999):
     start = Blob(data).header.stages_offset
     length = struct.unpack_from("<I", data, start)[0]
     changed = bytearray(data)
     for place in (start + 4, start + length - 8):
-        struct.pack_into("<I", changed, place, 9999)
+        struct.pack_into("<I", changed, place, code)
     return bytes(changed)
 
 
@@ -121,6 +121,17 @@ def test_a_bad_file_is_refused_by_name(spoil, message, path, tmp_path, capsys):
         tfzoo.load(bad)
     assert cli.main(["inspect", str(bad)]) == 1
     assert "Traceback" not in capsys.readouterr().err
+
+
+def test_a_stage_that_is_not_emulated_is_still_described(path, tmp_path, capsys):
+    other = tmp_path / "yolo.blob"
+    other.write_bytes(with_unknown_stage(path.read_bytes(), code=29))
+    assert cli.main(["inspect", str(other), "--json"]) == 0
+    assert "RegionYolo" in [
+        layer["kind"] for layer in json.loads(capsys.readouterr().out)["layers"]
+    ]
+    with pytest.raises(TfzooError, match=r"yolo\.blob.*stage of type 29"):
+        tfzoo.load(other)
 
 
 def fuzz(data, seeds):

@@ -4,7 +4,7 @@ import random
 import signal
 import subprocess
 import time
-from dataclasses import replace
+from dataclasses import asdict, replace
 from xml.etree import ElementTree
 
 import pytest
@@ -22,7 +22,9 @@ from tfzoo.records.fix import Fix
 from tfzoo.records.manifest import Failure, FileRecord, Manifest
 from tfzoo.storage.cache import Cache
 from tfzoo.zoo.rebuild import index, selection
+from tfzoo.zoo.sweep import table
 from tfzoo.zoo.sweep.entries import SweepEntry
+from tfzoo_runtime.device_time import DeviceTime
 
 REBUILD = ["rebuild", "my_*", "--config-dir", "conf", "target=frozen_pb", "out=out", "offline=true"]
 
@@ -90,6 +92,45 @@ def test_what_is_flagged_and_only_once(tmp_path, change, flags):
     [record] = rebuild(tmp_path, entry(tmp_path, **change))
     assert [flag["kind"] for flag in record["flags"]] == flags
     assert rebuild(tmp_path, entry(tmp_path, **change))[0]["flags"] == []
+
+
+def on_myriad(root, estimated_ms=10.0, **benchmark):
+    """Without an estimate, it is a result of an earlier release."""
+    made = entry(root, **benchmark)
+    section = {"compiled": True, "device_mac_share": 1.0}
+    if estimated_ms:
+        section |= asdict(DeviceTime(estimated_ms, [1.0, 99.0], 0.0, 0.0))
+    made.manifest.converted.sections["myriad"] = section
+    return made
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "detail"),
+    [
+        ({}, {"estimated_ms": 10.5}, None),
+        ({}, {"estimated_ms": 12.0}, "slower: from 10.0 ms to 12.0 ms estimated on the device"),
+        ({}, {"ms": 50.0}, None),
+        ({"host_ms": 2.0}, {"ms": 50.0, "host_ms": 2.1}, None),
+        (
+            {"host_ms": 2.0},
+            {"ms": 18.0, "host_ms": 9.0},
+            "slower: from 2.0 ms to 9.0 ms on the host",
+        ),
+        ({"estimated_ms": None}, {"ms": 50.0, "host_ms": 9.0}, None),
+    ],
+)
+def test_a_myriad_results_slowdown_follows_its_estimate(tmp_path, before, now, detail):
+    rebuild(tmp_path, on_myriad(tmp_path, **before))
+    [record] = rebuild(tmp_path, on_myriad(tmp_path, **now))
+    assert [flag["detail"] for flag in record["flags"]] == [detail] * bool(detail)
+
+
+def test_the_table_and_the_report_show_the_estimate_beside_the_hosts_time(tmp_path, capsys):
+    made = on_myriad(tmp_path, 12.34, host_ms=2.5)
+    rebuild(tmp_path, made)
+    table.show([made])
+    for text in (capsys.readouterr().out, (tmp_path / "report.html").read_text()):
+        assert "12.3 ms estimated + 2.50 ms on the host" in text
 
 
 def test_history_outlasts_a_failure_and_a_narrower_rebuild(tmp_path):

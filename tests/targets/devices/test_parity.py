@@ -57,6 +57,18 @@ def test_an_oak_gets_the_blobs_bytes(camera, detector, monkeypatch):
 
 
 @needs_compiler
+def test_only_a_real_devices_time_stands_beside_the_estimate(camera, monkeypatch, capsys):
+    monkeypatch.setenv("DEPTHAI_PROTOCOL", "usb")
+    monkeypatch.setenv("DEPTHAI_TELEMETRY", "0")
+    monkeypatch.setattr(depthai, "NNData", Message)
+    monkeypatch.setattr(depthai, "Device", Camera2(camera.folder / "device_0.blob"))
+    assert main(["parity", str(camera.folder), "--device=OAK", "--runs=1"]) == 0
+    estimate = f"Estimate {camera.manifest['myriad']['estimated_ms']:.2f} ms estimated"
+    assert f"with USB and any host parts\n{estimate}" in capsys.readouterr().out
+    assert check_parity(camera, "emulator", runs=1).estimate is None
+
+
+@needs_compiler
 @pytest.mark.parametrize(
     ("device", "gain", "verdict"),
     [("OAK", 1.06, "passed"), ("OAK", 1.15, "failed"), ("emulator", 1.06, "failed")],

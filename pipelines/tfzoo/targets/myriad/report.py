@@ -141,15 +141,15 @@ def section(plan: Plan, target: MyriadOptions, assessment: Assessment) -> Myriad
         state = f"compiled to {console.size(blob_bytes)} for {target.shaves} shaves"
     emulated = "Emulated on the CPU, not" if assessment.measured_on == "blob" else "Not"
     timed = _timed(device)
-    time = timed and timed.device_time
+    time = timed.device_time if timed else None
     return MyriadSection(
         compiled=bool(blobs),
         device_mac_share=share,
         engine_mac_share=round(timed.engine_share_of(on_device), 5) if timed else None,
-        estimated_ms=time and time.estimated_ms,
-        estimated_range_ms=time and time.estimated_range_ms,
-        unmeasured_share=time and time.unmeasured_share,
-        dated_share=time and time.dated_share,
+        estimated_ms=time.estimated_ms if time else None,
+        estimated_range_ms=time.estimated_range_ms if time else None,
+        unmeasured_share=time.unmeasured_share if time else None,
+        dated_share=time.dated_share if time else None,
         blob_bytes=blob_bytes or None,
         shaves=target.shaves,
         parts=[
