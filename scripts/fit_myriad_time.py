@@ -59,7 +59,7 @@ def main() -> None:
 
 def _compiled(chosen: list[Network], target: str, store: Path) -> list[tuple[Network, Counts]]:
     def write(network: Network, xml: Path) -> None:
-        save_as_tfzoo(networks.build(network), xml)
+        save_as_tfzoo(networks.build(network), _TARGETS[target], xml)
 
     writers = {network.name: partial(write, network) for network in chosen}
     compile_missing(writers, _TARGETS[target], store / target)

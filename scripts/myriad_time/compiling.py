@@ -39,11 +39,11 @@ def save_as_intel(model: Model, xml: Path) -> None:
     save(lowered, xml, "IR_V10")
 
 
-def save_as_tfzoo(model: Model, xml: Path) -> None:
+def save_as_tfzoo(model: Model, target: MyriadOptions, xml: Path) -> None:
     """Writes the IR that tfzoo makes of a model that has just left OpenVINO's frontend."""
     lowered = _lowered(model, writer.PASSES[writer.PASSES.index(old_opsets.use) :])
     (part,) = (part for part in Placement(lowered, {}).partition() if part.on_device)
-    save(device_form(lowered, part, [])[0], xml, "IR_V10")
+    save(device_form(lowered, part, [], target.slices)[0], xml, "IR_V10")
 
 
 def _lowered(model: Model, passes: Sequence[Pass]) -> Model:

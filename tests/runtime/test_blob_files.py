@@ -36,7 +36,8 @@ def net():
 
 @pytest.fixture(scope="module")
 def path(net, tmp_path_factory):
-    return net.write(tmp_path_factory.mktemp("blob"), compile=True).folder / "device_0.blob"
+    built = net.write(tmp_path_factory.mktemp("blob"), compile=True, engine_rewrites=False)
+    return built.folder / "device_0.blob"
 
 
 def with_header(data, **changes):
