@@ -56,9 +56,8 @@ def _figures(record: dict[str, Any]) -> Figures:
         estimate(Emulator(Blob(Path(part["blob"]).read_bytes()))).repeated(part["calls"] * times)
         for part, times in parts
     )
-    on_shaves = sum(stage.macs for stage in timed.stages if stage.unit != "hardware")
     macs = sum(part["macs"] * times for part, times in parts)
-    return Figures(max(1 - on_shaves / macs, 0), timed.bytes_moved / 1e6, timed.ms)
+    return Figures(timed.engine_share_of(macs), timed.bytes_moved / 1e6, timed.ms)
 
 
 def _before_and_after(work: Workspace, name: str, make: Callable[..., Any]) -> list[dict[str, Any]]:
