@@ -1,6 +1,6 @@
 """Fits the constants of tfzoo_runtime/blob/costs.py, and prints how far the estimate is off.
 
-    python scripts/fit_myriad_time.py DATA STORE
+    python -m scripts.fit_myriad_time DATA STORE
 
 DATA holds times that others measured, none of which is part of tfzoo:
 
@@ -19,11 +19,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from myriad_time import dli, luxonis, networks
-from myriad_time.compiling import compile_missing, save_as_intel, save_as_tfzoo
-from myriad_time.fitting import NAMES, Counts, counts_in, fit
-from myriad_time.networks import Network
 
+from scripts.myriad_time import dli, luxonis, networks
+from scripts.myriad_time.compiling import compile_missing, save_as_intel, save_as_tfzoo
+from scripts.myriad_time.fitting import NAMES, Counts, counts_in, fit
+from scripts.myriad_time.networks import Network
 from tfzoo.graph.openvino import Model
 from tfzoo.lowering.myriad.options import MyriadOptions
 from tfzoo_runtime.blob import costs

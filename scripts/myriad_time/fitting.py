@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from myriad_time.compiling import stored_blob
+from scripts.myriad_time.compiling import stored_blob
 from tfzoo_runtime.blob import BlobError, Emulator, costs
 
 NAMES = list(costs.NS)

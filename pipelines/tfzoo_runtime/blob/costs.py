@@ -10,18 +10,18 @@ from tfzoo_runtime.blob.stages.kind import EngineSetup
 # In nanoseconds. scripts/fit_myriad_time.py fits these to the times that nn-Meter's authors
 # measured on a stick, and prints this table. The engine's cycle comes out near its 700 MHz.
 MEASURED_NS = {
-    "engine_stage": 4530.0,
-    "engine_cycle": 1.43,
+    "engine_stage": 4230.0,
+    "engine_cycle": 1.46,
     "engine_pixel": 17.3,
-    "engine_input_byte": 0.0705,
+    "engine_input_byte": 0.0543,
     "weight_byte": 0.104,
-    "pooled_value": 5.48,
-    "ddr_byte": 0.182,
-    "shave_stage": 35900.0,
-    "padded_row": 45.6,
+    "pooled_value": 5.88,
+    "ddr_byte": 0.189,
+    "shave_stage": 35600.0,
+    "padded_row": 46.6,
     "shuffled_value": 12.7,
-    "hard_swish_value": 4.11,
-    "broadcast_row": 254.0,
+    "hard_swish_value": 4.26,
+    "broadcast_row": 251.0,
 }
 # Round figures for what those networks do not settle. Published frame rates agree with them, but
 # none has much of its time in a convolution on the shaves, which is put at a quarter of their peak.

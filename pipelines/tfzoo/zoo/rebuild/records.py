@@ -34,7 +34,7 @@ class Timing(BaseModel, from_attributes=True):
     p95_ms: float
     processor: str
     beside_other_jobs: bool
-    host_ms: float | None = None
+    host_ms: float | None = Field(default=None, exclude_if=lambda ms: ms is None)
 
 
 class Scoring(BaseModel):
