@@ -10,8 +10,8 @@ from tfzoo.detector.tensorflow.assembly import loop_free
 from tfzoo.graph.node import Origin
 from tfzoo.lowering.draft import Lowered
 from tfzoo.lowering.options import DetectionOpOptions, DeviceOptions, ShapeOptions
+from tfzoo.lowering.refusal import Unsuited
 from tfzoo.passes.base import Pass, Phase, Report
-from tfzoo_runtime.errors import TfzooError
 
 
 def without_loops(*, class_by_class: bool = False) -> Pass:
@@ -61,9 +61,10 @@ def end_in_detection_op(draft: Lowered, report: Report) -> None:
         graph, outputs, detections = tflite.with_detection_op(detector, on_one_thread=for_coral)
     except NotUnderstood as reason:
         if for_coral:
-            raise TfzooError(
+            raise Unsuited(
                 "A Coral runs only detectors that end in TFLite's detection op, as an SSD does. "
-                f"This one cannot, because {reason}. Use target=tflite, for the board's CPU."
+                f"This one cannot, because {reason}.",
+                instead="tflite",
             ) from reason
         report.note(f"The detector does not end in TFLite's detection op, because {reason}.")
         return

@@ -20,6 +20,7 @@ from tfzoo.graph.cuts import Cuts, ending, feeding
 from tfzoo.graph.provenance import source_tensors
 from tfzoo.lowering.decoding import begin_at
 from tfzoo.lowering.input_shapes import is_open
+from tfzoo.lowering.options import DeviceOptions
 from tfzoo.lowering.refusal import Refusal, Unsuited
 from tfzoo.passes.frozen import FrozenModel
 from tfzoo.targets import registry
@@ -101,6 +102,9 @@ class _Trials:
 
 def _on_other_targets(config: Config) -> Iterator[Config]:
     """A target of less precision is no cure, as it only adds limits."""
+    if DeviceOptions.of(config.target).device:  # the same kind of file, without the device's rules
+        yield _on_target(config, registry.find(config.target.name))
+        return
     for target in registry.find_all():
         if target.name != config.target.name and target.precision == "float32":
             yield _on_target(config, target)

@@ -150,8 +150,8 @@ def test_activations_that_the_edge_tpu_lacks_are_rewritten(convert, data, tmp_pa
 )
 def test_a_layer_against_the_rules_is_named(convert, data, tmp_path, layer, rule):
     source = Source(tmp_path, lambda x: classifier(layer(conv(x, 8))))
-    with pytest.raises(tfzoo.TfzooError, match=rf"(?s){rule}.*target=tflite.*culprit"):
-        convert(source, "coral", CENTRED, *data, "verify.search_seconds=0")
+    with pytest.raises(tfzoo.TfzooError, match=rf"(?s){rule}.*culprit.*target=tflite"):
+        convert(source, "coral", CENTRED, *data)
 
 
 def test_no_layer_stays_in_float_to_save_accuracy(convert, tmp_path, run_program):
@@ -182,7 +182,7 @@ def test_an_ssd_ends_in_the_detection_op(ssd, run_program):
 
 @pytest.mark.slow
 def test_a_detector_of_two_stages_is_refused(convert):
-    with pytest.raises(tfzoo.TfzooError, match=r"two rounds\. Use target=tflite"):
+    with pytest.raises(tfzoo.TfzooError, match=r"two rounds\. In a trial, target=tflite"):
         convert(None, "coral", "model=faster_rcnn", *SSD_DATA)
 
 

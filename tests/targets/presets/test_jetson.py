@@ -94,8 +94,8 @@ def test_bytes_and_learnt_roundings_leave_the_file_but_not_load(convert, tmp_pat
     ],
 )
 def test_a_layer_against_the_rules_is_named(convert, tmp_path, layer, rule):
-    with pytest.raises(tfzoo.TfzooError, match=rf"(?s){rule}.*target=onnx.*culprit"):
-        convert(Source(tmp_path, layer, (1, 5000)), "jetson", "verify.search_seconds=0")
+    with pytest.raises(tfzoo.TfzooError, match=rf"(?s){rule}.*culprit.*target=onnx"):
+        convert(Source(tmp_path, layer, (1, 5000)), "jetson")
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,8 @@ class Breach(NamedTuple):
     rule: str  # a clause that follows the device's name
 
 
-def refuse(device: str, breaches: Iterable[Breach], otherwise: str) -> None:
+def refuse(device: str, breaches: Iterable[Breach]) -> None:
     """Raises an error if there are any. The pipeline adds the source's names and further cures."""
     if found := list(breaches):
         rules = listing(dict.fromkeys(each.rule for each in found))
-        cause = f"{device} {rules}. Without its limits, use target={otherwise}. At fault:"
-        raise Refusal(cause, dict.fromkeys(each.node for each in found))
+        raise Refusal(f"{device} {rules}. At fault:", dict.fromkeys(each.node for each in found))

@@ -68,7 +68,7 @@ def _left_to_the_cpu(model: Flatbuffer, frozen: FrozenModel, is_quantised: bool)
     if is_quantised and not breaches:
         ends = rules.ends_that_are_no_bytes(with_outputs=not is_detector)
         breaches = [Breach(name, "needs uint8 inputs and outputs") for name in ends]
-    refuse("The Edge TPU", breaches, "tflite")
+    refuse("The Edge TPU", breaches)
     return on_cpu
 
 

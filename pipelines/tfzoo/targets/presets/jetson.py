@@ -75,7 +75,7 @@ def finish(result: Result) -> list[str]:
 
 def _check(model: onnx.ModelProto) -> None:
     breaches = (Breach(_name(node), rule) for node, rule in broken_rules(model))
-    refuse("TensorRT 8.2", breaches, "onnx")
+    refuse("TensorRT 8.2", breaches)
 
 
 def _name(node: onnx.NodeProto) -> str:
