@@ -58,8 +58,10 @@ def to_onnx(
         graph.delete_unused_nodes(graph.outputs)  # such as an All, beside what replaces it
         _refuse_unconverted(graph, opset)
         for node in list(_nodes(graph)):
-            if node.type == "Resize" and len(node.input) == 3:
-                _resize_by_size(node)
+            if node.type == "Resize":
+                _round_from_centres(node)
+                if len(node.input) == 3:
+                    _resize_by_size(node)
             elif node.type == "TopK" and node.name in ranking_integers:
                 _rank_as_integers(node)
             elif node.type == "Add":
@@ -130,6 +132,13 @@ def _without_copying_weights(graph: Any) -> Iterator[None]:
         yield
     finally:
         del graph.update_proto
+
+
+def _round_from_centres(node: Any) -> None:
+    """Replaces a mode of nearest resizing that ONNX dropped in opset 13, by one of equal effect."""
+    if node.get_attr_value("coordinate_transformation_mode") == b"tf_half_pixel_for_nn":
+        node.set_attr("coordinate_transformation_mode", "half_pixel")
+        node.set_attr("nearest_mode", "round_prefer_ceil")
 
 
 def _resize_by_size(node: Any) -> None:

@@ -28,9 +28,6 @@ def _forms(graph: onnx.GraphProto, node: onnx.NodeProto) -> Iterator[onnx.NodePr
     settings = {each.name: each for each in node.attribute}
     if node.op_type == "TopK" and "sorted" in settings:
         settings["sorted"].i = 1
-    coordinates = settings.get("coordinate_transformation_mode")
-    if coordinates and coordinates.s == b"tf_half_pixel_for_nn":
-        coordinates.s, settings["nearest_mode"].s = b"half_pixel", b"round_prefer_ceil"
     yield node
 
 
