@@ -97,6 +97,8 @@ def run(folder, target, count):
         cache=folder / "cache",
     )
     assert any("cuDNN" in item for item in result.manifest["verify"]["unverified"])
+    fused = [fix for fix in result.manifest["fixes"] if fix["name"] == "recurrent_layers"]
+    assert target != "ir" or len(fused[0]["nodes"]) in (LAYERS, 2 * LAYERS)
     return list(tfzoo.load(result)({"x:0": X}).values())
 
 
@@ -118,12 +120,13 @@ def test_sequences_and_last_states_match(mode, directions, target, tmp_path):
         assert error(actual, wanted) < 1e-5
 
 
-def test_steps_past_a_length_are_skipped(tmp_path):
+@pytest.mark.parametrize("target", ["frozen_pb", "ir"])
+def test_steps_past_a_length_are_skipped(target, tmp_path):
     starts = first_states("gru", 2)
     saved, (sequence, end) = keras_stack("gru", 2, starts[:, :, :1], X[:4, :1])
     write_checkpoint(tmp_path, "gru", 2, starts, saved, lengths=[4, 7])
 
-    actual, actual_end = run(tmp_path, "frozen_pb", 2)
+    actual, actual_end = run(tmp_path, target, 2)
     assert error(actual[:4, :1], sequence) < 1e-5
     assert error(actual_end[:, :1], end) < 1e-5
     assert not actual[4:, 0].any()

@@ -136,6 +136,20 @@ def test_a_loop_that_the_data_end_may_never_run(target, tmp_path):
         written.check(x, np.array(count, np.int32))
 
 
+@every_target
+def test_an_empty_batch_or_sequence_gives_the_first_state(target, tmp_path):
+    def build(x, first):
+        x = tf.reshape(x, [tf.shape(x)[0], tf.shape(x)[1], FEATURES])
+        first = tf.reshape(first, [-1, UNITS])
+        return dynamic_rnn(lstm, x, state=[first, -first])[1]
+
+    example = Example(build, uniform(2, 3, FEATURES), uniform(2, UNITS), open_sizes=True)
+    written = Written(example, target, tmp_path)
+    written.check(uniform(0, 3, FEATURES), uniform(0, UNITS))
+    written.check(uniform(2, 0, FEATURES), uniform(2, UNITS))
+    written.check()
+
+
 @pytest.mark.parametrize("name", cells.NEAR_MISSES)
 def test_what_only_resembles_a_cell_stays_a_loop(name):
     example = Example(lambda x: dynamic_rnn(cells.NEAR_MISSES[name], x), uniform(2, 4, FEATURES))

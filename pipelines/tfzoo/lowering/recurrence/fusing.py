@@ -93,8 +93,11 @@ class _Rewiring:
         if timeline.is_real and any(state.variable.exit for state in states[1:]):
             cell, frames, idle = with_idle_frame(cell, frames)
             frames = timeline.is_packed_real.expand(2).choose(frames, idle)
-        self._packed[output], *last = stand_in(cells, cell, frames, list(map(self._first, states)))
-        self._last_cell_states.update(zip(layer.states[1:], last, strict=True))
+        firsts = list(map(self._first, states))
+        self._packed[output], *last = stand_in(cells, cell, frames, firsts)
+        if last:  # without any frame, a runtime's op may not pass the first one on
+            has_frames = timeline.frames.pair("Greater", 0)
+            self._last_cell_states[layer.states[1]] = has_frames.choose(last[0], firsts[1])
 
     def _frames(self, symbol: Symbol, width: int) -> Term:
         if symbol not in self._packed:

@@ -64,9 +64,10 @@ class Timeline:
 
     def last(self, values: Term, width: int, first: Term) -> Term:
         """Returns the value for each sample's last real frame, or `first` if it has none."""
+        every = first.expand(0).joined(values)
         if self.is_real is None:
-            return values.take(self.frames - 1)
-        return self._picked(first.expand(0).joined(values), self._lengths, width)
+            return every.take(self.frames)
+        return self._picked(every, self._lengths, width)
 
     def padded(self, values: Term, size: Tensor) -> Term:
         """Returns the values with zeros after them, as an array of that size holds them."""

@@ -4,13 +4,35 @@ from typing import Any
 
 import numpy as np
 
+from tfzoo.graph import Node
+from tfzoo.graph.rewrite import apply_rules
+from tfzoo.graph.terms import Term
+from tfzoo.lowering.draft import GraphDraft
 from tfzoo.lowering.recurrence import fusing
 from tfzoo.lowering.recurrence.polynomials import HARD_SIGMOID
 from tfzoo.lowering.recurrent_cell import STAND_IN, Cell
+from tfzoo.passes.base import Pass, Phase, Report
 
 _ORDERS = {"LSTM": "iofc", "GRU": "zrh", "RNN": "h"}
 
 fuse = fusing.fuse("Written as ONNX's LSTM, GRU or RNN.")
+
+
+@Pass.define(fuse.name, Phase.LOWERING, exact=True)
+def fill_empty_batches(draft: GraphDraft, report: Report) -> None:
+    """ONNX Runtime ends the process if one of these ops gets no sample."""
+    apply_rules(draft.graph, {STAND_IN: _with_a_sample})
+
+
+def _with_a_sample(node: Node, *operands: Term) -> list[Term] | None:
+    *batched, unused = operands
+    if (batched[0].static_shape or [-1, -1])[1] > 0:
+        return None
+    batch = batched[0].shape[1]
+    missing = (1 - batch).pair("Maximum", 0)
+    x, *states = (each.padded([0, 0], [0, missing], [0, 0]) for each in batched)
+    run = x.op(STAND_IN, *states, unused, **node.attrs)
+    return [run.port(port).window([0, 0, 0], [-1, batch, -1]) for port in range(3)]
 
 
 def replace_stand_ins(cells: list[Cell], graph: Any, nodes: list[Any]) -> list[Any]:

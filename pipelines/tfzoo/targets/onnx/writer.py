@@ -57,6 +57,7 @@ PASSES = (
     input_shapes.give_ranks,
     detectors.without_loops(),
     recurrent.fuse,
+    recurrent.fill_empty_batches,
     speedups.apply("onnx"),
     input_shapes.fold_sizes,
     rules.decompose("onnx"),
