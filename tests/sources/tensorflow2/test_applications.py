@@ -6,12 +6,15 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-import keras
 import numpy as np
 import pytest
 from skimage import data
+from tfzoo.targets.toolchain import platform_has_toolchain
 
 import tfzoo
+
+# Loaded by itself, Keras would switch oneDNN on, and the seeded weights would round otherwise.
+from tests.sources.tensorflow2.keras_3 import keras
 from tests.support.twins import convert
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -32,11 +35,22 @@ MEMBERS = {
     "VGG16": 32,
     "InceptionResNetV2": 75,
 }
+# The others take too long to compile and emulate, so only their device parts' IR is checked.
+COMPILED = (
+    "MobileNet",
+    "MobileNetV2",
+    "MobileNetV3Small",
+    "EfficientNetB0",
+    "EfficientNetV2B0",
+    "ResNet50",
+    "VGG16",
+)
 # The largest error, as a share of the largest logit.
 TOLERANCES = {"onnx": 1e-4, "tflite": 1e-4, "ir": 1e-4, "ir_myriad": 2e-2}
 
 
 class Saved(NamedTuple):
+    member: str
     path: Path
     pictures: np.ndarray
     logits: np.ndarray
@@ -81,17 +95,19 @@ def saved(request, tmp_path_factory):
     assert np.ptp(logits, axis=0).max() > 3 * max(TOLERANCES.values()) * np.abs(logits).max()
     folder = tmp_path_factory.mktemp(request.param)
     model.save(folder / "model.keras")
-    yield Saved(folder / "model.keras", pictures[:3], logits)
+    yield Saved(request.param, folder / "model.keras", pictures[:3], logits)
     shutil.rmtree(folder)  # the results of all families would fill gigabytes
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("target", TOLERANCES)
 def test_a_family_predicts_what_keras_does(saved, target):
-    settings = ["target.compile=false"] if target == "ir_myriad" else []
+    settings = [f"target.compile={saved.member in COMPILED}"] if target == "ir_myriad" else []
     result = convert(saved.path, saved.path.parent, target, *settings, outputs=[])
     assert result.manifest["verify"]["verdict"] == "passed"
-    model = tfzoo.load(result.folder)
+    has_blobs = result.manifest["verify"]["ran"] == "blob"
+    assert has_blobs == (settings == ["target.compile=True"] and platform_has_toolchain())
+    model = tfzoo.load(result.folder, device="emulator" if has_blobs else None)
     logits = [value for picture in saved.pictures for value in model(picture[None]).values()]
     limit = TOLERANCES[target] * np.abs(saved.logits).max()
     np.testing.assert_allclose(np.concatenate(logits), saved.logits, 0, limit)
