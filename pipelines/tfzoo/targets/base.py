@@ -102,6 +102,11 @@ class Section(NamedTuple):
         return {key: figures.get(key) for key in self.indexed} if figures else None
 
 
+class Fallback(NamedTuple):
+    config: Config
+    note: str  # tells the user what changed, and why
+
+
 class Target:
     """One kind of result: its options, its writer, and the engine that runs it."""
 
@@ -148,6 +153,10 @@ class Target:
     def write(self, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         """Writes the result's files into the empty folder."""
         return import_module(self.writer).write(frozen, config, folder)
+
+    def fallback(self, config: Config, artifact: Artifact) -> Fallback | None:
+        """Returns another way to write the model, for a result that has failed verification."""
+        return None
 
     def finish(self, frozen: FrozenModel, config: Config, folder: Path) -> list[str]:
         """Checks and completes the files that ship, after any quantising. Returns notes."""

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 from skimage import data
-from tfzoo.targets.toolchain import platform_has_toolchain
 
 import tfzoo
 
 # Loaded by itself, Keras would switch oneDNN on, and the seeded weights would round otherwise.
 from tests.sources.tensorflow2.keras_3 import keras
 from tests.support.twins import convert
+from tfzoo.targets.toolchain import platform_has_toolchain
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 # The smallest member of each family, and the side of its pictures.

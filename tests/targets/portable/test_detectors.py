@@ -88,6 +88,22 @@ def test_the_detection_op_skips_no_class_on_several_threads(
         assert np.bincount(classes[0].astype(int)).tolist() == [4] * 5
 
 
+def test_an_ssd_whose_best_boxes_lie_outside_the_image_does_without_the_op(convert, tmp_path):
+    """In the op, those boxes would take up all the rows."""
+    with legacy_graph(), v1.Session() as session:
+        networks.export("ssd", Style(loops=False, per_class=40, total=6))
+        session.run(v1.global_variables_initializer())
+        biases = {each.op.name: each for each in v1.global_variables()}
+        biases["BoxPredictor_1/BoxEncodingPredictor/biases"].load([99] + [0] * 11, session)
+        biases["BoxPredictor_1/ClassPredictor/biases"].load([0, 3] + [0] * 7, session)
+        save(session, tmp_path / "model.ckpt")
+    result = convert("ssd", "tflite", checkpoint=tmp_path / "model.ckpt", verify=True)
+    assert verdict(result) == "passed"
+    assert DETECTION_OP not in tflite_ops(result)
+    assert "target.detection_op=false" in result.manifest["notes"][-1]
+    assert tfzoo.load(result)(picture())["num_detections:0"] == 6
+
+
 def test_an_ssd_is_what_the_examples_for_tflite_read(convert):
     result = convert("ssd", "tflite", verify=True)
     assert verdict(result) == "passed"

@@ -1,12 +1,13 @@
 """Write the target, then check what was written against the source."""
 
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from tfzoo.checking.ahead import Ahead
 from tfzoo.checking.reference import Source
@@ -26,6 +27,9 @@ from tfzoo.tasks import registry as tasks
 from tfzoo_runtime.errors import BackendError, VerificationError
 from tfzoo_runtime.model import Model, write_description
 
+if TYPE_CHECKING:
+    from tfzoo.checking.check import Fault
+
 
 def convert(
     frozen: FrozenModel, config: Config, folder: Path, ask: Callable[[list[Doubt]], None]
@@ -36,7 +40,7 @@ def convert(
     """
     target = targets.find(config.target.name)
     with _with_cures(frozen, config):
-        adapted, record = _convert(frozen, config, folder, ask)
+        adapted, config, record = _convert(frozen, config, folder, ask)
     record = int8.run(target, adapted, config, folder, record)
     with _with_cures(frozen, config):
         record.notes += target.finish(adapted, config, folder)
@@ -73,13 +77,13 @@ def _try(frozen: FrozenModel, config: Config, folder: Path, verify: bool) -> Non
 
 
 def _convert(
-    frozen: FrozenModel, config: Config, folder: Path, ask: Callable[[list[Doubt]], None]
-) -> tuple[FrozenModel, Converted]:
-    """Returns the model as the target has adapted it, and the record of its result in floats."""
+    given: FrozenModel, config: Config, folder: Path, ask: Callable[[list[Doubt]], None]
+) -> tuple[FrozenModel, Config, Converted]:
+    """Returns the adapted model, the config that held, and the record of the result in floats."""
     target = targets.find(config.target.name)
     target.refuse_foreign_keys(config.target)
     target.require_extra()
-    frozen = _adapted(target, frozen, config)
+    frozen = _adapted(target, given, config)
     doubts = [*frozen.doubts, *open_dataset(frozen, config).doubts(), *int8.doubts(frozen, config)]
     ask(doubts)
     started = time.monotonic()
@@ -99,13 +103,20 @@ def _convert(
         sections=artifact.sections,
         provisional=artifact.provisional,
     )
-    if config.verify.enabled:
-        device = artifact.verify_on
-        report, failure = _verify(target, frozen, config, folder, device, seconds, ahead.source)
+    if not config.verify.enabled:
+        return frozen, config, record
+    report, fault = _verify(target, frozen, config, folder, artifact.verify_on, ahead.source)
+    if fault and (fallback := target.fallback(config, artifact)):
+        shutil.rmtree(folder)
+        folder.mkdir()
+        frozen, config, record = _convert(given, fallback.config, folder, ask)
+        return frozen, config, replace(record, notes=[*record.notes, fallback.note])
+    if fault:
+        report, failure = _investigate(target, frozen, config, folder, report, fault, seconds)
         record.verify = cast(VerifySection, asdict(report))
-        if failure:
-            raise VerificationError(failure, record.to_json())
-    return frozen, record
+        raise VerificationError(failure, record.to_json())
+    record.verify = cast(VerifySection, asdict(report))
+    return frozen, config, record
 
 
 def _adapted(target: Target, frozen: FrozenModel, config: Config) -> FrozenModel:
@@ -153,20 +164,30 @@ def _verify(
     config: Config,
     folder: Path,
     device: str | None,
-    write_seconds: float,
     source: Source | None,
-) -> tuple[Verification, str | None]:
-    """Returns the report, and the message that ends the job if the result is wrong."""
-    from tfzoo.checking import check, departure, evidence
+) -> "tuple[Verification, Fault | None]":
+    from tfzoo.checking import check
 
     write_cut = partial(_write_cut, target, config)
     frozen.release_weights()
     precision = target.written_precision(config)
-    report, fault = check.verify(frozen, config, folder, precision, device, write_cut, source)
-    if fault is None:
-        return report, None
+    return check.verify(frozen, config, folder, precision, device, write_cut, source)
+
+
+def _investigate(
+    target: Target,
+    frozen: FrozenModel,
+    config: Config,
+    folder: Path,
+    report: Verification,
+    fault: "Fault",
+    write_seconds: float,
+) -> tuple[Verification, str]:
+    """Returns the completed report of a wrong result, and the message that ends the job."""
+    from tfzoo.checking import departure, evidence
     from tfzoo.pipeline import cures
 
+    write_cut = partial(_write_cut, target, config)
     limit = departure.Limit(config.verify.search_seconds, write_seconds)
     report = evidence.investigate(report, fault, config, folder, write_cut, limit)
     message = evidence.explain(report, fault)

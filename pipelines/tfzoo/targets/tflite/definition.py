@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from tfzoo.lowering.options import DetectionOpOptions, DeviceOptions, PrecisionOptions, ShapeOptions
-from tfzoo.targets.base import Extra
+from tfzoo.targets.base import Artifact, Extra, Fallback
 from tfzoo.targets.devices import TargetForDevices
 
 if TYPE_CHECKING:
+    from tfzoo.config.schema import Config
     from tfzoo.targets.int8.quantiser import FloatResult, Quantiser
 
 
@@ -26,6 +27,16 @@ class TfliteTarget(TargetForDevices):
     options = TfliteOptions
     extra = Extra("tflite", ("ai_edge_litert",))
     rebuilt_by_default = False
+
+    def fallback(self, config: Config, artifact: Artifact) -> Fallback | None:
+        options = TfliteOptions.of(config.target)
+        if options.device or not artifact.runtime["detection_op"]:  # a device's programs need it
+            return None
+        return Fallback(
+            replace(config, target=replace(options, detection_op=False)),
+            "TFLite's detection op did not give the source's boxes, so the detector was written "
+            "as with target.detection_op=false.",
+        )
 
     def plain_quantiser(self, result: FloatResult) -> Quantiser:
         from tfzoo.targets.tflite.int8 import TfliteQuantiser
