@@ -1,94 +1,84 @@
-"""Runs tfzoo and its peers side by side on the corpus, and prints Markdown tables."""
+"""Runs tfzoo and its peers side by side, and prints Markdown tables."""
 
 import argparse
+import compileall
 import os
 import sys
-from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # for `scripts` and `tests`
 
-import cpuinfo
-
-from scripts.benchmarks import (
-    call_cost,
-    correctness,
-    data_memory,
-    deepspeech2,
-    emulator,
-    int8,
-    latency,
-    portable,
-    recurrent,
-    scaling,
-    speed,
-)
+from scripts.benchmarks import process
 from scripts.benchmarks.workspace import CHECKED, Workspace
 from tests.support.corpus import CORPUS
 
-# Those of memory are first: a child's peak memory starts at this process's, which the others raise.
-TABLES = (
-    "scaling",
-    "data",
-    "deepspeech2",
-    "recurrent",
-    "speed",
-    "latency",
-    "call",
-    "emulator",
-    "onnx",
-    "portable",
-    "int8",
-    "correctness",
-)
+
+class Table(NamedTuple):
+    module: str
+    options: tuple[str, ...] = ("work",)  # those that its `print_table` takes
+    needs_corpus: bool = False
+
+
+# Those of memory are first, and a module loads only for its own table: a child's peak memory
+# starts at this process's.
+TABLES = {
+    "converting": Table("speed", ("work", "models", "earlier")),
+    "scaling": Table("scaling"),
+    "data": Table("data_memory"),
+    "deepspeech2": Table("deepspeech2"),
+    "start": Table("start_up", needs_corpus=True),
+    "running": Table("running", ("work", "models")),
+    "recurrent": Table("recurrent"),
+    "latency": Table("latency", needs_corpus=True),
+    "call": Table("call_cost", ()),
+    "emulator": Table("emulator", needs_corpus=True),
+    "portable": Table("portable", needs_corpus=True),
+    "int8": Table("int8", needs_corpus=True),
+    "correctness": Table("correctness", ("work", "tools"), needs_corpus=True),
+}
+_PROCESSOR = "from tfzoo.pipeline.stages.benchmark import processor_name; print(processor_name())"
+
+
+def _folder(path: str) -> Path:
+    if not Path(path).is_dir():
+        raise argparse.ArgumentTypeError(f"{path} is no folder")
+    return Path(path).resolve()
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--tables", nargs="+", choices=TABLES, default=TABLES[:-1], help="all but correctness"
+    add = parser.add_argument
+    add("--tables", nargs="+", choices=TABLES, default=[*TABLES][:-1], help="all but correctness")
+    add("--tools", nargs="+", help="some of the correctness table's columns")
+    add(
+        "--models",
+        type=_folder,
+        help="holds Hugging Face's SavedModels under resnet*/, vit*/ and distil*/",
     )
-    parser.add_argument(
-        "--tools",
-        nargs="+",
-        choices=correctness.TOOLS,
-        default=list(correctness.TOOLS),
-        help="the columns of the correctness table",
-    )
-    parser.add_argument(
+    add("--earlier", type=_folder, help="a checkout of an earlier release, to convert AVOD with")
+    add(
         "--work",
-        type=Path,
-        default=Path("outputs/benchmark"),
+        type=lambda path: Workspace(Path(path).resolve()),
+        default="outputs/benchmark",
         help="keeps the peers' models and all verdicts for the next run (%(default)s)",
     )
     arguments = parser.parse_args()
-    needs_no_corpus = {"scaling", "data", "deepspeech2", "recurrent", "call"}
-    if not CHECKED and set(arguments.tables) - needs_no_corpus:
+    if not CHECKED and any(TABLES[name].needs_corpus for name in arguments.tables):
         parser.error(f"{CORPUS} is absent. Set TFZOO_SHARED to the folder that holds corpus/.")
     return arguments
 
 
 def main() -> None:
     arguments = parse_arguments()
-    work = Workspace(arguments.work.resolve())
-    printers: dict[str, Callable[[], None]] = {
-        "scaling": lambda: scaling.print_table(work),
-        "data": lambda: data_memory.print_table(work),
-        "deepspeech2": lambda: deepspeech2.print_table(work),
-        "recurrent": lambda: recurrent.print_table(work),
-        "speed": lambda: speed.print_table(work),
-        "latency": lambda: latency.print_table((c.name, latency.measure(c, work)) for c in CHECKED),
-        "call": call_cost.print_table,
-        "emulator": lambda: emulator.print_table(work),
-        "onnx": lambda: portable.print_conversion_table(work),
-        "portable": lambda: portable.print_latency_table(work),
-        "int8": lambda: int8.print_table(work),
-        "correctness": lambda: correctness.print_table(work, arguments.tools),
-    }
-    print(f"{cpuinfo.get_cpu_info()['brand_raw']}, {os.cpu_count()} cores")
-    for table in sorted(arguments.tables, key=TABLES.index):
-        print(f"\n## {table.capitalize()}\n", flush=True)
-        printers[table]()
+    compileall.compile_dir(process.ROOT / "pipelines", quiet=1)  # as an installer does
+    print(f"{process.python('-c', _PROCESSOR).last_line}, {os.cpu_count()} cores")
+    for name, table in TABLES.items():
+        if name in arguments.tables:
+            print(f"\n## {name.capitalize()}\n", flush=True)
+            module = import_module(f"scripts.benchmarks.{table.module}")
+            module.print_table(*(getattr(arguments, option) for option in table.options))
 
 
 if __name__ == "__main__":

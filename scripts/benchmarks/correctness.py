@@ -91,7 +91,10 @@ def cell(column: str, case: Case, work: Workspace) -> dict[str, str]:
     return json.loads(file.read_text())
 
 
-def print_table(work: Workspace, columns: list[str]) -> None:
+def print_table(work: Workspace, chosen: list[str] | None) -> None:
+    if unknown := set(chosen or ()) - TOOLS.keys():
+        raise SystemExit(f"--tools takes {', '.join(TOOLS)}, not {', '.join(sorted(unknown))}.")
+    columns = chosen or list(TOOLS)
     print("| Checkpoint |", " | ".join(TOOLS[column] for column in columns), "|")
     print("|---" * (len(columns) + 1) + "|")
     totals = dict.fromkeys(columns, 0)

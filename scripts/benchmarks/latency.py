@@ -3,17 +3,16 @@
 import json
 import statistics
 import time
-from collections.abc import Iterable
 from pathlib import Path
 
 import tfzoo
 from scripts.benchmarks import correctness, peers, process
-from scripts.benchmarks.workspace import Workspace
+from scripts.benchmarks.workspace import CHECKED, Workspace
 from tests.support.corpus import Case
 
 _PAIRS = {"ovc": "ir", "freeze": "frozen_pb"}
 _LOADERS = {"ovc": peers.load_ir, "freeze": peers.load_frozen}
-_ROUNDS, _ROUND_SECONDS = 5, 0.1
+_ROUNDS = 5
 
 
 def time_models(name: str, root: str, *rivals: str) -> None:
@@ -27,14 +26,16 @@ def time_models(name: str, root: str, *rivals: str) -> None:
     print(json.dumps(medians(models)))
 
 
-def medians(models: dict[str, tuple[peers.Runner, peers.Arrays]]) -> dict[str, float]:
-    """Returns each model's milliseconds on its feeds. They take turns, so that a drift hits all."""
+def medians(
+    models: dict[str, tuple[peers.Runner, peers.Arrays]], round_seconds: float = 0.1
+) -> dict[str, float]:
+    """Returns each model's milliseconds on its feeds. They alternate, so that a drift hits all."""
     for model, feeds in models.values():
         model(feeds)
     times: dict[str, list[float]] = {label: [] for label in models}
     for _ in range(_ROUNDS):
         for label, (model, feeds) in models.items():
-            end = time.perf_counter() + _ROUND_SECONDS
+            end = time.perf_counter() + round_seconds
             while (start := time.perf_counter()) < end:
                 model(feeds)
                 times[label].append(time.perf_counter() - start)
@@ -57,7 +58,9 @@ def measure(case: Case, work: Workspace) -> dict[str, float]:
     return figures
 
 
-def print_table(measured: Iterable[tuple[str, dict[str, float]]]) -> None:
+def print_table(work: Workspace) -> None:
+    measured = ((case.name, measure(case, work)) for case in CHECKED)
+
     def pair(figures: dict[str, float], theirs: str, ours: str) -> list[str]:
         if theirs not in figures:
             return ["", "", ""]

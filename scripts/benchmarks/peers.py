@@ -100,10 +100,13 @@ def ovc_of_saved_model(source: str, folder: str | Path) -> None:
     ov.save_model(ov.convert_model(source), Path(folder, IR), compress_to_fp16=False)
 
 
-def load_ir(case: str | Path, folder: str | Path) -> Runner:
+def compiled_ir(folder: str | Path) -> Any:
     options = {"INFERENCE_PRECISION_HINT": "f32"}
-    compiled = _openvino().Core().compile_model(Path(folder, IR), "CPU", options)
-    outputs = spec_of(case)["outputs"]
+    return _openvino().Core().compile_model(Path(folder, IR), "CPU", options)
+
+
+def load_ir(case: str | Path, folder: str | Path) -> Runner:
+    compiled, outputs = compiled_ir(folder), spec_of(case)["outputs"]
 
     def run(feeds: Arrays) -> Arrays:
         results = compiled(feeds)
@@ -125,15 +128,27 @@ def tf2onnx(case: str | Path, frozen: str | Path, folder: str | Path) -> None:
     )
 
 
-def load_onnx(case: str | Path, folder: str | Path) -> Runner:
+def tf2onnx_of_saved_model(source: str, folder: str | Path) -> None:
+    from tf2onnx.convert import main
+
+    output = str(Path(folder, ONNX))
+    sys.argv[1:] = ["--saved-model", source, "--output", output, "--opset", "17"]
+    main()
+
+
+def onnx_session(folder: str | Path) -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
-    # Otherwise its threads would go on spinning while the other model takes its turn.
+    # Otherwise its threads would go on spinning while the other model runs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(Path(folder, ONNX), options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(Path(folder, ONNX), options, ["CPUExecutionProvider"])
+
+
+def load_onnx(case: str | Path, folder: str | Path) -> Runner:
+    session = onnx_session(folder)
     taken, outputs = [port.name for port in session.get_inputs()], spec_of(case)["outputs"]
 
     def run(feeds: Arrays) -> Arrays:
@@ -152,6 +167,12 @@ def tflite_converter(case: str | Path, frozen: str | Path, folder: str | Path) -
     outputs = [name.removesuffix(":0") for name in spec["outputs"]]
     converter = tf.lite.TFLiteConverter.from_frozen_graph(str(frozen), inputs, outputs)
     Path(folder, TFLITE).write_bytes(converter.convert())
+
+
+def tflite_of_saved_model(source: str, folder: str | Path) -> None:
+    import tensorflow as tf
+
+    Path(folder, TFLITE).write_bytes(tf.lite.TFLiteConverter.from_saved_model(source).convert())
 
 
 def load_tflite(case: str | Path, folder: str | Path) -> Runner:
@@ -173,3 +194,10 @@ def load_tflite(case: str | Path, folder: str | Path) -> Runner:
         return {name: interpreter.get_tensor(place) for name, place in outputs.items()}
 
     return run
+
+
+OF_SAVED_MODEL = {
+    "ir": ovc_of_saved_model,
+    "onnx": tf2onnx_of_saved_model,
+    "tflite": tflite_of_saved_model,
+}

@@ -1,19 +1,16 @@
 """tfzoo's ONNX and TFLite files beside those of the usual route, each run by the bare runtime."""
 
 import io
-import statistics
-import tempfile
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
 import tfzoo
-from scripts.benchmarks import correctness, latency, peers, process, speed
+from scripts.benchmarks import correctness, latency, peers
 from scripts.benchmarks.workspace import CHECKED, Workspace
 from tests.support.corpus import Case
 
-_REPEATS = 3
 # tf2onnx takes minutes on each of the others, which are built alike.
 _DETECTORS = ("od_ssd_mobilenet_v2_tf115", "od_faster_rcnn_inception_v2_tf115")
 
@@ -31,30 +28,7 @@ _ROUTES = {
 }
 
 
-def print_conversion_table(work: Workspace) -> None:
-    """Prints the times for the 90-class SSD, start-up included."""
-    case = Case(speed.CASE)
-    theirs, ours = work.folder("usual", "onnx"), work.folder("timed", "onnx")
-
-    def convert() -> float:
-        with tempfile.TemporaryDirectory(dir=work.root) as cache:
-            settings = "target=onnx", "verify.enabled=false", f"out={ours}", f"cache={cache}"
-            return process.tfzoo(*work.settings(case), *settings).seconds
-
-    our_seconds = statistics.median(convert() for _ in range(_REPEATS))
-    their_seconds = process.call(peers.freeze, case.folder, work.prefix(case), theirs).seconds
-    their_seconds += process.call(peers.tf2onnx, case.folder, theirs / peers.FROZEN, theirs).seconds
-    their_ms, our_ms = _latencies(case, _ROUTES["onnx"], theirs, ours)
-    peer = "Usual freeze and tf2onnx"
-    speed.print_rows(
-        [
-            speed.Row("Checkpoint to ONNX", our_seconds, peer, their_seconds, 10),
-            speed.Row("Latency of `onnx`", our_ms, peer, their_ms, 2, "ms"),
-        ]
-    )
-
-
-def print_latency_table(work: Workspace) -> None:
+def print_table(work: Workspace) -> None:
     """Prints a row for each checkpoint that the usual route gets right. All share one process."""
     titles = [
         "tf2onnx, ms",

@@ -30,11 +30,16 @@ class Run:
         return self.output.strip().rpartition("\n")[2]
 
 
-def python(*arguments: object) -> Run:
+def python(*arguments: object, checkout: Path = ROOT) -> Run:
+    environment = os.environ | {"PYTHONPATH": str(checkout / "pipelines")}
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         start = time.perf_counter()
         child = subprocess.Popen(
-            [sys.executable, *map(str, arguments)], cwd=ROOT, stdout=log, stderr=log
+            [sys.executable, *map(str, arguments)],
+            cwd=checkout,
+            env=environment,
+            stdout=log,
+            stderr=log,
         )
         resource.prlimit(child.pid, resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS + 1))
         _, status, usage = os.wait4(child.pid, 0)
@@ -55,5 +60,5 @@ def call(function: Callable[..., None], *arguments: object) -> Run:
     return python("-c", f"import sys, {module}; {module}.{name}(*sys.argv[1:])", *arguments)
 
 
-def tfzoo(*arguments: object) -> Run:
-    return python("run.py", *arguments)
+def tfzoo(*arguments: object, checkout: Path = ROOT) -> Run:
+    return python("run.py", *arguments, checkout=checkout)

@@ -80,7 +80,6 @@ def _convert_as_usual(subject: Subject, target: str, work: Workspace) -> Path:
     from tfzoo.tf import tf
 
     out, source = work.folder("recurrent", "theirs", target), str(subject.source)
-    file = out / _FILES[target]
     if subject.ports:
         (out / "case.json").write_text(json.dumps(subject.ports))
         (frozen,) = _convert(subject, "frozen_pb", work).glob("*.pb")
@@ -88,11 +87,9 @@ def _convert_as_usual(subject: Subject, target: str, work: Workspace) -> Path:
         with tf.Graph().as_default():
             routes[target](str(out), str(frozen), str(out))
     elif target == "onnx":
-        process.python("-m", "tf2onnx.convert", "--saved-model", source, "--output", file)
-    elif target == "ir":
-        peers.ovc_of_saved_model(source, out)
+        process.call(peers.tf2onnx_of_saved_model, source, out)
     else:
-        file.write_bytes(tf.lite.TFLiteConverter.from_saved_model(source).convert())
+        peers.OF_SAVED_MODEL[target](source, out)
     return out
 
 

@@ -9,6 +9,9 @@ import numpy as np
 from tfzoo_runtime.blob.file import Blob, Buffer, Place, require
 
 FP16_MAX = float(np.finfo(np.float16).max)
+# Looking values up is several times as fast as NumPy's cast, but takes eight bytes for each index.
+_EVERY_FP16 = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
+_MOST_LOOKED_UP = 1 << 25
 # OpenVINO's order of axes, by rank (DimsOrder::fromNumDims). Higher ranks count the digits down.
 _USUAL_AXES = ("", "C", "NC", "CHW", "NCHW", "NCDHW", "6DNCHW", "76DNCHW", "876DNCHW")
 
@@ -62,4 +65,8 @@ class Memory:
 
 def widened(array: np.ndarray) -> np.ndarray:
     """Returns FP16 values as float32, in which a stage computes before it rounds its result."""
-    return array.astype(np.float32) if array.dtype == np.float16 else array
+    if array.dtype != np.float16:
+        return array
+    if not array.ndim or array.size > _MOST_LOOKED_UP:
+        return array.astype(np.float32)
+    return _EVERY_FP16.take(array.view(np.uint16), mode="wrap")

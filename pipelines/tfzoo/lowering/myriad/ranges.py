@@ -39,13 +39,14 @@ def measure(
             else:
                 measured += filter(is_float, node.outputs())
     probe = ModelProbe(model)
-    # The counter comes first: it changes the loops that some of the values come from.
-    wanted = [add_counter(probe.model), *(_small(probe.twin(value)) for value in measured)]
+    counter = add_counter(probe.model)  # first, as it changes loops that some values come from
+    # OpenVINO computes outputs in this order. Any other would keep all tensors in memory at once.
+    wanted = [*(_small(probe.twin(value)) for value in measured), counter]
     runs = probe.run_each(wanted, [feeds for group in groups for feeds in group])
     results = ([float(np.abs(each).max(initial=0)) for each in arrays] for arrays in runs)
     measurements = []
     for group in groups:
-        macs, *numbers = np.max([next(results) for _ in group], axis=0).tolist()
+        *numbers, macs = np.max([next(results) for _ in group], axis=0).tolist()
         peaks = dict(zip(measured, numbers, strict=True))
         for node in bounded:
             peaks[node.output(0)] = peaks[node.input_value(0)]

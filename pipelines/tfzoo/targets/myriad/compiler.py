@@ -5,7 +5,7 @@ import re
 import signal
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -88,6 +88,7 @@ class Compiler:
         self._seconds = target.compile_seconds
         self._overlap_stages = target.overlap_stages
         self.left_unfinished = False  # whether a run crashed or ran out of time
+        self.on_start: Callable[[], None] = lambda: None  # is called before each run
 
     def compile(
         self, xml: Path, u8_inputs: Sequence[str], options: dict[str, str], overlap: bool = True
@@ -117,6 +118,7 @@ class Compiler:
         return Compiled((entry.folder / _BLOB).read_bytes(), options, entry.data["layers"])
 
     def _run(self, xml: Path, request: dict[str, Any], folder: Path) -> dict[str, Any]:
+        self.on_start()
         with tempfile.TemporaryDirectory(dir=folder.resolve()) as scratch:
             graph = Path(scratch, "stages.dot")
             done = self._start(xml, scratch, request | {"graph": str(graph)})

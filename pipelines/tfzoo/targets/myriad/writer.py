@@ -86,6 +86,7 @@ def write(whole: FrozenModel, config: Config, folder: Path) -> Artifact:
     runs = [list((sample | each).values()) for each in (*chosen.samples, *chosen.widened)]
     tolerance = tolerance_for(frozen, config, "float16")
     planner = Planner(config, chosen, tolerance)
+    planner.compiler.on_start = lambda: whole.use_idle_core(inputs)
     plan = Plan(placement)
     lowering.run([planner.as_pass(plan, runs)])
     if not (device := list(plan.device_parts())):

@@ -67,6 +67,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         )
     lowering = lower(PASSES, frozen, config)
     lowered = lowering.draft
+    frozen.use_idle_core(lowered.inputs)
     content = to_tflite(lowered)
     (folder / FILE).write_bytes(content)
     inputs = [port.tensor for port in lowered.inputs]
