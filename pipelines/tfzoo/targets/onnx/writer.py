@@ -88,6 +88,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
 
 def _write(lowering: Conversion[Lowered], options: OnnxOptions, folder: Path) -> Artifact:
     lowered = lowering.draft
+    lowered.frozen.use_idle_core(lowered.inputs)
     transposed = ChannelsFirst([], [])
     if options.layout == "nchw":
         transposed = _images(lowered, with_outputs=not lowered.frozen.detector)
