@@ -44,6 +44,9 @@ class Artifact:
     doubts: list[Doubt] = field(default_factory=list)
     verify_on: str | None = None  # the `device` with which verification also loads the result
     provisional: bool = False  # another try might give a better result, so it is not cached
+    # Writes a cut of the model with this result's choices, where `write` would choose anew. A cut
+    # that was mended further would tell nothing about this result.
+    write_alike: Callable[[FrozenModel, Config, Path], Artifact] | None = None
 
     @classmethod
     def of(cls, lowering: Conversion[Lowered], runtime: dict[str, Any], **more: Any) -> Artifact:

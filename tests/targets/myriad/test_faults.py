@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.graphs import Net, assert_close, conv, needs_toolchain, weights
 from tests.targets.myriad import random_networks
+from tfzoo.compose.composer import Composer
 from tfzoo.lowering.myriad import faults
 from tfzoo.targets.myriad import plan, precautions, writer
 from tfzoo.targets.myriad.precautions import Precautions
@@ -177,6 +178,19 @@ def test_a_loss_of_digits_that_shows_only_later_is_traced_to_its_layer(tmp_path)
 
     built = Net(build, [1, 8]).check(tmp_path, compile=True, simulate=True)
     assert [moved["layer"] for moved in built.myriad["moved_to_host"]] == ["coarse"]
+
+
+def test_a_cut_is_mended_only_where_the_whole_was(tmp_path):
+    def build(x):
+        return tf.tanh(tf.nn.relu(tf.add(x @ weights(8, 8), 2048, name="coarse")) - 2048)
+
+    lossy, config = Net(build, [1, 8]), Composer().compose(["target=ir_myriad"]).config
+    config.cache = str(tmp_path / "cache")
+    for name, whole, moved in (("a", lossy, ["coarse"]), ("b", Net(conv, IMAGE), [])):
+        written = whole.write(tmp_path, compile=True, simulate=True).written
+        (folder := tmp_path / name).mkdir()
+        section = written.write_alike(lossy.frozen, config, folder).sections["myriad"]
+        assert [each["layer"] for each in section["moved_to_host"]] == moved
 
 
 def test_the_headroom_counts_the_compilers_own_factor(tmp_path):

@@ -29,6 +29,7 @@ from tfzoo_runtime.model import Model, write_description
 
 if TYPE_CHECKING:
     from tfzoo.checking.check import Fault
+    from tfzoo.checking.cuts import CutWriter
 
 
 def convert(
@@ -60,18 +61,14 @@ def _with_cures(frozen: FrozenModel, config: Config) -> Iterator[None]:
 
 def _try(frozen: FrozenModel, config: Config, folder: Path, verify: bool) -> None:
     """Raises an error unless the model converts and loads, and with `verify` is right."""
-    from tfzoo.checking import check
-
     target = targets.find(config.target.name)
     target.require_extra()
     frozen = _adapted(target, frozen, config)
-    device = _write(target, frozen, config, folder).verify_on
+    artifact = _write(target, frozen, config, folder)
     if not verify:
         Model(folder)
         return
-    write_cut = partial(_write_cut, target, config)
-    precision = target.written_precision(config)
-    report, fault = check.verify(frozen, config, folder, precision, device, write_cut)
+    report, fault = _verify(target, frozen, config, folder, artifact)
     if fault or (config.strict and report.verdict == "inconclusive"):
         raise VerificationError(report.summary)
 
@@ -105,14 +102,15 @@ def _convert(
     )
     if not config.verify.enabled:
         return frozen, config, record
-    report, fault = _verify(target, frozen, config, folder, artifact.verify_on, ahead.source)
+    report, fault = _verify(target, frozen, config, folder, artifact, ahead.source)
     if fault and (fallback := target.fallback(config, artifact)):
         shutil.rmtree(folder)
         folder.mkdir()
         frozen, config, record = _convert(given, fallback.config, folder, ask)
         return frozen, config, replace(record, notes=[*record.notes, fallback.note])
     if fault:
-        report, failure = _investigate(target, frozen, config, folder, report, fault, seconds)
+        write_cut = partial(_write_cut, target, config, artifact)
+        report, failure = _investigate(write_cut, frozen, config, folder, report, fault, seconds)
         record.verify = cast(VerifySection, asdict(report))
         raise VerificationError(failure, record.to_json())
     record.verify = cast(VerifySection, asdict(report))
@@ -128,8 +126,10 @@ def _adapted(target: Target, frozen: FrozenModel, config: Config) -> FrozenModel
     return replace(adapted, independent=None, reference_name=name)
 
 
-def _write(target: Target, frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
-    artifact = target.write(frozen, config, folder)
+def _write(
+    target: Target, frozen: FrozenModel, config: Config, folder: Path, like: Artifact | None = None
+) -> Artifact:
+    artifact = ((like and like.write_alike) or target.write)(frozen, config, folder)
     write_description(
         folder,
         inputs=[asdict(port) for port in artifact.inputs],
@@ -147,8 +147,10 @@ def _write(target: Target, frozen: FrozenModel, config: Config, folder: Path) ->
     return artifact
 
 
-def _write_cut(target: Target, config: Config, cut: FrozenModel, scratch: Path) -> str | None:
-    return _write(target, cut, target.for_inner_tensors(config), scratch).verify_on
+def _write_cut(
+    target: Target, config: Config, whole: Artifact, cut: FrozenModel, scratch: Path
+) -> str | None:
+    return _write(target, cut, target.for_inner_tensors(config), scratch, whole).verify_on
 
 
 def _preparation(frozen: FrozenModel, artifact: Artifact, config: Config) -> str | None:
@@ -163,19 +165,19 @@ def _verify(
     frozen: FrozenModel,
     config: Config,
     folder: Path,
-    device: str | None,
-    source: Source | None,
+    artifact: Artifact,
+    source: Source | None = None,
 ) -> "tuple[Verification, Fault | None]":
     from tfzoo.checking import check
 
-    write_cut = partial(_write_cut, target, config)
+    write_cut = partial(_write_cut, target, config, artifact)
     frozen.release_weights()
     precision = target.written_precision(config)
-    return check.verify(frozen, config, folder, precision, device, write_cut, source)
+    return check.verify(frozen, config, folder, precision, artifact.verify_on, write_cut, source)
 
 
 def _investigate(
-    target: Target,
+    write_cut: "CutWriter",
     frozen: FrozenModel,
     config: Config,
     folder: Path,
@@ -187,7 +189,6 @@ def _investigate(
     from tfzoo.checking import departure, evidence
     from tfzoo.pipeline import cures
 
-    write_cut = partial(_write_cut, target, config)
     limit = departure.Limit(config.verify.search_seconds, write_seconds)
     report = evidence.investigate(report, fault, config, folder, write_cut, limit)
     message = evidence.explain(report, fault)

@@ -60,7 +60,10 @@ class Blobs:
         precautions: Precautions,
         audit: Audit | None,
         tolerance: float,
+        may_mend: frozenset[str] | None,
     ) -> None:
+        self._may_mend = may_mend  # the names of layers; None for any
+        self.mended: set[str] = set()
         self._placement, self._compiler = placement, compiler
         self._audit, self._tolerance = audit, tolerance
         self._time_outs = self._blamed = 0
@@ -124,6 +127,8 @@ class Blobs:
         _, fixes = self._form(part, self.precautions)
         names = {name for fix in engine.DETAILS for name in fixes.get(fix, ())}
         rewritten = [node for node in part.nodes if node.get_friendly_name() in names]
+        if isinstance(outcome, Checked) and not any(map(self._is_mendable, rewritten)):
+            return False
         if not rewritten or isinstance(plain := attempt(part.nodes), Refusal):
             return False
         limit = max(self._tolerance / 2, plain.error * _ROUNDING_SPREAD)
@@ -133,6 +138,7 @@ class Blobs:
         if not isinstance(outcome, OutOfTime):  # or each trial could take the whole time limit
             found = plain_forms.at_fault(rewritten, lambda each: _is_within(attempt(each), limit))
         self.reverted += found or rewritten
+        self.mended.update(layer.get_friendly_name() for layer in found or rewritten)
         self.precautions |= Precautions(plain=frozenset(found or part.nodes))
         return True
 
@@ -165,6 +171,8 @@ class Blobs:
             return False
         prefix, error_there = found
         layer = prefix.nodes[-1]
+        if not self._is_mendable(layer):
+            return False
         for precautions, cure in safe_forms(layer):
             tried = self.precautions | precautions
             if tried.options(part) == self.precautions.options(part):
@@ -172,12 +180,17 @@ class Blobs:
             outcome = self._attempt(prefix, tried, part)
             if isinstance(outcome, Checked) and outcome.error * _JUMP < error_there:
                 self.precautions = tried
+                self.mended.add(layer.get_friendly_name())
                 self.mends.append(Mend(layer.get_friendly_name(), kind(layer), error_there, cure))
                 return True
         if error <= self._tolerance:
             return False
+        self.mended.add(layer.get_friendly_name())
         self._placement.evict(layer, f"in the blob it {describe_error(error_there)}")
         return True
+
+    def _is_mendable(self, layer: Node) -> bool:
+        return self._may_mend is None or layer.get_friendly_name() in self._may_mend
 
     def _first_wrong(self, part: Part, error: float) -> tuple[Part, float] | None:
         """Returns the shortest prefix of the part that already has much of its error, and that

@@ -70,7 +70,15 @@ class Plan:
 
 
 class Planner:
-    def __init__(self, config: Config, chosen: calibration.Calibration, tolerance: float) -> None:
+    def __init__(
+        self,
+        config: Config,
+        chosen: calibration.Calibration,
+        tolerance: float,
+        may_mend: frozenset[str] | None,
+    ) -> None:
+        self._may_mend = may_mend
+        self.mended: set[str] = set()  # the layers that were changed or moved for a wrong blob
         self._config, self._chosen, self._tolerance = config, chosen, tolerance
         self._target = MyriadOptions.of(config.target)
         self._free_mb = float(self._target.device_memory_mb)
@@ -155,12 +163,14 @@ class Planner:
         self, plan: Plan, feeds: Feeds, iterations: int | None, report: Report
     ) -> list[OnDevice]:
         device, audit = self._partition(plan), None
-        if self._config.verify.enabled:
+        if self._config.verify.enabled and self._may_mend != frozenset():
             audit = Audit(plan.placement.model, feeds, to_the_end=self._by_element)
         precautions = against_overflow(device, plan.peaks)
         if not self._target.engine_rewrites:
             precautions |= Precautions(plain=frozenset(n for part in device for n in part.nodes))
-        blobs = Blobs(plan.placement, self.compiler, precautions, audit, self._tolerance)
+        blobs = Blobs(
+            plan.placement, self.compiler, precautions, audit, self._tolerance, self._may_mend
+        )
         will_stop = self._config.strict and self._chosen.doubts([plan.unfit])
         if self._target.compile and not will_stop and toolchain.platform_has_toolchain():
             while (checked := blobs.compile(device)) is None:
@@ -183,6 +193,7 @@ class Planner:
             "Not rewritten for the hardware engine, as the compiler failed on the new form.",
             name="myriad_plain_form",
         )
+        self.mended |= blobs.mended
         plan.mends, plan.precautions = blobs.mends, blobs.precautions
         return made
 

@@ -2,6 +2,7 @@
 
 import platform
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -67,14 +68,18 @@ PASSES = (
 )
 
 
-def write(whole: FrozenModel, config: Config, folder: Path) -> Artifact:
+def write(
+    whole: FrozenModel, config: Config, folder: Path, may_mend: frozenset[str] | None = None
+) -> Artifact:
+    """With `may_mend`, a blob that is wrong at any other layer is left as it is."""
     target = MyriadOptions.of(config.target)
     device_options(target)  # refuses impossible ones before any work
     lowering = lower(PASSES, whole, config)
     lowered, reasons = lowering.draft, [note.text for note in lowering.journal.notes]
     frozen, model, inputs = lowered.frozen, lowered.model, lowered.inputs
     _warn_of_a_huge_batch(inputs)
-    _check_patterns(model, target.host)
+    if may_mend is None:  # a cut may lack the layers that are named
+        _check_patterns(model, target.host)
     placement = placement_of(model, target.host)
     if not steps.stepped_loops(model) and not any(p.on_device for p in placement.partition()):
         raise report.nothing_on_device(placement, inputs, reasons)
@@ -85,7 +90,7 @@ def write(whole: FrozenModel, config: Config, folder: Path) -> Artifact:
         sample = sample | {FRAME_COUNT: np.array([sequence["frames"]], np.int32)}
     runs = [list((sample | each).values()) for each in (*chosen.samples, *chosen.widened)]
     tolerance = tolerance_for(frozen, config, "float16")
-    planner = Planner(config, chosen, tolerance)
+    planner = Planner(config, chosen, tolerance, may_mend)
     planner.compiler.on_start = lambda: whole.use_idle_core(inputs)
     plan = Plan(placement)
     lowering.run([planner.as_pass(plan, runs)])
@@ -116,6 +121,7 @@ def write(whole: FrozenModel, config: Config, folder: Path) -> Artifact:
         doubts=lowering.journal.doubts + doubts,
         verify_on=EMULATOR if compiled else None,
         provisional=planner.compiler.left_unfinished,
+        write_alike=partial(write, may_mend=frozenset(planner.mended)),
     )
 
 
