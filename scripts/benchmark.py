@@ -34,6 +34,7 @@ TABLES = {
     "latency": Table("latency", needs_corpus=True),
     "call": Table("call_cost", ()),
     "emulator": Table("emulator", needs_corpus=True),
+    "engine": Table("engine", needs_corpus=True),
     "portable": Table("portable", needs_corpus=True),
     "int8": Table("int8", needs_corpus=True),
     "correctness": Table("correctness", ("work", "tools"), needs_corpus=True),
