@@ -52,6 +52,16 @@ def test_a_norm_is_not_moved_to_narrow_rows():
     assert len(rewritten.layers("Transpose")) == 2
 
 
+def test_wider_rows_alone_bring_no_transposes():
+    x = ops.relu(convolved(parameter(1, 64, 8, 8))).output(0)
+    centred = x
+    for _ in range(4):
+        centred = ops.subtract(centred, ops.reduce_mean(centred, integers([2, 3]), True)).output(0)
+    ends = {"flat": transposed(x, 0, 2, 3, 1), "next": convolved(centred)}
+    rewritten = Rewritten({name: value.get_node() for name, value in ends.items()})
+    assert len(rewritten.layers("Transpose")) == 1
+
+
 def test_two_transposes_around_a_reshape_become_one():
     halves = reshaped(transposed(parameter(1, 8, 2, 12), 0, 3, 2, 1), [1, 6, 4, 8])
     rewritten = Rewritten({"out": transposed(halves, 0, 3, 2, 1).get_node()})

@@ -128,9 +128,13 @@ class _Region:
         return [1] * (self.rank - len(dimensions)) + dimensions
 
     def best_layout(self) -> _Layout | None:
+        """Only fewer moves are a reason to change, and narrow rows may outweigh it."""
         present = tuple(range(self.rank))
-        layouts = dict.fromkeys([present, *filter(None, self._neighbouring_layouts())])
-        best = min(layouts, key=self._cost) if len(layouts) > 1 else present
+        if not (others := dict.fromkeys(filter(None, self._neighbouring_layouts()))):
+            return None
+        moves = {layout: self._cost_of_moves(layout) for layout in (present, *others)}
+        fewer = (layout for layout in others if moves[layout] < moves[present])
+        best = min([present, *fewer], key=lambda each: moves[each] + self._cost_of_rows(each))
         return None if best == present else best
 
     def _neighbouring_layouts(self) -> Iterator[_Layout | None]:
@@ -168,8 +172,8 @@ class _Region:
             elif user not in self.inside or value.get_node() not in self.inside:
                 yield []
 
-    def _cost(self, layout: _Layout) -> int:
-        """Returns the cost of the moves at the borders, and of narrow rows inside."""
+    def _cost_of_moves(self, layout: _Layout) -> int:
+        """They are those at the borders. One that other layers need too is free."""
         costs = {}
         for value in self.entries:
             before = View.behind(value)
@@ -186,17 +190,18 @@ class _Region:
                 for move in moves:
                     view = view.through(move) or view
                 costs[value, str(view)] = view.cost(self._shape_in(layout, shape(value)))
-        return sum(costs.values()) + _ROW_COST * sum(
-            self._rows(node, layout) for node in self.nodes
-        )
+        return sum(costs.values())
 
-    def _rows(self, node: Node, layout: _Layout) -> int:
-        """Returns how many rows the node takes one at a time: a reduction's or a broadcast's."""
-        shapes = [shape(value) for value in (*variable_inputs(node), node.output(0))]
-        largest = max(shapes, key=math.prod)
-        by_row = kind(node) in support.REDUCTIONS | support.ARITHMETIC
-        is_uneven = any(math.prod(each) < math.prod(largest) for each in shapes)
-        return math.prod(self._shape_in(layout, largest)[:-1]) if by_row and is_uneven else 0
+    def _cost_of_rows(self, layout: _Layout) -> int:
+        """The shaves take a reduction or a broadcast one row at a time."""
+        rows = 0
+        for node in self.nodes:
+            shapes = [shape(value) for value in (*variable_inputs(node), node.output(0))]
+            largest = max(shapes, key=math.prod)
+            is_uneven = any(math.prod(each) < math.prod(largest) for each in shapes)
+            if is_uneven and kind(node) in support.REDUCTIONS | support.ARITHMETIC:
+                rows += math.prod(self._shape_in(layout, largest)[:-1])
+        return rows * _ROW_COST
 
     def _shape_in(self, layout: _Layout, dimensions: list[int]) -> list[int]:
         return [1 if axis is None else self._full(dimensions)[axis] for axis in layout]
