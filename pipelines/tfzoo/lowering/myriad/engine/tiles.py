@@ -18,11 +18,8 @@ _SLICE_VALUES = 1 << 16  # in a slice of the on-chip memory, and in the engine's
 def inputs_fit(layer: Layer) -> bool:
     height, width = _smallest_tile(layer)
     channels = math.ceil(layer.groups_at_once * layer.channels / _MOST_TILES)
-    height = (
-        min(height + layer.down.kernel - 1, layer.down.length)
-        if _is_padded_by_engine(layer)
-        else height
-    )
+    if _is_padded_by_engine(layer):  # a tile then also holds its neighbours' rows
+        height = min(height + layer.down.kernel - 1, layer.down.length)
     lines = min(layer.down.kernel + layer.across.stride + 2 + (width <= 8), height)
 
     def fits(banks: int) -> bool:
