@@ -35,7 +35,7 @@ class BenchmarkConfig:
     runs: int = at_least(1, default=20)
     """The most calls to time."""
     seconds: float = at_least(0, default=3.0)
-    """Stop timing after this long, once three calls are done."""
+    """Stop timing after this long, once three calls are done. Steady calls end it sooner."""
     max_drop: float | None = at_least(0, default=None)
     """The most [accuracy](data.md) that a result may lose against its source. By default it is
     0.02, or one sample's share if that is more; [INT8](targets.md#int8) has its own."""

@@ -9,9 +9,9 @@ import numpy as np
 from tfzoo_runtime.blob.file import Blob, Buffer, Place, require
 
 FP16_MAX = float(np.finfo(np.float16).max)
-# Looking values up is several times as fast as NumPy's cast, but takes eight bytes for each index.
+# Looking values up is faster than NumPy's cast, while their indices fit the processor's cache.
 _EVERY_FP16 = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
-_MOST_LOOKED_UP = 1 << 25
+_MOST_LOOKED_UP = 1 << 21
 # OpenVINO's order of axes, by rank (DimsOrder::fromNumDims). Higher ranks count the digits down.
 _USUAL_AXES = ("", "C", "NC", "CHW", "NCHW", "NCDHW", "6DNCHW", "76DNCHW", "876DNCHW")
 
