@@ -1,12 +1,16 @@
 """`target.precision=float16` and `int8_weights`, which need no data."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import tfzoo
 from tests.targets.portable.helpers import small_network, v1, verdict, weights
-from tfzoo.targets.compression import Compressor
+from tfzoo.checking.runs import _at_usual_scale
+from tfzoo.targets.compression import Compressor, Constant
 from tfzoo.tf import tf
+from tfzoo_runtime.comparison.values import elements
 
 each_target = pytest.mark.parametrize("target", ["ir", "onnx", "tflite"])
 each_precision = pytest.mark.parametrize(
@@ -24,6 +28,11 @@ def words_in_a_loop():
 
     _, state = tf.while_loop(lambda n, _: n < tf.size(words), step, [0, tf.zeros([1, 128])])
     return [tf.matmul(state, weights(128, 32), name="y")]
+
+
+def compressed(precision, *values):
+    constants = [Constant(place, value, True) for place, value in enumerate(values)]
+    return dict(Compressor(precision).compressed(constants))
 
 
 def size_of(result):
@@ -73,10 +82,43 @@ def test_a_model_without_weights_is_not_labelled_smaller(convert_graph):
 @pytest.mark.parametrize("axis", [0, 1])
 def test_each_channel_has_its_own_scale(axis):
     value = weights(32, 32) * np.expand_dims(np.logspace(-4, 0, 32, dtype=np.float32), 1 - axis)
-    made = Compressor("int8_weights").compressed(value, is_for_a_layer=True)
+    made = compressed("int8_weights", value)[0]
     error = np.abs(made.values * made.scales - value).max(1 - axis)
     assert (error < np.abs(value).max(1 - axis) / 250).all()
 
 
 def test_what_float16_cannot_hold_stays():
-    assert Compressor("float16").compressed(weights(8, 8) * 1e6, is_for_a_layer=True) is None
+    assert compressed("float16", weights(8, 8) * 1e6) == {}
+
+
+def test_the_smallest_kernels_keep_16_bits():
+    made = compressed("int8_weights", weights(64, 64), weights(8, 8), weights(32, 32))
+    assert [made[place].values.dtype for place in range(3)] == ["int8", "float16", "int8"]
+
+
+@pytest.mark.parametrize("target", ["ir", "onnx"])
+def test_an_outlier_coarsens_only_its_block(convert_graph, target):
+    kernel = weights(256, 256)
+    np.fill_diagonal(kernel, 20)
+
+    def build():
+        return [tf.matmul(v1.placeholder(tf.float32, [None, 256], "x"), kernel, name="y")]
+
+    result = convert_graph(build, target, "target.precision=int8_weights")
+    errors = np.abs(tfzoo.load(result)(np.eye(256))["y:0"] - kernel)
+    assert np.mean(errors < 0.002) > 0.74
+    assert size_of(result) < 0.3 * kernel.nbytes
+
+
+def test_logits_at_a_tie_are_held_to_their_usual_size():
+    def error(expected, actual):
+        probes = [
+            SimpleNamespace(kind="usual", expected={"y": np.float32([peak, -peak])})
+            for peak in (2, 2, 50)
+        ]
+        expected, actual = ({"y": np.float32(each)} for each in (expected, actual))
+        return elements(expected, _at_usual_scale(expected, actual, probes), 0.05)[0].error
+
+    assert error([0.1, 0], [0.16, 0]) == pytest.approx(0.06 / 2, rel=1e-3)
+    assert error([4, 0], [4.4, 0]) == pytest.approx(0.1, rel=1e-3)
+    assert error([0.1] * 9, [0.16] * 9) == pytest.approx(0.6, rel=1e-3)

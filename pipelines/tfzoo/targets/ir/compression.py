@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tfzoo.graph.openvino import CONVOLUTIONS, Node, kind, redirect, users, walk
-from tfzoo.targets.compression import Compressed, Compressor
+from tfzoo.graph.openvino import CONVOLUTIONS, Node, integers, kind, redirect, users, walk
+from tfzoo.targets.compression import Compressed, Compressor, Constant
 from tfzoo.targets.ir.writer import FILE
 from tfzoo.targets.openvino_files import save
 from tfzoo_runtime.ov import ops, ov
@@ -22,14 +22,17 @@ def compress(folder: Path, compressor: Compressor) -> dict[str, Any]:
     core = ov.Core()
     core.set_property({"ENABLE_MMAP": False})  # the file is about to be replaced
     model = core.read_model(folder / FILE)
-    for node in list(walk(model)):
-        if kind(node) != "Constant" or node.get_element_type() != ov.Type.f32:
-            continue
-        is_for_a_layer = any(kind(user) in _READERS_OF_WEIGHTS for user in users(node))
-        if made := compressor.compressed(np.asarray(node.data), is_for_a_layer):
-            widened = _widened(made)
-            widened.set_friendly_name(node.get_friendly_name())
-            redirect(node, widened)
+    constants = [
+        Constant(
+            node, np.asarray(node.data), not _READERS_OF_WEIGHTS.isdisjoint(map(kind, users(node)))
+        )
+        for node in walk(model)
+        if kind(node) == "Constant" and node.get_element_type() == ov.Type.f32
+    ]
+    for node, made in compressor.compressed(constants):
+        widened = _widened(made)
+        widened.set_friendly_name(node.get_friendly_name())
+        redirect(node, widened)
     save(model, folder / FILE)
     return {}
 
@@ -40,4 +43,5 @@ def _widened(made: Compressed) -> Node:
         return ops.convert(stored, ov.Type.f32)
     # Without the step through int32, the CPU plugin fuses these into the layer, and may crash.
     levels = ops.convert(ops.convert(stored, ov.Type.i32), ov.Type.f32)
-    return ops.multiply(levels, ops.constant(made.scales))
+    weights = ops.multiply(levels, ops.constant(made.scales))
+    return ops.reshape(weights, integers(made.shape), False) if made.shape else weights

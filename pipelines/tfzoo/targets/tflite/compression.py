@@ -9,7 +9,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from tfzoo.lowering.tensorflow.releases import order
-from tfzoo.targets.compression import Compressed, Compressor
+from tfzoo.targets.compression import Compressed, Compressor, Constant
 from tfzoo.targets.tflite.flatbuffer import LAYERS, Flatbuffer
 from tfzoo.targets.tflite.interface import OLDEST_RUNTIME, Interface, compatibility
 from tfzoo.targets.tflite.writer import FILE
@@ -30,16 +30,18 @@ def compress(folder: Path, compressor: Compressor) -> dict[str, Any]:
                 holders[tensor.buffer].append((part, number))
         readers = (each for each in part.operators or () if file.kind(each) in _READERS_OF_WEIGHTS)
         read |= {part.tensors[n].buffer for each in readers for n in each.inputs if n >= 0}
-    opcode = None
+    constants = []
     for buffer, places in holders.items():
         shape, *others = {_shape_of(part.tensors[number]) for part, number in places}
         value = model.buffers[buffer].data.view(np.float32).reshape(shape)
-        if made := compressor.compressed(value, buffer in read and not others):
-            model.buffers[buffer].data = made.values.ravel().view(np.uint8)
-            if opcode is None:
-                opcode = _add_opcode(model, *_NEEDS[made.values.dtype.name])
-            for part, number in places:
-                _widen(part, number, made, opcode)
+        constants.append(Constant(buffer, value, buffer in read and not others))
+    opcodes: dict[str, int] = {}
+    for buffer, made in compressor.compressed(constants, allows_blocks=False):
+        model.buffers[buffer].data = made.values.ravel().view(np.uint8)
+        if (stored := made.values.dtype.name) not in opcodes:
+            opcodes[stored] = _add_opcode(model, *_NEEDS[stored])
+        for part, number in holders[buffer]:
+            _widen(part, number, made, opcodes[stored])
     content = Interface.of(content).given_to(file.content())
     (folder / FILE).write_bytes(content)
     return compatibility(content)
