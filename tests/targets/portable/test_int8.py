@@ -160,6 +160,19 @@ def test_two_flipped_classes_in_forty_pass_every_stage_as_unproved(int8):
     assert "do not prove the limit of 0.01" in manifest["verify"]["summary"]
 
 
+def test_a_model_that_names_its_classes_is_judged_by_them(tmp_path):
+    with tf.Graph().as_default() as graph:
+        network()()
+    tf.io.write_graph(graph.as_graph_def(add_shapes=True), str(tmp_path), "net.pb", as_text=False)
+    (tmp_path / "config.json").write_text(json.dumps({"id2label": dict(enumerate("abcdefghij"))}))
+    np.savez(tmp_path / "data.npz", x=rows())
+    places = {"checkpoint": tmp_path / "net.pb", "out": tmp_path / "out", "cache": tmp_path / "c"}
+    settings = INT8, f"model.data={tmp_path}/data.npz", "benchmark.enabled=false"
+    result = tfzoo.convert(*settings, target="onnx", **places)
+    check = result.manifest["quantisation"]["checks"][0]
+    assert (check["metric"], check["labelled"]) == ("top-1", False)
+
+
 def test_calibration_samples_are_not_evaluated_on(int8):
     samples = rows()
     labels = np.zeros(80, int)

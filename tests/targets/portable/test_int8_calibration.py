@@ -139,3 +139,16 @@ def test_layers_before_and_after_a_loop_are_quantised(convert_graph, tmp_path, t
     assert (section["layers"], section["float_layers"]) == (2, [])
     expected = tfzoo.load(convert_graph(build, "frozen_pb"))(PICTURES[:1] / 2)["y:0"]
     np.testing.assert_allclose(tfzoo.load(result)(PICTURES[:1] / 2)["y:0"], expected, atol=0.05)
+
+
+def test_squeeze_and_excitation_is_quantised_on_ir(convert_graph, tmp_path):
+    def build():
+        x = v1.placeholder(tf.float32, [1, 8, 8, 3], "x")
+        x = tf.nn.relu(convolved(x, weights(3, 3, 3, 32)))
+        gate = tf.nn.relu(convolved(tf.reduce_mean(x, [1, 2], True), weights(1, 1, 32, 24)))
+        gate = tf.sigmoid(convolved(gate, weights(1, 1, 24, 32, seed=1) * 4, 2))
+        return [tf.identity(convolved(x * gate, weights(1, 1, 32, 8)), "y")]
+
+    np.savez(tmp_path / "data.npz", x=PICTURES)
+    result = convert_graph(build, "ir", "target.precision=int8", f"model.data={tmp_path}/data.npz")
+    assert result.manifest["quantisation"]["weight_share"] == 0.25

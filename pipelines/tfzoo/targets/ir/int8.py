@@ -18,12 +18,13 @@ from tfzoo.graph.openvino import (
     Model,
     Node,
     constant_input,
+    floats,
     is_constant,
     is_float,
     kind,
-    users,
     walk,
 )
+from tfzoo.targets.int8.calibration.layers import Flow
 from tfzoo.targets.int8.calibration.plan import Plan
 from tfzoo.targets.int8.calibration.ranges import STEPS
 from tfzoo.targets.int8.network import Step, StepGraph, StepRole
@@ -32,7 +33,7 @@ from tfzoo.targets.ir.flow import ROUNDING, flow_of, name_of, set_limits, store
 from tfzoo.targets.ir.writer import FILE
 from tfzoo.targets.openvino_files import save
 from tfzoo_runtime.openvino import compile_for_cpu
-from tfzoo_runtime.ov import ov
+from tfzoo_runtime.ov import ops, ov
 
 _LAYERS = {*CONVOLUTIONS, "MatMul"}
 _JOINTS = {
@@ -68,8 +69,10 @@ class IrQuantiser(Quantiser):
         self.network = StepGraph(_steps(model))
         if self.network.layers:
             self._quantised = self._with_roundings(model, next(result.samples()))
+            flow = flow_of(model)
+            _round_also(self._quantised, {layer.name for layer in flow.layers})
             self._keep_learnt_roundings()
-            self._calibrate(model, result)
+            self._calibrate(model, flow, result)
 
     def write(self, layers: Collection[str], folder: Path) -> None:
         from openvino._offline_transformations import compress_quantize_weights_transformation
@@ -80,10 +83,7 @@ class IrQuantiser(Quantiser):
                 name = reader.get_node().get_friendly_name()
                 if not self.network.layers_after.get(name, {name}) <= chosen:
                     reader.replace_source_output(rounding.input_value(0))
-        # NNCF leaves some layers in float, such as those of a squeeze-and-excitation block.
-        of_weights = (e for e in self._added_roundings(model) if is_constant(e.input_value(0)))
-        in_int8 = {layer.get_friendly_name() for each in of_weights for layer in users(each)}
-        store(model, self._plan.weights(in_int8))
+        store(model, self._plan.weights(chosen))
         compress_quantize_weights_transformation(model)
         save(model, folder / FILE)
 
@@ -112,14 +112,13 @@ class IrQuantiser(Quantiser):
                 advanced_parameters=settings,
             )
 
-    def _calibrate(self, model: Model, result: FloatResult) -> None:
+    def _calibrate(self, model: Model, flow: Flow, result: FloatResult) -> None:
         """Replaces the limits that NNCF has taken from one sample."""
         roundings = {
             node: name_of(source)
             for node in self._added_roundings(self._quantised)
             if (source := node.input_value(0)).get_node().get_friendly_name() in self.network.steps
         }
-        flow = flow_of(model)
         tensors = {*roundings.values(), *(layer.input for layer in flow.layers)}
         self._plan = Plan(flow, _observed(model, tensors, result), result.sample_count)
         # NNCF gives equal limits to tensors that must share them, such as those that are joined.
@@ -145,6 +144,20 @@ class IrQuantiser(Quantiser):
     def _added_roundings(self, model: Model) -> list[Node]:
         roundings = (node for node in model.get_ordered_ops() if kind(node) == ROUNDING)
         return [node for node in roundings if node.get_friendly_name() not in self._learnt]
+
+
+def _round_also(model: Model, layers: Collection[str]) -> None:
+    """Adds roundings to the layers that NNCF has passed over, as in squeeze-and-excitation."""
+    for number, node in enumerate(model.get_ordered_ops()):
+        name = node.get_friendly_name()
+        if name not in layers or not is_constant(node.input_value(1)):
+            continue
+        limits = [floats(0), floats(number)] * 2  # unlike any other's, until calibration
+        for port, levels in zip(node.inputs(), (STEPS + 1, STEPS), strict=True):
+            if kind((source := port.get_source_output()).get_node()) != ROUNDING:
+                rounding = ops.fake_quantize(source, *limits, levels)
+                rounding.set_friendly_name(f"{name}/rounding_{port.get_index()}")
+                port.replace_source_output(rounding.output(0))
 
 
 def _observed(

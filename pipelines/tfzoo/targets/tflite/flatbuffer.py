@@ -60,7 +60,8 @@ class Flatbuffer:
         return [*self._main.inputs, *self._main.outputs]
 
     def shape(self, tensor: int) -> list[int]:
-        return [int(size) for size in self._main.tensors[tensor].shape]
+        sizes = self._main.tensors[tensor].shape
+        return [] if sizes is None else [int(size) for size in sizes]
 
     def unshared_floats(self) -> set[int]:
         """Returns the float constants whose stored values only one op reads."""

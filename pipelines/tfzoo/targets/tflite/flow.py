@@ -52,7 +52,6 @@ def _layer(model: Flatbuffer, operator: Any) -> Layer:
     layer = Layer(model.name(operator), str(source), str(operator.outputs[0]), -1, kernel, axes)
     if kind == "FULLY_CONNECTED":
         layer.per_channel = False
-    else:
-        groups = model.shape(source)[-1] // layer.kernel.shape[1]
-        layer.groups = max(groups, 1)
+    elif sizes := model.shape(source):
+        layer.groups = max(sizes[-1] // layer.kernel.shape[1], 1)
     return layer

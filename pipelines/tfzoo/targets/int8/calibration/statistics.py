@@ -58,7 +58,7 @@ class Statistics:
 
     def _by_channel(self, value: np.ndarray) -> np.ndarray:
         """Returns it with three axes, of which the channels are the second."""
-        if self._axis is None or not value.ndim:
+        if self._axis is None or value.ndim <= max(self._axis, 0):
             return value.reshape(1, 1, -1)
         return value.reshape(math.prod(value.shape[: self._axis]), value.shape[self._axis], -1)
 
