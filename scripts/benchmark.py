@@ -36,7 +36,7 @@ TABLES = {
     "emulator": Table("emulator", needs_corpus=True),
     "engine": Table("engine", needs_corpus=True),
     "portable": Table("portable", needs_corpus=True),
-    "int8": Table("int8", needs_corpus=True),
+    "int8": Table("int8", ("work", "classifier", "pictures"), needs_corpus=True),
     "correctness": Table("correctness", ("work", "tools"), needs_corpus=True),
 }
 _PROCESSOR = "from tfzoo.pipeline.stages.benchmark import processor_name; print(processor_name())"
@@ -58,6 +58,8 @@ def parse_arguments() -> argparse.Namespace:
         type=_folder,
         help="holds Hugging Face's SavedModels under resnet*/, vit*/ and distil*/",
     )
+    add("--classifier", nargs="+", help="a model's settings, on which int8 compares quantisers")
+    add("--pictures", type=_folder, help="over 200, for --classifier")
     add("--earlier", type=_folder, help="a checkout of an earlier release, to convert AVOD with")
     add(
         "--work",
@@ -66,7 +68,10 @@ def parse_arguments() -> argparse.Namespace:
         help="keeps the peers' models and all verdicts for the next run (%(default)s)",
     )
     arguments = parser.parse_args()
-    if not CHECKED and any(TABLES[name].needs_corpus for name in arguments.tables):
+    if bool(arguments.classifier) != bool(arguments.pictures):
+        parser.error("Give both --classifier and --pictures, or neither.")
+    on_corpus = set(arguments.tables) - ({"int8"} if arguments.classifier else set())
+    if not CHECKED and any(TABLES[name].needs_corpus for name in on_corpus):
         parser.error(f"{CORPUS} is absent. Set TFZOO_SHARED to the folder that holds corpus/.")
     return arguments
 

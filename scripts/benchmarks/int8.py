@@ -37,7 +37,13 @@ def write_photographs(folder: Path) -> Path:
     return folder
 
 
-def print_table(work: Workspace) -> None:
+def print_table(work: Workspace, classifier: list[str] | None, pictures: Path | None) -> None:
+    """Given a classifier and its pictures, it compares quantisers on those instead."""
+    if classifier and pictures:
+        from scripts.benchmarks import quantisers
+
+        quantisers.print_table(work, classifier, pictures)
+        return
     print("| Model | Target | Size | float32, ms | INT8, ms | Metric | float32 | INT8 | In float |")
     print("|---|---|--:|--:|--:|---|--:|--:|--:|")
     for name, write_data in ((CLASSIFIER, write_digits), (DETECTOR, write_photographs)):
