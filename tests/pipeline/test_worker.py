@@ -23,8 +23,7 @@ def test_a_terminal_sees_a_long_stage_at_work(monkeypatch):
     terminal.isatty = lambda: True
     monkeypatch.setattr("sys.stdout", terminal)
     monkeypatch.setattr(console, "_CLOCK_DELAY", 0.05)
-    with console.clock("[5/6] convert"):
-        console.report_step("trial 3")
+    with console.clock("[5/6] convert"), console.step("trial 3"):
         for _ in range(6000):
             if "trial 3" in terminal.getvalue():
                 break

@@ -40,7 +40,10 @@ class Calls:
     def outputs(self, probe: Probe) -> Sample:
         """Ask in the probes' order. No engine can be interrupted, so a late call is left to run."""
         number = self._probes.index(probe)
-        console.report_step(f"checking input {number + 1} of {len(self._probes)}")
+        with console.step(f"checking input {number + 1} of {len(self._probes)}"):
+            return self._outputs(probe, number)
+
+    def _outputs(self, probe: Probe, number: int) -> Sample:
         if self._limit is None and len(self._models) == 1:
             return self._models[0](probe.inputs)
         if probe not in self._begun:

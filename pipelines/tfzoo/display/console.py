@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 _CLOCK_DELAY = 2.0  # seconds
-_step = ""
+_steps = [""]
 
 
 def say(text: str = "") -> None:
@@ -58,10 +58,10 @@ def clock(title: str) -> Iterator[None]:
             return
         with progress(bar_format="{desc}", delay=0) as line:
             while not ended.is_set():
-                line.set_description_str(f"{title} {time.monotonic() - started:5.0f} s  {_step}")
+                seconds = time.monotonic() - started
+                line.set_description_str(f"{title} {seconds:5.0f} s  {_steps[-1]}")
                 ended.wait(1)
 
-    report_step("")
     thread = threading.Thread(target=tick, daemon=True)
     thread.start()
     try:
@@ -71,10 +71,14 @@ def clock(title: str) -> Iterator[None]:
         thread.join()
 
 
-def report_step(text: str) -> None:
-    """Says what the work is at, on the line of the clock."""
-    global _step
-    _step = text
+@contextmanager
+def step(text: str) -> Iterator[None]:
+    """Says on the line of the clock what the block does."""
+    _steps.append(text)
+    try:
+        yield
+    finally:
+        _steps.pop()
 
 
 def table(rows: Sequence[Sequence[str]]) -> None:

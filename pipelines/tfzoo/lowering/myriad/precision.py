@@ -137,7 +137,6 @@ class _Trials:
         """Returns the error that rounding these layers' weights and biases causes."""
         chosen = set(in_fp16)
         self.count += 1
-        console.report_step(f"FP16 weights, trial {self.count}")
         weights = [_half(each.weights) if each in chosen else each.weights for each in self._layers]
         biases = [
             _half(self.biases.get(each, each.bias)) if each in chosen else each.bias
@@ -148,7 +147,8 @@ class _Trials:
             for feeds, exact in self._cases
             for each in zip(self._compared, exact, self._run(feeds + weights + biases), strict=True)
         )
-        return max(errors, default=0.0)
+        with console.step(f"FP16 weights, trial {self.count}"):
+            return max(errors, default=0.0)
 
 
 def _half(values: np.ndarray) -> np.ndarray:
