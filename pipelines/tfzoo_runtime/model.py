@@ -28,6 +28,7 @@ FORMAT = 1
 EMULATOR = "emulator"
 OAK = "OAK"
 MOST_EMULATED_CALLS = 4  # of one part, while tfzoo checks a result
+_LIBRARIES = {"onnx": "ONNX Runtime", "tflite": "LiteRT", "openvino": "OpenVINO"}  # by engine
 
 
 def write_description(folder: Path, **description: Any) -> None:
@@ -48,6 +49,11 @@ class Description:
         self.facts: dict[str, Any] = description["facts"]
         runtime = self.runtime = description["runtime"]
         self.window = Window(**runtime["window"]) if "window" in runtime else None
+
+    @property
+    def library(self) -> str:
+        """The name of the library that runs the result."""
+        return _LIBRARIES.get(self.runtime["engine"], "TensorFlow")
 
 
 class Model(Description):

@@ -21,7 +21,6 @@ from tfzoo_runtime.model import EMULATOR, MOST_EMULATED_CALLS, Description, Mode
 
 ILL_CONDITIONED = "turns on rounding in the source too"
 THE_RESULT = "the result"  # stands for an output in the check of a run that gave none
-_RUNTIMES = {"onnx": "ONNX Runtime", "tflite": "LiteRT", "openvino": "OpenVINO"}  # by engine
 _NEGLIGIBLE = 0.01  # of the tolerance
 _FEW_VALUES = 8  # so few may all be small by chance
 
@@ -73,7 +72,7 @@ class Standard:
         """
         self.frozen.release_weights()  # so that the source and the result are not both in memory
         runs: list[Run] = []
-        runtime = _RUNTIMES.get(Description(folder).runtime["engine"], "TensorFlow")
+        runtime = Description(folder).library
         for each in dict.fromkeys([device, None]):
             with lanes_for(len(probes)) if each == EMULATOR else nullcontext(1) as lanes:
                 with activity.during(f"{runtime} loaded the result"):

@@ -161,7 +161,7 @@ class Target:
         """Returns another way to write the model, for a result that has failed verification."""
         return None
 
-    def finish(self, frozen: FrozenModel, config: Config, folder: Path) -> list[str]:
+    def finalise(self, frozen: FrozenModel, config: Config, folder: Path) -> list[str]:
         """Checks and completes the files that ship, after any quantising. Returns notes."""
         return []
 

@@ -105,7 +105,7 @@ class TargetForDevices(QuantisableTarget):
             _module(device).prepare(frozen, config, folder / artifact.runtime["file"])
         return artifact
 
-    def finish(self, frozen: FrozenModel, config: Config, folder: Path) -> list[str]:
+    def finalise(self, frozen: FrozenModel, config: Config, folder: Path) -> list[str]:
         if not (device := _device(config)):
             return []
         return _module(device).finish(_module("result").Result.open(frozen, config, folder))

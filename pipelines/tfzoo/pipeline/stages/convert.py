@@ -44,7 +44,7 @@ def convert(
         adapted, config, record = _convert(frozen, config, folder, ask)
     record = int8.run(target, adapted, config, folder, record)
     with _with_cures(frozen, config):
-        record.notes += target.finish(adapted, config, folder)
+        record.notes += target.finalise(adapted, config, folder)
     write_guides(folder, config, record)
     return record
 
