@@ -70,6 +70,19 @@ def test_layers_have_their_source_names_and_say_why_they_left_the_engine(result,
     assert (first["unit"], first["off_engine_because"]) == ("hardware", None)
 
 
+def test_layers_that_the_frontend_renames_are_found_in_the_source(tmp_path):
+    def build(x):
+        x = tf.nn.relu(conv(x, 8, name="first") * weights(8) + weights(8, seed=1))
+        x = tf.nn.depthwise_conv2d(x, weights(3, 3, 8, 1), [1] * 4, "SAME", name="depthwise")
+        return conv(tf.nn.max_pool2d(x * weights(8), 3, 2, "VALID", name="pool"), name="last")
+
+    built = Net(build, [1, 16, 16, 3]).write(tmp_path, compile=True)
+    names = {
+        name for stage in by_layer.read_names(built.folder / "device_0.blob") for name in stage
+    }
+    assert {"first", "depthwise", "pool"} <= names
+
+
 def test_the_summary_widens_the_range_and_gives_the_hosts_time(result, capsys):
     myriad, benchmark = result.manifest["myriad"], result.manifest["benchmark"]
     least, most = myriad["estimated_range_ms"]

@@ -40,6 +40,7 @@ DATED = ("broadcast_row", "shuffled_value")
 # The cycles that join the partial sums of each mode (CNN_MODES_COST in the compiler's tiling.hpp).
 _MODE_CYCLES = (0, 5, 11, 19, 31)
 _LARGEST_MEASURED_KERNEL = 7
+_MOST_GROUPS = 8  # of a channel shuffle
 _MEASURED_ARITHMETIC = ("Min", "Power", "Prod", "Relu", "ScaleShift", "Sum")
 _MEASURED_KINDS = (*_MEASURED_ARITHMETIC, "Copy", "HSwish", "Pad", "ReduceMean")
 _RECTIFIERS = ("BiasLeakyRelu", "BiasRelu", "Clamp", "LeakyRelu", "PRelu")
@@ -121,4 +122,8 @@ def _shuffles_channels(instruction: Instruction) -> bool:
     if instruction.name != "Permute":
         return False
     before, after = (each.array.shape for each in instruction.tensors[:2])
-    return len(before) == 3 and before != after == (before[1], before[0], before[2])
+    if len(before) != 3:
+        return False
+    groups, channels, pixels = before
+    shuffled = ((channels, groups, pixels), (pixels, channels, groups))
+    return groups <= _MOST_GROUPS < channels and after in shuffled

@@ -14,7 +14,7 @@ from tfzoo_runtime.device_time import DeviceTime
 # A stage may take this many times as long as estimated, or as short.
 _MEASURED_SPREAD, _UNMEASURED_SPREAD = 1.2, 2.5
 # Two threads have an engine each, and share the memory. Only a small enough blob fits twice.
-TWO_THREAD_GAIN = 1.65
+TWO_THREAD_GAIN = 1.68
 _MOST_SHAVES_EACH, _MOST_SLICES_EACH = 8, 9
 
 

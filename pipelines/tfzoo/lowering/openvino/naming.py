@@ -9,11 +9,11 @@ from tfzoo.graph.match import skip
 from tfzoo.graph.openvino import Model, Node, consumers, kind, variable_inputs
 from tfzoo_runtime.ports import Input
 
-_WEIGHTED = ("Conv2D", "Conv2DBackpropInput", "Conv3D", "DepthwiseConv2dNative", "MatMul")
+WEIGHTED = ("Conv2D", "Conv2DBackpropInput", "Conv3D", "DepthwiseConv2dNative", "MatMul")
 
 
 def layers_by_kernel(graph: Graph) -> dict[str, str]:
-    kernels = ((skip(node.inputs[1], {"Identity"}).node, node) for node in graph.of_op(_WEIGHTED))
+    kernels = ((skip(node.inputs[1], {"Identity"}).node, node) for node in graph.of_op(WEIGHTED))
     return {
         kernel.name: layer.name
         for kernel, layer in kernels
@@ -30,7 +30,7 @@ def name_weighted_layers(model: Model, layers: dict[str, str]) -> None:
             pending = consumers(parameter.output(0))
             while pending:
                 node = pending.pop()
-                if kind(node) in ("Reshape", "Transpose"):
+                if kind(node) in ("Reshape", "Transpose", "Unsqueeze"):
                     pending += consumers(node.output(0))
                 elif kind(node) == "MatMul" or "Convolution" in kind(node):
                     node.set_friendly_name(name)

@@ -12,9 +12,7 @@ from tfzoo.lowering.myriad.extract import extract, name_constants, value_name
 from tfzoo.lowering.myriad.partition import Part
 from tfzoo.lowering.myriad.steps import loop_feeds
 from tfzoo.targets.myriad.plan import Plan
-from tfzoo.targets.myriad.stage_names import source_names
 from tfzoo.targets.openvino_files import save
-from tfzoo_runtime.blob.by_layer import write_names
 
 
 def write(plan: Plan, inputs: list[str], outputs: list[str], folder: Path) -> dict[str, Any]:
@@ -76,7 +74,6 @@ def _write_part(plan: Plan, part: Part, xml: Path) -> dict[str, Any]:
     save(cut, xml, "IR_V10")
     if compiled.blob:
         xml.with_suffix(".blob").write_bytes(compiled.blob)
-        write_names(xml.with_suffix(".blob"), source_names(part, compiled.layers))
     else:
         fixes.pop(engine.SLOPE, None)
     plan.fixes.append(fixes)

@@ -38,7 +38,9 @@ from tfzoo.targets.myriad import chain, report
 from tfzoo.targets.myriad.compile_command import compile_commands
 from tfzoo.targets.myriad.compiler import device_options
 from tfzoo.targets.myriad.plan import Plan, Planner, is_named, placement_of
+from tfzoo.targets.myriad.stage_names import source_names
 from tfzoo.targets.openvino_files import with_host_steps
+from tfzoo_runtime.blob.by_layer import write_names
 from tfzoo_runtime.errors import TfzooError, did_you_mean, listing
 from tfzoo_runtime.model import EMULATOR
 from tfzoo_runtime.ports import Input
@@ -105,6 +107,10 @@ def write(
     findings = [each.finding for each in device if each.finding]
     assessment = fp16.assess([each.part for each in device], peaks, findings)
     section = report.section(plan, target, assessment)
+    for planned, written in zip(device, section.parts, strict=True):
+        if written.blob:
+            names = source_names(planned.part, planned.layers, frozen.graph)
+            write_names(folder / written.blob, names)
     notes = _notes(model, frozen.inputs, inputs) + [note.text for note in lowering.journal.notes]
     if target.compile and not compiled:
         notes.append(_no_blob(compile_commands(section.parts, recipe)))
