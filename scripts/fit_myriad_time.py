@@ -9,7 +9,7 @@ DATA holds times that others measured, none of which is part of tfzoo:
 - dli/myriad_fps.csv, from github.com/itlab-vision/dl-benchmark (Kustikova et al., 2019).
 - luxonis/: ir/NAME.xml.xz, zoo_fps.csv and docs_table.csv, from Luxonis' model zoo and manual.
 
-STORE keeps the compiled blobs, about 1 GB, for the next run. The first takes 12 minutes of CPU.
+STORE keeps the compiled blobs, about 1 GB, so that the next run compiles nothing.
 """
 
 import argparse

@@ -4,13 +4,17 @@ import json
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
 import tfzoo
+from scripts.myriad_time import compiling, networks
+from tests.support.corpus import SHARED
 from tests.support.graphs import Net, conv, needs_toolchain, weights
 from tests.support.releases import STORED
 from tfzoo import cli
+from tfzoo.lowering.myriad.options import MyriadOptions
 from tfzoo.pipeline import summary
 from tfzoo.tf import tf
 from tfzoo_runtime.blob import Emulator, by_layer, costs, read
@@ -147,6 +151,18 @@ def test_the_engine_is_held_to_its_peak_and_overlapped_stages_count_once(tmp_pat
         counted = (costs.counts(each.instruction).items() for each in pair)
         alone = [sum(costs.NS[name] * count for name, count in each) / 1e6 for each in counted]
         assert sum(each.ms for each in pair) == pytest.approx(max(alone))
+
+
+@pytest.mark.slow
+def test_the_estimate_is_near_times_that_were_measured(tmp_path):
+    if not (folder := SHARED / "latency/nn_meter").is_dir():
+        pytest.skip("nn-Meter's measurements are absent")
+    families, target = ("alexnet", "mobilenetv1", "shufflenetv2"), MyriadOptions()
+    chosen = [each for each in networks.sample(folder, 0, 1) if each.family in families]
+    writers = {n.name: partial(compiling.save_as_tfzoo, networks.build(n), target) for n in chosen}
+    compiling.compile_missing(writers, target, tmp_path)
+    found = [estimate(Emulator(compiling.stored_blob(tmp_path / n.name))).ms for n in chosen]
+    assert len(found) == 3 and found == pytest.approx([n.ms for n in chosen], rel=0.1)
 
 
 def test_a_cost_of_the_older_compiler_is_named():

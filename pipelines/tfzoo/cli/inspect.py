@@ -23,7 +23,7 @@ _MOST_ROWS = 12
 def main(argv: list[str]) -> int:
     parser = Parser("tfzoo inspect", "Show a checkpoint's weights, inputs, outputs and obstacles.")
     parser.add_argument(
-        "path", help="a prefix, file, folder, archive or URL; or a .blob, or a Myriad result"
+        "path", help="a prefix, file, folder, archive or URL; or a .blob, or a result with some"
     )
     parser.add_argument("--graph", help="a graph file that comes apart from the weights")
     parser.add_argument("--json", action="store_true", help="print everything, as JSON")
@@ -44,13 +44,14 @@ def main(argv: list[str]) -> int:
 
     from tfzoo.cli import inspect_blob
     from tfzoo_runtime.blob.file import looks_like_blob
+    from tfzoo_runtime.inspected import has_device_parts, inspect_blobs
 
     if arguments.html and not arguments.html.lower().endswith((".html", ".htm")):
         raise TfzooError(f"--html: {arguments.html} is no name for a web page. End it in .html.")
     if "://" not in arguments.path:
         path = Path(arguments.path).expanduser()
-        if looks_like_blob(path) or inspect_blob.is_myriad_result(path):
-            blobs = inspect_blob.inspect(path)
+        if looks_like_blob(path) or has_device_parts(path):
+            blobs = inspect_blobs(path)
             if arguments.json:
                 console.say(inspect_blob.as_json(blobs))
             else:

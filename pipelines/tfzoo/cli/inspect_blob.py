@@ -1,94 +1,17 @@
 """What `tfzoo inspect` tells of a compiled blob, or of a result that has some."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 from tfzoo.display import console
-from tfzoo_runtime.blob import by_layer, timing
+from tfzoo_runtime.blob import timing
 from tfzoo_runtime.blob.by_layer import LayerTime
-from tfzoo_runtime.blob.summary import Summary, summarise
-from tfzoo_runtime.chain import blobs_of, stored_parts
+from tfzoo_runtime.blob.summary import Summary
 from tfzoo_runtime.device_time import rounded_ms
-from tfzoo_runtime.emulated import open_emulator
-from tfzoo_runtime.errors import TfzooError
-from tfzoo_runtime.model import DESCRIPTION, Description
+from tfzoo_runtime.inspected import Inspected
 
 _MOST_ROWS, _MOST_BARS = 12, 60
-
-
-@dataclass(frozen=True)
-class _Part:
-    path: Path
-    runs: int  # for one call of the model
-    macs: int  # of all its runs: those of the source's layers where known, or else the blob's
-    summary: Summary
-    estimate: timing.Estimate  # of all its runs
-    layers: list[LayerTime]
-
-
-@dataclass(frozen=True)
-class Inspected:
-    """One blob, or a result's blobs."""
-
-    path: Path
-    parts: list[_Part]
-
-    @property
-    def whole(self) -> timing.Estimate:
-        return timing.total(part.estimate for part in self.parts)
-
-    @property
-    def macs(self) -> int:
-        return sum(part.macs for part in self.parts)
-
-    @property
-    def layers(self) -> list[LayerTime]:
-        layers = (layer for part in self.parts for layer in part.layers)
-        return sorted(layers, key=lambda layer: -layer.estimated_ms)
-
-
-def is_myriad_result(path: Path) -> bool:
-    if not (path / DESCRIPTION).is_file():
-        return False
-    try:
-        parts = stored_parts(Description(path).runtime)
-        return any(part["place"] == "device" and "myriad_options" in part for part in parts)
-    except (TfzooError, KeyError):  # a model of Keras or TensorFlow.js may have such a file too
-        return False
-
-
-def inspect(path: Path) -> Inspected:
-    if not path.is_dir():
-        return Inspected(path, [_part(path)])
-    blobs = blobs_of(path, Description(path).runtime, "The estimate")
-    parts = [
-        _part(blob, f"{blob.stem} " if len(blobs) > 1 else "", *_runs_and_macs(blob))
-        for blob in blobs
-    ]
-    return Inspected(path, parts)
-
-
-def _runs_and_macs(blob: Path) -> tuple[int, int]:
-    manifest = blob.with_name("manifest.json")
-    try:
-        parts = json.loads(manifest.read_bytes())["myriad"]["parts"]
-        part = {part["blob"]: part for part in parts}[blob.name]
-        iterations = int(part.get("turns") or 1)
-        return int(part["calls"]) * iterations, int(part["macs"]) * iterations
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise TfzooError(
-            f"{manifest} is missing or damaged, and only it says how often each blob runs. "
-            "Inspect one .blob, or convert the model again."
-        ) from error
-
-
-def _part(path: Path, prefix: str = "", runs: int = 1, macs: int | None = None) -> _Part:
-    emulator = open_emulator(path, to_run=False)
-    estimate = timing.estimate(emulator).repeated(runs)
-    layers = by_layer.slowest_first(estimate, by_layer.read_names(path), prefix)
-    macs = estimate.macs if macs is None else macs
-    return _Part(path, runs, macs, summarise(emulator), estimate, layers)
 
 
 def as_json(found: Inspected) -> str:

@@ -30,9 +30,7 @@ def show(entries: list[SweepEntry], flags: Sequence[str] = ()) -> None:
     if any(manifest.benchmark and manifest.benchmark.beside_other_jobs for manifest in manifests):
         console.say("*: measured beside other jobs.")
     if any(DeviceTime.among(manifest.converted.sections) for manifest in manifests):
-        console.say(
-            "estimated: for a Myriad X, without USB. Other times were measured on this CPU."
-        )
+        console.say("estimated: for the target's device, without USB. Other times are this CPU's.")
     for note in dict.fromkeys(note for entry in entries if entry.job for note in entry.job.notes):
         console.say(f"Note: {note}")
     doubts = (
