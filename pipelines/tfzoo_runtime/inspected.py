@@ -60,7 +60,7 @@ def has_device_parts(path: Path) -> bool:
 def inspect_blobs(path: Path) -> Inspected:
     if not path.is_dir():
         return Inspected(path, [_part(path)])
-    blobs = blobs_of(path, Description(path).runtime, "The estimate")
+    blobs = blobs_of(path, Description(path).runtime, "The emulator, on which the estimate rests,")
     parts = [
         _part(blob, f"{blob.stem} " if len(blobs) > 1 else "", *_runs_and_macs(blob))
         for blob in blobs
