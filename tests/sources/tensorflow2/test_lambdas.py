@@ -98,6 +98,22 @@ def test_a_model_with_lambdas(tmp_path, major, suffix):
     assert_computes(converted, {"x": X[:, :, 0]}, {"y": np.asarray(model(X[:, :, 0]))})
 
 
+@pytest.mark.parametrize("is_masked", [False, True])
+def test_a_lambda_whose_stored_call_has_a_mask(tmp_path, is_masked):
+    given = keras.Input((4, 3), name="x")
+    hidden = layers.Masking()(given) if is_masked else given
+    doubled = layers.Lambda(lambda x: x * 2)(hidden)
+    model = keras.Model(given, layers.GlobalAveragePooling1D(name="y")(doubled))
+    model.save(tmp_path / "m", zipped=False)
+    config = tmp_path / "m/config.json"
+    described = json.loads(config.read_text())
+    # Earlier releases of Keras 3 stored it even where there was none.
+    described["config"]["layers"][-2]["inbound_nodes"][0]["kwargs"].setdefault("mask", None)
+    config.write_text(json.dumps(described))
+    padded = X[:, :, 0] * np.float32([[1], [1], [0], [0]])
+    assert_computes(read(tmp_path / "m"), {"x": padded}, {"y": padded.mean(1) * 2})
+
+
 def resizing_file(folder, version):
     resize = {"name": "y", "function": STORED["3.6"]["resized"], "function_type": "lambda"}
     given = {"name": "x", "batch_input_shape": [None, 4, 5, 3]}

@@ -72,7 +72,8 @@ def classes(library: Any) -> dict[str, Any]:
             return json.loads(self._settings)
 
     class RebuiltLambda(Described):
-        def call(self, inputs: Any) -> Any:
+        def call(self, inputs: Any, mask: Any = None) -> Any:
+            """Keras 3 stores a mask with each call. A formula that uses it was refused."""
             function = Function(json.loads(self.setting("stored")), self.setting("major"))
             return tf.nest.map_structure(tf.identity, function(inputs))
 
