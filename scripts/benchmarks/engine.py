@@ -21,6 +21,8 @@ from tfzoo_runtime.blob.timing import estimate, total
 from tfzoo_runtime.errors import TfzooError
 
 SAMPLES = ("avod", "openseq2seq", "ugatit", "ssd", "faster_rcnn", "mask_rcnn")
+# These take minutes in all, and the rewrites find nothing in them.
+_LEFT_OUT = ("ffn_", "od_faster_", "od_ssd_", "od_train_", "od_zoo_ssd_mobilenet_")
 _RECORD = "blobs.json"
 _FROZEN = "frozen.pb"
 # Returns the `parts` of a manifest's `myriad`, with each blob's path, and the names of the fixes.
@@ -129,7 +131,8 @@ def print_table(work: Workspace) -> None:
     print()
     _print_head("Checkpoint", "Before", "After")
     sources = {f"{name}_sample": partial(list, [f"model={name}"]) for name in SAMPLES}
-    sources |= {case.name: partial(work.settings, case) for case in CHECKED}
+    cases = (case for case in CHECKED if not case.name.startswith(_LEFT_OUT))
+    sources |= {case.name: partial(work.settings, case) for case in cases}
     for name, settings in sources.items():
         records = _before_and_after(work, name, partial(_from_checkpoint, work, settings))
         before, after = map(_figures, records)
