@@ -22,7 +22,6 @@ from tfzoo_runtime.model import EMULATOR, MOST_EMULATED_CALLS, Description, Mode
 ILL_CONDITIONED = "turns on rounding in the source too"
 THE_RESULT = "the result"  # stands for an output in the check of a run that gave none
 _NEGLIGIBLE = 0.01  # of the tolerance
-_FEW_VALUES = 8  # so few may all be small by chance
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ class Standard:
                     if any(_ends_the_search(run, probe) for run in runs):
                         break
                     with activity.during(f"{runtime} ran the result on {probe}", NARROW_THE_INPUTS):
-                        runs.append(self._run(calls, each, probe, probes))
+                        runs.append(self._run(calls, each, probe, probes[0]))
         return runs
 
     def checks(self, expected: Sample, actual: Sample) -> list[OutputCheck]:
@@ -92,7 +91,7 @@ class Standard:
         with np.errstate(all="ignore"):
             return self.compare(next(sides), next(sides), self.tolerance) if names else []
 
-    def _run(self, calls: Calls, device: str | None, probe: Probe, probes: list[Probe]) -> Run:
+    def _run(self, calls: Calls, device: str | None, probe: Probe, first: Probe) -> Run:
         try:
             actual = calls.outputs(probe)
         except TfzooError as error:
@@ -101,13 +100,11 @@ class Standard:
             detail = f"fails where the source runs ({str(error).rstrip('.')})"
             return Run(probe, device, {}, [OutputCheck(THE_RESULT, "failed", None, detail)])
         compared = actual
-        if not self.is_exact and device is None:
-            compared = _at_usual_scale(probe.expected, actual, probes)
         checks = self.checks(probe.expected, compared)
         if probe.kind == "edge" and any(check.verdict == "failed" for check in checks):
             # An output that has all but vanished is left with an error of its usual size.
-            floors = _peaks(probes[0].expected, self.tolerance * _NEGLIGIBLE)
-            compared = _snapped(probe.expected, compared, lambda name, gaps: gaps <= floors[name])
+            floors = _peaks(first.expected, self.tolerance * _NEGLIGIBLE)
+            compared = _snapped(probe.expected, actual, lambda name, gaps: gaps <= floors[name])
             checks = self.checks(probe.expected, compared)
         return Run(
             probe, device, actual, [self._unless_rounding(c, probe, compared) for c in checks]
@@ -144,25 +141,6 @@ def _peaks(outputs: Sample, share: float) -> dict[str, float]:
         for name, values in outputs.items()
         if values.dtype.kind == "f"
     }
-
-
-def _at_usual_scale(expected: Sample, actual: Sample, probes: list[Probe]) -> Sample:
-    """Returns the outputs, with the errors of a few small values set against their usual size.
-
-    Two logits are both near 0 at a tie, where the error from rounded weights is no smaller.
-    """
-    few = {
-        name: values
-        for name, values in expected.items()
-        if values.size <= _FEW_VALUES and values.shape == actual[name].shape
-    }
-    usual = [_peaks(each.expected, 1) for each in probes if each.kind == "usual"] if few else []
-    scaled = dict(actual)
-    for name, peak in _peaks(few, 1).items():
-        median = float(np.median([each[name] for each in usual if name in each] or [0]))
-        if 0 < peak < median and np.isfinite(few[name]).all():
-            scaled[name] = few[name] + (actual[name] - few[name]) * (peak / median)
-    return scaled
 
 
 def _snapped(

@@ -1,16 +1,12 @@
 """`target.precision=float16` and `int8_weights`, which need no data."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
 import tfzoo
 from tests.targets.portable.helpers import small_network, v1, verdict, weights
-from tfzoo.checking.runs import _at_usual_scale
 from tfzoo.targets.compression import Compressor, Constant
 from tfzoo.tf import tf
-from tfzoo_runtime.comparison.values import elements
 
 each_target = pytest.mark.parametrize("target", ["ir", "onnx", "tflite"])
 each_precision = pytest.mark.parametrize(
@@ -108,17 +104,3 @@ def test_an_outlier_coarsens_only_its_block(convert_graph, target):
     errors = np.abs(tfzoo.load(result)(np.eye(256))["y:0"] - kernel)
     assert np.mean(errors < 0.002) > 0.74
     assert size_of(result) < 0.3 * kernel.nbytes
-
-
-def test_logits_at_a_tie_are_held_to_their_usual_size():
-    def error(expected, actual):
-        probes = [
-            SimpleNamespace(kind="usual", expected={"y": np.float32([peak, -peak])})
-            for peak in (2, 2, 50)
-        ]
-        expected, actual = ({"y": np.float32(each)} for each in (expected, actual))
-        return elements(expected, _at_usual_scale(expected, actual, probes), 0.05)[0].error
-
-    assert error([0.1, 0], [0.16, 0]) == pytest.approx(0.06 / 2, rel=1e-3)
-    assert error([4, 0], [4.4, 0]) == pytest.approx(0.1, rel=1e-3)
-    assert error([0.1] * 9, [0.16] * 9) == pytest.approx(0.6, rel=1e-3)
