@@ -60,7 +60,7 @@ def _row(entry: SweepEntry) -> tuple[str, ...]:
         entry.target,
         "ok" if entry.ok else "FAILED",
         verify["verdict"] if verify else "-",
-        quality.text if quality else "-",
+        quality.text if quality and (entry.ok or manifest.accuracy) else "-",
         latency.text if latency else "-",
         console.size(manifest.size) if entry.ok else "-",
         "cached" if manifest.all_cached else f"{manifest.seconds:.1f} s",
