@@ -31,6 +31,7 @@ TABLES = {
     "start": Table("start_up", needs_corpus=True),
     "running": Table("running", ("work", "models")),
     "recurrent": Table("recurrent"),
+    "rewrites": Table("rewrites"),
     "latency": Table("latency", needs_corpus=True),
     "call": Table("call_cost", ()),
     "emulator": Table("emulator", needs_corpus=True),
