@@ -128,6 +128,14 @@ def test_a_decoder_that_feeds_itself_stops_where_the_source_does(tmp_path):
     assert built.myriad["device_mac_share"] > 0.8
 
 
+def test_a_loop_of_open_length_is_told_how_to_reach_the_device(tmp_path):
+    def build(x):
+        return recurrent.dense(dynamic_rnn(lstm, x)[1][1], 256, 1)
+
+    notes = Net(build, [1, None, 5], sizes=[[1, 7, 5]]).write(tmp_path).written.notes
+    assert any("[1, -1, 5] a full shape or device_shape" in note for note in notes)
+
+
 def test_a_loop_that_draws_noise_stays_on_the_host_and_says_why(tmp_path):
     def build(x):
         def iteration(count, rows):

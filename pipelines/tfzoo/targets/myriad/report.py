@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from tfzoo.display import console
-from tfzoo.graph.openvino import Node, Value, bodies, kind, shape
+from tfzoo.graph.openvino import Node, Value, bodies, is_static, kind, shape
 from tfzoo.lowering.input_shapes import is_open
 from tfzoo.lowering.myriad import memory
 from tfzoo.lowering.myriad.extract import value_name
@@ -222,13 +222,29 @@ def eviction_notes(placement: Placement) -> list[str]:
     return notes
 
 
+def open_size_notes(placement: Placement, inputs: list[Input]) -> list[str]:
+    """Tells how to move the work that an input's open size keeps on the host."""
+    held = any(_is_heavy(node) and not is_static(node) for node in placement.reasons)
+    cure = _how_to_size(inputs)
+    return [f"The device takes no layer with an open size. {cure}"] if held and cure else []
+
+
+def _is_heavy(node: Node) -> bool:
+    return bool(multiplies(node) or bodies(node))
+
+
+def _how_to_size(inputs: list[Input]) -> str:
+    unsized = [f"{port.tensor} {port.shape}" for port in inputs if is_open(port)]
+    return (
+        f"Give {listing(unsized)} a full shape or device_shape in model.inputs." if unsized else ""
+    )
+
+
 def nothing_on_device(placement: Placement, inputs: list[Input], notes: list[str]) -> TfzooError:
     nodes = [node for node in placement.model.get_ordered_ops() if node in placement.reasons]
-    heavy = [node for node in nodes if multiplies(node) or bodies(node)]
+    heavy = list(filter(_is_heavy, nodes))
     unsupported = [node for node in nodes if placement.reasons[node] != TOO_LITTLE_WORK]
     telling = dict.fromkeys([*placement.evicted, *(heavy or unsupported)])
     why = " ".join(_sentence(placement, node) for node in list(telling)[:_MOST_NOTES])
-    why = " ".join([why, *notes])
-    if unsized := [f"{port.tensor} {port.shape}" for port in inputs if is_open(port)]:
-        why += f" Give {listing(unsized)} a full shape or device_shape in model.inputs."
+    why = " ".join([why, *notes, _how_to_size(inputs)])
     return Unsuited(f"No part of this model can run on a Myriad X. {why}".rstrip(), instead="ir")

@@ -112,6 +112,7 @@ def write(
             names = source_names(planned.part, planned.layers, frozen.graph)
             write_names(folder / written.blob, names)
     notes = _notes(model, frozen.inputs, inputs) + [note.text for note in lowering.journal.notes]
+    notes += report.open_size_notes(placement, inputs)
     if target.compile and not compiled:
         notes.append(_no_blob(compile_commands(section.parts, recipe)))
     if target.camera and not frozen.detector:
