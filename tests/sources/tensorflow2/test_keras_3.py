@@ -178,3 +178,13 @@ def test_a_link_to_another_file_is_not_followed(small, tmp_path):
         file["model_weights/linked"] = h5py.ExternalLink(tmp_path / "other", "values")
     with pytest.raises(TfzooError, match="link to data elsewhere"):
         read(tmp_path / "model.h5")
+
+
+def test_a_rotation_as_early_keras_3_stored_it(tmp_path):
+    stack = [layers.RandomRotation(0.2), layers.Conv2D(2, 3, name="y")]
+    model = keras.Sequential([keras.Input((5, 5, 3), name="x"), *stack])
+    model.save(tmp_path / "m", zipped=False)
+    config = tmp_path / "m/config.json"
+    config.write_text(config.read_text().replace('"factor":', '"value_range": [0, 255], "factor":'))
+    x = np.random.default_rng(0).random((2, 5, 5, 3), np.float32)
+    assert_computes(read(tmp_path / "m"), {"x": x}, {"y": np.asarray(model(x, training=False))})

@@ -35,6 +35,8 @@ def for_inference(value: Json) -> Json:
             kept[key] = "float32"
         elif not _ONLY_FOR_TRAINING.fullmatch(key):
             kept[key] = for_inference(item)
+    if kept.get("class_name") == "RandomRotation" and isinstance(kept.get("config"), dict):
+        kept["config"].pop("value_range", None)  # early Keras 3 stored it, and never used it
     return kept
 
 
