@@ -12,8 +12,9 @@ import onnx
 from tfzoo.graph import Node
 from tfzoo.graph.contexts import Contexts
 from tfzoo.graph.uses import follows_values
-from tfzoo.lowering.draft import GraphDraft
+from tfzoo.lowering.draft import GraphDraft, Lowered
 from tfzoo.lowering.refusal import Refusal
+from tfzoo.targets.onnx import ordered_sets
 from tfzoo.targets.onnx.recurrent import replace_stand_ins
 from tfzoo.tf import imported, tf
 from tfzoo_runtime.errors import TfzooError
@@ -31,7 +32,7 @@ class ChannelsFirst(NamedTuple):
 
 
 def to_onnx(
-    lowered: GraphDraft, opset: int, transposed: ChannelsFirst, external: list[Node]
+    lowered: Lowered, opset: int, transposed: ChannelsFirst, external: list[Node]
 ) -> onnx.ModelProto:
     """Returns the model, in which the `external` constants are inputs."""
     from tf2onnx import tfonnx, utils
@@ -46,15 +47,16 @@ def to_onnx(
 
     def converted() -> Any:
         # `from_graph_def` would also run Grappler, and copy the graph before each optimiser.
-        graph = tfonnx.process_tf_graph(
-            imported(lowered.graph, external),
-            opset=opset,
-            input_names=[*names, *(str(node.out()) for node in external)],
-            output_names=list(lowered.outputs),
-            inputs_as_nchw=[own for own, name in names.items() if name in transposed.inputs],
-            outputs_as_nchw=transposed.outputs,
-            custom_rewriter=[_forbid_inexact_forms, partial(replace_stand_ins, lowered.cells)],
-        )
+        with tf.Graph().as_default():
+            graph = tfonnx.process_tf_graph(
+                imported(lowered.graph, external),
+                opset=opset,
+                input_names=[*names, *(str(node.out()) for node in external)],
+                output_names=list(lowered.outputs),
+                inputs_as_nchw=[own for own, name in names.items() if name in transposed.inputs],
+                outputs_as_nchw=transposed.outputs,
+                custom_rewriter=[_forbid_inexact_forms, partial(replace_stand_ins, lowered.cells)],
+            )
         graph.delete_unused_nodes(graph.outputs)  # such as an All, beside what replaces it
         _refuse_unconverted(graph, opset)
         for node in list(_nodes(graph)):
@@ -68,7 +70,7 @@ def to_onnx(
                 _widen_scalar_bias(node)
         return graph
 
-    with tf.Graph().as_default(), _explained(), _inner_loops_first(lowered):
+    with _explained(), ordered_sets.in_tf2onnx(), _inner_loops_first(lowered):
         graph = converted()
         try:
             with _without_copying_weights(graph):
@@ -77,6 +79,7 @@ def to_onnx(
             graph = optimised(converted(), skip_failing=True)  # the first graph is half edited
         if opset >= _FIRST_WITH_SIZES_OF_ZERO:
             _allow_fed_zeros(graph, lowered)
+        lowered.frozen.release_weights()
         model = graph.make_model("Made by tfzoo")
     # An input that was cut out of the graph swaps names with whatever is left of its source.
     _rename(model.graph, {name: own for own, name in names.items()} | names)

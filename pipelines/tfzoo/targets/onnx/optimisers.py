@@ -1,11 +1,49 @@
 """Those of tf2onnx's optimisers that keep a model's meaning."""
 
+from itertools import takewhile
 from typing import Any
 
 from tf2onnx import optimizer
+from tf2onnx.optimizer.transpose_optimizer import is_transpose, is_useless_transpose
 
 
 class _Transposes(optimizer.TransposeOptimizer):
+    def _optimize_at_current_graph_level(self, graph: Any) -> Any:
+        """tf2onnx would search the graph from its start after each move."""
+        self._g = graph
+        self.pre_optimize_action()
+        while self._sweep():
+            pass
+        self.merge_duplicated_transposes()
+        self.post_optimize_action()
+        return graph
+
+    def _sweep(self) -> bool:
+        """Moves each transpose as far as it goes, and those that this makes. Says if any moved."""
+        pending = self.nodes[::-1]
+        seen, has_moved = set(pending), False
+        while pending:
+            node = pending.pop()
+            if self._is_present(node) and is_transpose(node) and self._move(node):
+                pending.append(node)
+                has_moved = True
+            added = list(takewhile(lambda each: each not in seen, reversed(self.nodes)))
+            seen.update(added)
+            pending += added
+        return has_moved
+
+    def _move(self, transpose: Any) -> bool:
+        if self._handle_nhwc_tranpose(transpose):
+            self.graph_been_opt = True
+            return True
+        if self._is_present(transpose) and is_useless_transpose(transpose):
+            self._remove_useless_tranpose(transpose)
+            return True
+        return False
+
+    def _is_present(self, node: Any) -> bool:
+        return self._g.get_node_by_name(node.name) is node
+
     def _handle_node_having_branches(self, trans: Any, node: Any) -> bool:
         """tf2onnx would move a transpose through an op that broadcasts it to a higher rank."""
         rank = len(trans.get_attr_value("perm"))
