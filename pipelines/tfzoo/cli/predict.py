@@ -60,7 +60,9 @@ def _predict(predictor: "Predictor", result: Path, out: Path | None, prints_json
 
     entries: list[Json] = []
     unread = 0
-    for files, paths in zip(groups, planned, strict=True):
+    # Without JSON, the lines of each file show the progress.
+    shown = console.progress(groups, "predicting") if prints_json or json_file else groups
+    for files, paths in zip(shown, planned, strict=True):
         try:
             item = predictor.read(files)
         except TfzooError as error:
