@@ -13,9 +13,9 @@ from tfzoo_runtime.compat import cache
 from tfzoo_runtime.errors import damaged_result
 from tfzoo_runtime.model import require_cpu
 from tfzoo_runtime.tf import (
-    HUGE_BYTES,
     aligned,
     explained,
+    heavy_weights,
     require_harmless_nodes,
     session_options,
     tf,
@@ -31,11 +31,14 @@ def open_engine(
     graph_def = _read(folder / runtime["file"])
     inner = [node for function in graph_def.library.function for node in function.node_def]
     require_harmless_nodes([*graph_def.node, *inner])
-    weights = {f"{node.name}:0": _take_value(node) for node in graph_def.node if _is_huge(node)}
+    fetches = runtime["outputs"]
+    # TensorFlow refuses to feed what it fetches.
+    nodes = {f"{node.name}:0": node for node in graph_def.node if f"{node.name}:0" not in fetches}
+    heavy = heavy_weights({name: _weight_bytes(node) for name, node in nodes.items()})
+    weights = {name: _take_value(nodes[name]) for name in heavy}
     with tf.Graph().as_default(), explained("import the graph"):
         tf.import_graph_def(graph_def, name="")
         session = tf.compat.v1.Session(config=session_options())
-    fetches = runtime["outputs"]
 
     @cache
     def prepared(fed: tuple[str, ...]) -> Callable[..., list[np.ndarray]]:
@@ -62,13 +65,13 @@ def _read(path: Path) -> Any:
     return graph_def
 
 
-def _is_huge(node: Any) -> bool:
+def _weight_bytes(node: Any) -> int:
     if node.op != "Const" or node.input:
-        return False
+        return 0
     tensor = node.attr["value"].tensor
     dtype = tf.as_dtype(tensor.dtype)
     count = np.prod([dimension.size for dimension in tensor.tensor_shape.dim])
-    return bool(dtype.is_floating and count * dtype.size >= HUGE_BYTES)
+    return int(count * dtype.size) if dtype.is_floating else 0
 
 
 def _take_value(constant: Any) -> np.ndarray:

@@ -37,7 +37,8 @@ with _without_keras():
 
 tf.get_logger().setLevel("ERROR")
 
-HUGE_BYTES = 2**27  # TensorFlow's rewrites would copy a larger constant several times
+_HEAVY_MODEL_BYTES = 2**27
+_HEAVY_CONSTANT_BYTES = 2**18
 _ALIGNMENT = 64  # TensorFlow shares memory only when it is aligned so
 
 
@@ -71,6 +72,16 @@ def session_options() -> Any:
         rewrites = options.graph_options.rewrite_options
         rewrites.remapping = rewrites.OFF
     return options
+
+
+def heavy_weights(sizes: dict[str, int]) -> list[str]:
+    """Returns which constants to keep out of the graph, given the bytes of each.
+
+    TensorFlow's rewrites would hold about ten copies of them at once.
+    """
+    if sum(sizes.values()) < _HEAVY_MODEL_BYTES:
+        return []
+    return [name for name, size in sizes.items() if size >= _HEAVY_CONSTANT_BYTES]
 
 
 def require_harmless_nodes(nodes: Iterable[Any]) -> None:

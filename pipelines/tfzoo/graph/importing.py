@@ -28,7 +28,8 @@ def imported(graph: Graph, external: Sequence[Any] = (), **options: Any) -> Any:
     """Returns the graph in TensorFlow's current default graph, under its own names."""
     from tfzoo_runtime.tf import explained, tf
 
-    serialised = current_graph_def(graph, external).SerializeToString()
+    parse = tf.compat.v1.GraphDef.FromString
+    graph_def = parse(current_graph_def(graph, external).SerializeToString())
     with explained("import the graph"):
-        tf.import_graph_def(tf.compat.v1.GraphDef.FromString(serialised), name="", **options)
+        tf.import_graph_def(graph_def, name="", **options)
     return tf.compat.v1.get_default_graph()

@@ -15,7 +15,6 @@ from tfzoo.sources.checkpoint.tensors import fill_shape_proto, to_proto
 from tfzoo_runtime.ports import split_name
 
 ALIGNMENT = 64  # TensorFlow and OpenVINO share memory only when it is aligned so
-_LARGE_BYTES = 16 * 2**20
 # Hints for the machine that trained the model; stale ones make an import fail.
 _TRAINING_HINTS = ("_output_shapes", "_class", "_handle_dtypes", "_handle_shapes")
 
@@ -45,7 +44,7 @@ def from_graph_def(graph_def: Any) -> Graph:
     return graph
 
 
-def large_constants(graph: Graph, least_bytes: int = _LARGE_BYTES) -> list[Node]:
+def large_constants(graph: Graph, least_bytes: int) -> list[Node]:
     """Returns the constants that are better handed over as memory than through a protobuf."""
     return [
         node
@@ -96,7 +95,7 @@ def constant_as_graph_def(node: Node) -> tuple[bytes, memoryview]:
     for fields, number in nesting:
         length = UInt64Value(value=len(head) + values.nbytes).SerializeToString()[1:]  # a varint
         head = fields + bytes([number << 3 | 2]) + length + head
-    return head, values.data
+    return head, values.reshape(-1).view(np.uint8).data  # bfloat16 has no buffer format
 
 
 def called_functions(graph: Graph) -> list[Any]:

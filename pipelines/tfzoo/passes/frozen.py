@@ -1,5 +1,6 @@
 """The frozen model that every target starts from, and its form in the stage cache."""
 
+import gc
 import json
 import mmap
 from collections.abc import Callable
@@ -22,6 +23,7 @@ from tfzoo.sources.checkpoint import protos
 from tfzoo_runtime.ports import Input, Port, split_name
 
 _GRAPHS = ("graph", "reference", "unresized_reference", "independent")
+_WORTH_COLLECTING_BYTES = 2**26  # as a collection takes a fifth of a second
 _MAPPED_BYTES = 4096
 # The mean and the scale stay in the metadata, as an input's `range` goes before them.
 _FRAMING = ("channels", "size", "crop", "fit")
@@ -96,8 +98,15 @@ class FrozenModel:
             self.meanwhile(inputs)
 
     def release_weights(self) -> None:
-        """Gives their memory back until they are next read."""
-        if self.mapping is not None and hasattr(mmap, "MADV_DONTNEED"):
+        """Gives their memory back until they are next read.
+
+        It also frees the copies that converters have left in reference cycles.
+        """
+        if self.mapping is None:
+            return
+        if len(self.mapping) >= _WORTH_COLLECTING_BYTES:
+            gc.collect()
+        if hasattr(mmap, "MADV_DONTNEED"):
             self.mapping.madvise(mmap.MADV_DONTNEED)
 
     def save(self, folder: Path) -> None:

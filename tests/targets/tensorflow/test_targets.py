@@ -97,3 +97,20 @@ def test_a_large_constant_is_streamed_into_a_graph_that_tensorflow_reads(tmp_pat
 
     assert len(graph_def.node[0].attr["value"].tensor.tensor_content) > 2**24
     np.testing.assert_allclose(actual, run(wide), atol=1e-3)
+
+
+@pytest.mark.parametrize("target", ["frozen_pb", "saved_model"])
+def test_a_heavy_model_runs_on_weights_outside_its_graph(tmp_path, monkeypatch, target):
+    monkeypatch.setattr("tfzoo_runtime.tf._HEAVY_MODEL_BYTES", 2**19)
+    kernel, table = np.random.default_rng(0).normal(size=(2, X.size, 2**10)).astype(np.float32)
+
+    def build():
+        tf.constant(table, name="table")
+        return tf.reshape(image(X.shape), [1, -1]) @ v1.Variable(kernel, name="wide")
+
+    result = convert(save(tmp_path / "source", build), tmp_path, target, outputs=["y", "table"])
+    made = tfzoo.load(result)(X)
+    np.testing.assert_allclose(made["y:0"], X.reshape(1, -1) @ kernel, atol=1e-3)
+    np.testing.assert_array_equal(made["table:0"], table)
+    if target == "saved_model":
+        assert (result.folder / "saved_model.pb").stat().st_size < kernel.nbytes

@@ -96,6 +96,7 @@ def _write(lowering: Conversion[Lowered], options: OnnxOptions, folder: Path) ->
     model = to_onnx(
         lowered, options.opset or opsets.to_convert(lowered.graph), transposed, external
     )
+    lowered.frozen.release_weights()
     if options.opset is None:
         opsets.declare_lowest(model)
     shields.add(model.graph)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tfzoo.config.schema import Config
 from tfzoo.display import console
+from tfzoo.graph.importing import WEIGHT_BYTES
 from tfzoo.graph.serialise import constant_as_graph_def, large_constants
 from tfzoo.lowering.draft import lower
 from tfzoo.lowering.tensorflow import older_ops, releases, shared_weights, static_model
@@ -31,7 +32,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         )
     from tfzoo.tf import current_graph_def
 
-    large = large_constants(graph)
+    large = large_constants(graph, WEIGHT_BYTES)
     graph_def = current_graph_def(graph, large)
     unlisted = [releases.DEEP_SOFTMAX] if older_ops.deep_softmaxes(graph) else []
     releases.strip_defaults(graph_def)

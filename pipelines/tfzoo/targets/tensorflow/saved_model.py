@@ -11,6 +11,7 @@ from typing import Any
 
 from tfzoo.config.schema import Config
 from tfzoo.graph import Graph, Node, shape_attr
+from tfzoo.graph.importing import WEIGHT_BYTES
 from tfzoo.graph.serialise import large_constants
 from tfzoo.lowering.draft import lower
 from tfzoo.lowering.tensorflow import static_model
@@ -21,6 +22,7 @@ from tfzoo.targets.base import Artifact
 from tfzoo.targets.signature import signature_keys
 from tfzoo.targets.tensorflow import assets
 from tfzoo.tf import imported, tf
+from tfzoo_runtime.tf import heavy_weights
 
 PASSES = (static_model.fix_sizes, prepare)
 
@@ -30,9 +32,11 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
     lowering = lower(PASSES, frozen, config)
     graph, heads = lowering.draft.graph, lowering.draft.runtime.pop(SIGNATURE, {})
     # As variables, large weights stay out of the protobuf, and so clear of its 2 GiB limit.
-    large = {node.name: False for node in large_constants(graph)}
+    sizes = {node.name: node.value.nbytes for node in large_constants(graph, WEIGHT_BYTES)}
+    large = dict.fromkeys(heavy_weights(sizes), False)
     trainable = frozen.variables if options.variables else large
     values = {name: graph[name].value for name in trainable}
+    reads = {f"{name}:0": f"{name}/variable_value:0" for name in trainable}
     handles = {name: _as_variable(graph, graph[name]) for name in trainable}
     own = frozen.metadata.signature
     input_keys = signature_keys((port.tensor for port in frozen.inputs), own.get("inputs", {}))
@@ -47,7 +51,7 @@ def write(frozen: FrozenModel, config: Config, folder: Path) -> Artifact:
         fed = {input_keys[port.tensor]: tensor(f"{port.placeholder}:0") for port in frozen.inputs}
         served = {key: name for name, key in output_keys.items()}
         signatures = {
-            signature: _signature(fed, {key: tensor(name) for key, name in outputs.items()})
+            signature: _signature(fed, {key: tensor(reads.get(n, n)) for key, n in outputs.items()})
             for signature, outputs in (("serving_default", served), (SIGNATURE, heads))
             if outputs
         }
