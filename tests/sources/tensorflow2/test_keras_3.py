@@ -188,3 +188,22 @@ def test_a_rotation_as_early_keras_3_stored_it(tmp_path):
     config.write_text(config.read_text().replace('"factor":', '"value_range": [0, 255], "factor":'))
     x = np.random.default_rng(0).random((2, 5, 5, 3), np.float32)
     assert_computes(read(tmp_path / "m"), {"x": x}, {"y": np.asarray(model(x, training=False))})
+
+
+@pytest.mark.parametrize("release", ["3.6.0", keras.__version__])
+def test_augmentation_that_was_stored_with_its_default_mode_is_no_question(tmp_path, release):
+    given = keras.Input((5, 5, 3), name="x")
+    augmented = layers.RandomFlip()(layers.Resizing(4, 4)(given))
+    model = randomised(keras.Model(given, layers.BatchNormalization(name="y")(augmented)))
+    model.save(tmp_path / "m", zipped=False)
+    config = tmp_path / "m/config.json"
+    described = json.loads(config.read_text())
+    if release != keras.__version__:
+        for layer in described["config"]["layers"][1:3]:
+            layer["inbound_nodes"][0]["kwargs"]["training"] = True
+    config.write_text(json.dumps(described))
+    (tmp_path / "m/metadata.json").write_text(json.dumps({"keras_version": release}))
+    converted = read(tmp_path / "m")
+    assert not converted.doubts
+    x = np.random.default_rng(0).random((2, 5, 5, 3), np.float32)
+    assert_computes(converted, {"x": x}, {"y": model.predict(x, verbose=0)})

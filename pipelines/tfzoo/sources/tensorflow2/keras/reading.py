@@ -34,7 +34,7 @@ from tfzoo.sources.tensorflow2.keras.stored import (
     read_weights,
 )
 from tfzoo.sources.tensorflow2.keras.tracing import trace
-from tfzoo.sources.tensorflow2.keras.training_calls import TrainingCalls
+from tfzoo.sources.tensorflow2.keras.training_calls import TrainingCalls, predict_with_preprocessing
 from tfzoo.sources.tensorflow2.naming import SERVING
 from tfzoo_runtime.errors import TfzooError, debugging, listing
 
@@ -60,6 +60,7 @@ def read_keras(graph: Path, weights_file: str | None, config: ModelConfig) -> Co
         vocabularies.fill_in(source, graph)
         is_web = is_web and weights_file is None
         stored = of_tensorflow_js.read_weights(file, source) if is_web else read_weights(file)
+        predict_with_preprocessing(source)
         calls = TrainingCalls(source, config)
         model = _loaded(source, file, stored, config)
         older_releases.hand_masks_on(model, source)

@@ -11,6 +11,7 @@ from typing import Any
 
 from tfzoo.config.model import ModelConfig
 from tfzoo.records.doubt import Alternative, Doubt
+from tfzoo.sources.tensorflow2.keras.catalogue import layer_class
 from tfzoo.sources.tensorflow2.keras.layers import safe_name
 from tfzoo.sources.tensorflow2.keras.stored import Description, Json, dicts_in
 from tfzoo_runtime.errors import TfzooError, listing
@@ -27,7 +28,7 @@ class TrainingCalls:
 
     def __init__(self, source: Description, config: ModelConfig) -> None:
         self._source, self._config = source, config
-        self._is_overridden = (3,) <= source.release < _FIRST_TO_OBEY_AGAIN
+        self._is_overridden = _overrides_calls(source)
         called = list(_called_in_training(source.model, False))
         every_layer = list(_called_in_training(source.model, True))
         if called and source.release >= (3,):  # Keras 3 hands the mode on to all later layers
@@ -106,6 +107,26 @@ class TrainingCalls:
 
     def _is_kept(self, name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self._config.keep_random or ())
+
+
+def predict_with_preprocessing(source: Description) -> None:
+    """Has the description call preprocessing layers as `predict` did.
+
+    Their default is `training=True`, which Keras 3 stored with a call whose author never gave it.
+    """
+    if not _overrides_calls(source):
+        return
+    for layer in dicts_in(source.model):
+        if layer.get("inbound_nodes") and (made_by := layer_class(layer)):
+            mode = inspect.signature(made_by.call).parameters.get("training")
+            if mode and mode.default is True:
+                for call in dicts_in(layer["inbound_nodes"]):
+                    if call.get("training"):
+                        call["training"] = False
+
+
+def _overrides_calls(source: Description) -> bool:
+    return (3,) <= source.release < _FIRST_TO_OBEY_AGAIN
 
 
 def _called_in_training(value: Json, is_inside: bool) -> Iterator[Json]:
