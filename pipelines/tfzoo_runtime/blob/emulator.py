@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from tfzoo_runtime.blob.file import Blob, NotEmulated
-from tfzoo_runtime.blob.memory import Memory, widened
+from tfzoo_runtime.blob.memory import Memory, narrowed, widened
 from tfzoo_runtime.blob.program import assemble, misfits_refused
 from tfzoo_runtime.blob.stages.kind import Trace
 
@@ -58,7 +58,9 @@ class Emulator:
                     trace.stage = str(instruction)
                 with misfits_refused(instruction):
                     values = instruction.step.compute(trace)
-                    instruction.step.output[...] = values
+                    output = instruction.step.output
+                    rounds = values.dtype == np.float32 and output.dtype == np.float16
+                    output[...] = narrowed(values) if rounds else values
                 if trace and values.dtype == np.float32:  # any other was only moved
                     trace.see(values)
         return {name: np.array(widened(view)) for name, view in self.outputs.items()}

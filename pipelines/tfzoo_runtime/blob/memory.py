@@ -12,6 +12,7 @@ FP16_MAX = float(np.finfo(np.float16).max)
 # Looking values up is faster than NumPy's cast, while their indices fit the processor's cache.
 _EVERY_FP16 = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
 _MOST_LOOKED_UP = 1 << 21
+_NARROWED_AT_ONCE = 1 << 15
 # OpenVINO's order of axes, by rank (DimsOrder::fromNumDims). Higher ranks count the digits down.
 _USUAL_AXES = ("", "C", "NC", "CHW", "NCHW", "NCDHW", "6DNCHW", "76DNCHW", "876DNCHW")
 
@@ -70,3 +71,38 @@ def widened(array: np.ndarray) -> np.ndarray:
     if not array.ndim or array.size > _MOST_LOOKED_UP:
         return array.astype(np.float32)
     return _EVERY_FP16.take(array.view(np.uint16), mode="wrap")
+
+
+def narrowed(array: np.ndarray) -> np.ndarray:
+    """Returns the float32 array in FP16, bit for bit as NumPy's cast would.
+
+    That cast is three times as slow on a ReLU's scattered zeros, and thirty on subnormal results.
+    """
+    if array.size < _NARROWED_AT_ONCE // 4:
+        return array.astype(np.float16)
+    result = np.empty_like(array, np.float16)
+    with np.nditer(
+        [array, result.view(np.uint16)],
+        ["external_loop", "buffered"],
+        [["readonly"], ["writeonly"]],
+        buffersize=_NARROWED_AT_ONCE,
+    ) as chunks:
+        for values, bits in chunks:
+            bits[...] = _fp16_bits(values)
+    return result
+
+
+def _fp16_bits(values: np.ndarray) -> np.ndarray:
+    magnitudes = np.abs(values)
+    if not magnitudes.max() <= FP16_MAX:  # true of a NaN too
+        return values.astype(np.float16).view(np.uint16)
+    # Adding a power of two that is 2^13 times as large rounds a value to FP16's last digit.
+    power = np.maximum(magnitudes, np.float32(2**-14)).view(np.uint32)
+    power &= 0x7F800000
+    power += 13 << 23
+    magnitudes += power.view(np.float32)
+    bits = magnitudes.view(np.uint32)
+    bits -= power  # leaves the significand, whose leading one adds to the exponent
+    bits += (power - (126 << 23)) >> 13
+    bits |= (values.view(np.uint32) >> 16) & 0x8000
+    return bits
