@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 from math import prod
+from typing import Annotated
+
+from pydantic import Field
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +26,8 @@ class Benchmark:
     precision: str  # in which the calls computed, whatever that of the weights
     measured: str  # when; a cached run repeats the earlier figures
     beside_other_jobs: bool
-    host_ms: float | None = None  # the median in the host parts, where a device runs the others
+    # The median in the host parts. It is stored only where a device runs the others.
+    host_ms: Annotated[float | None, Field(exclude_if=lambda ms: ms is None)] = None
 
     @property
     def brief(self) -> str:

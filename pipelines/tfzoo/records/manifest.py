@@ -140,6 +140,8 @@ class Manifest:
         del data["failure"], data["converted"]
         if self.failure and self.failure.traceback is not None:
             data["traceback"] = self.failure.traceback
+        if self.benchmark and self.benchmark.host_ms is None:
+            del data["benchmark"]["host_ms"]
         data["sample"] = self.sample
         data["source"] = self.source and self.source.to_json()
         data["accuracy"] = self.accuracy and self.accuracy.to_json()
