@@ -157,3 +157,9 @@ def test_a_built_in_batch_of_one_is_named(model, tmp_path):
     prefix = twins.save(tmp_path, lambda: model(twins.image([None, 5]), 1))
     twins.edited(prefix, lambda _, nodes: [n.attr.pop("_output_shapes", 0) for n in nodes.values()])
     assert twins.frozen(prefix).inputs[0].shape == [1, 5]
+
+
+def test_a_dense_layers_even_bias_calls_for_no_trial_run(tmp_path, monkeypatch):
+    prefix = twins.save(tmp_path, lambda: twins.image([None, 5]) @ weight("w", (5, 6)) + tf.ones(6))
+    monkeypatch.delattr("tfzoo.pipeline.built_in_batch.trials.Trials")
+    assert twins.frozen(prefix).inputs[0].shape == [-1, 5]

@@ -126,6 +126,7 @@ def _work() -> None:
         code_digest()
         for module in sys.argv[1:]:
             import_module(module)
+    gc.freeze()  # so that no collection searches the modules
     job = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_parent, args=[_take_stdin()], daemon=True).start()
     if job.beside_others:  # NumPy's threads wait by spinning, which is costly on busy cores

@@ -1,9 +1,11 @@
 """The versions of tfzoo's code and of the tools whose output it keeps."""
 
 import hashlib
+import os
 import platform
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 
 from tfzoo.storage import paths
 from tfzoo.targets import registry as targets
@@ -16,6 +18,8 @@ _TOOLS = {
     "numpy": ("numpy",),
     "protobuf": ("protobuf",),
 }
+# The generated definitions of TensorFlow's ops shape a result as the code does.
+_CODE = (".py", ".jinja", ".binpb")
 
 
 @cache
@@ -35,9 +39,8 @@ def tool_versions() -> dict[str, str | None]:
 def code_digest() -> str:
     """Returns a hash of tfzoo's source, so that no edit of it meets a stale cache entry."""
     digest = hashlib.sha256()
-    # The generated definitions of TensorFlow's ops shape a result as the code does.
-    code = [*paths.PACKAGE.rglob("*.py"), *paths.RUNTIME.rglob("*.py")]
-    code += paths.PACKAGE.rglob("*.jinja")
-    for file in sorted([*code, *paths.PACKAGE.rglob("*.binpb")]):
-        digest.update(file.name.encode() + file.read_bytes())
+    folders = sorted([*os.walk(paths.PACKAGE), *os.walk(paths.RUNTIME)])
+    for folder, _, names in folders:
+        for name in sorted(name for name in names if name.endswith(_CODE)):
+            digest.update(name.encode() + Path(folder, name).read_bytes())
     return digest.hexdigest()

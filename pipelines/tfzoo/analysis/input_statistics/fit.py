@@ -112,12 +112,15 @@ def _unit_variances(kernel: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray
 def _spread(kernel: np.ndarray, variance: np.ndarray) -> _Spread:
     """Returns one variance for all channels, unless a richer explanation is far better."""
     channels, outputs = kernel.shape[-2:]
+    shared = _CHANNEL_CORRELATIONS if channels > 1 else (0,)
     plain, richer = [], []
     for by_channel, together in _unit_variances(kernel):
-        for shared in _CHANNEL_CORRELATIONS if channels > 1 else (0,):
-            unit = np.maximum((1 - shared) * by_channel.sum(axis=0) + shared * together, 1e-30)
-            ratios = np.log(variance / unit)
-            plain.append(_Spread(np.full(channels, np.exp(np.median(ratios))), ratios.std()))
+        apart = by_channel.sum(axis=0)
+        units = np.maximum([(1 - each) * apart + each * together for each in shared], 1e-30)
+        ratios = np.log(variance / units)
+        gains = np.exp(np.median(ratios, axis=1))
+        for unit, gain, deviation in zip(units, gains, ratios.std(axis=1), strict=True):
+            plain.append(_Spread(np.full(channels, gain), deviation))
             richer += _after_short_training(unit, variance, channels)
         if 1 < channels <= outputs / (2 * _OUTPUTS_PER_UNKNOWN):
             own, scatter = _regress(by_channel.T, variance)

@@ -76,6 +76,7 @@ class BakedBatches:
             each.batch
             for each in self._found()
             if each.batch > 1 or (each.kind is BakedKind.ROWS and self._limits_to_one(each.node))
+            if not self._is_bias(each)
         ]
         sizes += [
             int(target.flat[0])
@@ -113,6 +114,15 @@ class BakedBatches:
                     batch.node.attrs[key] = entry.attrs[key]
         return batch
 
+    def _is_bias(self, baked: Baked) -> bool:
+        """Returns whether the constant is a vector along a dense layer's units, not its samples."""
+        if baked.kind is not BakedKind.BROADCAST_ROWS or baked.node.op not in op_kinds.ADDS:
+            return False
+        layer, bias = baked.node.inputs[1 - baked.operand], baked.node.inputs[baked.operand]
+        if layer.op != "MatMul" or np.asarray(self._values.constant(bias)).ndim != 1:
+            return False
+        return self._values.constant(layer.inputs[1]) is not None
+
     def _limits_to_one(self, reader: Node) -> bool:
         """Returns whether a constant of one row may keep this node from taking more samples."""
         if reader.op == "Tile":  # computed repeats are the usual way to follow the batch
@@ -145,9 +155,10 @@ class BakedBatches:
             yield Baked(holder, operand, BakedKind.SIZE, int(sizes.flat[0]))
 
     def _kind(self, node: Node, operand: int, value: np.ndarray) -> BakedKind | None:
-        # The first two tests spare reading all of a layer's weights.
-        if len(value) == 1 or (_has_one_row(value[:2]) and _has_one_row(value)):
-            return self._use_of_rows(node, operand, value)
+        use = self._use_of_rows(node, operand, value)
+        # The first three tests spare reading all of a layer's weights.
+        if use and (len(value) == 1 or (_has_one_row(value[:2]) and _has_one_row(value))):
+            return use
         steps = np.diff(value) if value.dtype.kind == "i" and value.ndim == 1 else np.zeros(0)
         counts = steps.size and value[0] >= 0 and steps[0] > 0 and (steps == steps[0]).all()
         if counts and node.op in op_kinds.ADDS | {"Pack"} and self._partner_rank(node) in (1, None):
