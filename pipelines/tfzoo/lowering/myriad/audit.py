@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from tfzoo.graph.openvino import Model, Value, shape
 from tfzoo.lowering.myriad.checkpoints import (
@@ -48,7 +49,10 @@ class Audit:
         run = on_first_slices(
             runner, lambda _: self._in_float32(outputs), part.calls, MOST_EMULATED_CALLS
         )
-        made = dict(zip(outputs, run(self._in_float32(part.inputs)), strict=True))
+        given = self._in_float32(part.inputs)
+        # A tile's product is too small to share, and on a busy machine threads wait for each other.
+        with threadpool_limits(1, "blas"):
+            made = dict(zip(outputs, run(given), strict=True))
         for value, seen in zip(into_selection(part), trace.before_selection, strict=False):
             made[value] = seen.reshape(shape(value))
         return PartAudit(self._error(made, whole or part), trace)

@@ -52,13 +52,16 @@ def model_outputs(model: Model) -> list[Value]:
 
 def error_at(value: Value, exact: np.ndarray, actual: np.ndarray) -> float:
     """Returns the largest difference, as a share of the tensor's largest value."""
-    finite = np.isfinite(exact)
-    if exact.shape != actual.shape or not np.isfinite(actual[finite]).all():
+    if exact.shape != actual.shape:
+        return np.inf
+    if not (finite := np.isfinite(exact)).all():
+        exact, actual = exact[finite], actual[finite]
+    if not np.isfinite(actual).all():
         return np.inf
     # Scores count as probabilities, since all of them may be tiny where nothing is detected.
     is_score = any(
         kind(reader.get_node()) == "DetectionOutput" and reader.get_index() == 1
         for reader in value.get_target_inputs()
     )
-    scale = np.abs(exact[finite]).max(initial=float(is_score)) or 1.0
-    return float(np.abs(actual[finite] - exact[finite]).max(initial=0) / scale)
+    scale = np.abs(exact).max(initial=float(is_score)) or 1.0
+    return float(np.abs(actual - exact).max(initial=0) / scale)

@@ -47,6 +47,7 @@ from tfzoo_runtime.ports import Input
 from tfzoo_runtime.window import FRAME_COUNT
 
 _HUGE_BATCH = 512
+_AMPLE_SHARE = 0.9  # of the work on the device, past which fixing a size is not worth advising
 PASSES = (
     decoding.cut(),
     eight_bit.to_floats,
@@ -112,7 +113,8 @@ def write(
             names = source_names(planned.part, planned.layers, frozen.graph)
             write_names(folder / written.blob, names)
     notes = _notes(model, frozen.inputs, inputs) + [note.text for note in lowering.journal.notes]
-    notes += report.open_size_notes(placement, inputs)
+    if section.device_mac_share < _AMPLE_SHARE:
+        notes += report.open_size_notes(placement, inputs)
     if target.compile and not compiled:
         notes.append(_no_blob(compile_commands(section.parts, recipe)))
     if target.camera and not frozen.detector:
