@@ -15,6 +15,7 @@ from tfzoo_runtime.model import Description
 _PICTURE, _SENTENCE = (1, 3, 224, 224), (1, 128)
 _PEERS = {"onnx": "tf2onnx", "ir": "`ovc`"}
 _ROUND_SECONDS = 0.6
+_BEYOND_THE_PEER = (("vit", "onnx"), ("distil", "onnx"))  # tf2onnx leaves GELU's Erfc unconverted
 
 
 def _feeds(result: Path) -> peers.Arrays:
@@ -60,6 +61,8 @@ def print_table(work: Workspace, models: Path | None) -> None:
     print("| Model | Target | tfzoo, ms | Peer | Its ms | Ratio |\n|---|---|--:|---|--:|--:|")
     for name, source in speed.saved_models(models).items():
         for target, peer in _PEERS.items():
+            if (name, target) in _BEYOND_THE_PEER:
+                continue
             with tempfile.TemporaryDirectory(dir=work.folder("running")) as folder:
                 theirs, ours = _milliseconds(source, target, folder)
             cells = f"`{target}` | {ours:.3g} | {peer} | {theirs:.3g} | {theirs / ours:.2f}"
