@@ -107,9 +107,10 @@ def _require_own_if_it_names_code(file: Path, config: DictConfig) -> None:
             pending += item
     for folder in file.resolve().parents if names_code else ():
         is_cached = (folder / ENTRY_RECORD).is_file()
-        results = [folder / MANIFEST, *folder.glob(f"*/*/{MANIFEST}")]
-        is_published = (folder / "report.html").is_file() or results[0].is_file()
-        if is_cached or (is_published and any(map(Manifest.read, results))):
+        is_published = (folder / "report.html").is_file() or (folder / MANIFEST).is_file()
+        # Any other parent, such as a shared temporary folder, may be huge and change as it is read.
+        results = [folder / MANIFEST, *folder.glob(f"*/*/{MANIFEST}")] if is_published else []
+        if is_cached or any(map(Manifest.read, results)):
             raise TfzooError(
                 f"{file} sets model.code, but it lies in a zoo, a result or a download ({folder}). "
                 "If you trust that code, copy the file to a folder of your own."
