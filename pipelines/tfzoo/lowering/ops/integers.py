@@ -23,7 +23,7 @@ def _may_be_large(x: Term) -> bool:
 
 
 def _floored(node: Node, quotient: Term, rest: Term, divisor: Term) -> list[Term]:
-    """Readjoints the node's result, from a quotient that is right or else one too large."""
+    """Returns the node's result, from a quotient that is right or else one too large."""
     sign = 1 - divisor.flag("Less", 0) * 2 if (known := divisor.value) is None else np.sign(known)
     excess = (rest * sign).flag("Less", 0)
     if node.op == "FloorMod":

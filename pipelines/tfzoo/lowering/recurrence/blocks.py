@@ -113,7 +113,7 @@ def _unrolled(cell: Cell, size: int, x: Term, states: list[Term]) -> tuple[Term,
     for share in projected.split(size, axis=0) if size > 1 else [projected]:
         states = step(share, *states)
         outputs.append(states[0])
-    return outputs[0].joined(*outputs[1:]) if outputs[1:] else outputs[0], states
+    return outputs[0].joined(*outputs[1:]), states
 
 
 def _activations(cell: Cell) -> list[Callable[[Term], Term]]:

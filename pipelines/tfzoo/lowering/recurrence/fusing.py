@@ -88,7 +88,7 @@ class _Rewiring:
     def _run_layer(self, output: Symbol, layer: Layer, cells: list[Cell]) -> None:
         cell, timeline = layer.cell, self._timeline
         first, *others = (self._frames(symbol, width) for symbol, width in layer.inputs.items())
-        frames = first.joined(*others, axis=2) if others else first
+        frames = first.joined(*others, axis=2)
         states = [self._reading.states[symbol] for symbol in layer.states]
         if timeline.is_real and any(state.variable.exit for state in states[1:]):
             cell, frames, idle = with_idle_frame(cell, frames)
@@ -166,4 +166,4 @@ class _Rewiring:
             elif state.variable is variable:
                 values = self._values(self._reading.value(state.following))
                 parts.append(self._timeline.last(values, state.width, self._first(state)))
-        return parts[0].joined(*parts[1:], axis=1) if parts[1:] else parts[0]
+        return parts[0].joined(*parts[1:], axis=1)

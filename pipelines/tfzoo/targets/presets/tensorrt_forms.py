@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from tfzoo.targets.onnx.flow import names_read
 from tfzoo.targets.onnx.opsets import nodes_in
 
 _MOVES = ("Identity", "Reshape", "Transpose", "Squeeze", "Unsqueeze", "Slice", "Split", "Gather")
@@ -79,7 +80,7 @@ def _retype(graph: onnx.GraphProto, tensor: str, kind: int, readers: tuple[str, 
 
 
 def _drop_unused_bytes(graph: onnx.GraphProto) -> None:
-    read = {name for node in nodes_in(graph) for name in node.input}
+    read = set(names_read(graph.node))
     for place, constant in reversed(list(enumerate(graph.initializer))):
         if constant.data_type == TensorProto.UINT8 and constant.name not in read:
             del graph.initializer[place]

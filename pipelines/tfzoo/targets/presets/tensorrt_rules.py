@@ -6,6 +6,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from tfzoo.graph import op_kinds
+from tfzoo.targets.onnx.compression import graphs_in
 from tfzoo.targets.onnx.opsets import element_types, nodes_in
 
 # Before 8.5, NonMaxSuppression is a plugin that pads its result and caps all classes together.
@@ -45,11 +46,10 @@ _COORDINATES = (b"half_pixel", b"pytorch_half_pixel", b"asymmetric", b"align_cor
 
 def broken_rules(model: onnx.ModelProto) -> Iterator[tuple[onnx.NodeProto, str]]:
     """Yields each node that breaks a rule, with a clause that says which."""
-    types, nodes = element_types(model), list(nodes_in(model.graph))
-    graphs = (model.graph, *(each.g for node in nodes for each in node.attribute))
-    constants = {each.name: each for graph in graphs for each in graph.initializer}
+    types = element_types(model)
+    constants = {each.name: each for graph in graphs_in(model.graph) for each in graph.initializer}
     weights = set(constants)
-    for node in nodes:
+    for node in nodes_in(model.graph):
         if node.op_type == "Constant":
             constants[node.output[0]] = node.attribute[0].t
             weights.update(node.output)
